@@ -1,0 +1,1 @@
+"""Readers for the files that bot teams have."""

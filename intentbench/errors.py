@@ -1,0 +1,49 @@
+"""Errors that a user can act on. Each gives the place, the problem and the next step."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class IntentbenchError(Exception):
+    """Shown as a message, with no traceback; the command exits with `exit_status`."""
+
+    exit_status = 2
+
+
+class InputError(IntentbenchError):
+    """Bad data, arguments or configuration."""
+
+
+class MissingExtraError(IntentbenchError):
+    """An optional dependency is not installed."""
+
+    def __init__(self, needed_by: str, extra: str) -> None:
+        super().__init__(
+            f"{needed_by} needs the `{extra}` extra, which is not installed. "
+            f'In the intentbench checkout, run: pip install ".[{extra}]"'
+        )
+
+
+class ModelError(IntentbenchError):
+    """A model crashed, ran out of memory or broke its contract. Never scored as zero."""
+
+
+class UnavailableError(IntentbenchError):
+    """A download or service cannot be had."""
+
+    exit_status = 3
+
+
+class ChecksumError(UnavailableError):
+    """A download is not the pinned file."""
+
+
+class DataWarning(UserWarning):
+    """Something in the data deserves a look, but the work can go on."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A ' Did you mean …?' to append to a message, or nothing if no name is close."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    close = get_close_matches(name.casefold(), by_folded, n=1)
+    return f' Did you mean "{by_folded[close[0]]}"?' if close else ""

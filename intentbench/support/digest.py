@@ -1,0 +1,10 @@
+"""Digests that are the same on every machine and in every process."""
+
+import hashlib
+import json
+
+
+def digest(*parts: object) -> str:
+    """The SHA-256, in hex, of values that JSON can hold."""
+    canonical = json.dumps(parts, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode()).hexdigest()

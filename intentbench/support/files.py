@@ -1,0 +1,57 @@
+"""Where intentbench keeps things, and how it writes them."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import platformdirs
+
+from intentbench.errors import InputError
+
+_PACKAGE = Path(__file__).parent.parent
+
+
+def bundled(name: str) -> Path:
+    """A folder that ships inside the wheel, and lies beside the package in a checkout."""
+    in_wheel = _PACKAGE / "_bundled" / name
+    return in_wheel if in_wheel.is_dir() else _PACKAGE.parent / name
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder under `INTENTBENCH_CACHE`, created if need be."""
+    root = os.environ.get("INTENTBENCH_CACHE") or platformdirs.user_cache_dir("intentbench")
+    folder = Path(root, *parts).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot create the cache ({error.strerror}). "
+            "Set INTENTBENCH_CACHE to a folder that you can write to."
+        ) from error
+    return folder
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` in one step, so a crash loses nothing."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot write ({error.strerror or error}). "
+            "Check the path, its permissions and the free disk space."
+        ) from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8, whole or not at all."""
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
