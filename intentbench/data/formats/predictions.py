@@ -1,18 +1,96 @@
 """A table of any system's predictions."""
 
+import math
+from collections.abc import Iterator
 from pathlib import Path
 
-from intentbench.data.formats import label, read_rows, records
-from intentbench.data.rows import Answer
+from intentbench.data.formats.catalogue import TABLE_READERS, check_format, identify
+from intentbench.data.formats.problems import listing, quoted, warn, warn_at
+from intentbench.data.formats.reader import NO_OPTIONS
+from intentbench.data.formats.source import open_source
+from intentbench.data.formats.tables import headers
+from intentbench.data.formats.tables.grid import Grid, Record
+from intentbench.data.formats.tables.layout import Layout, column_names
+from intentbench.data.formats.tables.utterances import label, layouts
+from intentbench.data.formats.utterance import clean
+from intentbench.data.rows import Answer, Row
+from intentbench.errors import InputError, suggest
 from intentbench.registry.base import ReadOptions
 
+_EXPECTED = "a table with the columns text, intent, predicted and confidence"
 
-def read_predictions(path: Path, options: ReadOptions = ReadOptions()) -> list[Answer]:  # noqa: B008
-    return [
-        Answer(
-            row,
-            label(record.get("predicted") or record.get("predicted_node", "")),
-            float(record.get("confidence") or record.get("predicted_node_score") or 1),
-        )
-        for row, (_, record) in zip(read_rows(path, options), records(path, options), strict=True)
+
+def read_predictions(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Answer]:
+    """An answer for every row of the table, in order. An empty intent or guess is out of scope."""
+    check_format(options.format)
+    source = open_source(path, options.encoding)
+    name = source and (options.format or identify(source))
+    if source is None or name not in TABLE_READERS:
+        raise InputError(f"{path}: is not a table. Give {_EXPECTED}.")
+    grids = [grid for grid in TABLE_READERS[name](source) if grid.records]
+    tables = [grid for grid in grids if headers.PREDICTED.columns(column_names(grid, options))]
+    if grids and not tables:
+        raise _no_predicted_column(grids[0], options)
+    answers = [
+        answer for layout in layouts(tables, options) for answer in _answers(layout, options)
     ]
+    if not answers:
+        raise InputError(f"{path}: holds no predictions. Give {_EXPECTED}.")
+    warn_at(
+        str(path),
+        [answer.row.line for answer in answers if not 0 <= answer.confidence <= 1 + 1e-6],
+        "the confidence is not between 0 and 1, as thresholds are. Write 0.85 or 85%.",
+    )
+    return answers
+
+
+def _answers(layout: Layout, options: ReadOptions) -> Iterator[Answer]:
+    file = layout.grid.file
+    predicted, confidence = layout.column(headers.PREDICTED), layout.column(headers.CONFIDENCE)
+    if predicted is None:
+        raise InputError(
+            f"{file}: has no column of true intents beside the predicted ones. "
+            "Name it with --intent-column."
+        )
+    if confidence is None and len(layout.names) > 3:
+        warn(
+            f'{layout.grid.place}: no column is named "confidence", so every confidence is 1.'
+            f"{suggest('confidence', layout.names)}"
+        )
+
+    def intent(record: Record, column: int) -> str | None:
+        name = clean(label(layout, record, column, None) or "", file, record.line)
+        return None if not name or name in options.out_of_scope else name
+
+    for record in layout.body:
+        line = record.line_of(layout.text)
+        text = clean(record.text(layout.text), file, line)
+        row, guess = Row(text, intent(record, layout.intent), file, line), intent(record, predicted)
+        if confidence is None:
+            yield Answer(row, guess, 1.0)
+        elif guess is None and not record.text(confidence):
+            yield Answer(row, None, 0.0)  # a system that gives no answer gives no score either
+        else:
+            place = f"{file}:{record.line_of(confidence)}"
+            yield Answer(row, guess, _number(record.text(confidence), place))
+
+
+def _number(cell: str, place: str) -> float:
+    """A confidence as spreadsheets save it: `0.85`, `0,85` or `85 %`."""
+    digits = cell.removesuffix("%").replace(",", ".").replace("−", "-").strip()
+    try:
+        number = float(f"{digits}e-2" if cell.endswith("%") else digits)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(
+            f"{place}: the confidence {quoted(cell)} is not a finite number. "
+            "Write one such as 0.85, 0,85 or 85%."
+        )
+    return number
+
+
+def _no_predicted_column(grid: Grid, options: ReadOptions) -> InputError:
+    names = column_names(grid, options)
+    found = f"its columns are {listing(map(quoted, names))}" if names else "it has no known header"
+    return InputError(f'{grid.place}: has no "predicted" column; {found}. Give {_EXPECTED}.')

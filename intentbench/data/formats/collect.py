@@ -1,0 +1,101 @@
+"""Turn the utterances of any format into rows, under the same options and checks."""
+
+from collections.abc import Iterable
+
+from intentbench.data.formats import limits
+from intentbench.data.formats.names import LUIS_NONE, fold, spells_out_of_scope
+from intentbench.data.formats.problems import listing, quoted, warn, warn_at
+from intentbench.data.formats.utterance import Utterance, clean
+from intentbench.data.rows import Row
+from intentbench.errors import InputError, suggest
+from intentbench.registry.base import ReadOptions
+
+
+class Collector:
+    """Gathers the rows of one file, folder or zip."""
+
+    def __init__(self, name: str, options: ReadOptions) -> None:
+        self._name = name
+        self._language = _language_tag(options.language or "")
+        self._out_of_scope = {clean(label, name, 0) for label in options.out_of_scope}
+        self._rows: list[Row] = []
+        self._languages: set[str] = set()
+        self._first_places: dict[str, str] = {}
+
+    def add(self, file: str, utterances: Iterable[Utterance]) -> None:
+        unlabelled, blank = [], []
+        for text, intent, line, language in utterances:
+            if language and not self._wants(language):
+                continue
+            text, intent = clean(text, file, line), intent and clean(intent, file, line)
+            if not text:
+                blank.append(line)
+            elif intent == "":
+                unlabelled.append(line)
+            else:
+                if intent and intent not in self._first_places:
+                    self._first_places[intent] = f"{file}:{line}"
+                self._rows.append(
+                    Row(text, None if intent in self._out_of_scope else intent, file, line)
+                )
+                limits.ROWS.check(len(self._rows), self._name)
+        warn_at(file, blank, "left out a row with no text. Fill it in or remove it.")
+        warn_at(
+            file,
+            unlabelled,
+            "left out a row with no intent. Label it, as NO_NODES_DETECTED if it is out of scope.",
+        )
+
+    def finish(self) -> list[Row]:
+        """The rows, after warnings about whatever shows only in the whole."""
+        self._check_languages()
+        if self._rows:
+            self._check_out_of_scope_names()
+            self._check_lookalike_intents()
+        return self._rows
+
+    def _wants(self, language: str) -> bool:
+        tag = _language_tag(language)
+        self._languages.add(tag)
+        return not self._language or f"{tag}-".startswith(f"{self._language}-")
+
+    def _check_languages(self) -> None:
+        found = listing(sorted(self._languages))
+        if self._language and self._languages and not any(map(self._wants, set(self._languages))):
+            raise InputError(
+                f'{self._name}: has no utterances in the language "{self._language}". '
+                f"Give --language one of: {found}."
+            )
+        if self._language and not self._languages and self._rows:
+            warn(f"{self._name}: states no language, so --language leaves every row in.")
+        if not self._language and len(self._languages) > 1:
+            warn(f"{self._name}: read the languages {found} together. Pick one with --language.")
+
+    def _check_out_of_scope_names(self) -> None:
+        for name in sorted(self._out_of_scope - self._first_places.keys()):
+            if not (spells_out_of_scope(name) or name == LUIS_NONE):
+                warn(
+                    f"{self._name}: --out-of-scope names {quoted(name)}, but no row has that "
+                    f"intent.{suggest(name, self._first_places)}"
+                )
+        for intent, place in self._first_places.items():
+            suggestive = spells_out_of_scope(intent) or intent == LUIS_NONE
+            if suggestive and intent not in self._out_of_scope:
+                warn(
+                    f"{place}: {quoted(intent)} is read as an ordinary intent. If it means out "
+                    f"of scope, add --out-of-scope {quoted(intent)}."
+                )
+
+    def _check_lookalike_intents(self) -> None:
+        spellings: dict[str, str] = {}
+        for intent, place in self._first_places.items():
+            first = spellings.setdefault(fold(intent) or intent, intent)
+            if first != intent:
+                warn(
+                    f"{place}: {quoted(intent)} and {quoted(first)} are read as two intents, but "
+                    "differ only in case or punctuation. If they are one, spell them alike."
+                )
+
+
+def _language_tag(language: str) -> str:
+    return language.strip().lower().replace("_", "-")

@@ -1,0 +1,63 @@
+"""The files of a folder or zip that may hold training data."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from intentbench.data.formats import limits
+from intentbench.data.formats.archive import Archive
+from intentbench.data.formats.source import Loader, Source, read_file, unreadable
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".parquet")
+DOCUMENT_SUFFIXES = (".yml", ".yaml", ".json", ".md", ".lu")
+
+_TOOL_FOLDERS = ("__MACOSX", "__pycache__", "node_modules", "site-packages")
+
+
+def folder_sources(folder: Path, encoding: str | None) -> Iterator[Source]:
+    return _sources(((path, partial(read_file, path)) for path in _walk(folder)), encoding)
+
+
+def zip_sources(path: Path, archive: Archive, encoding: str | None) -> Iterator[Source]:
+    files = []
+    for info in archive.members:
+        parts = PurePosixPath(info.filename.replace("\\", "/").lstrip("/")).parts
+        if not any(map(_is_ignored, parts)):
+            files.append((path.joinpath(*parts), partial(archive.read, info)))
+    return _sources(files, encoding)
+
+
+def _sources(files: Iterable[tuple[Path, Loader]], encoding: str | None) -> Iterator[Source]:
+    """Sorted, so that a folder and its zip give their rows in the same order."""
+    ordered = sorted(files, key=lambda file: file[0].parts)
+    listing: dict[Path, dict[str, Loader]] = defaultdict(dict)
+    for path, load in ordered:
+        listing[path.parent][path.name] = load
+    return (Source(path, load, encoding, listing) for path, load in ordered)
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise unreadable(error.filename, error)
+
+    visited = set()
+    count = 0
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        real = Path(parent).resolve()
+        if real in visited or "pyvenv.cfg" in files:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not _is_ignored(name))
+        count += len(files) + len(folders)
+        limits.FILES.check(count, str(folder))
+        paths = (Path(parent, name) for name in files if not _is_ignored(name))
+        yield from (path for path in paths if not path.is_fifo())
+
+
+def _is_ignored(name: str) -> bool:
+    """Hidden files, Office's lock files, READMEs, and what tools leave behind."""
+    hidden = name.startswith((".", "~$")) and name != ".."
+    return hidden or name in _TOOL_FOLDERS or name.lower() == "readme.md"

@@ -1,0 +1,56 @@
+"""Parse JSON with the standard library, then give each value its line."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from intentbench.data.formats import limits
+from intentbench.data.formats.problems import MalformedError
+from intentbench.data.formats.tree import Node, put
+
+# In valid JSON, these are the line ends and the start of every key and value, in order.
+_TOKEN = re.compile(r'(\n)|"(?:[^"\\]++|\\.)*+"|[\[{]|[\w.+-]++')
+
+# Objects become tuples of pairs, which keep a repeated key and so stay in step with the tokens.
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=str
+)
+
+
+def parse_json(text: str, file: str, first_line: int = 1) -> Node:
+    try:
+        parsed = _DECODER.decode(text)
+    except RecursionError:
+        raise limits.NESTING.exceeded(f"{file}:{first_line}") from None
+    except json.JSONDecodeError as error:
+        raise MalformedError(
+            f"{file}:{first_line + error.lineno - 1}: not valid JSON at column {error.colno} "
+            f"({error.msg.removesuffix(' at')}). Look for a comment, a stray or missing comma "
+            "or quote, or a file that was cut short."
+        ) from error
+    return _locate(parsed, file, _token_lines(text, first_line), depth=0)
+
+
+def _token_lines(text: str, line: int) -> Iterator[int]:
+    for token in _TOKEN.finditer(text):
+        if token.lastindex:
+            line += 1
+        else:
+            yield line
+
+
+def _locate(parsed: object, file: str, lines: Iterator[int], depth: int) -> Node:
+    line = next(lines)
+    if parsed is None or isinstance(parsed, str | bool):
+        return Node(parsed, file, line)
+    if depth >= limits.NESTING.most:
+        raise limits.NESTING.exceeded(f"{file}:{line}")
+    if isinstance(parsed, list):
+        limits.ROWS.check(len(parsed), f"{file}:{line}")
+        return Node([_locate(item, file, lines, depth + 1) for item in parsed], file, line)
+    assert isinstance(parsed, tuple)
+    mapping: dict[str, Node] = {}
+    for key, value in parsed:
+        next(lines)
+        put(mapping, key, _locate(value, file, lines, depth + 1))
+    return Node(mapping, file, line)

@@ -1,0 +1,27 @@
+"""Names as people type them, and the ones that mean out of scope."""
+
+import unicodedata
+from functools import lru_cache
+
+LONGEST_NAME = 200
+
+# What `convert` calls out of scope, and what Watson takes for an ordinary intent.
+OUT_OF_SCOPE = "out_of_scope"
+RASA_FALLBACK = "nlu_fallback"
+LUIS_NONE = "None"
+
+_OUT_OF_SCOPE_SPELLINGS = frozenset(
+    {"outofscope", "oos", "outofdomain", "ood", "nonodesdetected", "nlufallback"}
+)
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """A name without its case, spaces and punctuation: `Intent Name` is `intent_name`."""
+    folded = unicodedata.normalize("NFKC", name[:LONGEST_NAME]).casefold()
+    return "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")
+
+
+def spells_out_of_scope(label: str) -> bool:
+    """Whether a table's label is one of the usual ways to write out of scope."""
+    return fold(label) in _OUT_OF_SCOPE_SPELLINGS

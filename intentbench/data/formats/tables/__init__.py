@@ -1,0 +1,1 @@
+"""Tables of any kind: first a grid of cells, then its columns, then its utterances."""

@@ -1,0 +1,57 @@
+"""A table's cells as text, whatever kind of file held them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+Cell = str | None  # None is an explicit null, which only JSON and Parquet have
+
+
+class Record(NamedTuple):
+    line: int
+    cells: Sequence[Cell]
+    cell_lines: Sequence[int] = ()  # in indented JSON, each cell has a line of its own
+
+    def text(self, column: int | None) -> str:
+        """A cell, trimmed. One that is null or missing is empty."""
+        if column is None or column >= len(self.cells):
+            return ""
+        return (self.cells[column] or "").strip()
+
+    def is_null(self, column: int) -> bool:
+        return column < len(self.cells) and self.cells[column] is None
+
+    def line_of(self, column: int) -> int:
+        return self.cell_lines[column] if column < len(self.cell_lines) else self.line
+
+    @property
+    def width(self) -> int:
+        """The number of cells up to the last one that is filled."""
+        width = len(self.cells)
+        while width and not self.text(width - 1):
+            width -= 1
+        return width
+
+
+@dataclass
+class Grid:
+    file: str
+    records: list[Record]  # without the blank ones
+    names: list[str] | None = None  # set when the format itself names the columns
+    sheet: str = ""
+    separator: str = ""
+
+    @property
+    def place(self) -> str:
+        return f'{self.file} (sheet "{self.sheet}")' if self.sheet else self.file
+
+
+def as_text(value: object) -> str:
+    """A typed cell as a spreadsheet shows it."""
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return str(value)

@@ -1,0 +1,194 @@
+"""Find a table's header, and which columns hold its text and its intents."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from intentbench.data.formats import limits
+from intentbench.data.formats.names import fold
+from intentbench.data.formats.problems import UnrecognisedError, listing, quoted, warn, warn_at
+from intentbench.data.formats.tables import headers
+from intentbench.data.formats.tables.grid import Grid, Record
+from intentbench.data.formats.tables.guess import guess_columns
+from intentbench.data.formats.tables.headers import INTENT, TEXT, Role
+from intentbench.errors import InputError, suggest
+from intentbench.registry.base import ReadOptions
+
+Choice = str | int | None
+
+WORDS_IN_A_COLUMN_NAME = 2
+
+
+@dataclass
+class Layout:
+    grid: Grid
+    names: list[str]  # empty when there is no header
+    body: list[Record]
+    text: int
+    intent: int
+
+    def column(self, role: Role) -> int | None:
+        """The column that the header gives to another role, if any."""
+        taken = (self.text, self.intent)
+        free = ["" if index in taken else name for index, name in enumerate(self.names)]
+        return next(iter(role.columns(free)), None)
+
+
+def find_layout(grid: Grid, options: ReadOptions) -> Layout:
+    """Go by the options, then by the header's names, and only then by the content."""
+    names, above, body = _split_at_header(grid, options)
+    width = len(names) or _usual_width(body)
+    limits.COLUMNS.check(width, grid.place)
+    text = _chosen(grid, names, width, TEXT, options.text_column)
+    intent = _chosen(grid, names, width, INTENT, options.intent_column)
+    if text is not None and text == intent:
+        raise InputError(
+            f"{grid.place}: column {text + 1} cannot hold both the text and the intent. "
+            "Name each with --text-column and --intent-column."
+        )
+    guessed = text is None or intent is None
+    if text is None or intent is None:
+        text, intent = guess_columns(grid, names, body, width, text, intent)
+    layout = Layout(grid, names, body, text, intent)
+    if guessed and not names:
+        _settle_first_row(layout)
+    _check_widths(layout, width)
+    warn_at(
+        grid.file,
+        [record.line for record in above if record.text(text) and record.text(intent)],
+        "left out a row above the header. If it is an utterance, move it below.",
+    )
+    return layout
+
+
+def has_known_header(grid: Grid, options: ReadOptions) -> bool:
+    names, _, _ = _split_at_header(grid, options)
+    return _roles_named(names, options) == 2
+
+
+def column_names(grid: Grid, options: ReadOptions) -> list[str]:
+    return _split_at_header(grid, options)[0]
+
+
+def _split_at_header(
+    grid: Grid, options: ReadOptions
+) -> tuple[list[str], list[Record], list[Record]]:
+    """The column names, the rows above them such as a title, and the rows below."""
+    records = grid.records
+    if grid.names is not None:
+        return grid.names, [], records
+    for index, record in enumerate(records[: headers.ROWS_SEARCHED]):
+        if _roles_named(names := _names(record), options) == 2:
+            return names, records[:index], _without_repeats(grid, record, records[index + 1 :])
+    start = _title_length(records)
+    if start < len(records) and _is_partly_known_header(records[start:], options):
+        return _names(records[start]), records[:start], records[start + 1 :]
+    return [], [], records
+
+
+def _names(record: Record) -> list[str]:
+    return [record.text(column) for column in range(min(record.width, limits.COLUMNS.most + 1))]
+
+
+def _roles_named(names: Sequence[str], options: ReadOptions) -> int:
+    choices = ((TEXT, options.text_column), (INTENT, options.intent_column))
+    return sum(bool(_by_name(names, choice) or role.columns(names)) for role, choice in choices)
+
+
+def _by_name(names: Sequence[str], choice: Choice) -> list[int]:
+    if not isinstance(choice, str) or choice.isdecimal():
+        return []
+    exact = [index for index, name in enumerate(names) if name == choice]
+    wanted = fold(choice)
+    return exact or [index for index, name in enumerate(names) if wanted and fold(name) == wanted]
+
+
+def _title_length(records: list[Record]) -> int:
+    """How many rows at the top have one filled cell, as a title has."""
+    top = records[: headers.ROWS_SEARCHED]
+    return next((index for index, row in enumerate(top) if sum(map(bool, _names(row))) > 1), 0)
+
+
+def _is_partly_known_header(records: list[Record], options: ReadOptions) -> bool:
+    """One known name makes a header, unless it is plainly data, as in `hi there,question`."""
+    names = _names(records[0])
+    if _by_name(names, options.text_column) or _by_name(names, options.intent_column):
+        return True
+    return bool(_roles_named(names, options)) and not any(
+        name and record.text(column) == name
+        for record in records[1:]
+        for column, name in enumerate(names)
+    )
+
+
+def _without_repeats(grid: Grid, header: Record, body: list[Record]) -> list[Record]:
+    repeats = [record.line for record in body if record.cells == header.cells]
+    warn_at(grid.file, repeats, "left out a repeat of the header. Remove it.")
+    return [record for record in body if record.cells != header.cells] if repeats else body
+
+
+def _usual_width(body: list[Record]) -> int:
+    widths = Counter(width for record in body if (width := record.width) > 1)
+    return min(widths, key=lambda width: (-widths[width], width), default=1)
+
+
+def _chosen(grid: Grid, names: list[str], width: int, role: Role, choice: Choice) -> int | None:
+    flag = f"--{role.what}-column"
+    if choice is not None and str(choice) in names:
+        found = [index for index, name in enumerate(names) if name == str(choice)]
+    elif isinstance(choice, int) or (choice and choice.isdecimal() and len(choice) < 10):
+        found = [int(choice) - 1] if 1 <= int(choice) <= width else []
+    else:
+        found = role.columns(names) if choice is None else _by_name(names, choice)
+    if len(found) > 1:
+        rivals = listing(f"{quoted(names[index])} ({index + 1})" for index in found)
+        raise InputError(
+            f"{grid.place}: the {role.what} could be in any of the columns {rivals}. "
+            f"Name or number one with {flag}."
+        )
+    if choice is not None and not found:
+        shown = names or (_names(grid.records[0]) if grid.records else [])
+        raise UnrecognisedError(
+            f"{grid.place}: has no column {quoted(str(choice))}.{suggest(str(choice), shown)} "
+            f"Give {flag} a number from 1 to {width}, or one of: {listing(map(quoted, shown))}."
+        )
+    return found[0] if found else None
+
+
+def _settle_first_row(layout: Layout) -> None:
+    """A header in unknown words shows as the only row of its intent, among intents with many."""
+    body = layout.body
+    start = _title_length(body)
+    first = body[start]
+    sizes = Counter(record.text(layout.intent) for record in body[start:])
+    del sizes[""]
+    alone = [label for label, size in sizes.items() if size == 1]
+    if first.text(layout.intent) not in alone or len(alone) > max(1, len(sizes) // 4):
+        return
+    place, cells = f"{layout.grid.file}:{first.line}", listing(map(quoted, _names(first)))
+    if len(sizes) > 1 and len(first.text(layout.text).split()) <= WORDS_IN_A_COLUMN_NAME:
+        layout.names, layout.body = _names(first), body[start + 1 :]
+        warn(
+            f"{place}: took {cells} for a header. If it is an utterance, add "
+            f"--text-column {layout.text + 1} --intent-column {layout.intent + 1}."
+        )
+    else:
+        warn(
+            f"{place}: took {cells} for an utterance. If it is a header, name its columns "
+            "with --text-column and --intent-column."
+        )
+
+
+def _check_widths(layout: Layout, width: int) -> None:
+    """A row with too many cells has usually been split at a separator in its text."""
+    separator = layout.grid.separator
+    if not separator:
+        return
+    for record in layout.body:
+        if len(record.cells) > width and record.width > width:
+            shown = "a tab" if separator == "\t" else f'"{separator}"'
+            raise InputError(
+                f"{layout.grid.file}:{record.line}: has {record.width} cells, but the table has "
+                f"{width} columns. Put quotes around text that holds {shown}, or add a header "
+                "that names every column."
+            )

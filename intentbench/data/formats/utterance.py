@@ -1,0 +1,36 @@
+"""What every reader yields, before it is cleaned into a row."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from intentbench.data.formats import limits
+from intentbench.errors import InputError
+
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_LOCALE = re.compile(r"[a-z]{2}[-_](?:[a-z]{2}|\d{3})", re.IGNORECASE)
+
+
+class Utterance(NamedTuple):
+    text: str
+    intent: str | None  # None when out of scope, and empty when nobody has labelled it
+    line: int
+    language: str = ""
+
+
+def clean(text: str, file: str, line: int) -> str:
+    """Trimmed, with one spelling for each accent and line end."""
+    text = text.strip()
+    if len(text) > limits.LENGTH.most:
+        raise limits.LENGTH.exceeded(f"{file}:{line}")
+    if stray := _NOT_TEXT.search(text):
+        raise InputError(
+            f"{file}:{line}: holds U+{ord(stray[0]):04X}, which is a NUL or half of an emoji, "
+            "not a character. Remove it."
+        )
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def locale_among(*names: str) -> str:
+    """The first of `names` that is a locale, such as `de-DE` or `en_US`, or nothing."""
+    return next((name for name in names if _LOCALE.fullmatch(name)), "")

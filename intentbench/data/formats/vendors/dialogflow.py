@@ -1,0 +1,88 @@
+"""Dialogflow ES and CX agents, and intents as their APIs return them."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from intentbench.data.formats.source import Source
+from intentbench.data.formats.tree import Node
+from intentbench.data.formats.utterance import Utterance
+
+_ES_PHRASE_FILE = re.compile(r"(.*)_usersays_([\w-]+)", re.IGNORECASE)
+_ES_TEMPLATE_ENTITY = re.compile(r"(?<!\S)@(?:[\w.-]++:)?([\w.-]++)")
+_CX_CSV_ENTITY = re.compile(r"\(([^()]++)\)\[@[^\[\]]++\]")
+
+# The names that every new agent starts with, for when the intent's own file is not at hand.
+_DEFAULT_FALLBACKS = ("Default Fallback Intent", "Default Negative Intent")
+
+
+def is_es(root: Node) -> bool:
+    phrase_file = root.lists("data", "isTemplate") or (
+        root.lists("data") and "_usersays_" in root.file.lower()
+    )
+    return phrase_file or root.has("userSays")
+
+
+def read_es(source: Source) -> Iterator[Utterance]:
+    root = source.json
+    if root.has("userSays"):  # the oldest agents keep the phrases in the intent's file
+        phrases, intent, language = root["userSays"], _es_intent(root, source.path.stem), ""
+    else:
+        named = _ES_PHRASE_FILE.fullmatch(source.path.stem)
+        stem, language = named.groups() if named else (source.path.stem, "")
+        own_file = source.neighbour(source.path.parent / f"{stem}.json") if named else None
+        phrases, intent = root, _es_intent(own_file.json, stem) if own_file else by_name(stem)
+    for phrase in phrases.items:
+        text, line = _joined(phrase["data"])
+        if phrase["isTemplate"].is_true:
+            text = _ES_TEMPLATE_ENTITY.sub(r"\1", text)
+        yield Utterance(text, intent, line, language)
+
+
+def is_cx(root: Node) -> bool:
+    intents = root["intents"] if root.has("intents") else root
+    return intents.has("trainingPhrases") or intents.lists("trainingPhrases")
+
+
+def read_cx(source: Source) -> Iterator[Utterance]:
+    root = source.json["intents"] if source.json.has("intents") else source.json
+    for holder in root.items if isinstance(root.value, list) else [root]:
+        if holder.has("displayName"):
+            intent, language = _cx_intent(holder), ""
+        else:
+            intent, language = _cx_intent_of_folder(source), source.path.stem
+        for phrase in holder["trainingPhrases"].items:
+            text, line = _joined(phrase["parts"])
+            yield Utterance(text, intent, line, phrase["languageCode"].text or language)
+
+
+def without_csv_markup(text: str) -> str:
+    """CX's CSV export marks an entity as `(green)[@sys.color, color]`."""
+    return _CX_CSV_ENTITY.sub(r"\1", text)
+
+
+def by_name(name: str) -> str | None:
+    return None if name in _DEFAULT_FALLBACKS else name
+
+
+def _es_intent(intent: Node, stem: str) -> str | None:
+    return None if intent["fallbackIntent"].is_true else intent["name"].text or stem
+
+
+def _cx_intent(intent: Node) -> str | None:
+    return None if intent["isFallback"].is_true else intent["displayName"].text
+
+
+def _cx_intent_of_folder(phrase_file: Source) -> str | None:
+    """Phrases lie in `NAME/trainingPhrases/`, and the intent in some JSON file in `NAME/`."""
+    folder = phrase_file.path.parent.parent
+    for file in phrase_file.neighbours(folder):
+        if file.suffix == ".json" and file.json.has("displayName"):
+            return _cx_intent(file.json)
+    return by_name(unquote(phrase_file.path.absolute().parent.parent.name))
+
+
+def _joined(parts: Node) -> tuple[str, int]:
+    """A phrase is split at its entities. Its line is that of its first part."""
+    texts = [part["text"] for part in parts.items]
+    return "".join(text.text for text in texts), (texts[0] if texts else parts).line
