@@ -71,7 +71,7 @@ _OTHER_BINARIES = {
 }
 _OPENS_AS_JSON = re.compile(r'\s*+(?:\{\s*+["}]|\[\s*+["\[\]{])')
 _FIRST_TWO_LINES = re.compile(r"\s*+(.*+)\s*+(.?)")
-_NLU_KEY = re.compile(r"""^ *+["']?nlu["']? *+:\s*?(?:$|[#\[&])""", re.MULTILINE | re.IGNORECASE)
+_NLU_SECTION = re.compile(r"^nlu:\s*+[-#]", re.MULTILINE)
 _MENTIONS_INTENT = re.compile(r"intent\s*+:", re.IGNORECASE)
 
 
@@ -116,6 +116,11 @@ def _json_format(source: Source) -> str | None:
             return name
     if source.suffix in (".jsonl", ".ndjson"):
         return "jsonl"
+    # Settings and results have these shapes too, so in a folder they prove nothing.
+    if not source.listing and records.wrapped_list(root):
+        return "json"
+    if not source.listing and intents_json.is_mapping(root):
+        return "intents-json"
     keys = (
         f" (its keys are {listing(map(quoted, root.value))})"
         if isinstance(root.value, dict)
@@ -143,13 +148,13 @@ def _is_json_lines(source: Source) -> bool:
 
 
 def _text_format(source: Source) -> str:
-    if _NLU_KEY.search(source.text) and source.suffix != ".md":
-        return "rasa-yaml"
-    if source.suffix in (".yml", ".yaml"):
-        if any(document.has("nlu") for document in source.yaml):
+    if source.suffix in (".yml", ".yaml") or (
+        source.suffix != ".md" and _NLU_SECTION.search(source.text)
+    ):
+        if any(map(rasa.is_yaml, source.yaml)):
             return "rasa-yaml"
         raise UnrecognisedError(
-            f'{source.name}: has no "nlu" key, under which Rasa keeps its examples. '
+            f'{source.name}: has no "nlu" list, in which Rasa keeps its examples. '
             "Name the file or folder that has one."
         )
     if _MENTIONS_INTENT.search(source.text) and rasa.is_markdown(source):

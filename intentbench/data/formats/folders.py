@@ -58,6 +58,7 @@ def _walk(folder: Path) -> Iterator[Path]:
 
 
 def _is_ignored(name: str) -> bool:
-    """Hidden files, Office's lock files, READMEs, and what tools leave behind."""
+    """Hidden files, Office's lock files, READMEs, and what tools, this one included, leave."""
     hidden = name.startswith((".", "~$")) and name != ".."
-    return hidden or name in _TOOL_FOLDERS or name.lower() == "readme.md"
+    ours = name.startswith("intentbench") and "baseline" in name
+    return hidden or ours or name in _TOOL_FOLDERS or name.lower() == "readme.md"

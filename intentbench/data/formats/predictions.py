@@ -1,10 +1,12 @@
 """A table of any system's predictions."""
 
 import math
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
 from intentbench.data.formats.catalogue import TABLE_READERS, check_format, identify
+from intentbench.data.formats.names import fold
 from intentbench.data.formats.problems import listing, quoted, warn, warn_at
 from intentbench.data.formats.reader import NO_OPTIONS
 from intentbench.data.formats.source import open_source
@@ -18,6 +20,7 @@ from intentbench.errors import InputError, suggest
 from intentbench.registry.base import ReadOptions
 
 _EXPECTED = "a table with the columns text, intent, predicted and confidence"
+_SUMMARY_WORDS = ("total", "grandtotal", "sum", "average", "mean")
 
 
 def read_predictions(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Answer]:
@@ -58,6 +61,16 @@ def _answers(layout: Layout, options: ReadOptions) -> Iterator[Answer]:
             f"{suggest('confidence', layout.names)}"
         )
 
+    for last in layout.body[-1:]:
+        unlabelled = not (
+            last.text(layout.intent) or last.text(predicted) or last.is_null(predicted)
+        )
+        if unlabelled and fold(last.text(layout.text)) in _SUMMARY_WORDS:
+            raise InputError(
+                f"{file}:{last.line}: looks like a row of totals. Remove it or, if it is an "
+                "utterance, write out_of_scope for its intent."
+            )
+
     def intent(record: Record, column: int) -> str | None:
         name = clean(label(layout, record, column, None) or "", file, record.line)
         return None if not name or name in options.out_of_scope else name
@@ -77,9 +90,10 @@ def _answers(layout: Layout, options: ReadOptions) -> Iterator[Answer]:
 
 def _number(cell: str, place: str) -> float:
     """A confidence as spreadsheets save it: `0.85`, `0,85` or `85 %`."""
-    digits = cell.removesuffix("%").replace(",", ".").replace("−", "-").strip()
+    plain = unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-")
+    digits = plain.removesuffix("%").strip()
     try:
-        number = float(f"{digits}e-2" if cell.endswith("%") else digits)
+        number = float(f"{digits}e-2" if plain.endswith("%") else digits)
     except ValueError:
         number = math.nan
     if not math.isfinite(number):

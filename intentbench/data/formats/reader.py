@@ -25,6 +25,7 @@ from intentbench.registry.base import ReadOptions
 
 NO_OPTIONS = ReadOptions()
 
+_NOTHING_FOUND = "Check that it has both texts and intents, or name its format with --format."
 _DELIMITED = ("csv", "tsv", "watson-csv")
 _UNOPENED_SUFFIXES = (".zip", ".xls", ".ods")
 _TRAINING_WORDS = re.compile(rb"intent|nlu|utterance|usersays|trainingphrases", re.IGNORECASE)
@@ -45,7 +46,7 @@ def read_rows(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Row]:
     rows = collector.finish()
     if not rows:
         read_as = f" when read as {options.format}" if options.format else ""
-        why = f"Left out {passed_over[0]}" if passed_over else "Check the path and --format."
+        why = f"Left out {passed_over[0]}" if passed_over else _NOTHING_FOUND
         raise InputError(f"{path}: holds no labelled utterances{read_as}. {why}")
     for problem in passed_over:
         warn(f"Left out {problem}")

@@ -19,7 +19,7 @@ class Utterance(NamedTuple):
 
 
 def clean(text: str, file: str, line: int) -> str:
-    """Trimmed, with one spelling for each accent and line end."""
+    """Trimmed, with one spelling for each accent, line end and no-break space."""
     text = text.strip()
     if len(text) > limits.LENGTH.most:
         raise limits.LENGTH.exceeded(f"{file}:{line}")
@@ -28,7 +28,8 @@ def clean(text: str, file: str, line: int) -> str:
             f"{file}:{line}: holds U+{ord(stray[0]):04X}, which is a NUL or half of an emoji, "
             "not a character. Remove it."
         )
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return unicodedata.normalize("NFC", text)
 
 
 def locale_among(*names: str) -> str:

@@ -52,7 +52,7 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
     layout = Layout(grid, names, body, text, intent)
     if guessed and not names:
         _settle_first_row(layout)
-    _check_widths(layout, width)
+    _check_widths(layout, above, width)
     warn_at(
         grid.file,
         [record.line for record in above if record.text(text) and record.text(intent)],
@@ -179,13 +179,15 @@ def _settle_first_row(layout: Layout) -> None:
         )
 
 
-def _check_widths(layout: Layout, width: int) -> None:
+def _check_widths(layout: Layout, above: list[Record], width: int) -> None:
     """A row with too many cells has usually been split at a separator in its text."""
     separator = layout.grid.separator
     if not separator:
         return
+    # A spreadsheet pads its first row as far as the last note in any column.
+    padded = max(width, len(layout.grid.records[len(above)].cells)) if layout.names else width
     for record in layout.body:
-        if len(record.cells) > width and record.width > width:
+        if len(record.cells) > padded and record.width > width:
             shown = "a tab" if separator == "\t" else f'"{separator}"'
             raise InputError(
                 f"{layout.grid.file}:{record.line}: has {record.width} cells, but the table has "

@@ -6,6 +6,7 @@ from intentbench.data.formats import limits
 from intentbench.data.formats.json_tree import parse_json
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.tables.grid import Cell, Grid, Record
+from intentbench.data.formats.tables.headers import names_text_and_intent
 from intentbench.data.formats.tree import Node
 
 
@@ -17,13 +18,25 @@ def read_jsonl(source: Source) -> list[Grid]:
 
 
 def is_json(root: Node) -> bool:
-    return isinstance(root.value, list) and any(
-        isinstance(item.value, list | dict) for item in root.value
+    return (
+        isinstance(root.value, list)
+        and bool(root.value)
+        and all(isinstance(item.value, list | dict) for item in root.value)
     )
 
 
+def wrapped_list(root: Node) -> Node | None:
+    """The one list of labelled records in an object such as `{"data": [...]}`."""
+    children = root.value.values() if isinstance(root.value, dict) else ()
+    firsts = ((child, child.items[0].value) for child in children if is_json(child))
+    lists = [
+        child for child, first in firsts if isinstance(first, dict) and names_text_and_intent(first)
+    ]
+    return lists[0] if len(lists) == 1 else None
+
+
 def read_json(source: Source) -> list[Grid]:
-    return [_grid(source.name, source.json.items)]
+    return [_grid(source.name, (wrapped_list(source.json) or source.json).items)]
 
 
 def _grid(file: str, items: Iterable[Node]) -> Grid:

@@ -24,7 +24,7 @@ def read_workbook(source: Source) -> list[Grid]:
             for sheet in book.worksheets:
                 if sheet.sheet_state == "visible":
                     # Some programs record a wrong size, which would cut rows off.
-                    sheet.reset_dimensions()  # type: ignore[attr-defined]
+                    sheet.reset_dimensions()
                     records = list(_records(sheet.iter_rows(values_only=True), source.name))
                     grids.append(Grid(source.name, records, sheet=sheet.title))
     except InputError:

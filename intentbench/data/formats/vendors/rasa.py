@@ -16,6 +16,7 @@ OUT_OF_SCOPE_INTENTS = (OUT_OF_SCOPE, RASA_FALLBACK)
 IN_SCOPE_KEY = "in_scope"
 VERBATIM_KEY = "verbatim"
 
+_ENTITY_SECTIONS = ("synonym", "regex", "lookup", "gazette")  # the last is Botfront's
 _ENTITY = re.compile(
     r"""\[ ([^\[\]]++) \]
     (?: \( (?: [^()] | \([^()]*+\) )++ \)  # [Oslo](city), [NYC](city:New York)
@@ -32,18 +33,14 @@ _NOT_AN_EXAMPLE = 'left out a line that does not start with "- ". Add the dash i
 
 def read_yaml(source: Source) -> Iterator[Utterance]:
     broken: list[int] = []
+    unknown = []
     for document in source.yaml:
         for entry in document["nlu"].items:
             if entry.has("intent"):
                 yield from _yaml_intent(entry, broken)
-            elif not entry.has("examples") or len(entry.fields) == 1:
-                raise entry.unexpected('an "intent", "synonym", "regex" or "lookup" entry')
-            elif not any(map(entry.has, ("synonym", "regex", "lookup", "gazette"))):
-                warn_at(
-                    source.name,
-                    [entry.line],
-                    'left out examples that have no "intent" key. Check its spelling.',
-                )
+            elif not any(map(entry.has, _ENTITY_SECTIONS)):
+                unknown.append(entry.line)
+    warn_at(source.name, unknown, 'left out an entry with no "intent" key. Check its spelling.')
     _warn_of_markup(source, broken)
 
 
@@ -70,6 +67,11 @@ def read_json(source: Source) -> Iterator[Utterance]:
         for example in source.json["rasa_nlu_data"][section].items:
             text = example["text"]
             yield Utterance(text.text, _label(example["intent"].text), text.line)
+
+
+def is_yaml(document: Node) -> bool:
+    """In `endpoints.yml`, the same key holds a server's address."""
+    return document.has("nlu") and not document["nlu"].has("url")
 
 
 def is_json(root: Node) -> bool:
