@@ -69,6 +69,7 @@ _OTHER_BINARIES = {
     b"\x1f\x8b": "is compressed with gzip. Unpack it first.",
     b"%PDF": "is a PDF. Export the data as CSV.",
 }
+_MARKUP_SUFFIXES = (".yml", ".yaml", ".md", ".lu")
 _OPENS_AS_JSON = re.compile(r'\s*+(?:\{\s*+["}]|\[\s*+["\[\]{])')
 _FIRST_TWO_LINES = re.compile(r"\s*+(.*+)\s*+(.?)")
 _NLU_SECTION = re.compile(r"^nlu:\s*+[-#]", re.MULTILINE)
@@ -148,6 +149,8 @@ def _is_json_lines(source: Source) -> bool:
 
 
 def _text_format(source: Source) -> str:
+    if source.suffix not in _MARKUP_SUFFIXES and delimited.opens_with_header(source):
+        return "csv"  # whatever its cells may look like
     if source.suffix in (".yml", ".yaml") or (
         source.suffix != ".md" and _NLU_SECTION.search(source.text)
     ):

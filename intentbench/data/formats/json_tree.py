@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from intentbench.data.formats import limits
 from intentbench.data.formats.problems import MalformedError
@@ -28,7 +29,20 @@ def parse_json(text: str, file: str, first_line: int = 1) -> Node:
             f"({error.msg.removesuffix(' at')}). Look for a comment, a stray or missing comma "
             "or quote, or a file that was cut short."
         ) from error
+    if len(text) > limits.LIST_ENTRIES.most:
+        _check_entry_count(parsed, file)
     return _locate(parsed, file, _token_lines(text, first_line), depth=0)
+
+
+def _check_entry_count(parsed: object, file: str) -> None:
+    """Count the entries of all lists, outermost first, which is far quicker than locating them."""
+    level, entries = [parsed], 0
+    while level:
+        lists = [value for value in level if isinstance(value, list)]
+        entries += sum(map(len, lists))
+        limits.LIST_ENTRIES.check(entries, file)
+        level = [pair[1] for value in level if isinstance(value, tuple) for pair in value]
+        level += chain.from_iterable(lists)
 
 
 def _token_lines(text: str, line: int) -> Iterator[int]:
@@ -46,7 +60,6 @@ def _locate(parsed: object, file: str, lines: Iterator[int], depth: int) -> Node
     if depth >= limits.NESTING.most:
         raise limits.NESTING.exceeded(f"{file}:{line}")
     if isinstance(parsed, list):
-        limits.ROWS.check(len(parsed), f"{file}:{line}")
         return Node([_locate(item, file, lines, depth + 1) for item in parsed], file, line)
     assert isinstance(parsed, tuple)
     mapping: dict[str, Node] = {}

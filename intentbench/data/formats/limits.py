@@ -33,9 +33,12 @@ LENGTH = Limit(
     "characters in an utterance or intent",
     "Shorten it, or close the quote that was left open.",
 )
+UNBROKEN = Limit(5 * MB, "bytes with no quote or line end", "Check that this is the right file.")
 NESTING = Limit(100, "levels of nesting", "Check that this is the exported file.")
 UNPACKED_SIZE = Limit(250 * MB, "bytes when unpacked", _TRIM)
 EXPANSION = Limit(200, "times its packed size", "If you trust the file, unpack it first.")
+LIST_ENTRIES = Limit(1_000_000, "list entries in a JSON file", "Split it into several files.")
+YAML_COMMAS = Limit(1_000_000, "commas in a YAML file", "Split it into several files.")
 ALIASES = Limit(1_000_000, "characters repeated by YAML aliases", "Write the values out.")
 
 # Small repetitive files pack very well, and cannot do harm.

@@ -34,6 +34,15 @@ def read_predictions(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Answ
     tables = [grid for grid in grids if headers.PREDICTED.columns(column_names(grid, options))]
     if grids and not tables:
         raise _no_predicted_column(grids[0], options)
+    for grid in tables:
+        # Guessing from the content could mistake the predictions for the truth.
+        if options.intent_column is None and not headers.INTENT.columns(
+            column_names(grid, options)
+        ):
+            raise InputError(
+                f'{grid.place}: has no "intent" column of true intents. '
+                "Name it with --intent-column."
+            )
     answers = [
         answer for layout in layouts(tables, options) for answer in _answers(layout, options)
     ]
@@ -52,8 +61,8 @@ def _answers(layout: Layout, options: ReadOptions) -> Iterator[Answer]:
     predicted, confidence = layout.column(headers.PREDICTED), layout.column(headers.CONFIDENCE)
     if predicted is None:
         raise InputError(
-            f"{file}: has no column of true intents beside the predicted ones. "
-            "Name it with --intent-column."
+            f"{file}: its column of predictions cannot also hold the text or the true intent. "
+            "Check --text-column and --intent-column."
         )
     if confidence is None and len(layout.names) > 3:
         warn(

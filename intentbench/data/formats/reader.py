@@ -85,8 +85,10 @@ def _read_many(
                 has_export = True
             elif name is not None:
                 grids = TABLE_READERS[name](source)
-                _refuse_predictions(grids, options)
-                if any(has_known_header(grid, options) for grid in grids):
+                if _holds_predictions(grids, options):
+                    problem = "holds predictions. Name it directly to use it as training data."
+                    passed_over.append(InputError(f"{source.name}: {problem}"))
+                elif any(has_known_header(grid, options) for grid in grids):
                     _add_tables(grids, options, collector)
                 elif source.suffix != ".json" or options.format:
                     unheaded.append(grids)
@@ -124,13 +126,9 @@ def _member_format(source: Source, options: ReadOptions) -> str | None:
     return name if wanted in (None, name) else None
 
 
-def _refuse_predictions(grids: list[Grid], options: ReadOptions) -> None:
+def _holds_predictions(grids: list[Grid], options: ReadOptions) -> bool:
     """The results of an earlier test would put every utterance in a second time."""
-    for grid in grids:
-        if headers.PREDICTED.columns(column_names(grid, options)):
-            raise UnrecognisedError(
-                f"{grid.place}: holds predictions. Name it directly to use it as training data."
-            )
+    return any(headers.PREDICTED.columns(column_names(grid, options)) for grid in grids)
 
 
 def _may_be_training_data(source: Source) -> bool:

@@ -1,5 +1,6 @@
 """One file to read, whether it lies on disk or in a zip."""
 
+import re
 import stat
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from intentbench.data.formats.yaml_tree import parse_yaml
 from intentbench.errors import InputError
 
 Loader = Callable[[], bytes]
+
+_OPENS_WITH_BRACKET = re.compile(rb"[\s\0\xbb\xbf\xef\xfe\xff]*+[\[{]")
 
 _NAME_THE_ENCODING = (
     "Save it as UTF-8, or name its encoding with --encoding: Excel on Windows writes cp1252 "
@@ -52,6 +55,7 @@ class Source:
     @cached_property
     def text(self) -> str:
         """The decoded file, with no byte-order mark and with `\\n` for every line end."""
+        self._check_bytes()
         encoding = self.encoding or "UTF-8"
         try:
             text = self.data.decode(encoding)
@@ -86,12 +90,22 @@ class Source:
     @cached_property
     def yaml(self) -> list[Node]:
         self._check_line_count()
-        self.check_value_count(",[{")
+        limits.YAML_COMMAS.check(self.text.count(","), self.name)
         return parse_yaml(self.text, self.name)
 
     def check_value_count(self, separators: str) -> None:
         """Counting separators bounds the work of a parser before it starts."""
         limits.VALUES.check(sum(map(self.text.count, separators)), self.name)
+
+    def _check_bytes(self) -> None:
+        """Refuse what is plainly past a limit before decoding, which can quadruple its size."""
+        data, run = self.data, limits.UNBROKEN.most
+        if not _OPENS_WITH_BRACKET.match(data):  # indented JSON has many lines to a row
+            limits.ROWS.check(data.count(b"\n") - 1, self.name)
+        for start in range(0, len(data) - run, run):
+            if all(data.find(end, start, start + run) < 0 for end in b'\n\r"'):
+                line = data.count(b"\n", 0, start) + 1
+                raise limits.UNBROKEN.exceeded(f"{self.name}:{line}")
 
     def _check_line_count(self) -> None:
         limits.ROWS.check(self.text.count("\n") - 1, self.name)

@@ -18,6 +18,8 @@ def parse_yaml(text: str, file: str) -> list[Node]:
         return _Builder(yaml.parse(text, Loader=loader), file).documents()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may see it first
+            raise limits.NESTING.exceeded(f"{file}:{line}") from error
         raise MalformedError(
             f"{file}:{line}: not valid YAML ({error.problem}). Check the indentation (spaces, "
             "not tabs), and put quotes around text that holds a colon or starts with a bracket."

@@ -37,6 +37,11 @@ def read_delimited(source: Source, separator: str | None = None) -> list[Grid]:
     return [Grid(source.name, records, separator=separator)]
 
 
+def opens_with_header(source: Source) -> bool:
+    first_line = source.text[: limits.LENGTH.most].partition("\n")[0]
+    return any(_fit([first_line], separator)[0] for separator in SEPARATORS)
+
+
 def _records(
     lines: list[str], separator: str, file: str, *, literal_quotes: bool
 ) -> Iterator[Record]:
@@ -50,6 +55,8 @@ def _records(
     line = 1
     try:
         for cells in reader:
+            if any(cells[limits.COLUMNS.most :]):
+                raise limits.COLUMNS.exceeded(f"{file}:{line}")
             if "".join(cells).strip():
                 yield Record(line, [unescaped(cell) for cell in cells])
             line = reader.line_num + 1
@@ -76,7 +83,7 @@ def _is_quoted_tsv(lines: list[str]) -> bool:
 def _fit(lines: list[str], separator: str) -> tuple[bool, int]:
     """Whether `separator` reveals a known header, and how many rows it splits alike."""
     rows: list[list[str]] = []
-    sample = islice(filter(None, lines), LINES_SAMPLED)
+    sample = (line[: limits.LENGTH.most] for line in islice(filter(None, lines), LINES_SAMPLED))
     with suppress(csv.Error):
         rows.extend(csv.reader(sample, delimiter=separator, skipinitialspace=True))
     has_header = any(map(headers.names_text_and_intent, rows[: headers.ROWS_SEARCHED]))

@@ -39,6 +39,7 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
     names, above, body = _split_at_header(grid, options)
     width = len(names) or _usual_width(body)
     limits.COLUMNS.check(width, grid.place)
+    _check_widths(grid, body, len(grid.records[len(above)].cells) if names else 0, width)
     text = _chosen(grid, names, width, TEXT, options.text_column)
     intent = _chosen(grid, names, width, INTENT, options.intent_column)
     if text is not None and text == intent:
@@ -52,7 +53,6 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
     layout = Layout(grid, names, body, text, intent)
     if guessed and not names:
         _settle_first_row(layout)
-    _check_widths(layout, above, width)
     warn_at(
         grid.file,
         [record.line for record in above if record.text(text) and record.text(intent)],
@@ -179,18 +179,17 @@ def _settle_first_row(layout: Layout) -> None:
         )
 
 
-def _check_widths(layout: Layout, above: list[Record], width: int) -> None:
+def _check_widths(grid: Grid, body: list[Record], header_cells: int, width: int) -> None:
     """A row with too many cells has usually been split at a separator in its text."""
-    separator = layout.grid.separator
+    separator = grid.separator
     if not separator:
         return
-    # A spreadsheet pads its first row as far as the last note in any column.
-    padded = max(width, len(layout.grid.records[len(above)].cells)) if layout.names else width
-    for record in layout.body:
+    padded = max(width, header_cells)  # a spreadsheet pads the header as far as its last note
+    for record in body:
         if len(record.cells) > padded and record.width > width:
             shown = "a tab" if separator == "\t" else f'"{separator}"'
             raise InputError(
-                f"{layout.grid.file}:{record.line}: has {record.width} cells, but the table has "
+                f"{grid.file}:{record.line}: has {record.width} cells, but the table has "
                 f"{width} columns. Put quotes around text that holds {shown}, or add a header "
                 "that names every column."
             )

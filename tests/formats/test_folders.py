@@ -1,0 +1,113 @@
+from pathlib import Path
+
+import pytest
+
+from intentbench.data.formats import read_rows
+from intentbench.errors import DataWarning, InputError
+
+NLU = "nlu:\n- intent: greet\n  examples: |\n    - hi\n"
+HI = [("hi", "greet")]
+RECORDS = [{"text": "hi", "intent": "greet"}]
+
+
+def test_a_project_gives_only_its_training_data(write_many):
+    project = write_many(
+        {
+            "data/nlu.yml": NLU,
+            "data/stories.yml": "stories:\n- story: a\n  steps:\n  - intent: greet\n",
+            "domain.yml": "intents:\n- greet\n",
+            "endpoints.yml": "nlu:\n  url: somewhere\n",
+            "empty.yml": "",
+            "README.md": "## intent:example\n- not data\n",
+            "docs/guide.md": "# Guide\n- a point\n```\n## intent:example\n- not data\n```\n",
+            "requirements.txt": "rasa>=3,<4\n",
+            "intentbench.toml": 'data = "."\n',
+            "intentbench-baseline.json": RECORDS,
+            "saved-run.json": {"version": 1, "rows": RECORDS},
+            "package.json": {"files": ["a"], "keywords": ["b"]},
+            ".git/nlu.yml": NLU,
+            "__MACOSX/data/._nlu.yml": b"\0\5",
+            "~$sheet.xlsx": b"lock",
+            "node_modules/bot/nlu.yml": NLU,
+        }
+    )
+    [row] = read_rows(project)
+    assert (row.text, row.file, row.line) == ("hi", str(project / "data/nlu.yml"), 4)
+
+
+def test_a_row_keeps_the_path_as_it_was_given(write, tmp_path, monkeypatch):
+    write("data/nlu.yml", NLU)
+    monkeypatch.chdir(tmp_path)
+    assert read_rows(Path("data"))[0].file == str(Path("data/nlu.yml"))
+
+
+def test_formats_mix_and_the_format_option_picks_among_them(write_many, read):
+    folder = write_many(
+        {"b.CSV": "text;intent\nciao;bye\n", "a.yml": NLU, "c.tsv": "label\ttext\nask\twhy\n"}
+    )
+    assert read(folder) == [*HI, ("ciao", "bye"), ("why", "ask")]
+    assert read(folder, format="rasa-yaml") == HI
+
+
+def test_tables_with_no_header_are_read_when_there_is_no_export(write_many, read):
+    folder = write_many({"a.csv": "hi you,greet\nhello,greet\n", "b.csv": "bye now,bye\nciao,bye"})
+    assert [intent for _, intent in read(folder)] == ["greet", "greet", "bye", "bye"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("cities.csv", "Oslo,NO\nBergen,NO\n", "no header names a text"),
+        ("results.csv", "text,intent,predicted\nhi,greet,bye\n", "holds predictions"),
+        ("errors.json", [{"text": "a", "intent": "b", "intent_prediction": {}}], "predictions"),
+        ("old.zip", b"PK", "not opened in a folder"),
+        ("tsconfig.json", '{"a": 1 // a comment\n}', "not valid JSON"),
+    ],
+)
+def test_a_doubtful_file_is_left_out_with_a_warning(write_many, read, name, content, message):
+    with pytest.warns(DataWarning, match=f"Left out .*{name}.*{message}"):
+        assert read(write_many({"nlu.yml": NLU, name: content})) == HI
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("more.yml", "nlu:\n- intent: a\n examples: b\n"),
+        ("more.json", '{"intents": ['),
+        ("intents/a_usersays_en.json", '[{"data": '),
+        ("more.csv", 'text,intent\n"open,a\n'),
+        ("more.jsonl", '{"text": "a", "label": "b"}\n{'),
+    ],
+)
+def test_damaged_training_data_stops_the_whole_read(write_many, read, name, content):
+    with pytest.raises(InputError, match=rf"{Path(name).name}:\d"):
+        read(write_many({"nlu.yml": NLU, name: content}))
+
+
+def test_a_folder_with_no_utterances_says_what_it_left_out(write_many, read):
+    with pytest.raises(InputError, match=r"no labelled utterances. Left out .*a\.csv.*one column"):
+        read(write_many({"a.csv": "one\ntwo\n"}))
+
+
+def test_a_link_that_loops_is_followed_once(write, read, tmp_path):
+    write("bot/nlu.yml", NLU)
+    (tmp_path / "bot/again").symlink_to(tmp_path / "bot")
+    assert read(tmp_path / "bot") == HI
+
+
+def test_a_missing_path_is_an_error(read, tmp_path):
+    with pytest.raises(InputError, match=r"gone\.csv: cannot read"):
+        read(tmp_path / "gone.csv")
+
+
+def test_a_zip_writes_nothing_wherever_its_members_point(write_zip, read, tmp_path):
+    (tmp_path / "inner").mkdir()
+    archive = write_zip("inner/bot.zip", {"../up.yml": NLU, f"{tmp_path}/absolute.yml": NLU})
+    assert read(archive) == HI * 2
+    assert sorted(tmp_path.rglob("*")) == [tmp_path / "inner", archive]
+
+
+def test_a_zip_that_is_cut_short_is_an_error(write, write_zip, read):
+    whole = write_zip("whole.zip", {"nlu.yml": NLU}).read_bytes()
+    with pytest.raises(InputError, match=r"cut\.zip: cannot unpack"):
+        read(write("cut.zip", whole[:-30]))
