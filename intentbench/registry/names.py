@@ -1,0 +1,29 @@
+"""The grammar of split names: `DATASET/TRAIN/TEST`."""
+
+import re
+from typing import NamedTuple
+
+FULL = "full"
+SUBSET = "subset"
+DIFFICULT = "difficult"
+FSID = "fsid"
+GFSID = "gfsid"
+SEEN_NOVEL = "kumar"
+
+N_SHOT = re.compile(r"(?P<shots>[1-9]\d{0,8})-shot")
+# `-novel-N` keeps the first N novel intents, which grows the label space step by step.
+SEEN_NOVEL_SHOT = re.compile(rf"{SEEN_NOVEL}-{N_SHOT.pattern}(-novel-(?P<novel>[1-9]\d{{0,8}}))?")
+
+
+class SplitName(NamedTuple):
+    dataset: str
+    train: str = FULL
+    test: str = FULL
+
+    def __str__(self) -> str:
+        return "/".join(self)
+
+    @property
+    def training(self) -> str:
+        """The name that all test sets of one training share."""
+        return f"{self.dataset}/{self.train}"

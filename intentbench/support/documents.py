@@ -1,0 +1,53 @@
+"""Stored JSON files. Each says what it is and which version of that format it has."""
+
+import json
+from pathlib import Path
+from typing import ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from intentbench.errors import InputError
+from intentbench.support.files import write_text
+
+
+class Record(BaseModel):
+    """A part of a stored file."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Document(Record):
+    """A stored file. Raise `VERSION` when its meaning changes, and keep reading the old ones."""
+
+    KIND: ClassVar[str]
+    VERSION: ClassVar[int] = 1
+
+    def write(self, path: Path) -> None:
+        content = {"format": self.KIND, "format_version": self.VERSION}
+        content |= self.model_dump(mode="json")
+        write_text(path, json.dumps(content, separators=(",", ":")) + "\n")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            content = json.loads(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read ({error.strerror}). Check it.") from error
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}: is not a whole {cls.KIND}. Make it again.") from error
+        if not isinstance(content, dict) or content.get("format") != cls.KIND:
+            raise InputError(f"{path}: is not an {cls.KIND}. Check the path.")
+        version = content.get("format_version")
+        if version not in range(1, cls.VERSION + 1):
+            raise InputError(
+                f"{path}: has format version {version}, and this intentbench reads up to "
+                f"{cls.VERSION}. Upgrade intentbench."
+            )
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"]))
+            raise InputError(
+                f"{path}: is a damaged {cls.KIND} ({where}: {first['msg']}). Make it again."
+            ) from error
