@@ -1,0 +1,35 @@
+"""Where torch runs, and in which precision."""
+
+from typing import Literal
+
+import torch
+
+from intentbench.errors import InputError
+
+Precision = Literal["auto", "float32", "bfloat16"]
+
+
+def choose_device(asked: str = "auto") -> torch.device:
+    """CUDA, else Apple's MPS, else the CPU, unless one is asked for."""
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    usable = [kind for kind, there in present.items() if there]
+    if asked != "auto" and asked.partition(":")[0] not in usable:
+        raise InputError(f'There is no device "{asked}" here. Choose from: {", ".join(usable)}.')
+    return torch.device(usable[0] if asked == "auto" else asked)
+
+
+def choose_dtype(device: torch.device, asked: Precision = "auto") -> torch.dtype:
+    """bfloat16 only where the hardware computes in it: emulated, it is several times slower."""
+    if asked == "auto":
+        asked = "bfloat16" if _has_bfloat16(device) else "float32"
+    return torch.bfloat16 if asked == "bfloat16" else torch.float32
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,107 @@
+"""A sentence encoder: tokenise, batch by length, pool, and remember."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Encoding, Tokenizer
+
+from intentbench.encoders.store import EmbeddingStore
+from intentbench.encoders.weights import weights_file
+from intentbench.support.progress import progress
+
+Vectors = NDArray[np.float32]
+
+MAX_TOKENS = 128
+TOKENS_PER_BATCH = 512
+# Vectors are stored after each chunk, so that an interrupted run keeps its work.
+TEXTS_PER_CHUNK = 8192
+
+
+class Network(Protocol):
+    """A transformer that loads its weights on first use."""
+
+    model: str
+
+    @property
+    def identity(self) -> str:
+        """All that decides its output."""
+
+    @property
+    def parallel_batches(self) -> int: ...
+
+    def load(self) -> None: ...
+
+    def token_states(self, token_ids: NDArray[np.int64]) -> Vectors:
+        """The last layer's states for a batch with no padding."""
+
+
+class Encoder:
+    def __init__(self, network: Network) -> None:
+        self.network = network
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        tokenizer = Tokenizer.from_file(str(weights_file(self.network.model, "tokenizer.json")))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(MAX_TOKENS)
+        return tokenizer
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """The mean of each text's token states, at unit length.
+
+        A lone text is a live query: it skips the store, which would only add to its latency.
+        """
+        if len(texts) == 1:
+            return self._pool([self.tokenizer.encode(texts[0]).ids])
+        with EmbeddingStore(self.network.identity) as store:
+            known = store.get(texts)
+            missing = sorted({text for text in texts if text not in known}, key=_by_length)
+            with progress("Embedding", sum(map(len, missing))) as advance:
+                for start in range(0, len(missing), TEXTS_PER_CHUNK):
+                    fresh: dict[str, Vectors] = {}
+                    for batch in self._encode(missing[start : start + TEXTS_PER_CHUNK]):
+                        fresh |= batch
+                        advance(sum(map(len, batch)))
+                    store.put(fresh)
+                    known |= fresh
+        return np.stack([known[text] for text in texts])
+
+    def _encode(self, texts: list[str]) -> Iterator[dict[str, Vectors]]:
+        encodings = self.tokenizer.encode_batch(texts)
+        self.network.load()
+
+        def encode(batch: list[int]) -> dict[str, Vectors]:
+            vectors = self._pool([encodings[position].ids for position in batch])
+            return dict(zip((texts[position] for position in batch), vectors, strict=True))
+
+        pool = ThreadPoolExecutor(self.network.parallel_batches)
+        try:
+            yield from pool.map(encode, _batches(encodings))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _pool(self, token_ids: list[list[int]]) -> Vectors:
+        states = self.network.token_states(np.array(token_ids, dtype=np.int64))
+        means = states.mean(axis=1)
+        unit: Vectors = means / np.linalg.norm(means, axis=1, keepdims=True)
+        return unit
+
+
+def _by_length(text: str) -> tuple[int, str]:
+    return len(text), text
+
+
+def _batches(encodings: list[Encoding]) -> Iterator[list[int]]:
+    """Positions of texts with equally many tokens, so that no batch needs padding."""
+    by_length: dict[int, list[int]] = defaultdict(list)
+    for position, encoding in enumerate(encodings):
+        by_length[len(encoding)].append(position)
+    for length, positions in by_length.items():
+        size = max(1, TOKENS_PER_BATCH // length)
+        for start in range(0, len(positions), size):
+            yield positions[start : start + size]

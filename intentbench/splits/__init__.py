@@ -1,0 +1,1 @@
+"""Rows become a training part and a test set."""

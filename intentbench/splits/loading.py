@@ -1,0 +1,93 @@
+"""Finds the split that a user means by a name or a path."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from intentbench.data.rows import Row, by_intent
+from intentbench.errors import DataWarning, InputError, IntentbenchError, suggest
+from intentbench.registry.base import ReadOptions
+from intentbench.registry.catalogue import Registry
+from intentbench.registry.names import SplitName
+from intentbench.splits.named import Training
+from intentbench.splits.split import Split
+
+
+@dataclass(frozen=True)
+class Data:
+    """A split's name or a path, and optionally the path of another test set.
+
+    A `Path` is always a path. A string is a split's name if it can be one.
+    """
+
+    registry: Registry
+    source: str | Path
+    test: Path | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    _trainings: dict[int, Training] = field(default_factory=dict, init=False, repr=False)
+    _files: dict[Path, list[Row]] = field(default_factory=dict, init=False, repr=False)
+
+    def split(self, seed: int = 0) -> Split:
+        """The split. Only N-shot draws depend on `seed`."""
+        if name := self._name():
+            split = self._training(name, seed).split(name.test)
+        else:
+            split = Split(str(self.source), self._read(Path(self.source)))
+        if self.test:
+            split = replace(split, test=self._read(self.test))
+        _report_unseen_intents(split)
+        return split
+
+    def siblings(self, seed: int = 0) -> Iterator[Split]:
+        """The other splits that the same training can answer, as far as they can be had."""
+        name = self._name()
+        if name is None or self.test:
+            return
+        for test in self.registry.test_parts(name.dataset, name.train):
+            if test != name.test:
+                with suppress(IntentbenchError):
+                    yield self._training(name, seed).split(test)
+
+    def _name(self) -> SplitName | None:
+        if isinstance(self.source, Path):
+            return None
+        try:
+            return self.registry.split_name(self.source)
+        except InputError as error:
+            path = Path(self.source)
+            if os.path.exists(path):  # noqa: PTH110, since Path.exists raises on an overlong name
+                return None
+            if path.suffix or path.is_absolute():
+                raise InputError(f"{path}: no such file or folder. Check the path.") from None
+            raise InputError(f"{self.source} is neither a path nor a split. {error}") from None
+
+    def _training(self, name: SplitName, seed: int) -> Training:
+        if seed not in self._trainings:
+            self._trainings[seed] = Training(self.registry, name, seed)
+        return self._trainings[seed]
+
+    def _read(self, path: Path) -> list[Row]:
+        from intentbench.data.formats import read_rows
+
+        if path not in self._files:
+            self._files[path] = read_rows(path, self.options)
+        return self._files[path]
+
+
+def _report_unseen_intents(split: Split) -> None:
+    trained = split.intents
+    unseen = [
+        f'"{intent}" ({rows[0].place}).{suggest(intent, trained)}'
+        for intent, rows in by_intent(split.test).items()
+        if intent not in trained
+    ]
+    if unseen:
+        warnings.warn(
+            f"{split.name}: these test intents have no training rows, so their rows count as "
+            f"wrong: {' '.join(unseen)}",
+            DataWarning,
+            stacklevel=3,
+        )

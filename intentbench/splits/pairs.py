@@ -1,0 +1,54 @@
+"""Utterance and label pairs, for training intent detection as entailment."""
+
+import random
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+
+class Pair(NamedTuple):
+    """`row` is the utterance's position in the training part."""
+
+    row: int
+    label: str
+    entailed: bool
+
+
+def entailment_pairs(
+    intents: Sequence[str],
+    novel: Collection[str] = (),
+    *,
+    ratio: float = 2,
+    novel_ratio: float | None = None,
+    seed: int = 0,
+) -> list[Pair]:
+    """One positive pair for each row of `intents`, and `ratio` times as many negatives.
+
+    Seen and novel intents are separate blocks, and no pair crosses between them. The novel block
+    uses `novel_ratio` if given; infinity keeps all its negatives.
+    """
+    novel = set(novel)
+    generator = random.Random(seed)
+    seen_rows = [row for row, intent in enumerate(intents) if intent not in novel]
+    novel_rows = [row for row, intent in enumerate(intents) if intent in novel]
+    return [
+        *_block(intents, seen_rows, ratio, generator),
+        *_block(intents, novel_rows, ratio if novel_ratio is None else novel_ratio, generator),
+    ]
+
+
+def _block(
+    intents: Sequence[str], rows: list[int], ratio: float, generator: random.Random
+) -> list[Pair]:
+    if not rows:
+        return []
+    labels = sorted({intents[row] for row in rows})
+    position = {label: index for index, label in enumerate(labels)}
+    wrong_labels = len(labels) - 1
+    pairs = [Pair(row, intents[row], True) for row in rows]
+    # Negatives are numbered, and only the drawn numbers become pairs.
+    numbers = range(len(rows) * wrong_labels)
+    for number in generator.sample(numbers, int(min(ratio * len(rows), len(numbers)))):
+        offset, label = divmod(number, wrong_labels)
+        row = rows[offset]
+        pairs.append(Pair(row, labels[label + (label >= position[intents[row]])], False))
+    return pairs

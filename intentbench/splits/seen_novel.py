@@ -1,0 +1,97 @@
+"""Seen/novel splits: most intents have all their rows, and the rest only K (Kumar et al. 2022)."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from intentbench.data.rows import Row, by_intent
+from intentbench.errors import InputError
+from intentbench.registry.splits import SeenNovelRecipe
+from intentbench.splits.split import Split
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class SeenNovel:
+    """`supports` covers every intent. `novel` is in the order in which the label space grows."""
+
+    seen_rows: Sequence[Row]
+    supports: Sequence[Row]
+    test: Sequence[Row]
+    novel: tuple[str, ...]
+
+    def with_first_novel(self, count: int) -> "SeenNovel":
+        """One step of the growing label space: all seen intents and the first novel ones."""
+        if not 2 <= count <= len(self.novel):
+            raise InputError(f"Cannot keep {count} novel intents. Ask for 2 to {len(self.novel)}.")
+        dropped = set(self.novel[count:])
+        return replace(
+            self,
+            supports=[row for row in self.supports if row.intent not in dropped],
+            test=[row for row in self.test if row.intent not in dropped],
+            novel=self.novel[:count],
+        )
+
+    def split(self, name: str, *, novel_only: bool) -> Split:
+        """FSID if `novel_only`, and otherwise GFSID. The two have one training part."""
+        novel = set(self.novel)
+        candidates = novel if novel_only else novel | set(by_intent(self.seen_rows))
+        return Split(
+            name,
+            train=[*self.seen_rows, *(row for row in self.supports if row.intent in novel)],
+            test=[row for row in self.test if row.intent in candidates],
+            novel=self.novel,
+            supports=[row for row in self.supports if row.intent not in novel],
+            candidates=tuple(sorted(candidates)),
+        )
+
+
+def draw_seen_novel(rows: Sequence[Row], shots: int, recipe: SeenNovelRecipe) -> SeenNovel:
+    """The authors' recipe. It draws by position, so the order of `rows` matters."""
+
+    def sample(items: Sequence[Item], count: int) -> list[Item]:
+        # The authors reseed before every draw.
+        return random.Random(recipe.seed).sample(items, count)
+
+    # A repeated text keeps its first position and its last label.
+    distinct = {row.text: _respell(row, recipe.respell) for row in rows if row.intent is not None}
+    groups = {
+        intent: sample(group, len(group))
+        for intent, group in by_intent(distinct.values()).items()
+        if len(group) >= recipe.smallest_intent
+    }
+    novel_count = recipe.novel or max(2, len(groups) // 3)
+    if novel_count >= len(groups):
+        raise InputError(
+            f"A seen/novel split with {novel_count} novel intents needs at least "
+            f"{novel_count + 1} intents of {recipe.smallest_intent} or more distinct rows, and "
+            f"the data has {len(groups)}."
+        )
+    novel = tuple(sample(list(groups), novel_count))
+    seen_rows, supports, test = [], [], []
+    for intent, group in groups.items():
+        pool = group[: 2 * len(group) // 3]
+        if len(pool) < shots:
+            raise InputError(
+                f'"{intent}" has {len(group)} distinct rows, too few for {shots} supports and a '
+                "test set. Ask for fewer shots."
+            )
+        if intent not in novel:
+            seen_rows += pool
+        supports += sample(pool, shots)
+        test += group[len(pool) :]
+    return SeenNovel(seen_rows, supports, test, novel)
+
+
+def rows_needed(shots: int) -> int:
+    """The smallest intent whose pool, two thirds of it, holds `shots` supports."""
+    return -(-3 * shots // 2)
+
+
+def _respell(row: Row, replacements: dict[str, str]) -> Row:
+    intent = row.intent or ""
+    for old, new in replacements.items():
+        intent = intent.replace(old, new)
+    return row if intent == row.intent else replace(row, intent=intent)

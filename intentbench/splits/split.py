@@ -1,0 +1,44 @@
+"""A training part and a test set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from intentbench.data.huggingface import to_dataset_dict
+from intentbench.data.rows import Row
+
+if TYPE_CHECKING:
+    from datasets import DatasetDict
+
+
+@dataclass(frozen=True)
+class Split:
+    """With no `test` rows, `train` is there to be cross-validated.
+
+    In a seen/novel split, `train` holds the seen intents' rows and the novel intents' supports,
+    `supports` holds the K supports of each seen intent, and a test row's answer is one of
+    `candidates`. Elsewhere those are empty.
+    """
+
+    name: str
+    train: Sequence[Row]
+    test: Sequence[Row] = ()
+    validation: Sequence[Row] = ()
+    threshold: float = 0.0
+    novel: tuple[str, ...] = ()
+    supports: Sequence[Row] = ()
+    candidates: tuple[str, ...] | None = None
+
+    @property
+    def intents(self) -> list[str]:
+        return sorted({row.intent for row in self.train if row.intent is not None})
+
+    def to_dataset_dict(self) -> "DatasetDict":
+        """The parts that have rows, with the columns `text` and `intent`."""
+        parts = {
+            "train": self.train,
+            "validation": self.validation,
+            "test": self.test,
+            "supports": self.supports,
+        }
+        return to_dataset_dict({name: rows for name, rows in parts.items() if rows})
