@@ -1,10 +1,17 @@
+import json
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from intentbench.cli.app import main
+from intentbench.errors import UnavailableError
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+pytest.register_assert_rewrite("tests.models.contract")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -23,3 +30,46 @@ def cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("INTENTBENCH_CACHE", str(folder))
     return folder
+
+
+@pytest.fixture
+def mirror(shared, monkeypatch):
+    """The public datasets, for a test that reads them."""
+    monkeypatch.setenv("INTENTBENCH_MIRROR", str(shared / "data"))
+    return shared / "data"
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    """The default encoder. A test that needs it skips where its weights cannot be had."""
+    from intentbench.encoders.loading import load_encoder
+
+    try:
+        load_encoder().network.load()
+    except UnavailableError as error:
+        pytest.skip(str(error))
+    return load_encoder()
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the `intentbench` command in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Outcome(stopped.value.code, *capsys.readouterr())
+
+    return run

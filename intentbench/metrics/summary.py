@@ -1,0 +1,57 @@
+"""An evaluation's scores, as the mean and spread over its seeds."""
+
+from dataclasses import dataclass, field
+from statistics import fmean
+
+import numpy as np
+
+from intentbench.metrics.scores import Scores, score
+from intentbench.metrics.statistics import spread
+from intentbench.results.evaluation import Evaluation
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`metrics` are means over the seeds, and `spread` their standard deviations."""
+
+    data: str
+    model: str
+    n_train: int
+    n_test: int
+    metrics: Scores
+    spread: Scores
+    seeds: int
+    folds: int | None
+    threshold: float
+    fit_seconds: float
+    latency_median_seconds: float | None
+    latency_p95_seconds: float | None
+    cached: bool
+    evaluation: Evaluation = field(repr=False)
+
+
+def summarise(evaluation: Evaluation) -> Summary:
+    trials = evaluation.trials
+    scores = [score(trial.answers, evaluation.threshold) for trial in trials]
+    by_metric = {
+        metric: [figure for each in scores if (figure := each[metric]) is not None]
+        for metric in scores[0]
+    }
+    latencies = [seconds for trial in trials for seconds in trial.latencies]
+    median, p95 = np.percentile(latencies, [50, 95]).tolist() if latencies else (None, None)
+    return Summary(
+        data=evaluation.data,
+        model=evaluation.model,
+        n_train=trials[0].n_train,
+        n_test=len(trials[0].answers),
+        metrics={metric: fmean(each) if each else None for metric, each in by_metric.items()},
+        spread={metric: spread(each) for metric, each in by_metric.items()},
+        seeds=len(trials),
+        folds=evaluation.folds,
+        threshold=evaluation.threshold,
+        fit_seconds=fmean(trial.fit_seconds for trial in trials),
+        latency_median_seconds=median,
+        latency_p95_seconds=p95,
+        cached=all(trial.cached for trial in trials),
+        evaluation=evaluation,
+    )

@@ -1,0 +1,1 @@
+"""A split's training part becomes a model. `protocol` says what a model is."""

@@ -1,0 +1,116 @@
+"""Drives any model, and holds it to its contract."""
+
+import inspect
+import math
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from intentbench.data.rows import by_intent, canonical_order
+from intentbench.errors import InputError, IntentbenchError, MissingExtraError, ModelError
+from intentbench.models.building import build_model
+from intentbench.models.protocol import Context, Prediction
+from intentbench.registry.models import ModelEntry
+from intentbench.splits.split import Split
+
+# Probabilities summed in float32 can pass 1 by about this much.
+ROUNDING = 1e-4
+
+
+class ModelHandle:
+    """A model whose failures are clear errors, whichever parts of the protocol it has."""
+
+    def __init__(self, name: str, entry: ModelEntry) -> None:
+        self.name = name
+        self.entry = entry
+        with self._guard("be built"):
+            self.model: Any = build_model(name, entry)
+
+    @property
+    def trains_per_test(self) -> bool:
+        """Whether its training depends on the candidates."""
+        return self.entry.trains_per_test or not _accepts(self.model.predict, "candidates")
+
+    def fit(self, split: Split, seed: int) -> None:
+        """Train on the split's training part, in an order that is free of the files' order."""
+        rows = canonical_order(split.train)
+        if split.candidates and not _accepts(self.model.predict, "candidates"):
+            rows = [row for row in rows if row.intent in split.candidates]
+        groups = by_intent(rows)
+        if len(groups) < 2:
+            found = f'only the intent "{next(iter(groups))}"' if groups else "no intent"
+            raise InputError(
+                f"{split.name}: has {found} to train on, and a model needs at least two. "
+                "Add examples of another intent, or check --intent-column."
+            )
+        texts = [row.text for group in groups.values() for row in group]
+        intents = [intent for intent, group in groups.items() for _ in group]
+        extras = {"context": self._context(split)} if _accepts(self.model.fit, "context") else {}
+        with self._guard("train"):
+            self.model.fit(texts, intents, seed=seed, **extras)
+
+    def predict(
+        self, texts: Sequence[str], candidates: Sequence[str] | None = None
+    ) -> list[Prediction]:
+        if not texts:
+            return []
+        restricts = candidates and _accepts(self.model.predict, "candidates")
+        with self._guard("predict"):
+            answers = self.model.predict(texts, **{"candidates": candidates} if restricts else {})
+            predictions = [self._checked(intent, confidence) for intent, confidence in answers]
+        if len(predictions) != len(texts):
+            raise ModelError(
+                f'Model "{self.name}" gave {len(predictions)} predictions for {len(texts)} texts.'
+            )
+        return predictions
+
+    def call(self, method: str, *arguments: object) -> Any:
+        """One of the protocol's optional methods; `None` if the model lacks it."""
+        with self._guard(method):
+            return getattr(self.model, method, lambda *_: None)(*arguments)
+
+    def _context(self, split: Split) -> Context:
+        novel_rows = [row for row in split.train if row.intent in split.novel]
+        supports = by_intent(canonical_order([*split.supports, *novel_rows]))
+        return Context(
+            out_of_scope=sorted(row.text for row in split.train if row.intent is None),
+            novel=split.novel,
+            supports={intent: [row.text for row in rows] for intent, rows in supports.items()},
+            candidates=split.candidates if self.entry.trains_per_test else None,
+            split=split.name,
+        )
+
+    def _checked(self, intent: object, confidence: Any) -> Prediction:
+        value = float(confidence)
+        in_range = math.isfinite(value) and -ROUNDING <= value <= 1 + ROUNDING
+        if not in_range or not (intent is None or isinstance(intent, str)):
+            raise ModelError(
+                f'Model "{self.name}" predicted ({intent!r}, {confidence!r}). A prediction is an '
+                "intent's name or None, and a confidence from 0 to 1."
+            )
+        return Prediction(None if intent is None else str(intent), min(1.0, max(0.0, value)))
+
+    @contextmanager
+    def _guard(self, work: str) -> Iterator[None]:
+        try:
+            yield
+        except IntentbenchError:
+            raise
+        except MemoryError as error:
+            raise ModelError(
+                f'Model "{self.name}" has too little memory to {work}. '
+                "Close other programs, or choose a smaller model."
+            ) from error
+        except Exception as error:
+            if self.entry.extra and isinstance(error, ModuleNotFoundError):
+                raise MissingExtraError(f'Model "{self.name}"', self.entry.extra) from error
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            raise ModelError(
+                f'Model "{self.name}" failed to {work}, so it has no score: '
+                f"{type(error).__name__}: {error} ({frame.filename}:{frame.lineno})"
+            ) from error
+
+
+def _accepts(method: Any, parameter: str) -> bool:
+    return parameter in inspect.signature(method).parameters

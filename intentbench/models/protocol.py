@@ -1,0 +1,49 @@
+"""What a model is: anything with `fit` and `predict`.
+
+Its constructor takes the entry's settings and only stores them; weights load in `fit`. A model
+may also opt in to any of these:
+
+- `fit(..., context=Context)`, for out-of-scope examples and the seen/novel structure.
+- `predict(..., candidates=Sequence[str] | None)`, to answer only with those intents. A model
+  without it is trained on the candidates' rows alone.
+- `fingerprint() -> JSON`, called before `fit`: whatever else could change its answers, such as
+  the precision. It becomes part of the key of its results.
+- `details() -> dict[str, JSON]`, called after `predict`, for the result's provenance.
+- `latencies`, seconds per query, if it times its own. Otherwise it is timed on a few lone texts.
+- `close()`, called last, even after a failure.
+- `save(folder)` and `load(folder)`, for `intentbench train` and `predict`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+
+class Prediction(NamedTuple):
+    """The best guess, before any threshold. `None` means out of scope."""
+
+    intent: str | None
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a training part holds beside its labelled texts. It never holds a test row."""
+
+    out_of_scope: Sequence[str] = ()
+    # In a seen/novel split: the novel intents, and the K supports of every intent.
+    novel: Sequence[str] = ()
+    supports: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Given only to a model whose entry has `trains_per_test`.
+    candidates: Sequence[str] | None = None
+    # The name of the split, or the path of the data.
+    split: str = ""
+
+
+NO_CONTEXT = Context()
+
+
+class IntentModel(Protocol):
+    def fit(self, texts: Sequence[str], intents: Sequence[str], *, seed: int) -> None: ...
+
+    def predict(self, texts: Sequence[str]) -> list[Prediction]: ...

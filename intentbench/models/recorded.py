@@ -1,0 +1,56 @@
+"""Replays what a system answered, as its benchmark's authors recorded it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+
+from intentbench.data.downloads import fetch
+from intentbench.data.formats.predictions import read_predictions
+from intentbench.errors import InputError
+from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
+from intentbench.registry.loading import load_registry
+
+
+@dataclass
+class Recorded:
+    """`files` maps `DATASET/TRAIN` to a file of predictions in the pinned `repository`."""
+
+    repository: str
+    files: dict[str, str]
+
+    # A replay has no latency worth timing.
+    latencies = ()
+
+    def fit(
+        self,
+        texts: Sequence[str],
+        intents: Sequence[str],
+        *,
+        seed: int,
+        context: Context = NO_CONTEXT,
+    ) -> None:
+        training = context.split.rpartition("/")[0]
+        if training not in self.files:
+            raise InputError(
+                f"{context.split}: no answers were recorded for it. "
+                f"They exist for: {', '.join(self.files)}."
+            )
+        path = fetch(load_registry().repositories[self.repository], self.files[training])
+        self._answers: dict[str, list[Prediction]] = defaultdict(list)
+        for answer in read_predictions(path):
+            self._answers[_spaced(answer.row.text)].append(
+                Prediction(answer.predicted, answer.confidence)
+            )
+
+    def predict(self, texts: Sequence[str]) -> list[Prediction]:
+        # A repeated query gets its recorded answers in turn, since services are not constant.
+        turns = {text: cycle(answers) for text, answers in self._answers.items()}
+        for text in texts:
+            if _spaced(text) not in turns:
+                raise InputError(f'No answer was recorded for "{text}". Use the split\'s own test.')
+        return [next(turns[_spaced(text)]) for text in texts]
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text.split())

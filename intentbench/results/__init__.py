@@ -1,0 +1,1 @@
+"""A model and a split become predictions with their provenance."""

@@ -1,0 +1,40 @@
+"""One model's predictions on one test set."""
+
+import platform
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from pydantic import Field, JsonValue
+
+from intentbench.support.documents import Record
+from intentbench.support.hardware import usable_cores
+
+
+def _machine() -> str:
+    return f"{platform.system()} {platform.machine()}, {usable_cores()} cores"
+
+
+class Provenance(Record):
+    """Where predictions came from. It holds no setting's value, since one may be a secret."""
+
+    model: str
+    model_class: str
+    settings_digest: str
+    seed: int
+    packages: dict[str, str]
+    details: dict[str, JsonValue]
+    intentbench: str = Field(default_factory=lambda: version("intentbench"))
+    python: str = Field(default_factory=platform.python_version)
+    machine: str = Field(default_factory=_machine)
+    created: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+
+
+class Result(Record):
+    """`predicted` and `confidence` run row for row with the test set."""
+
+    predicted: list[str | None]
+    confidence: list[float]
+    fit_seconds: float
+    # Seconds taken by lone queries.
+    latencies: list[float]
+    provenance: Provenance
