@@ -1,1 +1,36 @@
-"""pytest for intent detection."""
+"""pytest for intent detection.
+
+>>> import intentbench
+>>> [result] = intentbench.run("example", "tfidf")
+>>> result.n_test
+90
+"""
+
+from importlib import import_module
+from typing import Any
+
+# Names are imported on first use, since pytest loads this package in every run.
+_EXPORTS = {
+    "Context": "models.protocol",
+    "IntentModel": "models.protocol",
+    "IntentbenchError": "errors",
+    "Prediction": "models.protocol",
+    "ReadOptions": "registry.base",
+    "Row": "data.rows",
+    "list_entries": "api.listing",
+    "load_model": "api.trained",
+    "load_registry": "registry.loading",
+    "load_split": "api.runs",
+    "predict": "api.trained",
+    "run": "api.runs",
+    "score": "api.runs",
+    "table": "api.papers",
+    "train": "api.trained",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_EXPORTS[name]}"), name)

@@ -1,1 +1,94 @@
-"""The pytest plugin."""
+"""The pytest plugin. pytest loads it in every run, so it imports the rest only when needed."""
+
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from intentbench.errors import (
+    ChecksumError,
+    IntentbenchError,
+    MissingExtraError,
+    UnavailableError,
+)
+from intentbench.plugin.closing import ClosingTable
+from intentbench.plugin.selection import (
+    CASE_MARK,
+    PROJECT_FILE,
+    TIERS,
+    deselect_unwanted,
+    wants_benchmarks,
+)
+
+if TYPE_CHECKING:
+    from intentbench.plugin.cases import Bench
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("intentbench")
+    group.addoption(
+        "--ib-tier", choices=TIERS, default=TIERS[0], help="Also run the cases up to this cost."
+    )
+    group.addoption(
+        "--ib-strict",
+        action="store_true",
+        help="Fail, rather than skip, a case whose data, weights or account cannot be had.",
+    )
+    group.addoption("--ib-update", action="store_true", help="Rewrite the gates' baselines.")
+    group.addoption(
+        "--ib-seeds", type=int, metavar="N", help="Train table cells with N seeds, not the paper's."
+    )
+    group.addoption(
+        "--ib-record", type=Path, metavar="DIR", help="Also keep the table cells' runs in DIR."
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "benchmark: floors, targets, table cells and gates")
+    config.addinivalue_line("markers", f"{CASE_MARK}(tier, own): an intentbench case")
+    config.pluginmanager.register(ClosingTable(), "intentbench-closing-table")
+    # A project's `testpaths` would hide its gates.
+    project = config.rootpath / PROJECT_FILE
+    by_testpaths = config.args_source is pytest.Config.ArgsSource.TESTPATHS
+    if by_testpaths and wants_benchmarks(config) and project.is_file():
+        config.args.append(str(project))
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.name != PROJECT_FILE:
+        return None
+    if not wants_benchmarks(parent.config) and not parent.session.isinitpath(file_path):
+        return None
+    from intentbench.plugin.project import ProjectFile
+
+    return ProjectFile.from_parent(parent, path=file_path)
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    deselect_unwanted(config, items)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    mark = item.get_closest_marker(CASE_MARK)
+    if mark is None:
+        return (yield)
+    try:
+        return (yield)
+    except IntentbenchError as error:
+        problem = error
+    unavailable = isinstance(problem, UnavailableError) and not isinstance(problem, ChecksumError)
+    excused = unavailable and not item.config.getoption("ib_strict")
+    if not mark.kwargs.get("own") and (excused or isinstance(problem, MissingExtraError)):
+        pytest.skip(str(problem))
+    pytest.fail(str(problem), pytrace=False)
+
+
+@pytest.fixture
+def bench(request: pytest.FixtureRequest) -> "Bench":
+    """Judges a benchmark case, and gives it its line in the closing table."""
+    from intentbench.plugin.cases import Bench
+    from intentbench.registry.loading import load_registry
+
+    return Bench(request.node, load_registry())

@@ -1,0 +1,49 @@
+"""Every cell of the papers that can be rescored, corrected or rerun."""
+
+import pytest
+
+from intentbench.plugin.cases import case_marks
+from intentbench.registry.loading import bundled_registry
+from intentbench.tables.cells import PrintedTable
+
+REGISTRY = bundled_registry()
+TABLES = [PrintedTable(REGISTRY, name) for name in REGISTRY.tables]
+CELLS = [(table, cell) for table in TABLES for cell in table.cells]
+
+
+def is_rescored(table, cell):
+    return (system := table.system(cell)) is not None and system.rescored
+
+
+def is_erratum(table, cell):
+    return (remark := table.remark(cell)) is not None and remark.corrected is not None
+
+
+def cases(wanted, *, trains=False):
+    return [
+        pytest.param(
+            table,
+            cell,
+            id=f"{cell.name}-{table.minutes(cell) or 0:.0f}min" if trains else cell.name,
+            marks=case_marks(table.tier(cell) if trains else "quick"),
+        )
+        for table, cell in CELLS
+        if wanted(table, cell)
+    ]
+
+
+@pytest.mark.parametrize(("table", "cell"), cases(is_rescored))
+def test_vendor_cell(table, cell, bench):
+    bench.cell(table, cell)
+
+
+@pytest.mark.parametrize(
+    ("table", "cell"), cases(lambda *place: is_erratum(*place) and not is_rescored(*place))
+)
+def test_erratum(table, cell, bench):
+    bench.cell(table, cell)
+
+
+@pytest.mark.parametrize(("table", "cell"), cases(PrintedTable.needs_training, trains=True))
+def test_trained_cell(table, cell, bench):
+    bench.cell(table, cell, train=True)

@@ -1,0 +1,3 @@
+from intentbench.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The commands. Each imports the API when it runs, so that `--help` answers at once."""

@@ -1,0 +1,49 @@
+"""The `intentbench` command."""
+
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import typer
+
+from intentbench.cli import browse, rescore, run, trained
+from intentbench.errors import IntentbenchError
+
+app = typer.Typer(
+    help="pytest for intent detection.\n\nTry: intentbench run",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(run.run)
+app.command()(browse.show)
+app.command("list")(browse.list_entries)
+app.command()(rescore.score)
+app.command()(rescore.table)
+app.command()(trained.train)
+app.command()(trained.predict)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    with _plain_warnings():
+        try:
+            app(arguments, prog_name="intentbench")
+        except IntentbenchError as error:
+            typer.echo(f"Error: {error}", err=True)
+            sys.exit(error.exit_status)
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Show each warning once, as a line of text, however many folds and seeds repeat it."""
+    shown: set[str] = set()
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            typer.echo(f"Warning: {message}", err=True)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield

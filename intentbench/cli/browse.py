@@ -1,0 +1,90 @@
+"""`intentbench show` and `list`."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from intentbench.cli import options as flags
+from intentbench.cli.output import print_json
+
+
+class Kind(StrEnum):
+    DATASETS = "datasets"
+    SPLITS = "splits"
+    MODELS = "models"
+    TABLES = "tables"
+
+
+@flags.reads_files
+def show(
+    options: Any,
+    data: flags.DataArgument,
+    test: flags.Test = None,
+    rows: Annotated[bool, typer.Option("--rows", help="Print every row.")] = False,
+    seed: Annotated[int, typer.Option(help="Which N-shot draw.")] = 0,
+    as_json: flags.Json = False,
+) -> None:
+    """Say what was read.
+
+    Example: intentbench show data/nlu.yml --rows
+    """
+    from intentbench.api.runs import load_split
+    from intentbench.data.rows import by_intent
+    from intentbench.metrics.confusion import OUT_OF_SCOPE_NAME
+    from intentbench.tables.rendering import render
+
+    split = load_split(data, test=test, seed=seed, options=options)
+    groups = by_intent(split.train)
+    utterances = sum(map(len, groups.values()))
+    out_of_scope = len(split.train) - utterances
+    parts = {"train": split.train, "test": split.test}
+    if as_json:
+        document: dict[str, object] = {
+            "intents": len(groups),
+            "utterances": utterances,
+            "out_of_scope": out_of_scope,
+            "n_test": len(split.test),
+        }
+        if split.novel:
+            document |= {"novel": split.novel, "candidates": split.candidates}
+            parts["supports"] = split.supports
+        for name, part in parts.items() if rows else ():
+            document[name] = [{"text": row.text, "intent": row.intent} for row in part]
+        print_json(document)
+        return
+    typer.echo(
+        f"{data}: {len(groups):,} intents, {utterances:,} utterances, {out_of_scope:,} out of scope"
+        + (f"; {len(split.test):,} test rows\n" if split.test else "\n")
+    )
+    if rows:
+        listed = [
+            [name, row.intent or OUT_OF_SCOPE_NAME, row.text, row.place]
+            for name, part in parts.items()
+            for row in part
+        ]
+        typer.echo(render(["part", "intent", "text", "place"], listed))
+    else:
+        sizes = [[intent, str(len(group))] for intent, group in groups.items()]
+        typer.echo(render(["intent", "utterances"], sizes))
+
+
+def list_entries(kind: Kind, as_json: flags.Json = False) -> None:
+    """List the registry, with the entries of the nearest intentbench.toml.
+
+    Example: intentbench list models
+    """
+    import shutil
+    import textwrap
+
+    from intentbench.api import listing
+
+    entries = listing.list_entries(kind)
+    if as_json:
+        print_json(entries)
+        return
+    indent = max(len(entry["name"]) for entry in entries) + 2
+    width = max(shutil.get_terminal_size().columns, indent + 20)
+    for entry in entries:
+        line = entry["name"].ljust(indent) + entry.get("description", "")
+        typer.echo(textwrap.fill(line, width, subsequent_indent=" " * indent))

@@ -1,0 +1,83 @@
+"""Arguments and flags that several commands share."""
+
+import functools
+import inspect
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from intentbench.errors import InputError
+
+DataArgument = Annotated[
+    str, typer.Argument(metavar="DATA", help="A split's name, or a file, folder or zip.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Test = Annotated[Path | None, typer.Option(help="A test set, in any supported format.")]
+Model = Annotated[str, typer.Option(help="A model from `intentbench list models`.")]
+Models = Annotated[
+    list[str] | None,
+    typer.Option("--model", help="A model from `intentbench list models`; may be repeated."),
+]
+Seeds = Annotated[int, typer.Option(help="Repeat with this many seeds, and give the mean.")]
+Folds = Annotated[
+    int | None, typer.Option(help="Cross-validate in this many folds (5 if there is no test set).")
+]
+Threshold = Annotated[
+    float | None, typer.Option(help="An answer with less confidence is out of scope.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Override a model's setting."),
+]
+
+_READING_FLAGS: dict[str, tuple[Any, str]] = {
+    "format": (str | None, "The format, if the content does not settle it."),
+    "text_column": (str | None, "The column of utterances, by name or number."),
+    "intent_column": (str | None, "The column of intents, by name or number."),
+    "language": (str | None, "The one language to read from an export."),
+    "out_of_scope": (list[str] | None, "A label that means out of scope; may be repeated."),
+    "encoding": (str | None, "The files' encoding, if it is not UTF-8."),
+}
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags for reading files, which reach it as its `options`."""
+
+    @functools.wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        from intentbench.registry.base import ReadOptions
+
+        flags = {name: arguments.pop(name) for name in _READING_FLAGS}
+        command(options=ReadOptions(**{k: v for k, v in flags.items() if v}), **arguments)
+
+    signature = inspect.signature(command)
+    own = [each for each in signature.parameters.values() if each.name != "options"]
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[kind, typer.Option(help=text, rich_help_panel="Reading files")],
+        )
+        for name, (kind, text) in _READING_FLAGS.items()
+    ]
+    with_flags.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
+    with_flags.__annotations__ = {each.name: each.annotation for each in own + added}
+    return with_flags
+
+
+def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
+    """Each value is read as TOML, or else taken as text."""
+    settings = {}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f'--set {assignment}: has no value. Write it as "{name}=VALUE".')
+        try:
+            settings[name.strip()] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[name.strip()] = value
+    return settings

@@ -1,0 +1,59 @@
+"""`intentbench train` and `predict`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from intentbench.cli import options as flags
+from intentbench.cli.output import percent, print_json
+
+
+@flags.reads_files
+def train(
+    options: Any,
+    data: flags.DataArgument,
+    out: Annotated[Path, typer.Option(help="The folder to keep the model in.")],
+    model: flags.Model = "fast",
+    seed: int = 0,
+    settings: flags.Settings = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Train a model, and keep it as plain files.
+
+    Example: intentbench train data/ --out my-bot
+    """
+    from intentbench.api import trained
+
+    overrides = flags.parse_settings(settings)
+    trained.train(data, out, model, seed=seed, settings=overrides, options=options)
+    if as_json:
+        print_json({"data": data, "model": model, "out": str(out)})
+    else:
+        typer.echo(f"Kept {model}, trained on {data}, in {out}")
+
+
+def predict(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder made by `train`.")],
+    texts: Annotated[list[str], typer.Argument(metavar="TEXT...")],
+    threshold: flags.Threshold = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Ask a trained model.
+
+    Example: intentbench predict my-bot "I lost my card"
+    """
+    from intentbench.api import trained
+    from intentbench.metrics.confusion import OUT_OF_SCOPE_NAME
+    from intentbench.tables.rendering import render
+
+    predictions = trained.predict(folder, texts, threshold or 0.0)
+    pairs = list(zip(texts, predictions, strict=True))
+    if as_json:
+        print_json({"predictions": [{"text": text} | each._asdict() for text, each in pairs]})
+    else:
+        rows = [
+            [text, each.intent or OUT_OF_SCOPE_NAME, percent(each.confidence)]
+            for text, each in pairs
+        ]
+        typer.echo(render(["text", "intent", "confidence"], rows))

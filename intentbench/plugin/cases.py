@@ -1,0 +1,83 @@
+"""Turns registry entries into pytest cases, and verdicts into their outcomes."""
+
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from intentbench.plugin.closing import COLUMNS, PROPERTY_PREFIX
+from intentbench.plugin.selection import CASE_MARK
+from intentbench.registry.base import Tier
+from intentbench.registry.catalogue import Registry
+from intentbench.registry.goals import Measure, Target
+from intentbench.verdicts.verdict import Verdict
+
+if TYPE_CHECKING:
+    from intentbench.tables.cells import Cell, PrintedTable
+
+
+class TargetMissed(pytest.fail.Exception):  # type: ignore[name-defined, misc]
+    """The one failure that a missed target expects. A crash in its case still fails."""
+
+
+def case_marks(tier: Tier = "quick", *, own: bool = False) -> list[pytest.MarkDecorator]:
+    """A project's `own` case never skips."""
+    return [pytest.mark.benchmark, getattr(pytest.mark, CASE_MARK)(tier=tier, own=own)]
+
+
+def target_marks(target: Target, *, own: bool = False) -> list[pytest.MarkDecorator]:
+    marks = case_marks(target.tier, own=own)
+    if target.measured is not None and not target.is_met_by(target.measured):
+        reason = f"measured {target.measured:g} against a target of {target.goal:g}"
+        marks.append(pytest.mark.xfail(reason=reason, raises=TargetMissed, strict=True))
+    return marks
+
+
+def case_id(name: str, entry: Measure) -> str:
+    """The entry's name, and whichever of its splits the name does not hold."""
+    return "-".join([name, *(split for split in entry.split if split not in name)])
+
+
+def target_case(registry: Registry, name: str, *values: object) -> Any:
+    """A `pytest.param` of the target's name and any further values, with the target's marks."""
+    target = registry.targets[name]
+    return pytest.param(name, *values, id=case_id(name, target), marks=target_marks(target))
+
+
+class Bench:
+    """What the `bench` fixture gives."""
+
+    def __init__(self, item: pytest.Item, registry: Registry) -> None:
+        self.item = item
+        self.registry = registry
+
+    def floor(self, name: str) -> None:
+        from intentbench.verdicts.goals import judge_floor
+
+        self.conclude(name, judge_floor(self.registry, self.registry.floors[name]))
+
+    def target(self, name: str, figure: float | None = None) -> None:
+        """Judge `figure`, or else the metric that the target names."""
+        from intentbench.verdicts.goals import judge_target, measure
+
+        target = self.registry.targets[name]
+        figure = measure(self.registry, target).figure if figure is None else figure
+        self.conclude(name, judge_target(name, target, figure), failure=TargetMissed)
+
+    def cell(self, table: "PrintedTable", cell: "Cell", *, train: bool = False) -> None:
+        from intentbench.tables.judging import train_cell
+        from intentbench.tables.verdicts import cell_verdict
+
+        if train:
+            option = self.item.config.getoption
+            train_cell(table, cell, option("ib_seeds"), option("ib_record"))
+        name = f"{cell.table} {cell.system} {cell.dataset}/{cell.train}/{cell.test}"
+        self.conclude(name.removesuffix("/full").removesuffix("/full"), cell_verdict(table, cell))
+
+    def conclude(self, name: str, verdict: Verdict, failure: Any = pytest.fail.Exception) -> None:
+        """Put the case in the closing table, and fail it unless its verdict passes."""
+        values = (name, verdict.measured, verdict.expected, verdict.status)
+        self.item.user_properties += [
+            (PROPERTY_PREFIX + column, value) for column, value in zip(COLUMNS, values, strict=True)
+        ]
+        if not verdict.passed:
+            raise failure(verdict.message, pytrace=False)

@@ -1,0 +1,48 @@
+"""The table that closes a benchmark run."""
+
+import pytest
+
+from intentbench.plugin.selection import CASE_MARK, PROJECT_FILE, wants_benchmarks
+
+COLUMNS = ("case", "measured", "expected", "status")
+PROPERTY_PREFIX = "intentbench_"
+
+
+class ClosingTable:
+    """It reads the reports' properties, which also come from xdist's workers and go to JUnit."""
+
+    def __init__(self) -> None:
+        self._rows: list[list[str]] = []
+        self._unavailable: list[str] = []
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when != "call":
+            return
+        properties = dict(report.user_properties)
+        if PROPERTY_PREFIX + "case" in properties:
+            row = [str(properties[PROPERTY_PREFIX + column]) for column in COLUMNS]
+            row[-1] = "FAILED" if report.failed else row[-1] or "passed"
+            self._rows.append(row)
+        elif CASE_MARK in report.keywords and isinstance(report.longrepr, tuple):
+            self._unavailable.append(report.longrepr[2].removeprefix("Skipped: "))
+
+    def pytest_terminal_summary(
+        self, terminalreporter: pytest.TerminalReporter, exitstatus: int, config: pytest.Config
+    ) -> None:
+        lines = []
+        if self._rows:
+            from tabulate import tabulate
+
+            alignment = ("left", "right", "right", "left")
+            rows = sorted(self._rows)
+            lines.append(tabulate(rows, COLUMNS, colalign=alignment, disable_numparse=True))
+        if self._unavailable:
+            # One reason for each missing thing; the rest of a reason names the file.
+            reasons = {reason.partition(". ")[0]: reason for reason in self._unavailable}
+            lines += [f"\n{len(self._unavailable)} cases were skipped:", *reasons.values()]
+        found_nothing = exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+        if found_nothing and wants_benchmarks(config) and not config.getoption("keyword"):
+            lines.append(f"No cases here. `intentbench init DATA` writes an {PROJECT_FILE}.")
+        if lines:
+            terminalreporter.section("intentbench")
+            terminalreporter.write_line("\n".join(lines))

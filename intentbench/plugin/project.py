@@ -1,0 +1,67 @@
+"""Collects a project's `intentbench.toml` as a test file."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from intentbench.errors import IntentbenchError
+from intentbench.plugin.cases import Bench, case_id, case_marks, target_marks
+from intentbench.registry.catalogue import Registry
+from intentbench.registry.loading import load_registry
+
+
+class ProjectCase(pytest.Item):
+    def __init__(
+        self, *, registry: Registry, judge: Callable[[Bench], None], **arguments: Any
+    ) -> None:
+        super().__init__(**arguments)
+        self._bench = Bench(self, registry)
+        self._judge = judge
+
+    def runtest(self) -> None:
+        self._judge(self._bench)
+
+    def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
+        if isinstance(excinfo.value, pytest.fail.Exception):
+            return str(excinfo.value)
+        return super().repr_failure(excinfo, style)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+
+class ProjectFile(pytest.File):
+    """A broken entry is a collection error, so pytest exits with 2."""
+
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            yield from self._cases(load_registry(self.path))
+        except IntentbenchError as error:
+            raise self.CollectError(str(error)) from error
+
+    def _cases(self, registry: Registry) -> Iterator[pytest.Item]:
+        for name, floor in registry.floors.items():
+            if floor.file == self.path:
+                marks = case_marks(floor.tier, own=True)
+                judge = partial(Bench.floor, name=name)
+                yield self._case(f"floor[{case_id(name, floor)}]", registry, judge, marks)
+        for name, target in registry.targets.items():
+            if target.file == self.path and target.split:
+                marks = target_marks(target, own=True)
+                judge = partial(Bench.target, name=name)
+                yield self._case(f"target[{case_id(name, target)}]", registry, judge, marks)
+
+    def _case(
+        self,
+        name: str,
+        registry: Registry,
+        judge: Callable[[Bench], None],
+        marks: list[pytest.MarkDecorator],
+    ) -> pytest.Item:
+        case = ProjectCase.from_parent(self, name=name, registry=registry, judge=judge)
+        for mark in marks:
+            case.add_marker(mark)
+        return case

@@ -1,0 +1,1 @@
+"""The papers' tables: print beside measurement."""

@@ -1,0 +1,1 @@
+"""Scores become a pass or a failure that explains itself."""

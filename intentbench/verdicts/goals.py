@@ -1,0 +1,74 @@
+"""Judges floors and targets."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+from intentbench.errors import InputError
+from intentbench.metrics.confusion import confusions
+from intentbench.metrics.summary import Summary, summarise
+from intentbench.registry.catalogue import Registry
+from intentbench.registry.goals import Floor, Measure, Target
+from intentbench.results.evaluation import evaluate
+from intentbench.splits.loading import Data
+from intentbench.verdicts.verdict import Verdict
+
+CONFUSIONS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Measurement:
+    figure: float
+    summaries: list[Summary]
+
+
+def measure(registry: Registry, entry: Measure) -> Measurement:
+    """Train or recall what the entry names, and average its metric."""
+    summaries = [
+        summarise(
+            evaluate(
+                Data(registry, split), entry.model, seeds=entry.seeds, threshold=entry.threshold
+            )
+        )
+        for split in entry.split
+    ]
+    figures = []
+    for summary in summaries:
+        if (figure := summary.metrics[entry.metric]) is None:
+            raise InputError(
+                f"{entry.file}: the test rows of {summary.data} cannot give {entry.metric}. "
+                "Choose another metric, or add the kind of rows that it needs."
+            )
+        figures.append(figure)
+    return Measurement(fmean(figures), summaries)
+
+
+def judge_floor(registry: Registry, floor: Floor) -> Verdict:
+    measurement = measure(registry, floor)
+    figure = measurement.figure
+    passed = figure >= floor.level
+    message = (
+        f"{floor.model} on {', '.join(floor.split)}: {floor.metric} {figure:.2%} is "
+        f"{100 * abs(figure - floor.level):.2f} points {'over' if passed else 'under'} its floor "
+        f"of {floor.level:.2%}"
+    )
+    first = measurement.summaries[0]
+    if len(floor.split) == 1 and (deviation := first.spread[floor.metric]) is not None:
+        message += f" ({floor.seeds} seeds, sd {100 * deviation:.2f})"
+    for summary in measurement.summaries:
+        if pairs := confusions(summary.evaluation.trials[0].answers)[:CONFUSIONS_SHOWN]:
+            message += f"\nMost confused on {summary.data}: {', '.join(map(str, pairs))}"
+    return Verdict(passed, message, f"{100 * figure:.2f}", f">= {100 * floor.level:.2f}")
+
+
+def judge_target(name: str, target: Target, figure: float) -> Verdict:
+    """`figure` is the target's metric, or what its own benchmark measured."""
+    passed = target.is_met_by(figure)
+    measured = show_figure(target, figure)
+    expected = f"{'<=' if target.at_most else '>='} {show_figure(target, target.goal)}"
+    message = f"{target.description or name}: measured {measured}, and the target is {expected}"
+    return Verdict(passed, message, measured, expected, "met" if passed else "missed")
+
+
+def show_figure(target: Target, figure: float) -> str:
+    """A metric in percent, and any other figure as it is."""
+    return f"{100 * figure:.2f}" if target.split else f"{figure:.4g}"
