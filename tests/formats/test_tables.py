@@ -164,6 +164,12 @@ def test_a_header_in_unknown_words_is_guessed_aloud_and_can_be_overruled(write, 
     assert read(path, text_column=1, intent_column=2) == [("maneno", "lengo"), *ROWS]
 
 
+def test_a_column_that_does_not_look_like_labels_is_taken_aloud(write, read):
+    with pytest.warns(DataWarning, match='"Answer" for the intent.*--intent-column'):
+        rows = read(write("faq.csv", "Question,Answer\nhow,By card\nwhere,In Oslo\n"))
+    assert rows == [("how", "By card"), ("where", "In Oslo")]
+
+
 def test_a_first_row_whose_label_is_a_column_name_is_data(write, read):
     rows = [("how do I pay", "question"), ("where is it", "question"), *ROWS]
     assert read(write("data.csv", table(rows))) == rows

@@ -40,6 +40,7 @@ def guess_columns(
     if text is None and intent is None and len(free) == 2:
         return _order(grid, *free)
     labels = [profile for profile in free if profile.repeats]
+    doubtful = len(free) > 1 or (intent is None and not labels)
     if text is None:
         texts = [profile for profile in free if profile.is_prose]
         only_other = free if intent is not None and free and free[0].worded else []
@@ -49,7 +50,7 @@ def guess_columns(
         intent = _only(labels or [one for one in free if one.worded and len(free) == 1])
     if text is None or intent is None or text == intent:
         raise _undecided(grid, names, body, width, text, intent)
-    if names and len(free) > 1:
+    if names and doubtful:
         warn(
             f"{grid.place}: took {quoted(names[text])} for the text and {quoted(names[intent])} "
             "for the intent. Confirm or change that with --text-column and --intent-column."

@@ -10,7 +10,7 @@ from intentbench.data.formats.utterance import Utterance, locale_among
 from intentbench.data.formats.vendors.azure import label
 
 _CULTURE = re.compile(r">\s*!#\s*@app\.culture\s*=\s*([\w-]+)")
-_REFERENCE = re.compile(r"(?:[-*+]\s*+)?\[[^\[\]]*+\]\([^()|]*[./#*][^()|]*+\)")
+_REFERENCE = re.compile(r"(?:[-*+]\s*+)?\[[^\[\]]*+\]\([^()|./#*]*+[./#*][^()|]*+\)")
 _SECTION = re.compile(r"^[ \t]*+#.*+\n(?:[ \t]*+(?:>.*+)?\n){0,9}[ \t]*+[-*+] ", re.MULTILINE)
 
 _INNERMOST_ENTITY = re.compile(r"\{([^{}]*+)\}")
