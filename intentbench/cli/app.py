@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 import typer
 
-from intentbench.cli import browse, rescore, run, trained
+from intentbench.cli import browse, convert, gate, rescore, run, trained
+from intentbench.cli.output import warn
 from intentbench.errors import IntentbenchError
 
 app = typer.Typer(
@@ -17,7 +18,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(run.run)
+app.command()(gate.init)
+app.command()(gate.compare)
 app.command()(browse.show)
+app.command()(convert.convert)
 app.command("list")(browse.list_entries)
 app.command()(rescore.score)
 app.command()(rescore.table)
@@ -42,7 +46,7 @@ def _plain_warnings() -> Iterator[None]:
     def show(message: Warning | str, *_: object, **__: object) -> None:
         if str(message) not in shown:
             shown.add(str(message))
-            typer.echo(f"Warning: {message}", err=True)
+            warn([str(message)])
 
     with warnings.catch_warnings():
         warnings.showwarning = show

@@ -1,12 +1,31 @@
 """How the commands print."""
 
 import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import typer
+
+if TYPE_CHECKING:
+    from intentbench.data.rows import Row
+
+# The exit status of a gate, comparison or audit that failed.
+FAILED = 1
 
 
 def print_json(document: object) -> None:
     typer.echo(json.dumps(document, indent=2))
+
+
+def row_json(row: "Row") -> dict[str, object]:
+    return {"text": row.text, "intent": row.intent, "place": row.place}
+
+
+def warn(messages: Iterable[str]) -> None:
+    from intentbench.tables.rendering import terminal_safe
+
+    for message in messages:
+        typer.echo(f"Warning: {terminal_safe(message)}", err=True)
 
 
 def percent(fraction: float | None, spread: float | None = None) -> str:

@@ -1,15 +1,18 @@
 """`intentbench run`."""
 
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import duration, percent, print_json
+from intentbench.cli.output import duration, percent, print_json, row_json
 
 if TYPE_CHECKING:
     from intentbench.metrics.summary import Summary
+    from intentbench.metrics.thresholds import Advice
 
 
 @flags.reads_files
@@ -23,15 +26,25 @@ def run(
     threshold: flags.Threshold = None,
     settings: flags.Settings = None,
     save: Annotated[Path | None, typer.Option(help="Keep the answers for `compare`.")] = None,
+    max_wrong: Annotated[
+        float | None,
+        typer.Option(help="Recommend a threshold for this share of wrong answers, such as 0.05."),
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every intent and every mistake.")
+    ] = False,
     as_json: flags.Json = False,
 ) -> None:
     """Train and score. A path without --test is cross-validated.
 
     Example: intentbench run banking77/5-shot --model fast --model tfidf --seeds 5
     """
-    from intentbench.api import runs
+    from intentbench.api import runs, thresholds
+    from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
     from intentbench.registry.models import DEFAULT_MODEL
 
+    thresholds.check_budget(max_wrong)
+    overrides = flags.parse_settings(settings)
     summaries = runs.run(
         data,
         models or DEFAULT_MODEL,
@@ -39,22 +52,44 @@ def run(
         seeds=seeds,
         folds=folds,
         threshold=threshold,
-        settings=flags.parse_settings(settings),
+        settings=overrides,
         save=save,
         options=options,
     )
+    # With a test set, advice costs more training, so it is given only on request.
+    budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
+    advice = [
+        thresholds.recommend_threshold(each, budget, settings=overrides, options=options)
+        if each.folds or max_wrong is not None
+        else None
+        for each in summaries
+    ]
     if as_json:
-        print_json({"results": [_as_json(summary) for summary in summaries]})
+        print_json({"results": list(map(_as_json, summaries, advice))})
         return
     typer.echo(_comparison(summaries))
     if not test and not folds:
         for line in _published(data):
             typer.echo(line)
+    for section in _breakdown(summaries, advice, everything=everything):
+        typer.echo(f"\n{section}")
 
 
-def _as_json(summary: "Summary") -> dict[str, object]:
+def _as_json(summary: "Summary", advice: "Advice | None") -> dict[str, object]:
     trial = summary.evaluation.trials[0]
     return {name: value for name, value in vars(summary).items() if name != "evaluation"} | {
+        "intervals": summary.intervals,
+        "intents": list(map(asdict, summary.intents)),
+        "confusions": [
+            {
+                "intent": pair.intent,
+                "predicted": pair.predicted,
+                "count": len(pair.answers),
+                "utterances": [row_json(each.row) for each in pair.answers],
+            }
+            for pair in summary.confusions
+        ],
+        "advice": advice and asdict(advice),
         "not_evaluated": [{"text": row.text, "intent": row.intent} for row in trial.not_evaluated],
         "provenance": trial.provenance.model_dump(mode="json"),
     }
@@ -63,6 +98,7 @@ def _as_json(summary: "Summary") -> dict[str, object]:
 def _comparison(summaries: "list[Summary]") -> str:
     """Models go across and metrics down, which fits a terminal."""
     from intentbench.tables.rendering import render
+    from intentbench.tables.wrapping import wrapped
 
     first = summaries[0]
     method = f"{first.folds}-fold cross-validation, " if first.folds else ""
@@ -71,18 +107,46 @@ def _comparison(summaries: "list[Summary]") -> str:
         f"{first.data}: {first.n_train:,} training rows, {first.n_test:,} test rows, "
         f"{method}threshold {first.threshold:g}"
     )
-    rows = [
-        [metric, *(percent(each.metrics[metric], each.spread[metric]) for each in summaries)]
-        for metric in first.metrics
-        if any(each.metrics[metric] is not None for each in summaries)
-    ]
+    intervals = [each.intervals for each in summaries]
+    rows = []
+    for metric in first.metrics:
+        if any(each.metrics[metric] is not None for each in summaries):
+            figures = [percent(each.metrics[metric], each.spread[metric]) for each in summaries]
+            rows.append([metric, *figures])
+        if metric in intervals[0]:
+            rows.append(
+                [f"{metric}, 95% CI", *("-".join(map(percent, e[metric])) for e in intervals)]
+            )
     rows += [
         ["training time", *(duration(each.fit_seconds) for each in summaries)],
         ["latency, median", *(duration(each.latency_median_seconds) for each in summaries)],
         ["latency, 95th percentile", *(duration(each.latency_p95_seconds) for each in summaries)],
     ]
     headers = ["", *(each.model + (" (cached)" if each.cached else "") for each in summaries)]
-    return f"{heading}\n\n{render(headers, rows)}"
+    return f"{wrapped(heading)}\n\n{render(headers, rows)}"
+
+
+def _breakdown(
+    summaries: "list[Summary]", advice: "list[Advice | None]", *, everything: bool
+) -> Iterator[str]:
+    """A comparison of models stays one table, unless everything is asked for."""
+    from intentbench.tables.breakdown import advice_text, confusions_text, intents_text
+    from intentbench.tables.wrapping import wrapped
+
+    for summary in summaries if everything or len(summaries) == 1 else ():
+        if len(summaries) > 1 or summary.seeds > 1:
+            yield f"{summary.model}, first seed:"
+        if intents := summary.intents:
+            yield intents_text(intents, everything=everything)
+        if confusions := summary.confusions:
+            yield confusions_text(confusions, everything=everything)
+    if rows := summaries[0].evaluation.trials[0].not_evaluated:
+        yield "Trained on but not evaluated\n\n" + "\n".join(
+            wrapped(f'{row.intent}: "{row.text}" {row.place}') for row in rows
+        )
+    for summary, each in zip(summaries, advice, strict=True):
+        if each:
+            yield advice_text(summary.model, each)
 
 
 def _published(data: str) -> list[str]:

@@ -19,8 +19,11 @@ class Confusion:
     rows: int
 
     def __str__(self) -> str:
-        guess = OUT_OF_SCOPE_NAME if self.predicted is None else self.predicted
-        return f"{self.intent} -> {guess} ({len(self.answers)} of {self.rows})"
+        return f"{self.intent} -> {shown(self.predicted)} ({len(self.answers)} of {self.rows})"
+
+
+def shown(intent: str | None) -> str:
+    return OUT_OF_SCOPE_NAME if intent is None else intent
 
 
 def confusions(answers: Sequence[Answer]) -> list[Confusion]:

@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, stdev, variance
+from statistics import NormalDist, fmean, stdev, variance
 
 from intentbench.errors import InputError
+
+Interval = tuple[float, float]
+
+CONFIDENCE_LEVEL = 0.95
 
 
 def spread(scores: Sequence[float]) -> float | None:
@@ -19,6 +23,24 @@ def harmonic_mean(first: float, second: float) -> float:
 def standard_error(share: float, rows: int) -> float:
     """Of a share of `rows` independent rows."""
     return math.sqrt(share * (1 - share) / rows)
+
+
+def wilson_interval(share: float, rows: int) -> Interval:
+    """Unlike the normal approximation, it holds for few rows and for shares near 0 and 1."""
+    z = NormalDist().inv_cdf((1 + CONFIDENCE_LEVEL) / 2)
+    weight = z**2 / rows
+    centre = (share + weight / 2) / (1 + weight)
+    reach = math.sqrt(weight * (share * (1 - share) + weight / 4)) / (1 + weight)
+    return max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach))
+
+
+def paired_p_value(lost: int, gained: int) -> float:
+    """The two-sided p of McNemar's exact test that a row is as likely to be lost as gained."""
+    from scipy.special import bdtr
+
+    if lost == gained:
+        return 1.0
+    return min(1.0, 2 * float(bdtr(min(lost, gained), lost + gained, 0.5)))
 
 
 def welch_p_value(first: Sequence[float], second: Sequence[float]) -> float:

@@ -5,14 +5,20 @@ from statistics import fmean
 
 import numpy as np
 
+from intentbench.metrics.confusion import Confusion, confusions
+from intentbench.metrics.intents import IntentScore, intent_scores
+from intentbench.metrics.intervals import intervals
 from intentbench.metrics.scores import Scores, score
-from intentbench.metrics.statistics import spread
+from intentbench.metrics.statistics import Interval, spread
 from intentbench.results.evaluation import Evaluation
 
 
 @dataclass(frozen=True)
 class Summary:
-    """`metrics` are means over the seeds, and `spread` their standard deviations."""
+    """`metrics` are means over the seeds, and `spread` their standard deviations.
+
+    `intents` and `confusions` are those of the first seed.
+    """
 
     data: str
     model: str
@@ -28,6 +34,18 @@ class Summary:
     latency_p95_seconds: float | None
     cached: bool
     evaluation: Evaluation = field(repr=False)
+
+    @property
+    def intervals(self) -> dict[str, Interval]:
+        return intervals(self.evaluation.trials[0].answers, self.metrics)
+
+    @property
+    def intents(self) -> list[IntentScore]:
+        return intent_scores(self.evaluation.trials[0].answers)
+
+    @property
+    def confusions(self) -> list[Confusion]:
+        return confusions(self.evaluation.trials[0].answers)
 
 
 def summarise(evaluation: Evaluation) -> Summary:

@@ -13,6 +13,7 @@ from intentbench.errors import (
     UnavailableError,
 )
 from intentbench.plugin.closing import ClosingTable
+from intentbench.plugin.outcomes import ProjectOutcomes
 from intentbench.plugin.selection import (
     CASE_MARK,
     PROJECT_FILE,
@@ -37,6 +38,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption("--ib-update", action="store_true", help="Rewrite the gates' baselines.")
     group.addoption(
+        "--ib-summary", type=Path, metavar="FILE", help="Write the gates' verdicts as Markdown."
+    )
+    group.addoption(
         "--ib-seeds", type=int, metavar="N", help="Train table cells with N seeds, not the paper's."
     )
     group.addoption(
@@ -48,11 +52,14 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "benchmark: floors, targets, table cells and gates")
     config.addinivalue_line("markers", f"{CASE_MARK}(tier, own): an intentbench case")
     config.pluginmanager.register(ClosingTable(), "intentbench-closing-table")
-    # A project's `testpaths` would hide its gates.
-    project = config.rootpath / PROJECT_FILE
-    by_testpaths = config.args_source is pytest.Config.ArgsSource.TESTPATHS
-    if by_testpaths and wants_benchmarks(config) and project.is_file():
-        config.args.append(str(project))
+    config.pluginmanager.register(ProjectOutcomes(), "intentbench-project-outcomes")
+    # A project's `testpaths`, or a working folder below its file, would hide its gates.
+    if wants_benchmarks(config) and config.args_source is not pytest.Config.ArgsSource.ARGS:
+        from intentbench.registry.loading import find_project_file
+
+        project = find_project_file(config.invocation_params.dir)
+        if project and not any(project.is_relative_to(Path(a).absolute()) for a in config.args):
+            config.args.append(str(project))
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -7,10 +7,15 @@ from typing import Any
 
 import pytest
 
-from intentbench.errors import IntentbenchError
+from intentbench.api.gates import open_gate, run_gate
+from intentbench.errors import InputError, IntentbenchError
 from intentbench.plugin.cases import Bench, case_id, case_marks, target_marks
+from intentbench.plugin.outcomes import MARKDOWN, MISCONFIGURED, OUTCOME, TEXT
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
+from intentbench.tables.gates import error_markdown, gate_markdown, gate_text
+from intentbench.verdicts.gate.bot import Bot
+from intentbench.verdicts.verdict import Verdict
 
 
 class ProjectCase(pytest.Item):
@@ -22,7 +27,13 @@ class ProjectCase(pytest.Item):
         self._judge = judge
 
     def runtest(self) -> None:
-        self._judge(self._bench)
+        try:
+            self._judge(self._bench)
+        except IntentbenchError as error:
+            self.stash[OUTCOME] = {MARKDOWN: error_markdown(self.name, str(error))}
+            if isinstance(error, InputError):
+                self.stash[OUTCOME][MISCONFIGURED] = str(error)
+            raise
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, pytest.fail.Exception):
@@ -31,6 +42,16 @@ class ProjectCase(pytest.Item):
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
+
+
+def judge_gate(bench: Bench, bot: Bot) -> None:
+    verdict = run_gate(bot, update=bench.item.config.getoption("ib_update"))
+    text = gate_text(verdict)
+    bench.item.stash[OUTCOME] = {TEXT: text, MARKDOWN: gate_markdown(verdict)}
+    accuracy = verdict.metrics["accuracy"]
+    measured = "-" if accuracy is None else f"{100 * accuracy:.2f}"
+    status = "updated" if verdict.updated else ""
+    bench.conclude(f"gate {bot.name}", Verdict(verdict.passed, text, measured, "no drop", status))
 
 
 class ProjectFile(pytest.File):
@@ -53,6 +74,9 @@ class ProjectFile(pytest.File):
                 marks = target_marks(target, own=True)
                 judge = partial(Bench.target, name=name)
                 yield self._case(f"target[{case_id(name, target)}]", registry, judge, marks)
+        for name in registry.gates:
+            judge = partial(judge_gate, bot=open_gate(name, registry))
+            yield self._case(f"gate[{name}]", registry, judge, case_marks(own=True))
 
     def _case(
         self,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from intentbench.errors import InputError, suggest
 from intentbench.registry.datasets import Dataset, Repository
+from intentbench.registry.gates import Gate
 from intentbench.registry.goals import Floor, Target
 from intentbench.registry.models import ModelEntry
 from intentbench.registry.names import (
@@ -35,6 +36,7 @@ class Registry:
     published: dict[str, Published] = field(default_factory=dict)
     floors: dict[str, Floor] = field(default_factory=dict)
     targets: dict[str, Target] = field(default_factory=dict)
+    gates: dict[str, Gate] = field(default_factory=dict)
 
     def model(self, name: str) -> ModelEntry:
         """The entry, with all that it inherits filled in."""

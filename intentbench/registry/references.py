@@ -1,5 +1,6 @@
 """Checks that the names within entries lead somewhere."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -7,6 +8,7 @@ from intentbench.errors import InputError, suggest
 from intentbench.registry.base import Entry
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import Dataset, Source
+from intentbench.registry.gates import Gate
 from intentbench.registry.goals import Measure
 from intentbench.registry.models import ModelEntry
 from intentbench.registry.names import SEEN_NOVEL
@@ -39,6 +41,9 @@ def _checks(registry: Registry, name: str, entry: Entry) -> Iterator[Check]:
             yield "model", partial(registry.model, entry.model)
             for split in entry.split:
                 yield "split", partial(registry.split_name, split)
+        case Gate():
+            yield "name", partial(check_gate_name, name)
+            yield "model", partial(registry.model, entry.model)
         case Published():
             yield "split", partial(registry.split_name, entry.split)
         case Paper():
@@ -48,6 +53,13 @@ def _checks(registry: Registry, name: str, entry: Entry) -> Iterator[Check]:
             yield "name", partial(_among, name.partition("/")[0], list(registry.papers))
             for dataset in {column.dataset for column in entry.columns} - {"average"}:
                 yield "columns", partial(_among, dataset, list(registry.datasets))
+
+
+def check_gate_name(name: str) -> None:
+    if not re.fullmatch(r"[\w-]+", name):
+        raise InputError(
+            f'"{name}" cannot name a gate\'s baseline file. Use letters, digits, "-" and "_".'
+        )
 
 
 def _among(name: str, known: list[str]) -> None:

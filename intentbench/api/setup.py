@@ -1,0 +1,113 @@
+"""Give a project its first gate."""
+
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import tomlkit
+
+from intentbench.api.gates import open_gate, run_gate
+from intentbench.errors import InputError, IntentbenchError
+from intentbench.registry.base import ReadOptions
+from intentbench.registry.gates import DEFAULT_GATE, Gate, Sensitivity, baseline_name
+from intentbench.registry.loading import (
+    FORMAT_VERSION,
+    PROJECT_FILE,
+    bundled_registry,
+    load_registry,
+)
+from intentbench.registry.models import DEFAULT_MODEL
+from intentbench.registry.references import check_gate_name
+from intentbench.results.evaluation import check_threshold
+from intentbench.support.files import write_text
+from intentbench.verdicts.gate.bot import Bot
+from intentbench.verdicts.gate.judging import GateVerdict
+
+_HEADING = f"""\
+# Check:            pytest -m benchmark
+# Accept a change:  pytest -m benchmark --ib-update
+format_version = {FORMAT_VERSION}
+"""
+_SUGGESTIONS = """\
+# The smallest drops worth failing on, overall and in one intent:
+# min_drop = {defaults.min_drop}
+# min_intent_drop = {defaults.min_intent_drop}
+
+# [gates.{name}.floors]
+# accuracy = 0.8
+
+# [gates.{name}.intent_floors]
+# {intent} = {{ recall = 0.9 }}
+
+# [gates.{name}.must_pass]
+# {intent} = [{text}]
+"""
+
+
+def init(
+    data: str | Path,
+    *,
+    name: str = DEFAULT_GATE,
+    test: str | Path | None = None,
+    model: str = DEFAULT_MODEL,
+    threshold: float | None = None,
+    options: ReadOptions | None = None,
+    folder: str | Path = ".",
+) -> GateVerdict:
+    """Add a gate to the `intentbench.toml` of `folder`, and write its first baseline there.
+
+    What the file holds is kept as it is, and a failure leaves nothing behind.
+    """
+    check_gate_name(name)
+    check_threshold(threshold)
+    project, baseline = Path(folder, PROJECT_FILE), Path(folder, baseline_name(name))
+    registry = load_registry(project) if project.exists() else bundled_registry()
+    if name in registry.gates or baseline.exists():
+        raise InputError(
+            f'{project if name in registry.gates else baseline}: the gate "{name}" is already '
+            "here, so nothing was written. Renew its baseline with `pytest -m benchmark "
+            "--ib-update`, or add another gate with --name."
+        )
+    given = {
+        "data": _seen_from(project, data),
+        "test": None if test is None else _seen_from(project, test),
+        "model": model,
+        "threshold": threshold,
+    }
+    fields = {field: value for field, value in given.items() if value is not None}
+    fields |= (options or ReadOptions()).model_dump(mode="json", exclude_defaults=True)
+    entry = Gate.model_validate(fields, context=project)
+    bot = open_gate(name, replace(registry, gates={name: entry}))
+    text = _with_gate(project, bot, fields)
+    verdict = run_gate(bot, update=True)
+    try:
+        write_text(project.resolve(), text)
+    except IntentbenchError:
+        baseline.unlink()
+        raise
+    return verdict
+
+
+def _seen_from(project: Path, path: str | Path) -> str:
+    """Relative where it can be, so that the file works in any checkout."""
+    whole, folder = Path(path).absolute(), project.parent.absolute()
+    return (whole.relative_to(folder) if whole.is_relative_to(folder) else whole).as_posix()
+
+
+def _with_gate(project: Path, bot: Bot, fields: dict[str, str | float]) -> str:
+    example = next((row for row in bot.split.train if row.intent is not None), bot.split.train[0])
+    suggestions = _SUGGESTIONS.format(
+        name=tomlkit.key(bot.name).as_string(),
+        defaults=Sensitivity(),
+        intent=tomlkit.key(example.intent or "intent").as_string(),
+        text=tomlkit.string(example.text).as_string(),
+    )
+    present = project.read_bytes().decode() if project.exists() else _HEADING
+    text = f"{present}\n{tomlkit.dumps({'gates': {bot.name: fields}})}{suggestions}"
+    try:
+        tomllib.loads(text.removeprefix("\ufeff"))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{project}: cannot take another gate ({error}). Write each as [gates.NAME]."
+        ) from error
+    return text

@@ -1,0 +1,40 @@
+"""`intentbench convert`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from intentbench.cli import options as flags
+from intentbench.cli.output import print_json
+from intentbench.errors import InputError
+
+
+@flags.reads_files
+def convert(
+    options: Any,
+    data: flags.DataArgument,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[OUT]", help="A .yml, .csv or .jsonl file to write.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The same as OUT.")] = None,
+    to: Annotated[
+        str | None, typer.Option(help="rasa-yaml, csv or jsonl, if the suffix does not say.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT.")] = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Write the utterances and intents as Rasa YAML, CSV or JSON Lines.
+
+    Example: intentbench convert agent.zip nlu.yml
+    """
+    from intentbench.api import conversion
+
+    destination = file or out
+    if destination is None or (file and out):
+        raise InputError(f"Name one file to write, as in: intentbench convert {data} nlu.yml")
+    rows = conversion.convert(data, destination, to, overwrite=overwrite, options=options)
+    if as_json:
+        print_json({"out": str(destination), "rows": len(rows)})
+    else:
+        typer.echo(f"Wrote {len(rows):,} rows to {destination}")

@@ -1,0 +1,94 @@
+"""`intentbench init` and `compare`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from intentbench.cli import options as flags
+from intentbench.cli.output import FAILED, print_json, row_json, warn
+from intentbench.errors import InputError
+
+
+@flags.reads_files
+def init(
+    options: Any,
+    path: Annotated[Path, typer.Argument(help="The training data: a file, folder or zip.")],
+    test: flags.Test = None,
+    model: flags.Model = "fast",
+    threshold: flags.Threshold = None,
+    name: Annotated[str, typer.Option(help="The gate's name, if there are several.")] = "bot",
+    as_json: flags.Json = False,
+) -> None:
+    """Write intentbench.toml and a first baseline, for `pytest -m benchmark`.
+
+    Example: intentbench init data/
+    """
+    from intentbench.api import setup
+    from intentbench.registry.gates import baseline_name
+    from intentbench.registry.loading import PROJECT_FILE
+    from intentbench.tables.gates import gate_text
+
+    verdict = setup.init(
+        path, name=name, test=test, model=model, threshold=threshold, options=options
+    )
+    baseline = baseline_name(name)
+    if as_json:
+        warn(verdict.warnings)
+        print_json({"config": PROJECT_FILE, "baseline": baseline, "metrics": verdict.metrics})
+        return
+    typer.echo(gate_text(verdict))
+    typer.echo(f"\nCommit {PROJECT_FILE} and {baseline}.\nThen, in CI: pytest -m benchmark")
+
+
+def compare(
+    old: Annotated[Path, typer.Argument(help="A file from `run --save`.")],
+    new: Annotated[Path, typer.Argument(help="A later one.")],
+    model: Annotated[str | None, typer.Option(help="The model, if a file has several.")] = None,
+    alpha: Annotated[float | None, typer.Option(help="The level of significance.")] = None,
+    min_drop: Annotated[
+        float | None, typer.Option(help="The smallest net loss that fails, as a share.")
+    ] = None,
+    min_intent_drop: Annotated[
+        float | None, typer.Option(help="The same, within one intent.")
+    ] = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Say whether NEW is worse than OLD, by an exact paired test. Exits with 1 if so.
+
+    Example: intentbench compare main.json branch.json
+    """
+    from pydantic import ValidationError
+
+    from intentbench.api import gates
+    from intentbench.registry.gates import Sensitivity
+    from intentbench.tables.gates import comparison_text
+
+    given = {"alpha": alpha, "min_drop": min_drop, "min_intent_drop": min_intent_drop}
+    try:
+        sensitivity = Sensitivity(**{name: v for name, v in given.items() if v is not None})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        flag = str(problem["loc"][0]).replace("_", "-")
+        raise InputError(f"--{flag} is {problem['input']}. {problem['msg']}.") from error
+    comparison = gates.compare(old, new, model=model, sensitivity=sensitivity)
+    warn(comparison.warnings)
+    if as_json:
+        overall = comparison.overall
+        print_json(
+            {
+                "regression": comparison.regression,
+                "lost": overall.lost,
+                "gained": overall.gained,
+                "p_value": overall.p_value,
+                "paired": overall.paired,
+                "collapsed": comparison.collapsed,
+                "broken": [
+                    row_json(each.row) | {"predicted": each.answer} for each in comparison.broken
+                ],
+            }
+        )
+    else:
+        typer.echo(comparison_text(comparison))
+    if comparison.regression:
+        raise typer.Exit(FAILED)

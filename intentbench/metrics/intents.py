@@ -1,0 +1,45 @@
+"""Each intent's precision, recall and F1."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from intentbench.data.rows import Answer
+from intentbench.metrics.statistics import Interval, wilson_interval
+
+
+@dataclass(frozen=True)
+class IntentScore:
+    """`precision` is `None` if the intent was never guessed, and `recall` if it has no rows."""
+
+    intent: str
+    rows: int
+    precision: float | None
+    recall: float | None
+    f1: float
+    recall_interval: Interval | None
+
+
+def intent_scores(answers: Sequence[Answer]) -> list[IntentScore]:
+    """The weakest first. Like `macro_f1`, their mean, they score raw guesses on in-scope rows."""
+    in_scope = [answer for answer in answers if answer.row.intent is not None]
+    rows = Counter(answer.row.intent for answer in in_scope)
+    guesses = Counter(answer.predicted for answer in in_scope)
+    hits = Counter(answer.predicted for answer in in_scope if answer.predicted == answer.row.intent)
+    scores = [
+        _score(intent, hits[intent], rows[intent], guesses[intent])
+        for intent in rows.keys() | guesses.keys()
+        if intent is not None
+    ]
+    return sorted(scores, key=lambda each: (each.f1, each.intent))
+
+
+def _score(intent: str, hits: int, rows: int, guesses: int) -> IntentScore:
+    return IntentScore(
+        intent,
+        rows,
+        precision=hits / guesses if guesses else None,
+        recall=hits / rows if rows else None,
+        f1=2 * hits / (rows + guesses),
+        recall_interval=wilson_interval(hits / rows, rows) if rows else None,
+    )

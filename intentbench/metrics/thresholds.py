@@ -1,0 +1,62 @@
+"""What a threshold trades: fewer wrong answers for more unanswered questions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from intentbench.data.rows import Answer
+
+DEFAULT_MAX_WRONG = 0.05
+THRESHOLDS = tuple(hundredths / 100 for hundredths in range(101))
+
+
+@dataclass(frozen=True)
+class TradeOff:
+    """`wrong` is a share of the answers given, and `unanswered` a share of the in-scope rows.
+
+    Any answer to an out-of-scope row is wrong. `wrong` is `None` if nothing is answered.
+    """
+
+    threshold: float
+    wrong: float | None
+    unanswered: float
+
+
+@dataclass(frozen=True)
+class Advice:
+    """`recommended` is `None` if no threshold keeps within the budget."""
+
+    max_wrong: float
+    # "out-of-fold" or "validation" rows, which `recommended` and `curve` describe.
+    chosen_on: str
+    recommended: TradeOff | None
+    curve: Sequence[TradeOff]
+    # What the recommended threshold does to the test rows, which had no say in it.
+    on_test: TradeOff | None = None
+
+
+def trade_offs(
+    answers: Sequence[Answer], thresholds: Sequence[float] = THRESHOLDS
+) -> list[TradeOff]:
+    confidence = np.array([-1 if each.predicted is None else each.confidence for each in answers])
+    mistaken = np.array([each.predicted != each.row.intent for each in answers], dtype=bool)
+    in_scope = np.array([each.row.intent is not None for each in answers], dtype=bool)
+    curve = []
+    for threshold in thresholds:
+        answered = confidence >= threshold
+        wrong = float(mistaken[answered].mean()) if answered.any() else None
+        unanswered = float((~answered[in_scope]).mean()) if in_scope.any() else 0.0
+        curve.append(TradeOff(threshold, wrong, unanswered))
+    return curve
+
+
+def advise(
+    answers: Sequence[Answer], max_wrong: float, chosen_on: str, test: Sequence[Answer] = ()
+) -> Advice:
+    """The lowest threshold at which at most `max_wrong` of the answers given are wrong."""
+    curve = trade_offs(answers)
+    within = (each for each in curve if each.wrong is not None and each.wrong <= max_wrong)
+    recommended = next(within, None)
+    on_test = trade_offs(test, [recommended.threshold])[0] if test and recommended else None
+    return Advice(max_wrong, chosen_on, recommended, curve, on_test)

@@ -1,0 +1,1 @@
+"""Holds a bot to its baseline and its promises. `docs/gate.md` gives the rules."""

@@ -1,0 +1,140 @@
+"""A gate's entry with its rows read, and the answers that its model gives."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from intentbench.data.rows import Answer, Row, by_intent, canonical_order, normalise
+from intentbench.models.handle import ModelHandle
+from intentbench.models.protocol import Prediction
+from intentbench.registry.gates import Gate
+from intentbench.registry.models import ModelEntry
+from intentbench.results.identity import settings_digest
+from intentbench.splits.folds import DEFAULT_FOLDS, Folds, assign_folds
+from intentbench.splits.split import Split
+from intentbench.support.progress import track
+from intentbench.verdicts.comparison import given
+from intentbench.verdicts.edits import Label
+from intentbench.verdicts.gate.baseline import Baseline, Line, intent_confidence
+
+SEED = 0
+SETTINGS_DIGEST_LENGTH = 12
+
+
+@dataclass(frozen=True)
+class Replies:
+    """By text. `held_out` come from models that never saw it; `whole` from one that saw all."""
+
+    held_out: Mapping[str, Prediction]
+    whole: Mapping[str, Prediction]
+
+
+@dataclass(frozen=True)
+class Bot:
+    name: str
+    gate: Gate
+    model: ModelEntry
+    split: Split
+    baseline: Baseline | None = None
+
+    @cached_property
+    def folds(self) -> Folds | None:
+        if self.split.test:
+            return None
+        count = DEFAULT_FOLDS if self.gate.folds is None else self.gate.folds
+        pinned = self.baseline.fold_of if self.baseline and self.baseline.folds == count else {}
+        # An intent that is left in a single fold would never be trained on while it is tested.
+        for rows in by_intent(self.split.train).values():
+            texts = {normalise(row.text) for row in rows}
+            if len({pinned.get(text) for text in texts}) == 1:
+                for text in texts:
+                    pinned.pop(text, None)
+        return assign_folds(self.split.train, count, SEED, pinned)
+
+    @property
+    def fold_count(self) -> int | None:
+        return self.folds.count if self.folds else None
+
+    @property
+    def settings_digest(self) -> str:
+        return settings_digest(self.model)[:SETTINGS_DIGEST_LENGTH]
+
+    @cached_property
+    def tested_rows(self) -> list[Row]:
+        if self.folds is None:
+            return canonical_order(self.split.test)
+        return canonical_order(row for _, test in self.folds.parts() for row in test)
+
+    @property
+    def promised_rows(self) -> list[Row]:
+        promised = {**self.gate.must_pass, None: self.gate.must_refuse}
+        return [Row(text, intent) for intent, texts in promised.items() for text in texts]
+
+    def ask(self) -> Replies:
+        """Always afresh: a cached result would hide a change in a bot that the model queries."""
+        promised = [row.text for row in self.promised_rows]
+        if self.folds is None:
+            whole = self._ask(self.split.train, [*promised, *(r.text for r in self.tested_rows)])
+            return Replies({row.text: whole[row.text] for row in self.tested_rows}, whole)
+        held_out: dict[str, Prediction] = {}
+        parts = zip(self.folds.parts(), self._departed(self.folds), strict=True)
+        for (train, test), departed in track(parts, f"Gating {self.name}", self.folds.count):
+            held_out |= self._ask(train, [*(row.text for row in test), *departed])
+        return Replies(held_out, self._ask(self.split.train, promised))
+
+    def says(self, guess: Prediction) -> Label:
+        return given(*guess, self.gate.threshold)
+
+    def answers(self, replies: Replies) -> list[Answer]:
+        return [Answer(row, *replies.held_out[row.text]) for row in self.tested_rows]
+
+    def snapshot(self, replies: Replies) -> Baseline:
+        """The baseline that accepts the bot as it is."""
+        fold_of = self.folds.fold_of if self.folds else {}
+        said = {row: self.says(replies.held_out[row.text]) for row in self.tested_rows}
+
+        def lines(rows: Iterable[Row], *, answered: bool) -> list[Line]:
+            return [
+                Line(
+                    intent=row.intent,
+                    text=row.text,
+                    fold=fold_of.get(normalise(row.text)),
+                    wrong=(wrong := answered and said.get(row, row.intent) != row.intent),
+                    taken_for=said[row] if wrong else None,
+                )
+                for row in canonical_order(set(rows))
+            ]
+
+        return Baseline(
+            model=self.gate.model,
+            settings_digest=self.settings_digest,
+            threshold=self.gate.threshold,
+            folds=self.fold_count,
+            confidence=intent_confidence(said, replies.held_out),
+            train=lines(self.split.train, answered=self.folds is not None),
+            test=lines(self.split.test, answered=True),
+        )
+
+    def _departed(self, folds: Folds) -> list[list[str]]:
+        """The baseline's texts that left the data, by the fold that can still test them."""
+        departed: list[list[str]] = [[] for _ in range(folds.count)]
+        if self.baseline and self.baseline.folds == folds.count:
+            present = {row.text for row in folds.rows}
+            trained_on = {normalise(row.text) for row in folds.not_evaluated}
+            for line in self.baseline.train:
+                if line.text not in present and (key := normalise(line.text)) not in trained_on:
+                    fold = folds.fold_of.get(key, line.fold)
+                    if fold is not None and 0 <= fold < folds.count:
+                        departed[fold].append(line.text)
+        return departed
+
+    def _ask(self, train: Sequence[Row], texts: Iterable[str]) -> dict[str, Prediction]:
+        distinct = sorted(set(texts))
+        if not distinct:
+            return {}
+        handle = ModelHandle(self.gate.model, self.model)
+        try:
+            handle.fit(replace(self.split, train=train, test=()), SEED)
+            return dict(zip(distinct, handle.predict(distinct), strict=True))
+        finally:
+            handle.call("close")
