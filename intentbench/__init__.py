@@ -18,6 +18,7 @@ _EXPORTS = {
     "ReadOptions": "registry.base",
     "Row": "data.rows",
     "Sensitivity": "registry.gates",
+    "audit": "api.audits",
     "compare": "api.gates",
     "convert": "api.conversion",
     "gate": "api.gates",

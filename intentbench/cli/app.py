@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import typer
 
-from intentbench.cli import browse, convert, gate, rescore, run, trained
+from intentbench.cli import audit, browse, convert, gate, rescore, run, trained
 from intentbench.cli.output import warn
 from intentbench.errors import IntentbenchError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(gate.init)
 app.command()(gate.compare)
+app.command()(audit.audit)
 app.command()(browse.show)
 app.command()(convert.convert)
 app.command("list")(browse.list_entries)

@@ -15,6 +15,7 @@ DataArgument = Annotated[
     str, typer.Argument(metavar="DATA", help="A split's name, or a file, folder or zip.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Everything = Annotated[bool, typer.Option("--all", help="Cut no list short.")]
 Test = Annotated[Path | None, typer.Option(help="A test set, in any supported format.")]
 Model = Annotated[str, typer.Option(help="A model from `intentbench list models`.")]
 Models = Annotated[

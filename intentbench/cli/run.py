@@ -30,9 +30,7 @@ def run(
         float | None,
         typer.Option(help="Recommend a threshold for this share of wrong answers, such as 0.05."),
     ] = None,
-    everything: Annotated[
-        bool, typer.Option("--all", help="List every intent and every mistake.")
-    ] = False,
+    everything: flags.Everything = False,
     as_json: flags.Json = False,
 ) -> None:
     """Train and score. A path without --test is cross-validated.

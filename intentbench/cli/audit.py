@@ -1,0 +1,46 @@
+"""`intentbench audit`."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from intentbench.cli import options as flags
+from intentbench.cli.output import FAILED, print_json
+
+
+class FailOn(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NEVER = "never"
+
+
+@flags.reads_files
+def audit(
+    options: Any,
+    data: flags.DataArgument,
+    test: flags.Test = None,
+    fail_on: Annotated[
+        FailOn, typer.Option(help="The least severity that exits with 1.")
+    ] = FailOn.ERROR,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="KIND", help="Leave a kind out; may be repeated.")
+    ] = None,
+    everything: flags.Everything = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Find conflicts, leaks, suspect labels and other faults in the data.
+
+    Example: intentbench audit data/ --test tests/nlu.csv
+    """
+    from intentbench.api import audits
+    from intentbench.tables.findings import findings_text
+
+    findings = audits.audit(data, test=test, ignore=ignore or (), options=options)
+    if as_json:
+        keys = ("kind", "severity", "places", "message")
+        print_json({"findings": [{key: getattr(each, key) for key in keys} for each in findings]})
+    else:
+        typer.echo(findings_text(findings, everything=everything))
+    if any(fail_on in {FailOn.WARNING, finding.severity} for finding in findings):
+        raise typer.Exit(FAILED)

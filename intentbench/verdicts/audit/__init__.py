@@ -1,0 +1,1 @@
+"""Finds faults in labelled data. `docs/audit.md` describes each kind."""

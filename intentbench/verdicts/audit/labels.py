@@ -1,0 +1,46 @@
+"""Faults that take a classifier to find."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from intentbench.verdicts.audit.findings import Finding, Kind
+from intentbench.verdicts.audit.opinions import Opinion
+
+# One cut for all data. `docs/audit.md` has what it finds.
+SUSPECT_DOUBT = 2.3
+# Two intents overlap when this share of their rows, and this many, look like the other's.
+OVERLAP_SHARE = 0.2
+OVERLAP_ROWS = 4
+# With fewer fellows than two, a row has nothing to be unlike.
+MIN_INTENT_ROWS = 3
+
+
+def suspect_labels(opinions: Sequence[Opinion]) -> Iterator[Finding]:
+    """The most doubtful first."""
+    sizes = Counter(each.row.intent for each in opinions)
+    for each in _disagreements(opinions):
+        if each.doubt > SUSPECT_DOUBT and sizes[each.row.intent] >= MIN_INTENT_ROWS:
+            message = (
+                f'"{each.row.text}" is labelled {each.row.intent}, but looks like {each.guess}.'
+            )
+            yield Finding(Kind.SUSPECT_LABEL, message, [each.row])
+
+
+def overlaps(opinions: Sequence[Opinion]) -> Iterator[Finding]:
+    sizes = Counter(each.row.intent for each in opinions)
+    crossing = defaultdict(list)
+    for each in _disagreements(opinions):
+        crossing[tuple(sorted([str(each.row.intent), each.guess]))].append(each.row)
+    for (first, second), rows in sorted(crossing.items(), key=lambda pair: -len(pair[1])):
+        total = sizes[first] + sizes[second]
+        if len(rows) >= max(OVERLAP_ROWS, OVERLAP_SHARE * total):
+            message = (
+                f"{first} and {second} overlap: {len(rows)} of their {total} examples look like "
+                "the other intent. Merge them, or sharpen their examples."
+            )
+            yield Finding(Kind.OVERLAP, message, rows)
+
+
+def _disagreements(opinions: Sequence[Opinion]) -> list[Opinion]:
+    disagreeing = (each for each in opinions if each.guess != each.row.intent)
+    return sorted(disagreeing, key=lambda each: -each.doubt)
