@@ -10,6 +10,8 @@ may also opt in to any of these:
   the precision. It becomes part of the key of its results.
 - `details() -> dict[str, JSON]`, called after `predict`, for the result's provenance.
 - `latencies`, seconds per query, if it times its own. Otherwise it is timed on a few lone texts.
+- `fit_seconds`, if it times its own training. Otherwise all of `fit` is timed.
+- `metered = True`, if its queries cost money. It is then asked only the test set of the run.
 - `close()`, called last, even after a failure.
 - `save(folder)` and `load(folder)`, for `intentbench train` and `predict`.
 """

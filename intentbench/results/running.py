@@ -26,7 +26,8 @@ def run_split(
 ) -> tuple[Result, bool]:
     """The result, and whether it came from the cache.
 
-    A fresh training also answers `siblings`, the other test sets of the same training part.
+    A fresh training also answers `siblings`, the other test sets of the same training part,
+    unless the model's queries cost money.
     """
     handle = ModelHandle(name, entry)
     training = training_key(model_digest(handle), split, seed, per_test=handle.trains_per_test)
@@ -39,7 +40,7 @@ def run_split(
         try:
             trained = _Trained(handle, split, seed)
             keep_result(key, result := trained.answer(split))
-            for sibling in siblings:
+            for sibling in () if getattr(handle.model, "metered", False) else siblings:
                 if sibling.candidates == split.candidates or not handle.trains_per_test:
                     keep_result(result_key(training, sibling), trained.answer(sibling))
         finally:
@@ -57,7 +58,7 @@ class _Trained:
         self._timed: list[float] = []
         started = time.perf_counter()
         handle.fit(split, seed)
-        self._fit_seconds = time.perf_counter() - started
+        self._fit_seconds = getattr(handle.model, "fit_seconds", time.perf_counter() - started)
 
     def answer(self, split: Split) -> Result:
         handle = self._handle
