@@ -1,0 +1,101 @@
+"""What went wrong with a request, in one form for every client library."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+
+from intentbench.errors import InputError, IntentbenchError, UnavailableError
+from intentbench.models.services.credentials import redact
+
+LONGEST_QUOTE = 300
+
+
+class RequestError(Exception):
+    """One attempt's failure. A plain one is a reply that is no answer."""
+
+    may_pass = False
+
+    def for_user(self, heading: str) -> IntentbenchError:
+        return UnansweredError(f"{heading}: {self}")
+
+
+class UnansweredError(UnavailableError):
+    """One request failed for good, though others may yet work."""
+
+
+class NoReplyError(RequestError):
+    """The connection broke, or the time ran out."""
+
+    may_pass = True
+
+    def for_user(self, heading: str) -> IntentbenchError:
+        return UnansweredError(f'{heading}: {self}. Check the service, or raise "timeout_seconds".')
+
+
+class UnreachableError(NoReplyError):
+    def for_user(self, heading: str) -> IntentbenchError:
+        return UnavailableError(f"{heading}: {self}. Check its address, and that it is running.")
+
+
+class StatusError(RequestError):
+    def __init__(self, status: int, body: str, retry_after: float = 0.0) -> None:
+        super().__init__(f"HTTP {status} {excerpt(body)}".strip())
+        self.status = status
+        self.retry_after = retry_after
+        self.is_throttling = status == HTTPStatus.TOO_MANY_REQUESTS
+        # OpenAI's 429 for an account with no credit.
+        is_spent = "insufficient_quota" in body
+        self.may_pass = (status >= 500 or status in {408, 429}) and not is_spent
+
+    def for_user(self, heading: str) -> IntentbenchError:
+        said = f"{heading}: {self}."
+        if self.retry_after:
+            said += f" It asks for a pause of {self.retry_after:.0f} s."
+        if self.is_throttling:
+            return UnavailableError(f'{said} Check the quota, or lower "requests_per_minute".')
+        if self.may_pass:
+            return UnansweredError(said)
+        if self.status in {HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN}:
+            return InputError(f"{said} Check the credential and its permissions.")
+        return InputError(f"{said} Check the model's settings and the data.")
+
+
+def as_request_error(error: Exception) -> RequestError:
+    """requests and the vendors' SDKs all attach the reply, or else chain the socket's error."""
+    if isinstance(error, RequestError):
+        return error
+    reply = getattr(error, "http_response", getattr(error, "response", None))
+    if reply is not None and reply.status_code >= HTTPStatus.MULTIPLE_CHOICES:
+        body = reply.text() if callable(reply.text) else reply.text
+        return StatusError(reply.status_code, body, _retry_after(reply.headers))
+    root: BaseException = error
+    while cause := root.__cause__ or getattr(root, "inner_exception", None) or root.__context__:
+        root = cause
+    reason = excerpt(f"{type(root).__name__}: {root}")
+    if isinstance(root, TimeoutError | ConnectionResetError | BrokenPipeError):
+        return NoReplyError(f"no reply ({reason})")
+    if isinstance(root, OSError) and not isinstance(root, ValueError):
+        return UnreachableError(f"no connection ({reason})")
+    if isinstance(error, OSError) and not isinstance(error, ValueError):
+        return NoReplyError(f"the reply broke off ({reason})")
+    return RequestError(f"the reply is not as documented ({reason}).")
+
+
+def excerpt(text: str, longest: int = LONGEST_QUOTE) -> str:
+    """One printable line. It is redacted before it is cut, so that no half of a secret stays."""
+    line = "".join(filter(str.isprintable, " ".join(redact(text).split())))
+    return line if len(line) <= longest else f"{line[:longest]}…"
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    """Seconds to wait. The standard header holds seconds or a date; IBM's, a Unix time."""
+    value = headers.get("Retry-After", "")
+    with suppress(ValueError):
+        return max(0.0, float(value))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    with suppress(ValueError):
+        return max(0.0, float(headers.get("X-RateLimit-Reset", "")) - time.time())
+    return 0.0

@@ -1,0 +1,121 @@
+"""Any service that takes a text over HTTP and answers in JSON."""
+
+import json
+import re
+import uuid
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+from urllib.parse import parse_qs
+
+from pydantic import JsonValue, PositiveFloat
+
+from intentbench.errors import InputError
+from intentbench.models.services.addresses import check_url
+from intentbench.models.services.credentials import hide, read_secret
+from intentbench.models.services.failures import excerpt
+from intentbench.models.services.limits import quoted
+from intentbench.models.services.plain_http import PlainHttp
+from intentbench.models.services.replies import Reply
+from intentbench.models.services.service import Service
+from intentbench.models.services.templates import filled, follow, placeholders
+
+PER_QUERY = {"text", "id"}
+_NAMES_A_SECRET = re.compile(r"(?i)auth|cookie|credential|key|pass|secret|sig|token")
+
+
+@dataclass(kw_only=True)
+class HttpTemplate(Service):
+    """In the request, `${text}` is the query, `${id}` a new UUID, and `${NAME}` a variable."""
+
+    method: Literal["GET", "POST", "PUT"] = "POST"
+    headers: dict[str, str] = field(default_factory=dict)
+    query: dict[str, JsonValue] = field(default_factory=dict)
+    body: JsonValue = None
+    form: dict[str, JsonValue] = field(default_factory=dict)
+    intent_path: str = "intent"
+    # Empty, for a service that gives no confidence.
+    confidence_path: str = "confidence"
+    confidence_scale: PositiveFloat = 1
+    no_match: list[str] = field(default_factory=list)
+
+    TITLE = "The service"
+    # It trains nothing.
+    fit_seconds = 0.0
+
+    @cached_property
+    def _template(self) -> dict[str, Any]:
+        """The request's parts, under the names that requests gives them."""
+        address, _, query = self.url.partition("?")
+        parameters = parse_qs(query, keep_blank_values=True) | self.query
+        parts = {"params": parameters, "json": self.body, "data": self.form}
+        if not address:
+            problem = 'has no "url"'
+        elif "text" in placeholders(self.headers) or PER_QUERY & placeholders(address):
+            problem = 'can take the query only in "body", "form", "query" or after the "?" of "url"'
+        elif self.body is not None and self.form:
+            problem = 'has both "body" and "form"'
+        elif "text" not in placeholders(parts):
+            problem = 'has no ${text} in its "body", "form" or "query"'
+        else:
+            return parts | {"url": address, "headers": self.headers}
+        raise InputError(
+            f"The request of an http model {problem}. Give its entry settings such as: "
+            'url = "http://127.0.0.1:8000/parse", body = { text = "${text}" }'
+        )
+
+    @cached_property
+    def _variables(self) -> dict[str, str]:
+        # A credential belongs in the environment, but one written into the entry is hidden too.
+        for name, values in (self.headers | self._template["params"]).items():
+            for value in values if isinstance(values, list) else [values]:
+                if _NAMES_A_SECRET.search(name) and not placeholders(value):
+                    hide(str(value).rpartition(" ")[2])
+        names = sorted(placeholders(self._template) - PER_QUERY)
+        return {name: read_secret(name, "The request of an http model") for name in names}
+
+    @cached_property
+    def _url(self) -> str:
+        url: str = filled(self._template["url"], self._variables)
+        check_url(url, 'An http model\'s "url"')
+        return url
+
+    @cached_property
+    def _http(self) -> PlainHttp:
+        return PlainHttp(self.timeout_seconds)
+
+    def _target(self) -> JsonValue:
+        # A renewed credential leads to the same bot.
+        choices = self._variables.items()
+        return [self._url, *(value for name, value in choices if not _NAMES_A_SECRET.search(name))]
+
+    def _ask(self, text: str) -> Reply:
+        values = self._variables | {"text": text, "id": str(uuid.uuid4())}
+        document = self._http.send(self.method, **filled(self._template, values)).json()
+        intent = self._read("intent_path", document, text, str | int | None)
+        if intent is None or str(intent) in {"", *self.no_match}:
+            return Reply()
+        if not self.confidence_path:
+            return Reply(intent=str(intent), confidence=1.0)
+        confidence = self._read("confidence_path", document, text, float | int)
+        if not 0 <= confidence <= self.confidence_scale * 1.0001:
+            raise InputError(
+                f"{self._name} gave {quoted(text)} a confidence of {confidence}. "
+                'Set "confidence_scale" to the highest that it gives.'
+            )
+        return Reply(intent=str(intent), confidence=min(1.0, confidence / self.confidence_scale))
+
+    def _read(self, setting: str, document: JsonValue, text: str, kind: Any) -> Any:
+        path = getattr(self, setting)
+        try:
+            value = follow(path, document)
+            if document and isinstance(value, kind) and not isinstance(value, bool):
+                return value
+            if document == [] and value is None and path[0].isdecimal():
+                return None
+        except LookupError:
+            pass
+        raise InputError(
+            f'{self._name} has no fitting value at "{path}" in its answer to {quoted(text)}: '
+            f'{excerpt(json.dumps(document, ensure_ascii=False))}. Correct "{setting}".'
+        )

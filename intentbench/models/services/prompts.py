@@ -1,0 +1,85 @@
+"""Chooses the intents and examples that a language model is shown, and words its prompt."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from intentbench.encoders.loading import load_encoder
+from intentbench.models.services.service import Example
+from intentbench.support.digest import digest
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """`labels` ends with the one that means out of scope."""
+
+    labels: list[str]
+    messages: list[dict[str, str]]
+
+
+class Prompter:
+    """With a `shortlist`, a query sees the intents and examples nearest to it.
+
+    With none, every query sees every intent and one seeded draw of examples.
+    """
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        *,
+        instructions: str,
+        shots: int,
+        shortlist: int,
+        encoder: str,
+        seed: int,
+    ) -> None:
+        self._examples = sorted(set(examples), key=lambda example: digest(seed, example))
+        self._instructions = instructions
+        self._shots = shots
+        self._shortlist = shortlist
+        self.no_match = "out_of_scope"
+        while any(intent == self.no_match for _, intent in examples):
+            self.no_match += "_"
+        if shortlist:
+            self._encoder = load_encoder(encoder)
+            self._vectors = self._encoder.embed([text for text, _ in self._examples])
+            self._encoder.network.load()
+
+    def prompt(self, text: str) -> Prompt:
+        intents, shown = self._choose(text)
+        labels = [*sorted(intents), self.no_match]
+        system = (
+            f'{self._instructions} Reply with JSON: {{"intent": NAME}}. If no intent fits, NAME '
+            f'is "{self.no_match}". NAME is one of: {_as_json(labels)}'
+        )
+        messages = [{"role": "system", "content": system}]
+        for example, intent in shown:
+            messages += [
+                {"role": "user", "content": _as_json(example)},
+                {"role": "assistant", "content": _as_json({"intent": intent or self.no_match})},
+            ]
+        return Prompt(labels, [*messages, {"role": "user", "content": _as_json(text)}])
+
+    def _choose(self, text: str) -> tuple[set[str], list[Example]]:
+        """The nearest example comes last, beside the query."""
+        ranked = self._examples
+        if self._shortlist:
+            similarity = self._vectors @ self._encoder.embed([text])[0]
+            ranked = [ranked[position] for position in np.argsort(-similarity, kind="stable")]
+        nearest_first = dict.fromkeys(intent for _, intent in ranked if intent is not None)
+        intents = set(list(nearest_first)[: self._shortlist or None])
+        counts: dict[str | None, int] = defaultdict(int)
+        shown = []
+        for example, intent in ranked:
+            if (intent is None or intent in intents) and counts[intent] < self._shots:
+                counts[intent] += 1
+                shown.append((example, intent))
+        return intents, shown[::-1]
+
+
+def _as_json(value: object) -> str:
+    """Quoted, and with no `<`, a text cannot end its turn as `<|im_end|>` would."""
+    return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")

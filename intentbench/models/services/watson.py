@@ -1,0 +1,175 @@
+"""IBM watsonx Assistant, through `ibm-watson`."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+from ibm_cloud_sdk_core.authenticators import IAMAuthenticator
+from ibm_watson import AssistantV1, AssistantV2
+
+from intentbench.errors import InputError, ModelError
+from intentbench.models.services.addresses import Address
+from intentbench.models.services.credentials import read_secret
+from intentbench.models.services.failures import excerpt
+from intentbench.models.services.limits import Limits, Training, one_line
+from intentbench.models.services.replies import Reply
+from intentbench.models.services.trainable import TrainableService
+
+IAM = Address("WATSON_IAM_URL", example="https://iam.cloud.ibm.com", setting="iam_url")
+LITE_INTENTS = 100
+LARGEST_SYNCHRONOUS_BYTES = 1_400_000
+# Without one, IBM bills each query as a new monthly user.
+USER_ID = "intentbench"
+
+
+def _without_entity_references(text: str) -> str:
+    return re.sub(r"(?<!\w)@(?=\w)", "@ ", one_line(text))
+
+
+@dataclass(kw_only=True)
+class Watson(TrainableService):
+    """With `workspace`, or `assistant` and `environment`, it asks that existing bot."""
+
+    workspace: str = ""
+    assistant: str = ""
+    environment: str = ""
+    iam_url: str = ""
+    credential_variable: str = "WATSON_API_KEY"
+    lite_plan: bool = False
+    algorithm: str = "latest"
+    autocorrect: bool = False
+
+    TITLE = "Watson"
+    ADDRESS = Address(
+        "WATSON_URL", example="https://api.REGION.assistant.watson.cloud.ibm.com/instances/ID"
+    )
+    LIMITS = Limits(
+        intents=2000,
+        examples=25_000,
+        example_length=1024,
+        query_length=2048,
+        name_length=128,
+        refused_in_names=r"(?i)[^\w.-]|(?<=^sys)-",
+        unique_within="intent",
+        plain_example=_without_entity_references,
+        plain_query=one_line,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if bool(self.assistant) != bool(self.environment) or (self.assistant and self.workspace):
+            raise InputError(
+                'Watson: an existing bot is named by "workspace", or by both "assistant" and '
+                '"environment". Give one or the other.'
+            )
+        self._workspace = self.workspace
+
+    @property
+    def _is_temporary(self) -> bool:
+        return not (self.workspace or self.assistant)
+
+    def _training_limits(self) -> Limits:
+        return replace(self.LIMITS, intents=LITE_INTENTS) if self.lite_plan else self.LIMITS
+
+    def _connect(self) -> None:
+        client = self._client
+        if self._is_temporary:
+            self._author.call("list the workspaces", partial(client.list_workspaces, page_limit=1))
+
+    @cached_property
+    def _client(self) -> Any:
+        key = read_secret(self.credential_variable, self.TITLE)
+        iam_url = IAM.resolve(self.iam_url, self.TITLE)
+
+        def sign_in() -> Any:
+            # After a failure, an authenticator sleeps for a minute, so each attempt has its own.
+            authenticator = IAMAuthenticator(key, url=iam_url)
+            authenticator.token_manager.get_token()
+            return authenticator
+
+        authenticator = self._author.call("get a token from IAM", sign_in)
+        kind, date = (AssistantV2, "2024-08-25") if self.assistant else (AssistantV1, "2021-11-27")
+        # Under its usual name, the SDK would also take settings from IBM's own files.
+        client = kind(date, authenticator, service_name="intentbench_watson")
+        client.set_service_url(self._url)
+        client.set_http_config({"timeout": self.timeout_seconds, "allow_redirects": False})
+        return client
+
+    def _train(self, training: Training) -> None:
+        workspace = {
+            "name": self._bot_name,
+            "language": self.language,
+            "learning_opt_out": True,
+            "intents": [
+                {"intent": name, "examples": [{"text": text} for text in texts]}
+                for name, texts in training.examples.items()
+            ],
+            "counterexamples": [{"text": text} for text in training.out_of_scope],
+            "system_settings": {
+                "nlp": {"model": self.algorithm},
+                "off_topic": {"enabled": True},
+                "spelling_suggestions": False,
+                "spelling_auto_correct": self.autocorrect,
+            },
+        }
+        is_large = len(json.dumps(workspace)) > LARGEST_SYNCHRONOUS_BYTES
+        create = self._client.create_workspace_async if is_large else self._client.create_workspace
+        self._workspace = self._author.create(
+            "create a workspace", lambda: create(**workspace).result["workspace_id"]
+        )
+        self._trained_workspace()
+
+    def _delete(self) -> None:
+        # A creation whose reply was lost may still have made a workspace.
+        for workspace in [self._workspace] if self._workspace else list(self._own_workspaces()):
+            delete = partial(self._client.delete_workspace, workspace)
+            self._author.find("delete the workspace", delete)
+
+    def _own_workspaces(self) -> Iterator[str]:
+        cursor = None
+        while True:
+            request = partial(self._client.list_workspaces, cursor=cursor)
+            page = self._author.call("list the workspaces", request).result
+            own = (each for each in page["workspaces"] if each["name"] == self._bot_name)
+            yield from (each["workspace_id"] for each in own)
+            if not (cursor := page["pagination"].get("next_cursor")):
+                return
+
+    def _read_state(self) -> str | None:
+        return self._trained_workspace().get("updated") if self.workspace else None
+
+    def _trained_workspace(self) -> dict[str, Any]:
+        """While a workspace trains, its earlier model answers."""
+        get = partial(self._client.get_workspace, self._workspace, include_audit=True)
+        workspace: dict[str, Any] = {}
+
+        def is_available() -> bool:
+            workspace.update(self._author.call("read the workspace", lambda: {**get().result}))
+            if workspace["status"] in {"Failed", "Non Existent"}:
+                reasons = [each["message"] for each in workspace.get("status_errors", [])]
+                raise ModelError(
+                    f"{self._name} could not train ({workspace['status']}). "
+                    + excerpt(" ".join(reasons))
+                )
+            return bool(workspace["status"] == "Available")
+
+        self._author.wait_until("train", is_available)
+        return workspace
+
+    def _ask(self, text: str) -> Reply:
+        if self.assistant:
+            query = {"text": text, "options": {"alternate_intents": True}}
+            output = self._client.message_stateless(
+                self.assistant, self.environment, input=query, user_id=USER_ID
+            ).result["output"]
+        else:
+            output = self._client.message(
+                self._workspace, input={"text": text}, alternate_intents=True, user_id=USER_ID
+            ).result
+        if not output["intents"]:
+            return Reply()
+        best = output["intents"][0]
+        return Reply(intent=best["intent"], confidence=best["confidence"])
