@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from intentbench.encoders.store import EmbeddingStore
+from intentbench.encoders.vectors import Vectors, unit
 from intentbench.encoders.weights import weights_file
 from intentbench.support.progress import progress
-
-Vectors = NDArray[np.float32]
 
 MAX_TOKENS = 128
 TOKENS_PER_BATCH = 512
@@ -26,18 +25,17 @@ class Network(Protocol):
     """A transformer that loads its weights on first use."""
 
     model: str
+    runtime: str
+    parallel_batches: int
 
     @property
     def identity(self) -> str:
         """All that decides its output."""
 
-    @property
-    def parallel_batches(self) -> int: ...
-
     def load(self) -> None: ...
 
-    def token_states(self, token_ids: NDArray[np.int64]) -> Vectors:
-        """The last layer's states for a batch with no padding."""
+    def token_states(self, token_ids: NDArray[np.int64]) -> list[Vectors]:
+        """The middle and last layers' states, for a batch with no padding."""
 
 
 class Encoder:
@@ -52,7 +50,11 @@ class Encoder:
         return tokenizer
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """The mean of each text's token states, at unit length.
+        """A unit vector for each text, from the last layer."""
+        return self.embed_layers(texts)[:, -1].copy()
+
+    def embed_layers(self, texts: Sequence[str]) -> Vectors:
+        """For each text, the mean token state of the middle and last layers, at unit length.
 
         A lone text is a live query: it skips the store, which would only add to its latency.
         """
@@ -69,7 +71,7 @@ class Encoder:
                         advance(sum(map(len, batch)))
                     store.put(fresh)
                     known |= fresh
-        return np.stack([known[text] for text in texts])
+        return np.stack([known[text].reshape(2, -1) for text in texts])
 
     def _encode(self, texts: list[str]) -> Iterator[dict[str, Vectors]]:
         encodings = self.tokenizer.encode_batch(texts)
@@ -86,10 +88,10 @@ class Encoder:
             pool.shutdown(cancel_futures=True)
 
     def _pool(self, token_ids: list[list[int]]) -> Vectors:
-        states = self.network.token_states(np.array(token_ids, dtype=np.int64))
-        means = states.mean(axis=1)
-        unit: Vectors = means / np.linalg.norm(means, axis=1, keepdims=True)
-        return unit
+        layers = self.network.token_states(np.array(token_ids, dtype=np.int64))
+        # The start and end markers would drown a short utterance. An empty one has only them.
+        words = slice(1, -1) if len(token_ids[0]) > 2 else slice(None)
+        return unit(np.stack([states[:, words].sum(axis=1) for states in layers], axis=1))
 
 
 def _by_length(text: str) -> tuple[int, str]:

@@ -1,14 +1,25 @@
 """Encoders by name."""
 
 from functools import lru_cache
+from typing import Literal
 
 from intentbench.encoders.encoder import Encoder
 from intentbench.encoders.onnx_network import OnnxNetwork
 
+Runtime = Literal["onnx", "torch"]
+
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
 
 
-@lru_cache(maxsize=4)
-def load_encoder(model: str = DEFAULT_ENCODER) -> Encoder:
+def load_encoder(model: str = DEFAULT_ENCODER, runtime: Runtime = "onnx") -> Encoder:
     """One encoder per process, so that folds and seeds share its loaded weights."""
-    return Encoder(OnnxNetwork(model))
+    return _load(model, runtime)
+
+
+@lru_cache(maxsize=4)
+def _load(model: str, runtime: Runtime) -> Encoder:
+    if runtime == "onnx":
+        return Encoder(OnnxNetwork(model))
+    from intentbench.encoders.torch_network import TorchNetwork
+
+    return Encoder(TorchNetwork(model))

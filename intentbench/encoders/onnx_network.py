@@ -1,21 +1,27 @@
 """Runs an exported transformer with ONNX Runtime, which needs no torch."""
 
+import re
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from intentbench.encoders.vectors import Vectors
 from intentbench.encoders.weights import weights_file
+from intentbench.errors import InputError
 from intentbench.support.digest import file_stamps
 from intentbench.support.hardware import usable_cores
 
 ONNX_FILE = "onnx/model.onnx"
+# How torch's exporter names the nodes that end each layer of a BERT.
+END_OF_LAYER = re.compile(r"layer\.(\d+)/output/LayerNorm")
 
 
 class OnnxNetwork:
     """Always in float32: a dynamically quantised vector would depend on the rest of its batch."""
 
+    runtime = "onnx float32 on cpu"
     parallel_batches = 1
 
     def __init__(self, model: str) -> None:
@@ -23,20 +29,20 @@ class OnnxNetwork:
 
     @property
     def identity(self) -> str:
-        return f"onnx float32 {self.model} {file_stamps(self.model)}"
+        return f"{self.runtime} {self.model} {file_stamps(self.model)}"
 
     def load(self) -> None:
         self._session  # noqa: B018
 
-    def token_states(self, token_ids: NDArray[np.int64]) -> NDArray[np.float32]:
+    def token_states(self, token_ids: NDArray[np.int64]) -> list[Vectors]:
         inputs = {
             "input_ids": token_ids,
             "attention_mask": np.ones_like(token_ids),
             "token_type_ids": np.zeros_like(token_ids),
         }
         wanted = {each.name: inputs[each.name] for each in self._session.get_inputs()}
-        states: NDArray[np.float32] = self._session.run(None, wanted)[0]
-        return states
+        outputs = self._session.run(None, wanted)
+        return [outputs[-1], outputs[0]]
 
     @cached_property
     def _session(self) -> Any:
@@ -47,5 +53,21 @@ class OnnxNetwork:
         # Spinning threads would take the cores from the head, and from other processes.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         return onnxruntime.InferenceSession(
-            str(weights_file(self.model, ONNX_FILE)), options, providers=["CPUExecutionProvider"]
+            self._graph_with_middle_layer(), options, providers=["CPUExecutionProvider"]
         )
+
+    def _graph_with_middle_layer(self) -> bytes:
+        """The export gives only the last layer, so the middle one is added to its outputs."""
+        import onnx
+
+        path = weights_file(self.model, ONNX_FILE)
+        model = onnx.load(path)
+        ends = {
+            int(found[1]): node.output[0]
+            for node in model.graph.node
+            if (found := END_OF_LAYER.search(node.name))
+        }
+        if len(ends) < 2:
+            raise InputError(f'{path}: is not a BERT-like export. Set runtime = "torch" for it.')
+        model.graph.output.add(name=ends[len(ends) // 2 - 1])
+        return bytes(model.SerializeToString())

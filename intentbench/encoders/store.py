@@ -16,7 +16,8 @@ from intentbench.support.files import cache_folder
 
 Outcome = TypeVar("Outcome")
 
-FORMAT_VERSION = 1
+# Raise this when a vector comes to mean something else.
+FORMAT_VERSION = 2
 SECONDS_TO_WAIT_FOR_A_WRITER = 120
 
 

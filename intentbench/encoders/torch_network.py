@@ -1,0 +1,48 @@
+"""Runs a Hugging Face transformer with torch."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from intentbench.encoders.devices import choose_device, choose_dtype
+from intentbench.encoders.vectors import Vectors
+from intentbench.encoders.weights import weights_file
+from intentbench.support.digest import file_stamps
+
+
+class TorchNetwork:
+    # Torch spreads one batch over the cores itself.
+    parallel_batches = 1
+
+    def __init__(self, model: str) -> None:
+        self.model = model
+        self._device = choose_device()
+        self._dtype = choose_dtype(self._device)
+        self.runtime = f"{self._dtype} on {self._device.type}"
+
+    @property
+    def identity(self) -> str:
+        return f"{self.runtime} {self.model} {file_stamps(self.model)}"
+
+    def load(self) -> None:
+        self._transformer  # noqa: B018
+
+    def token_states(self, token_ids: NDArray[np.int64]) -> list[Vectors]:
+        with torch.inference_mode():
+            inputs = torch.from_numpy(token_ids).to(self._device)
+            layers = self._transformer(inputs, output_hidden_states=True).hidden_states
+            return [layers[depth].float().cpu().numpy() for depth in (len(layers) // 2, -1)]
+
+    @cached_property
+    def _transformer(self) -> Any:
+        from transformers import AutoModel
+        from transformers.utils import logging
+
+        logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        weights_file(self.model, "config.json")
+        folder = weights_file(self.model, "model.safetensors").parent
+        return AutoModel.from_pretrained(folder, dtype=self._dtype).to(self._device).eval()

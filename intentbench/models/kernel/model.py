@@ -1,0 +1,144 @@
+"""Frozen sentence encoders and TF-IDF, under a head that trains in closed form."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, JsonValue, NonNegativeFloat
+from scipy import sparse
+
+from intentbench.data.rows import intent_words
+from intentbench.encoders.loading import DEFAULT_ENCODER, Runtime, load_encoder
+from intentbench.encoders.vectors import Vectors, unit
+from intentbench.models.kernel.experts import Features
+from intentbench.models.kernel.head import OUT_OF_SCOPE, Head
+from intentbench.models.kernel.prototypes import intent_means
+from intentbench.models.kernel.reading import warn_if_unreadable
+from intentbench.models.lexical import LexicalFeatures
+from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
+
+QUERIES_PER_CHUNK = 8192
+
+
+@dataclass
+class KernelModel:
+    """The defaults were chosen on validation rows, once for all data.
+
+    `english_only` warns about text that the encoders cannot read. Each of the settings after it
+    turns off one part of the model, for the ablation.
+    """
+
+    encoders: Annotated[tuple[str, ...], Field(min_length=1)] = (DEFAULT_ENCODER,)
+    runtime: Runtime = "onnx"
+    english_only: bool = False
+    middle_layer_weight: NonNegativeFloat = 0.6
+    wording_weight: NonNegativeFloat = 0.25
+    use_names: bool = True
+    use_prototypes: bool = True
+    offset_scarcity: bool = True
+
+    def fit(
+        self,
+        texts: Sequence[str],
+        intents: Sequence[str],
+        *,
+        seed: int,
+        context: Context = NO_CONTEXT,
+    ) -> None:
+        self._intents = sorted(set(intents))
+        self._warn_if_unreadable(texts)
+        number = {intent: position for position, intent in enumerate(self._intents)}
+        named = self._intents if self.use_names else []
+        examples = [*texts, *map(intent_words, named)]
+        in_scope = np.array([number[intent] for intent in [*intents, *named]])
+        labels = np.append(in_scope, np.full(len(context.out_of_scope), OUT_OF_SCOPE))
+        examples += context.out_of_scope
+
+        layers = self._layers(examples)
+        # Every intent counts alike towards the centre, whatever its size.
+        self._centres = [
+            np.stack(
+                [
+                    intent_means(layer[: len(in_scope)], in_scope).mean(axis=0)
+                    for layer in each.swapaxes(0, 1)
+                ]
+            )
+            for each in layers
+        ]
+        self._lexical = LexicalFeatures()
+        features = self._features(layers, self._lexical.fit_transform(examples))
+        del layers
+        self._head = Head.fit(
+            features,
+            labels,
+            len(texts),
+            use_prototypes=self.use_prototypes,
+            offset_scarcity=self.offset_scarcity,
+        )
+
+    def predict(
+        self, texts: Sequence[str], candidates: Sequence[str] | None = None
+    ) -> list[Prediction]:
+        """Out of scope is the answer only where the training data's own examples of it win.
+
+        The confidence is always that of the best intent, so it is then low.
+        """
+        self._warn_if_unreadable(texts)
+        barred = [] if candidates is None else np.flatnonzero(~np.isin(self._intents, candidates))
+        predictions = []
+        for start in range(0, len(texts), QUERIES_PER_CHUNK):
+            chunk = texts[start : start + QUERIES_PER_CHUNK]
+            features = self._features(self._layers(chunk), self._lexical.transform(chunk))
+            scores = self._head.scores(features)
+            scores[:, barred] = -np.inf
+            best = scores[:, :-1].argmax(axis=1)
+            refused = scores[:, -1] > np.maximum(scores[:, :-1].max(axis=1), 0)
+            predictions += [
+                Prediction(None if refuse else self._intents[column], confidence)
+                for column, refuse, confidence in zip(
+                    best, refused, self._head.calibration.confidence(scores).tolist(), strict=True
+                )
+            ]
+        return predictions
+
+    def fingerprint(self) -> JsonValue:
+        return [load_encoder(name, self.runtime).network.identity for name in self.encoders]
+
+    def details(self) -> dict[str, JsonValue]:
+        network = load_encoder(self.encoders[0], self.runtime).network
+        return {"encoders": list(self.encoders), "runtime": network.runtime}
+
+    def save(self, folder: Path) -> None:
+        (folder / "intents.json").write_text(json.dumps(self._intents), encoding="utf-8")
+        np.savez(folder / "centres.npz", *self._centres)
+        self._lexical.save(folder / "lexical.npz")
+        self._head.save(folder)
+
+    def load(self, folder: Path) -> None:
+        self._intents = json.loads((folder / "intents.json").read_bytes())
+        with np.load(folder / "centres.npz") as centres:
+            self._centres = list(centres.values())
+        self._lexical = LexicalFeatures.load(folder / "lexical.npz")
+        self._head = Head.load(folder)
+
+    def _layers(self, texts: Sequence[str]) -> list[Vectors]:
+        return [load_encoder(name, self.runtime).embed_layers(texts) for name in self.encoders]
+
+    def _features(self, layers: list[Vectors], wording: sparse.csr_array) -> Features:
+        """The last layer knows the topic, and the middle one more of the phrasing."""
+        views = [
+            unit(
+                self.middle_layer_weight * unit(each[:, 0] - centre[0])
+                + unit(each[:, 1] - centre[1])
+            )
+            for each, centre in zip(layers, self._centres, strict=True)
+        ]
+        wording.data *= np.float32(np.sqrt(self.wording_weight))
+        return Features(unit(np.hstack(views)), wording)
+
+    def _warn_if_unreadable(self, texts: Sequence[str]) -> None:
+        if self.english_only:
+            warn_if_unreadable(texts, load_encoder(self.encoders[0], self.runtime))
