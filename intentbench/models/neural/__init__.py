@@ -1,0 +1,1 @@
+"""The models that train with torch: those of both papers, and their variants."""

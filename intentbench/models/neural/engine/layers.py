@@ -1,0 +1,64 @@
+"""Layers that compute what torch's own do, at less cost."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+LOTS = 2**16
+
+
+def dropout(values: Tensor, share: float) -> Tensor:
+    """On a CPU torch draws one number per value, slowly. Here each draw serves four values."""
+    if not share or not values.is_cpu:
+        return functional.dropout(values, share)
+    draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+    lots = draws.view(torch.int16)[: values.numel()].view(values.shape)
+    # Whole numbers clamp to 0 or 1, which is quicker than comparing and casting.
+    kept = lots.float().sub_(round(share * LOTS) - LOTS // 2 - 1).clamp_(0, 1)
+    return values * kept.div_(1 - share)
+
+
+class Dropout(nn.Dropout):
+    def forward(self, values: Tensor) -> Tensor:
+        return dropout(values, self.p) if self.training else values
+
+
+class Linear(nn.Linear):
+    """Multiplies in the precision of its input, whatever that of its weights."""
+
+    def reset_parameters(self) -> None:
+        """Leave them unset: they are about to be loaded, and drawing them takes seconds."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        return functional.linear(values, self.weight.to(values.dtype), self.bias.to(values.dtype))
+
+
+class Vocabulary(nn.Module):
+    """An embedding table that can shrink, for a training, to the rows that the training reads."""
+
+    def __init__(self, vectors: Tensor) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(vectors)
+        self._row_of: Tensor | None = None
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return functional.embedding(ids if self._row_of is None else self._row_of[ids], self.weight)
+
+    @contextmanager
+    def narrowed_to(self, ids: Iterable[int]) -> Iterator[None]:
+        """The outcome is that of training the whole table, whose other rows would only decay."""
+        whole = self.weight
+        used = torch.tensor(sorted(set(ids)), device=whole.device)
+        self._row_of = torch.full((len(whole),), -1, device=whole.device)
+        self._row_of[used] = torch.arange(len(used), device=whole.device)
+        # The last row is never read, so it ends as the factor by which unread rows decay.
+        rows = torch.cat([whole.data[used], torch.ones_like(whole.data[:1])])
+        self.weight = nn.Parameter(rows, whole.requires_grad)
+        try:
+            yield
+            whole.data.mul_(self.weight.data[-1]).index_copy_(0, used, self.weight.data[:-1])
+        finally:
+            self.weight, self._row_of = whole, None

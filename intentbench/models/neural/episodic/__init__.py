@@ -1,0 +1,1 @@
+"""Word-vector models that learn, from episodes, to match a query with a few supports."""

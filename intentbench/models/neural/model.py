@@ -1,0 +1,112 @@
+"""What the torch models share: their device, their seeding, their answers and their files."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import JsonValue
+from torch import Tensor
+
+from intentbench.encoders.devices import Precision, choose_device, choose_dtype
+from intentbench.errors import InputError
+from intentbench.models.choosing import most_probable
+from intentbench.models.neural.engine.checkpoints import Checkpoint
+from intentbench.models.neural.engine.memory import as_memory_error
+from intentbench.models.neural.engine.training import Run, seed_torch
+from intentbench.models.neural.examples import Examples
+from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
+from intentbench.support.digest import digest, file_stamps
+
+STATE_FILE = "state.json"
+
+
+@dataclass(kw_only=True)
+class NeuralModel(ABC):
+    device: str = "auto"
+    precision: Precision = "auto"
+
+    def fit(
+        self,
+        texts: Sequence[str],
+        intents: Sequence[str],
+        *,
+        seed: int,
+        context: Context = NO_CONTEXT,
+    ) -> None:
+        self._intents = sorted(set(intents))
+        # The caller's generator is left as it was.
+        with as_memory_error(), torch.random.fork_rng(devices=[]):
+            seed_torch(seed)
+            self._fit(Examples(list(texts), list(intents)), context, seed)
+
+    def predict(
+        self, texts: Sequence[str], candidates: Sequence[str] | None = None
+    ) -> list[Prediction]:
+        allowed = set(self._intents if candidates is None else candidates)
+        columns = [column for column, intent in enumerate(self._intents) if intent in allowed]
+        if not columns:
+            raise InputError("No candidate is an intent of the training data. Check their names.")
+        if not texts:
+            return []
+        with as_memory_error(), torch.inference_mode():
+            scores = self._scores(texts, columns).cpu()
+        return self._choose(scores, [self._intents[column] for column in columns])
+
+    def fingerprint(self) -> dict[str, JsonValue]:
+        return {"device": self._device.type, "precision": str(self._dtype).removeprefix("torch.")}
+
+    def details(self) -> dict[str, JsonValue]:
+        return self.fingerprint()
+
+    def save(self, folder: Path) -> None:
+        state = {"intents": self._intents, **self._save(folder)}
+        (folder / STATE_FILE).write_text(json.dumps(state), encoding="utf-8")
+
+    def load(self, folder: Path) -> None:
+        state = json.loads((folder / STATE_FILE).read_bytes())
+        self._intents = state["intents"]
+        with as_memory_error(), torch.random.fork_rng(devices=[]):
+            self._load(folder, state)
+
+    @abstractmethod
+    def _fit(self, examples: Examples, context: Context, seed: int) -> None: ...
+
+    @abstractmethod
+    def _scores(self, texts: Sequence[str], columns: list[int]) -> Tensor:
+        """A row for each text, with a score for each of these positions in the sorted intents."""
+
+    @abstractmethod
+    def _save(self, folder: Path) -> dict[str, Any]:
+        """Write the tensors, and return whatever else `_load` needs."""
+
+    @abstractmethod
+    def _load(self, folder: Path, state: dict[str, Any]) -> None: ...
+
+    def _choose(self, scores: Tensor, intents: list[str]) -> list[Prediction]:
+        return most_probable(scores.double().numpy(), intents)
+
+    def _run(self, seed: int, *data: object, keep: bool = False) -> Run:
+        """`data` is all that the training reads. Runs that agree on it share a checkpoint."""
+        name, settings = type(self).__name__, asdict(self)
+        files = [file_stamps(each) for each in settings.values() if isinstance(each, str)]
+        key = digest(name, settings, files, self.fingerprint(), _code_digest(), seed, data)
+        return Run(f"Training {name}", seed, Checkpoint(key, keep=keep))
+
+    @cached_property
+    def _device(self) -> torch.device:
+        return choose_device(self.device)
+
+    @cached_property
+    def _dtype(self) -> torch.dtype:
+        return choose_dtype(self._device, self.precision)
+
+
+@cache
+def _code_digest() -> str:
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return digest(torch.__version__, [source.read_text(encoding="utf-8") for source in sources])

@@ -1,0 +1,1 @@
+"""Pretrained BERT-family encoders, run with no padding, and the models built on them."""

@@ -1,0 +1,117 @@
+"""A tokenizer and a network together: fine-tunes on texts or pairs of texts, and scores them."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from itertools import chain
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from tokenizers import Encoding, Tokenizer
+from torch import Tensor
+
+from intentbench.models.neural.engine.checkpoints import write_tensors
+from intentbench.models.neural.engine.optimiser import Optimisation
+from intentbench.models.neural.engine.packing import Packing, passes
+from intentbench.models.neural.engine.training import Review, Run, train
+from intentbench.models.neural.transformer.network import Architecture, Network
+from intentbench.support.progress import progress
+
+Input = str | tuple[str, str]
+# From the logits of some inputs, and their positions, to a loss for each.
+RowLosses = Callable[[Tensor, list[int]], Tensor]
+
+INPUTS_PER_CHUNK = 8192
+
+
+class Classifier:
+    def __init__(
+        self,
+        network: Network,
+        tokenizer: Tokenizer,
+        max_tokens: int,
+        device: torch.device,
+        dtype: torch.dtype,
+    ) -> None:
+        self.network, self.device, self._dtype = network.to(device).eval(), device, dtype
+        self._tokenizer = tokenizer
+        tokenizer.no_padding()
+        # A pair loses the end of its longer side.
+        shape = network.shape
+        tokenizer.enable_truncation(min(max_tokens, shape.positions - shape.first_position))
+
+    def fine_tune(
+        self,
+        inputs: Sequence[Input],
+        row_losses: RowLosses,
+        batches: Sequence[list[int]],
+        plan: Optimisation,
+        run: Run,
+        *,
+        weights: Tensor | None = None,
+        review: Review | None = None,
+        segments: bool = True,
+    ) -> None:
+        """A batch's loss is the mean of its rows' losses, weighted by any `weights`."""
+        shares = torch.ones(len(inputs), device=self.device) if weights is None else weights
+
+        def losses(batch: list[int]) -> Iterator[Tensor]:
+            for part, pooled in self._passes([inputs[row] for row in batch], segments=segments):
+                rows = [batch[position] for position in part]
+                own = row_losses(self.network.logits(pooled), rows)
+                yield own @ shares[rows] / shares[batch].sum()
+
+        texts = {text for each in inputs for text in ([each] if isinstance(each, str) else each)}
+        encodings = self._tokenizer.encode_batch_fast([inputs[0], *texts])
+        with self.network.words.narrowed_to(chain.from_iterable(each.ids for each in encodings)):
+            train(self.network, batches, losses, plan, run, review)
+
+    def freeze(self) -> None:
+        self.network.freeze(self._dtype)
+
+    def embed(self, inputs: Sequence[Input]) -> Tensor:
+        return self._map(inputs, lambda pooled: pooled)
+
+    def logits(self, inputs: Sequence[Input]) -> Tensor:
+        return self._map(inputs, self.network.logits)
+
+    def save(self, folder: Path) -> None:
+        shape = json.dumps(asdict(self.network.shape))
+        (folder / "architecture.json").write_text(shape, encoding="utf-8")
+        self._tokenizer.save(str(folder / "tokenizer.json"))
+        write_tensors(self.network.state_dict(), folder / "network.safetensors")
+
+    @classmethod
+    def load(
+        cls, folder: Path, max_tokens: int, device: torch.device, dtype: torch.dtype
+    ) -> "Classifier":
+        network = Network(Architecture(**json.loads((folder / "architecture.json").read_bytes())))
+        network.load_state_dict(load_file(folder / "network.safetensors"))
+        network.freeze(dtype)
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        return cls(network, tokenizer, max_tokens, device, dtype)
+
+    @torch.no_grad()
+    def _map(self, inputs: Sequence[Input], head: Callable[[Tensor], Tensor]) -> Tensor:
+        order, outputs = [], []
+        with progress("Scoring", len(inputs)) as advance:
+            for start in range(0, len(inputs), INPUTS_PER_CHUNK):
+                for part, pooled in self._passes(inputs[start : start + INPUTS_PER_CHUNK]):
+                    order += [start + position for position in part]
+                    outputs.append(head(pooled))
+                    advance(len(part))
+        return torch.cat(outputs)[torch.tensor(order).argsort()]
+
+    def _passes(
+        self, inputs: Sequence[Input], *, segments: bool = True
+    ) -> Iterator[tuple[list[int], Tensor]]:
+        """Positions in `inputs` and their pooled states, a pass at a time."""
+        encodings: list[Encoding] = self._tokenizer.encode_batch_fast(list(inputs))
+        lengths = [len(each) for each in encodings]
+        for part in passes(lengths, self.device):
+            ids = [token for position in part for token in encodings[position].ids]
+            sides = [side * segments for position in part for side in encodings[position].type_ids]
+            tokens = torch.tensor([ids, sides], device=self.device)
+            packing = Packing([lengths[position] for position in part], self.device)
+            yield part, self.network.pooled(tokens[0], tokens[1], packing, self._dtype)
