@@ -156,6 +156,13 @@ class TestLlm(ServiceBehaviour):
         run()
         assert len(server.asked) == 2 * len(TEST)
 
+    def test_a_hosted_endpoint_is_sent_nothing_without_a_key(self, run, server, monkeypatch):
+        monkeypatch.setattr("intentbench.models.services.llm.is_loopback", lambda url: False)
+        monkeypatch.delenv(server.variable)
+
+        assert "needs the environment variable OPENAI_API_KEY" in run().err
+        assert server.requests == []
+
     def test_one_of_several_models_must_be_chosen(self, run, server):
         server.models = ["small", "large"]
 

@@ -128,7 +128,8 @@ class Caller:
             try:
                 outcome.set_result(request())
             except IntentbenchError as error:
-                outcome.set_exception(error)
+                # Its frames hold the request and the reply, which pytest would print.
+                outcome.set_exception(error.with_traceback(None))
             except Exception as error:
                 outcome.set_exception(as_request_error(error))
 

@@ -30,7 +30,7 @@ class Llm(Service):
     """`shots` is the examples shown for each of the `shortlist` intents; 0 of those is all."""
 
     model: str = ""
-    shots: NonNegativeInt = 2
+    shots: NonNegativeInt = 1
     shortlist: NonNegativeInt = 5
     encoder: str = DEFAULT_ENCODER
     instructions: str = "Name the intent of the user's message."
