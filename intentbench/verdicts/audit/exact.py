@@ -42,7 +42,8 @@ def repeats(twins: Twins, doubt: Mapping[Row, float]) -> Iterator[Finding]:
             message = f'"{rows[0].text}" is in {shown(rows[0].intent)} {len(rows)} times. Keep one.'
             yield Finding(Kind.DUPLICATE, message, [*rows[1:], rows[0]])
             continue
-        ranked = sorted(rows[::-1], key=lambda row: (votes[row.intent], -doubt.get(row, 0)))
+        latest_first = rows[::-1]
+        ranked = sorted(latest_first, key=lambda row: (votes[row.intent], -doubt.get(row, 0)))
         labels = " and ".join(dict.fromkeys(shown(row.intent) for row in ranked))
         message = f'"{ranked[0].text}" is labelled {labels}. Keep one label.'
         yield Finding(Kind.CONFLICT, message, ranked)

@@ -7,19 +7,18 @@ from intentbench.verdicts.audit.findings import Finding, Kind
 from intentbench.verdicts.audit.opinions import Opinion
 
 # One cut for all data. `docs/audit.md` has what it finds.
-SUSPECT_DOUBT = 2.3
+SUSPECT_DOUBT = 4.5
 # Two intents overlap when this share of their rows, and this many, look like the other's.
 OVERLAP_SHARE = 0.2
 OVERLAP_ROWS = 4
-# With fewer fellows than two, a row has nothing to be unlike.
-MIN_INTENT_ROWS = 3
 
 
 def suspect_labels(opinions: Sequence[Opinion]) -> Iterator[Finding]:
     """The most doubtful first."""
     sizes = Counter(each.row.intent for each in opinions)
     for each in _disagreements(opinions):
-        if each.doubt > SUSPECT_DOUBT and sizes[each.row.intent] >= MIN_INTENT_ROWS:
+        # An intent's only row has no fellows to be unlike.
+        if each.doubt > SUSPECT_DOUBT and sizes[each.row.intent] > 1:
             message = (
                 f'"{each.row.text}" is labelled {each.row.intent}, but looks like {each.guess}.'
             )

@@ -1,0 +1,1 @@
+from tests.gate.project import project  # noqa: F401
