@@ -73,3 +73,17 @@ def cli(capsys):
         return Outcome(stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Writes an intentbench.toml in a fresh working folder, and gives its registry."""
+    from intentbench.registry.loading import load_registry
+
+    monkeypatch.chdir(tmp_path)
+
+    def write(toml):
+        (tmp_path / "intentbench.toml").write_text(toml, encoding="utf-8")
+        return load_registry()
+
+    return write
