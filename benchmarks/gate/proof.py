@@ -8,6 +8,7 @@ from intentbench.registry.gates import Gate
 from intentbench.splits.loading import Data
 from intentbench.splits.split import Split
 from intentbench.verdicts.gate.bot import Bot
+from intentbench.verdicts.gate.judging import judge
 
 
 class GatedBot:
@@ -23,3 +24,7 @@ class GatedBot:
         draw = random.Random(f"{edit.__name__} {seed}")
         rows = edit(self.rows, self.spare, draw)
         return replace(self.bot, split=replace(self.bot.split, train=rows))
+
+    def verdict(self, edit, seed):
+        bot = self.edited(edit, seed)
+        return judge(bot, bot.ask())

@@ -36,8 +36,9 @@ class Edit:
     size_before: Counter[Label]
     size_after: Counter[Label]
 
-    def now_called(self, intent: Label) -> Label:
-        return self.renamed.get(intent, intent)
+    @property
+    def gone_intents(self) -> list[str]:
+        return sorted(filter(None, self.size_before.keys() - self.size_after.keys()))
 
     @property
     def new_intents(self) -> list[str]:

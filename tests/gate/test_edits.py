@@ -60,6 +60,7 @@ def test_the_lines_at_fault_come_before_innocent_changes(project, edit):
     assert {each.place for each in culprits[: len(guilty)]} == guilty
 
 
+@pytest.mark.filterwarnings("ignore:Trained on but not evaluated")
 def test_removed_utterances_are_still_tested_and_blamed(project):
     project.init(ROWS)
     verdict = project.gate(without(ROWS, REFUNDS[1:]))
@@ -106,10 +107,19 @@ def test_splitting_an_intent_along_its_seam_passes(project):
     assert project.gate(ROWS + wifi).passed
 
 
-def test_pruning_passes_when_the_answers_hold(project):
+def test_starving_an_intent_fails_even_if_the_model_copes(project):
     project.answer(ROWS)
     project.init(ROWS, "remote")
-    assert project.gate(HARMFUL["removed"]).passed
+    [alarm] = project.gate(HARMFUL["removed"]).alarms
+    assert alarm.message.endswith("Right answers: 20 before, 20 now, of 20.")
+
+
+@pytest.mark.filterwarnings("ignore:Trained on but not evaluated")
+def test_dropping_a_lone_row_is_only_noted(project):
+    project.init(ROWS + utterances("wifi", 1))
+    verdict = project.gate(ROWS)
+    assert verdict.passed
+    assert "Intents that are gone: wifi." in verdict.notes
 
 
 def test_a_removed_intent_fails_until_it_is_accepted(project):
@@ -142,9 +152,10 @@ def test_an_intent_left_in_one_fold_is_spread_again(project):
 def test_a_test_file_that_lacks_the_intent_does_not_excuse_harm(project, edit):
     project.init(ROWS, test=project.write(utterances("book", 28)[20:], "test.csv"))
     [alarm] = project.gate(HARMFUL[edit]).alarms
-    assert alarm.message.endswith("No test row shows that it still works.")
+    assert alarm.message.endswith("No row of it is tested.")
 
 
+@pytest.mark.filterwarnings("ignore:.*have no training rows")
 def test_a_test_file_is_what_gets_scored(project):
     test = without(bot(count=28), ROWS)
     project.init(ROWS, test=project.write(test, "test.csv"))

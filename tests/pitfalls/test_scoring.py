@@ -94,6 +94,7 @@ def test_scores_are_keyed_by_intent_name(project, cli, order):
     }
 
 
+@pytest.mark.filterwarnings("ignore:.*English encoder cannot read")
 @pytest.mark.parametrize("model", ["tfidf", "fast"])
 def test_two_intents_train_and_a_test_set_of_one_is_scored(project, cli, request, model):
     if model == "fast":

@@ -13,8 +13,8 @@ from intentbench.verdicts.edits import Change, ChangeKind, Edit, Label
 MAY_REMOVE = 0.5
 MAY_MOVE = 0.1
 MAY_COPY = 0.25
-# More than the rounding of a baseline, and than the noise between machines.
-CONFIDENCE_NOISE = 0.002
+# Tidying away one row is no cause for alarm, even if it was an intent's only one.
+MAY_REMOVE_ROWS = 1
 
 
 @dataclass(frozen=True)
@@ -47,26 +47,20 @@ def describe(tally: Tally) -> str:
     )
 
 
-def weakened_intents(
-    edit: Edit,
-    pairs: Sequence[Pair],
-    tallies: Mapping[Label, Tally],
-    confidence: Mapping[Label, tuple[float, float]],
+def depleted_intents(
+    edit: Edit, pairs: Sequence[Pair], tallies: Mapping[Label, Tally]
 ) -> Iterator[Alarm]:
-    """Intents that the edit took many examples from, unless their answers show that they hold.
+    """Intents that the edit took many examples from, whatever their answers are.
 
-    A small intent can be ruined with too few flips for any test to see. But the edit says where
-    to look, so there the burden of proof is reversed. `confidence` is before and after.
+    A small intent can be ruined with too few flips for any test to see. And the gate's model may
+    cope with a starved intent where the bot that it stands in for would not.
     """
     for intent, kind, what, changes in _depletions(edit, pairs):
-        tally = tallies.get(intent, Tally())
-        before, after = confidence.get(intent, (0.0, 0.0))
-        if tally.right and tally.lost <= tally.gained and after >= before - CONFIDENCE_NOISE:
-            continue
-        effect = "No test row shows that it still works."
-        if tally.paired:
-            effect = f"Right answers went from {tally.was_right} to {tally.right} of {tally.paired}"
-            effect += f", and confidence from {before:.1%} to {after:.1%}." if before else "."
+        effect = "No row of it is tested."
+        if tally := tallies.get(intent):
+            effect = (
+                f"Right answers: {tally.was_right} before, {tally.right} now, of {tally.paired}."
+            )
         yield Alarm(kind, f"{shown(intent)} {what}. {effect}", intent, changes)
 
 
@@ -90,7 +84,7 @@ def _depletions(
         removed = taken[intent, ChangeKind.REMOVED]
         shrinkage = size - edit.size_after[intent] - len(moved)
         doubtful = [each for each in moved if normalise(each.row.text) not in borne_out]
-        if shrinkage > MAY_REMOVE * size:
+        if shrinkage > max(MAY_REMOVE * size, MAY_REMOVE_ROWS):
             gone = not edit.size_after[intent]
             what = "is gone" if gone else f"lost {shrinkage} of its {size} examples"
             yield intent, "removed", what, removed

@@ -1,13 +1,9 @@
 """The accepted state of a bot: its rows, and what was answered to them."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
 from pathlib import Path
-from statistics import fmean
 
 from intentbench.data.rows import Row, normalise
-from intentbench.models.protocol import Prediction
 from intentbench.support.documents import Document, Record
 from intentbench.support.files import write_text
 from intentbench.verdicts.edits import Label
@@ -36,7 +32,6 @@ class Baseline(Document):
     settings_digest: str
     threshold: float
     folds: int | None
-    confidence: dict[str, float]
     train: list[Line]
     test: list[Line]
 
@@ -50,20 +45,11 @@ class Baseline(Document):
         return {line.row: line.taken_for if line.wrong else line.intent for line in answered}
 
     def write(self, path: Path) -> None:
-        """JSON with a line for each utterance and each intent."""
+        """JSON with a line for each utterance."""
         content = {"format": self.KIND, "format_version": self.VERSION}
         content |= self.model_dump(mode="json", exclude_defaults=True)
         fields = (f"{_json(name)}: {_spread(value)}" for name, value in content.items())
         write_text(path, "{\n" + ",\n".join(fields) + "\n}\n")
-
-
-def intent_confidence(rows: Iterable[Row], said: Mapping[str, Prediction]) -> dict[str, float]:
-    """Each intent's mean confidence over its rows, where a wrong guess counts as 0."""
-    credits = defaultdict(list)
-    for row in rows:
-        if row.intent is not None and (guess := said.get(row.text)):
-            credits[row.intent].append(guess.confidence if guess.intent == row.intent else 0.0)
-    return {intent: round(fmean(each), 3) for intent, each in sorted(credits.items())}
 
 
 def _json(value: object) -> str:
@@ -73,4 +59,4 @@ def _json(value: object) -> str:
 def _spread(value: object) -> str:
     if value and isinstance(value, list):
         return "[\n  " + ",\n  ".join(map(_json, value)) + "\n]"
-    return json.dumps(value, ensure_ascii=False, indent=2)
+    return _json(value)

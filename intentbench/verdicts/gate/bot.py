@@ -15,7 +15,7 @@ from intentbench.splits.split import Split
 from intentbench.support.progress import track
 from intentbench.verdicts.comparison import given
 from intentbench.verdicts.edits import Label
-from intentbench.verdicts.gate.baseline import Baseline, Line, intent_confidence
+from intentbench.verdicts.gate.baseline import Baseline, Line
 
 SEED = 0
 SETTINGS_DIGEST_LENGTH = 12
@@ -110,7 +110,6 @@ class Bot:
             settings_digest=self.settings_digest,
             threshold=self.gate.threshold,
             folds=self.fold_count,
-            confidence=intent_confidence(said, replies.held_out),
             train=lines(self.split.train, answered=self.folds is not None),
             test=lines(self.split.test, answered=True),
         )

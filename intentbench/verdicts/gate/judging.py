@@ -8,9 +8,9 @@ from intentbench.data.rows import Answer
 from intentbench.metrics.scores import Scores, score
 from intentbench.registry.gates import baseline_name
 from intentbench.verdicts.comparison import Comparison, blind_spots, compare_pairs, pair_answers
-from intentbench.verdicts.edits import Edit, Label, find_edit
-from intentbench.verdicts.gate.alarms import Alarm, regressions, weakened_intents
-from intentbench.verdicts.gate.baseline import Baseline, intent_confidence
+from intentbench.verdicts.edits import Edit, find_edit
+from intentbench.verdicts.gate.alarms import Alarm, depleted_intents, regressions
+from intentbench.verdicts.gate.baseline import Baseline
 from intentbench.verdicts.gate.blame import Culprit, find_culprits
 from intentbench.verdicts.gate.bot import Bot, Replies
 from intentbench.verdicts.gate.promises import broken_promises, missed_floors
@@ -78,21 +78,13 @@ def _against_baseline(
     verdict: GateVerdict, bot: Bot, baseline: Baseline, replies: Replies
 ) -> GateVerdict:
     edit = find_edit((line.row for line in baseline.train), bot.split.train)
-    old = baseline.answers
     new = {text: bot.says(guess) for text, guess in replies.held_out.items()}
-    pairs = pair_answers(old, new, bot.split.test or bot.split.train, edit.renamed)
+    pairs = pair_answers(baseline.answers, new, bot.split.test or bot.split.train, edit.renamed)
     if not pairs:
         return _without_comparison(verdict, "shares no tested utterance with the data")
     comparison = compare_pairs(pairs, bot.gate)
-    old_rows = [replace(row, intent=edit.now_called(row.intent)) for row in old]
-    now = intent_confidence(old_rows, replies.held_out)
-    confidence: dict[Label, tuple[float, float]] = {
-        name: (before, now[name])
-        for intent, before in baseline.confidence.items()
-        if (name := edit.now_called(intent)) in now
-    }
     alarms = [
-        *weakened_intents(edit, pairs, comparison.intents, confidence),
+        *depleted_intents(edit, pairs, comparison.intents),
         *regressions(comparison),
         *verdict.alarms,
     ]
@@ -116,6 +108,8 @@ def _notes(bot: Bot, baseline: Baseline, edit: Edit) -> Iterator[str]:
         yield f"{old} was renamed to {new}."
     if edit.new_intents:
         yield f"New intents, which have no baseline yet: {', '.join(edit.new_intents)}."
+    if edit.gone_intents:
+        yield f"Intents that are gone: {', '.join(edit.gone_intents)}."
     if baseline.model != bot.gate.model:
         yield f"The model changed from {baseline.model} to {bot.gate.model}."
     elif baseline.settings_digest != bot.settings_digest:
