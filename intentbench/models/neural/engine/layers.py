@@ -27,13 +27,17 @@ class Dropout(nn.Dropout):
 
 
 class Linear(nn.Linear):
-    """Multiplies in the precision of its input, whatever that of its weights."""
+    """A pretrained layer that may be held in a lower precision than the rest of its network."""
 
     def reset_parameters(self) -> None:
         """Leave them unset: they are about to be loaded, and drawing them takes seconds."""
 
-    def forward(self, values: Tensor) -> Tensor:
-        return functional.linear(values, self.weight.to(values.dtype), self.bias.to(values.dtype))
+
+def lower_precision(network: nn.Module, dtype: torch.dtype) -> None:
+    for module in network.modules():
+        if isinstance(module, Linear):
+            for weight in module.parameters():
+                weight.data = weight.data.to(dtype)
 
 
 class Vocabulary(nn.Module):

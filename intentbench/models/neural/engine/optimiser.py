@@ -1,6 +1,7 @@
 """How gradients become an update: the algorithm, its schedule and its clipping."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,6 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from intentbench.errors import ModelError
+from intentbench.models.neural.engine.layers import lower_precision
+from intentbench.models.neural.engine.memory import require_memory
 
 Algorithm = Literal["adamw", "sgd"]
 BETAS = (0.9, 0.999)
@@ -25,6 +28,8 @@ class Optimisation:
     warmup_steps: int = 0
     decays: bool = False
     clip: float = 1.0
+    # What the network's `Linear` layers are held in.
+    dtype: torch.dtype = torch.float32
 
     def rate(self, step: int, steps: int) -> float:
         if step < self.warmup_steps:
@@ -34,12 +39,27 @@ class Optimisation:
 
 
 class Optimiser:
+    """It updates float32 masters, and copies them into any weights of lower precision.
+
+    No tensor the size of the network is allocated in a step, as it would be under autocast.
+    """
+
     def __init__(self, network: nn.Module, plan: Optimisation, steps: int) -> None:
         self._plan, self._steps = plan, steps
         self._weights = [each for each in network.parameters() if each.requires_grad]
+        # The gradients, Adam's two moments, and a half-precision copy of weights and gradients.
+        copies = 1 + 2 * (plan.algorithm == "adamw") + (plan.dtype != torch.float32)
+        self.bytes_needed = copies * sum(each.nbytes for each in self._weights)
+        require_memory(self.bytes_needed, self._weights[0].device, "train")
+        self._masters = [each.data for each in self._weights]
+        lower_precision(network, plan.dtype)
+        self._gradients = [torch.zeros_like(each) for each in self._masters]
+        for weight, master, gradient in self._triples():
+            master.grad = gradient
+            weight.grad = gradient if weight.dtype == master.dtype else torch.zeros_like(weight)
         # Biases and the scales of norms do not decay.
         groups = [
-            {"params": [each for each in self._weights if (each.ndim > 1) == decays]}
+            {"params": [each for each in self._masters if (each.ndim > 1) == decays]}
             for decays in (True, False)
         ]
         self._torch = (
@@ -48,16 +68,62 @@ class Optimiser:
             else torch.optim.SGD(groups)
         )
 
-    @property
-    def bytes_needed(self) -> int:
-        """For the gradients, Adam's two moments, and a half-precision copy of the weights."""
-        copies = 3.5 if self._plan.algorithm == "adamw" else 1.5
-        return int(copies * sum(each.nbytes for each in self._weights))
-
+    @torch.no_grad()
     def update(self, step: int) -> None:
         """Apply the gradients, and clear them."""
+        scale = self._clipping(step)
+        for weight, _, gradient in self._triples():
+            if weight.grad is not None and weight.grad is not gradient:
+                gradient.copy_(weight.grad)
+            if scale < 1:
+                gradient.mul_(scale)
+        self._schedule(step)
+        self._torch.step()
+        for weight, master, _ in self._triples():
+            weight.copy_(master)
+            if weight.grad is not None:
+                weight.grad.zero_()
+
+    def state(self) -> dict[str, Tensor]:
+        """All that the network's own weights do not say."""
+        moments = {
+            f"{index}.{name}": tensor
+            for index, tensors in self._torch.state_dict()["state"].items()
+            for name, tensor in tensors.items()
+        }
+        return moments | {
+            f"{index}.master": master
+            for index, (weight, master, _) in enumerate(self._triples())
+            if weight.dtype != master.dtype
+        }
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        by_weight: dict[int, dict[str, Tensor]] = {}
+        for key, tensor in state.items():
+            index, name = key.split(".")
+            if name == "master":
+                self._masters[int(index)].copy_(tensor)
+            else:
+                # What was read is mapped from a file that is going to be replaced.
+                by_weight.setdefault(int(index), {})[name] = tensor.clone()
+        self._torch.load_state_dict(self._torch.state_dict() | {"state": by_weight})
+
+    def _triples(self) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        return zip(self._weights, self._masters, self._gradients, strict=True)
+
+    def _clipping(self, step: int) -> float:
+        """The factor that brings the gradient's length down to the limit."""
+        lengths = [each.grad.norm().float() for each in self._weights if each.grad is not None]
+        length = float(torch.stack(lengths).norm())
+        if not math.isfinite(length):
+            raise ModelError(
+                f"Training diverged at step {step + 1} of {self._steps}, so there is no score. "
+                'Lower the model\'s "learning_rate".'
+            )
+        return self._plan.clip / length if length > self._plan.clip else 1.0
+
+    def _schedule(self, step: int) -> None:
         plan = self._plan
-        self._clip(step)
         rate, epsilon, undo = plan.rate(step, self._steps), plan.epsilon, 1.0
         if not plan.bias_correction:
             # torch always corrects, and these factors cancel that exactly.
@@ -66,29 +132,3 @@ class Optimiser:
         for group in self._torch.param_groups:
             group.update(lr=rate * undo, eps=epsilon)
         self._torch.param_groups[0]["weight_decay"] = plan.weight_decay / undo
-        self._torch.step()
-        self._torch.zero_grad()
-
-    def state(self) -> dict[str, Tensor]:
-        return {
-            f"{index}.{name}": tensor
-            for index, tensors in self._torch.state_dict()["state"].items()
-            for name, tensor in tensors.items()
-        }
-
-    def restore(self, state: dict[str, Tensor]) -> None:
-        by_weight: dict[int, dict[str, Tensor]] = {}
-        for key, tensor in state.items():
-            index, name = key.split(".")
-            by_weight.setdefault(int(index), {})[name] = tensor
-        self._torch.load_state_dict(self._torch.state_dict() | {"state": by_weight})
-
-    def _clip(self, step: int) -> None:
-        norm = nn.utils.get_total_norm([w.grad for w in self._weights if w.grad is not None])
-        if not norm.isfinite():
-            raise ModelError(
-                f"Training diverged at step {step + 1} of {self._steps}, so there is no score. "
-                'Lower the model\'s "learning_rate".'
-            )
-        if norm > self._plan.clip:
-            nn.utils.clip_grads_with_norm_(self._weights, self._plan.clip, norm)

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from intentbench.models.neural.engine.layers import dropout
+
+CPU_TOKENS_PER_PASS = 1024
+GPU_TOKENS_PER_PASS = 8192
 
 
 class Packing:
@@ -50,21 +52,18 @@ class Packing:
                 self.pad(value),
             )
         )
-        mask = None if self._slots is None else self.present[:, None, None]
-        if drop and query.is_cpu:
-            # The CPU's fused kernel has no dropout, and its fallback is slower than this.
-            scores = (query @ key.mT).float() * query.shape[-1] ** -0.5
-            scores = scores if mask is None else scores.masked_fill(~mask, -torch.inf)
-            mixed = dropout(scores.softmax(-1), drop).to(value.dtype) @ value
-        else:
-            mixed = functional.scaled_dot_product_attention(query, key, value, mask, drop)
+        # On sequences this short, two plain products beat the CPU's fused attention kernel.
+        scores = (query @ key.mT).float() * query.shape[-1] ** -0.5
+        if self._slots is not None:
+            scores = scores.masked_fill(~self.present[:, None, None], -torch.inf)
+        mixed = dropout(scores.softmax(-1), drop).to(value.dtype) @ value
         mixed = mixed.transpose(1, 2).flatten(2)
         return self.unpad(mixed) if per_token else mixed[:, 0]
 
 
 def passes(lengths: Sequence[int], device: torch.device) -> Iterator[list[int]]:
     """Positions of sequences, shortest first, in groups that bound the memory of one pass."""
-    budget = 2048 if device.type == "cpu" else 8192
+    budget = CPU_TOKENS_PER_PASS if device.type == "cpu" else GPU_TOKENS_PER_PASS
     group: list[int] = []
     tokens = 0
     for position in sorted(range(len(lengths)), key=lengths.__getitem__):

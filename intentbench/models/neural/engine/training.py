@@ -11,7 +11,6 @@ import torch
 from torch import Tensor, nn
 
 from intentbench.models.neural.engine.checkpoints import Checkpoint, seconds_between_checkpoints
-from intentbench.models.neural.engine.memory import require_memory
 from intentbench.models.neural.engine.optimiser import Optimisation, Optimiser
 from intentbench.support.digest import digest
 from intentbench.support.progress import track
@@ -63,7 +62,6 @@ def train(
     """
     steps, checkpoint = len(batches), run.checkpoint
     optimiser = Optimiser(network, plan, steps)
-    require_memory(optimiser.bytes_needed, next(network.parameters()).device, "train")
     with checkpoint.lock:
         standing = _resume(network, optimiser, checkpoint)
         first, saved_at = standing.step, time.monotonic()
@@ -88,7 +86,7 @@ def train(
             checkpoint.discard()
         elif first < steps:
             _save(network, {}, _Standing(steps), checkpoint)
-    network.eval()
+    network.eval().zero_grad()
 
 
 def shuffled_batches(rows: int, size: int, epochs: int, seed: int) -> list[list[int]]:
@@ -129,11 +127,7 @@ def _resume(network: nn.Module, optimiser: Optimiser, checkpoint: Checkpoint) ->
     if not (parts := checkpoint.read()):
         return _Standing()
     network.load_state_dict(parts["network"])
-    # Copies, since what was read is mapped from a file that is going to be replaced.
-    moments, best = (
-        {name: each.clone() for name, each in parts.get(part, {}).items()}
-        for part in ("optimiser", "best")
-    )
-    optimiser.restore(moments)
+    optimiser.restore(parts.get("optimiser", {}))
+    best = {name: each.clone() for name, each in parts.get("best", {}).items()}
     step, best_step, best_score = parts["standing"]["figures"].tolist()
     return _Standing(int(step), int(best_step), best_score, best)

@@ -48,6 +48,7 @@ class TransformerModel(NeuralModel):
             self.bias_correction,
             warmup_steps=by_share if self.warmup_steps is None else self.warmup_steps,
             decays=self.linear_decay,
+            dtype=self._dtype,
         )
 
     def _cross_entropy(self, classes: list[int]) -> RowLosses:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from intentbench.models.neural.engine.layers import Dropout, Linear, Vocabulary
+from intentbench.models.neural.engine.layers import Dropout, Linear, Vocabulary, lower_precision
 from intentbench.models.neural.engine.packing import Packing
 
 Pooling = Literal["first", "mean"]
@@ -111,8 +111,5 @@ class Network(nn.Module):
         return logits
 
     def freeze(self, dtype: torch.dtype) -> None:
-        """End training, and cast the encoder's matrices once and for all."""
         self.eval().requires_grad_(False)
-        for module in self.modules():
-            if isinstance(module, Linear):
-                module.to(dtype)
+        lower_precision(self, dtype)

@@ -80,7 +80,7 @@ class Pretrained:
 
         With `sentence_vector`, the head sits on what sentence-transformers would give.
         """
-        shape = self._architecture(classes or len(self._config["id2label"]))
+        shape = self._architecture(classes or len(self._config.get("id2label", ())) or 2)
         tensors = self.tensors()
         new = ("dense.", "classifier.") if classes else ()
         tensors = {k: v for k, v in tensors.items() if not (classes and "classifier." in k)}
