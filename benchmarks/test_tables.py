@@ -4,11 +4,14 @@ import pytest
 
 from intentbench.plugin.cases import case_marks
 from intentbench.registry.loading import bundled_registry
+from intentbench.support.files import bundled
 from intentbench.tables.cells import PrintedTable
 
 REGISTRY = bundled_registry()
 TABLES = [PrintedTable(REGISTRY, name) for name in REGISTRY.tables]
 CELLS = [(table, cell) for table in TABLES for cell in table.cells]
+RECORDED = sorted((bundled("benchmarks") / "results").glob("*/*.json"))
+RECORDED_PLACES = {(file.parent.name, file.name.partition(".seed-")[0]) for file in RECORDED}
 
 
 def is_rescored(table, cell):
@@ -17,6 +20,14 @@ def is_rescored(table, cell):
 
 def is_erratum(table, cell):
     return (remark := table.remark(cell)) is not None and remark.corrected is not None
+
+
+def is_recorded(table, cell):
+    """Whether runs that ship with the package are enough to judge it."""
+    return table.needs_training(cell) and all(
+        (table.system(leaf).model, ".".join(table.split(leaf))) in RECORDED_PLACES
+        for leaf in table.leaves(cell)
+    )
 
 
 def cases(wanted, *, trains=False):
@@ -41,6 +52,11 @@ def test_vendor_cell(table, cell, bench):
     ("table", "cell"), cases(lambda *place: is_erratum(*place) and not is_rescored(*place))
 )
 def test_erratum(table, cell, bench):
+    bench.cell(table, cell)
+
+
+@pytest.mark.parametrize(("table", "cell"), cases(is_recorded))
+def test_recorded_cell(table, cell, bench):
     bench.cell(table, cell)
 
 

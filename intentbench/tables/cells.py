@@ -102,7 +102,9 @@ class PrintedTable:
         return self.paper.seeds * sum(estimates.values())
 
     def tier(self, cell: Cell) -> Tier:
-        if not self.needs_training(cell):
-            return "quick"
-        minutes = self.minutes(cell)
-        return "standard" if minutes and minutes <= STANDARD_TIER_MINUTES else "full"
+        return training_tier(self.minutes(cell)) if self.needs_training(cell) else "quick"
+
+
+def training_tier(minutes: float | None) -> Tier:
+    """A training of unknown cost counts as a costly one."""
+    return "standard" if minutes and minutes <= STANDARD_TIER_MINUTES else "full"

@@ -9,7 +9,9 @@ from typing import Literal
 
 from intentbench.metrics.scores import score
 from intentbench.metrics.statistics import harmonic_mean, standard_error
-from intentbench.registry.names import N_SHOT, SEEN_NOVEL
+from intentbench.registry.catalogue import Registry
+from intentbench.registry.models import ModelEntry
+from intentbench.registry.names import N_SHOT, SEEN_NOVEL, SplitName
 from intentbench.registry.papers import TRAINING_MINUTES
 from intentbench.registry.splits import SeenNovelRecipe
 from intentbench.results.evaluation import Trial, evaluate
@@ -79,11 +81,30 @@ def train_cell(
     """Train by the paper's recipe, and record the runs where `judge_cell` finds them."""
     for leaf in table.leaves(cell):
         if system := table.system(leaf):
-            split = table.split(leaf)
-            data = Data(table.registry, str(split))
-            for trial in evaluate(data, system.model, seeds=seeds or table.paper.seeds).trials:
-                for folder in {None, record_to}:
-                    record(system.model, split, trial, folder)
+            runs = seeds or table.paper.seeds
+            train_and_record(table.registry, system.model, table.split(leaf), runs, record_to)
+
+
+def train_and_record(
+    registry: Registry,
+    model: str,
+    split: SplitName,
+    seeds: int,
+    record_to: Path | None = None,
+    entry: ModelEntry | None = None,
+) -> Sequence[Trial]:
+    """The runs go among this machine's own, and also to `record_to`."""
+    trials = evaluate(Data(registry, str(split)), model, entry=entry, seeds=seeds).trials
+    for trial in trials:
+        for folder in {None, record_to}:
+            record(model, split, trial, folder)
+    return trials
+
+
+def beats_chance(trial: Trial) -> bool:
+    """Whether its macro-F1 is above that of any guess made without reading the utterances."""
+    intents = {answer.row.intent for answer in trial.answers} - {None}
+    return (score(trial.answers, 0.0)["macro_f1"] or 0.0) > 1 / len(intents)
 
 
 def follows_from_print(table: PrintedTable, cell: Cell) -> float | None:
@@ -108,7 +129,7 @@ def _measure(table: PrintedTable, cell: Cell) -> _Figure | None:
         # A mean of scores has the error of one score on this many rows.
         rows = len(figures) ** 2 / sum(1 / figure.test_rows for figure in figures)
         return _Figure(_combine(cell, [figure.points for figure in figures]), round(rows))
-    trials = _trials(table, cell)
+    trials = trials_of(table, cell)
     if not trials:
         return None
     rows = sum(answer.row.intent is not None for answer in trials[0].answers)
@@ -120,7 +141,7 @@ def _measure(table: PrintedTable, cell: Cell) -> _Figure | None:
     return _Figure(100 * fmean(given), rows) if given else None
 
 
-def _trials(table: PrintedTable, leaf: Cell) -> Sequence[Trial]:
+def trials_of(table: PrintedTable, leaf: Cell) -> Sequence[Trial]:
     system = table.system(leaf)
     if system is None:
         return []

@@ -4,15 +4,20 @@ from intentbench.tables.cells import Cell, PrintedTable
 from intentbench.tables.judging import (
     RESCORING_TOLERANCE,
     JudgedCell,
+    beats_chance,
     follows_from_print,
     is_within,
     judge_cell,
+    trials_of,
 )
 from intentbench.verdicts.verdict import Verdict
 
 
 def cell_verdict(table: PrintedTable, cell: Cell) -> Verdict:
-    """An erratum must match its correction, and a difference must have its cause on record."""
+    """An erratum must match its correction, and a difference must have its cause on record.
+
+    No remark or stand-in excuses a training that learnt nothing.
+    """
     judged = judge_cell(table, cell)
     if judged.corrected is not None:
         return _erratum(table, judged, judged.corrected)
@@ -23,6 +28,10 @@ def cell_verdict(table: PrintedTable, cell: Cell) -> Verdict:
     if judged.status == "differs" and not explained:
         message += f"\nLook for a fault, then give the cause as a remark in {table.entry.file}."
     passed = judged.measured is not None and (judged.status != "differs" or explained)
+    if table.needs_training(cell):
+        trials = (trial for leaf in table.leaves(cell) for trial in trials_of(table, leaf))
+        if seeds := sorted({trial.seed for trial in trials if not beats_chance(trial)}):
+            passed, message = False, f"{message}\nThese seeds are no better than chance: {seeds}."
     return Verdict(passed, message, measured, expected, judged.status)
 
 

@@ -1,0 +1,124 @@
+"""What Kumar et al. report beside their table. The figures go to the closing table."""
+
+from statistics import fmean
+
+import pytest
+
+from intentbench.metrics.scores import score
+from intentbench.metrics.statistics import welch_p_value
+from intentbench.plugin.cases import case_marks
+from intentbench.registry.loading import bundled_registry
+from intentbench.tables.cells import PrintedTable, training_tier
+from intentbench.tables.judging import FEW_SHOT_TOLERANCE, beats_chance, train_and_record
+from intentbench.verdicts.verdict import Verdict
+
+REGISTRY = bundled_registry()
+TABLE = PrintedTable(REGISTRY, "kumar2022/1")
+CELLS = {cell.place: cell for cell in TABLE.cells if not TABLE.parts(cell)}
+NLI_FSL = [cell for cell in CELLS.values() if cell.system == "nli-fsl"]
+BASELINES = [system for system in TABLE.entry.printed if system != "nli-fsl"]
+SIGNIFICANCE = 0.05
+PAPERS_RATIO = 2
+
+
+def case(*values, name, minutes):
+    return pytest.param(
+        *values, id=f"kumar2022-{name}-{minutes:.0f}min", marks=case_marks(training_tier(minutes))
+    )
+
+
+@pytest.fixture
+def seeds(pytestconfig):
+    return pytestconfig.getoption("ib_seeds") or TABLE.paper.seeds
+
+
+@pytest.fixture
+def train(seeds, pytestconfig):
+    def train(model, split, entry=None):
+        record_to = pytestconfig.getoption("ib_record")
+        return train_and_record(REGISTRY, model, split, seeds, record_to, entry)
+
+    return train
+
+
+def points(trials):
+    return [100 * score(trial.answers, 0.0)["macro_f1"] for trial in trials]
+
+
+def growing_cases():
+    """A step costs no more than the whole split. The two quick models are ours."""
+    whole = [CELLS[system, "clinc150", "5-shot", "fsid"] for system in TABLE.entry.printed]
+    plotted = [cell for cell in whole if cell.system in {"nli-fsl", "dnnc", "sman", "protobert"}]
+    costs = {TABLE.system(cell).model: TABLE.minutes(cell) for cell in plotted}
+    for model, minutes in (costs | {"tfidf": 1, "fast": 2}).items():
+        for novel in range(5, 51, 5):
+            split = REGISTRY.split_name(f"clinc150/kumar-5-shot-novel-{novel}/fsid")
+            yield case(model, split, name=f"{model}-{split}", minutes=minutes)
+
+
+@pytest.mark.parametrize(("model", "split"), list(growing_cases()))
+def test_growing_label_space(model, split, train, bench):
+    trials = train(model, split)
+
+    message = f"{model} is no better than chance on {split}."
+    verdict = Verdict(
+        all(map(beats_chance, trials)), message, f"{fmean(points(trials)):.2f}", "> chance"
+    )
+    bench.conclude(f"kumar2022 {model} {split}", verdict)
+
+
+@pytest.mark.parametrize(
+    ("cell", "ratio"),
+    [
+        # A ratio of r makes 1 + r pairs for each row, and the paper's own is trained beside it.
+        case(
+            cell,
+            ratio,
+            name=f"r{ratio}-against-r{PAPERS_RATIO}-{TABLE.split(cell)}",
+            minutes=TABLE.minutes(cell) * (1 + (1 + ratio) / (1 + PAPERS_RATIO)),
+        )
+        for cell in NLI_FSL
+        for ratio in (3, 4)
+    ],
+)
+def test_more_negatives_do_no_better_than_the_papers_ratio(cell, ratio, train, bench):
+    model, split = TABLE.system(cell).model, TABLE.split(cell)
+    entry = REGISTRY.model(model).with_settings({"ratio": ratio})
+
+    papers = fmean(points(train(model, split)))
+    other = fmean(points(train(f"{model}-r{ratio}", split, entry)))
+
+    verdict = Verdict(
+        other <= papers + FEW_SHOT_TOLERANCE,
+        f"On {split}, r = {ratio} scores {other:.2f}, and r = {PAPERS_RATIO} only {papers:.2f}.",
+        f"{other:.2f}",
+        f"<= {papers:.2f} + {FEW_SHOT_TOLERANCE:g}",
+    )
+    bench.conclude(f"kumar2022 r={ratio} {split}", verdict)
+
+
+def lead_cases():
+    for cell in NLI_FSL:
+        for system in BASELINES:
+            baseline = CELLS[system, *cell.place[1:]]
+            minutes = TABLE.minutes(cell) + TABLE.minutes(baseline)
+            yield case(cell, baseline, name=f"{system}-{TABLE.split(cell)}", minutes=minutes)
+
+
+@pytest.mark.parametrize(("cell", "baseline"), list(lead_cases()))
+def test_nli_fsl_leads_by_the_t_test(cell, baseline, seeds, train, bench):
+    if seeds < 2:
+        pytest.skip("A t-test needs at least two seeds. Raise --ib-seeds.")
+    split = TABLE.split(cell)
+
+    ours, theirs = (points(train(TABLE.system(each).model, split)) for each in (cell, baseline))
+
+    lead, p_value = fmean(ours) - fmean(theirs), welch_p_value(ours, theirs)
+    verdict = Verdict(
+        lead > 0 and p_value < SIGNIFICANCE,
+        f"On {split}, NLI-FSL leads {baseline.system} by {lead:.2f} points, at p = {p_value:.3f} "
+        f"over {seeds} seeds. The paper reports a significant lead.",
+        f"{lead:+.2f}, p = {p_value:.3f}",
+        f"> 0, p < {SIGNIFICANCE}",
+    )
+    bench.conclude(f"kumar2022 nli-fsl over {baseline.system} {split}", verdict)
