@@ -33,6 +33,7 @@ _EXPORTS = {
     "score": "api.runs",
     "table": "api.papers",
     "train": "api.trained",
+    "write_report": "api.reports",
 }
 __all__ = list(_EXPORTS)
 

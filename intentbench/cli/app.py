@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import typer
 
-from intentbench.cli import audit, browse, convert, gate, rescore, run, trained
+from intentbench.cli import audit, browse, convert, gate, report, rescore, run, trained
 from intentbench.cli.output import warn
 from intentbench.errors import IntentbenchError
 
@@ -21,6 +21,7 @@ app.command()(run.run)
 app.command()(gate.init)
 app.command()(gate.compare)
 app.command()(audit.audit)
+app.command()(report.report)
 app.command()(browse.show)
 app.command()(convert.convert)
 app.command("list")(browse.list_entries)

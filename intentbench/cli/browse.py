@@ -1,6 +1,7 @@
 """`intentbench show` and `list`."""
 
 from enum import StrEnum
+from pathlib import PurePath
 from typing import Annotated, Any
 
 import typer
@@ -33,6 +34,7 @@ def show(
     from intentbench.data.rows import by_intent
     from intentbench.metrics.confusion import OUT_OF_SCOPE_NAME
     from intentbench.tables.rendering import render
+    from intentbench.tables.wrapping import wrapped
 
     split = load_split(data, test=test, seed=seed, options=options)
     groups = by_intent(split.train)
@@ -53,17 +55,21 @@ def show(
             document[name] = [{"text": row.text, "intent": row.intent} for row in part]
         print_json(document)
         return
-    typer.echo(
-        f"{data}: {len(groups):,} intents, {utterances:,} utterances, {out_of_scope:,} out of scope"
-        + (f"; {len(split.test):,} test rows\n" if split.test else "\n")
-    )
+    counts = f"{len(groups):,} intents, {utterances:,} utterances, {out_of_scope:,} out of scope"
+    counts += f"; {len(split.test):,} test rows" if split.test else ""
+    typer.echo(wrapped(f"{data}: {counts}") + "\n")
     if rows:
-        listed = [
-            [name, row.intent or OUT_OF_SCOPE_NAME, row.text, row.place]
-            for name, part in parts.items()
-            for row in part
-        ]
-        typer.echo(render(["part", "intent", "text", "place"], listed))
+        # A file's folder goes above its rows, which leaves the width to their text.
+        files: dict[str, list[list[str]]] = {}
+        for name, part in parts.items():
+            for row in part:
+                cells = [row.intent or OUT_OF_SCOPE_NAME, row.text, PurePath(row.place).name]
+                files.setdefault(f"{name}: {row.file}", []).append(cells)
+        tables = (
+            f"{wrapped(title)}\n{render(['intent', 'text', 'place'], listed)}"
+            for title, listed in files.items()
+        )
+        typer.echo("\n\n".join(tables))
     else:
         sizes = [[intent, str(len(group))] for intent, group in groups.items()]
         typer.echo(render(["intent", "utterances"], sizes))

@@ -1,6 +1,6 @@
 """`intentbench score` and `table`, which train nothing."""
 
-import textwrap
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -51,6 +51,7 @@ def table(
     """
     from intentbench.api import papers
     from intentbench.tables.rendering import TableFormat, render
+    from intentbench.tables.wrapping import wrapped
 
     if style.lower() not in set(TableFormat):
         hint = suggest(style, TableFormat)
@@ -60,17 +61,18 @@ def table(
     if as_json:
         print_json({"cells": [vars(cell) for cell in cells]})
         return
-    columns = list(CELL_COLUMNS)
-    if chosen is TableFormat.PLAIN:
-        # What every cell shares goes above the table, so that it fits a terminal.
-        shared = [each for each in columns[:5] if len({getattr(c, each) for c in cells}) == 1]
-        columns = [each for each in columns if each not in shared]
-        facts = [f"{each}: {getattr(cells[0], each)}" for each in shared]
-        typer.echo("; ".join([name, *facts]) + "\n")
-    typer.echo(render(columns, [[getattr(c, each) for each in columns] for c in cells], chosen))
-    if chosen is TableFormat.PLAIN:
-        for line in _footnotes(cells):
-            typer.echo(textwrap.fill(line, 80, subsequent_indent="  "))
+    if chosen is not TableFormat.PLAIN:
+        typer.echo(render(CELL_COLUMNS, list(map(attrgetter(*CELL_COLUMNS), cells)), chosen))
+        return
+    # A table for each metric, under what all its cells share, fits a terminal.
+    tables = []
+    for metric in dict.fromkeys(cell.metric for cell in cells):
+        alike = [cell for cell in cells if cell.metric == metric]
+        shared = [each for each in CELL_COLUMNS[:5] if len(set(map(attrgetter(each), alike))) == 1]
+        columns = [each for each in CELL_COLUMNS if each not in shared]
+        title = "; ".join([name, *(f"{each}: {getattr(alike[0], each)}" for each in shared)])
+        tables += [wrapped(title), render(columns, list(map(attrgetter(*columns), alike)))]
+    typer.echo("\n".join(["\n\n".join(tables), *map(wrapped, _footnotes(cells))]))
 
 
 def _footnotes(cells: "list[JudgedCell]") -> list[str]:

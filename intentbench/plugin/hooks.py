@@ -14,6 +14,7 @@ from intentbench.errors import (
 )
 from intentbench.plugin.closing import ClosingTable
 from intentbench.plugin.outcomes import ProjectOutcomes
+from intentbench.plugin.reporting import HtmlReport
 from intentbench.plugin.selection import (
     CASE_MARK,
     PROJECT_FILE,
@@ -40,6 +41,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--ib-summary", type=Path, metavar="FILE", help="Write the gates' verdicts as Markdown."
     )
+    group.addoption("--ib-report", type=Path, metavar="FILE", help="Write the run as an HTML page.")
     group.addoption(
         "--ib-seeds", type=int, metavar="N", help="Train table cells with N seeds, not the paper's."
     )
@@ -53,6 +55,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{CASE_MARK}(tier, own): an intentbench case")
     config.pluginmanager.register(ClosingTable(), "intentbench-closing-table")
     config.pluginmanager.register(ProjectOutcomes(), "intentbench-project-outcomes")
+    if page := config.getoption("ib_report"):
+        config.pluginmanager.register(HtmlReport(config.invocation_params.dir / page))
     # A project's `testpaths`, or a working folder below its file, would hide its gates.
     if wants_benchmarks(config) and config.args_source is not pytest.Config.ArgsSource.ARGS:
         from intentbench.registry.loading import find_project_file

@@ -11,6 +11,7 @@ from intentbench.api.gates import open_gate, run_gate
 from intentbench.errors import InputError, IntentbenchError
 from intentbench.plugin.cases import Bench, case_id, case_marks, target_marks
 from intentbench.plugin.outcomes import MARKDOWN, MISCONFIGURED, OUTCOME, TEXT
+from intentbench.plugin.reporting import keep_for_report
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
 from intentbench.tables.gates import error_markdown, gate_markdown, gate_text
@@ -48,6 +49,7 @@ def judge_gate(bench: Bench, bot: Bot) -> None:
     verdict = run_gate(bot, update=bench.item.config.getoption("ib_update"))
     text = gate_text(verdict)
     bench.item.stash[OUTCOME] = {TEXT: text, MARKDOWN: gate_markdown(verdict)}
+    keep_for_report(bench, bot, verdict)
     accuracy = verdict.metrics["accuracy"]
     measured = "-" if accuracy is None else f"{100 * accuracy:.2f}"
     status = "updated" if verdict.updated else ""

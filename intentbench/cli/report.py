@@ -1,0 +1,70 @@
+"""`intentbench report`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from intentbench.cli import options as flags
+from intentbench.cli.output import print_json
+
+
+@flags.reads_files
+def report(
+    options: Any,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")],
+    data: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[DATA]...",
+            help="Splits' names or paths. With none: the project's gates, or else the example.",
+        ),
+    ] = None,
+    models: flags.Models = None,
+    test: flags.Test = None,
+    seeds: flags.Seeds = 1,
+    folds: flags.Folds = None,
+    threshold: flags.Threshold = None,
+    settings: flags.Settings = None,
+    max_wrong: Annotated[
+        float | None,
+        typer.Option(help="Recommend a threshold for this share of wrong answers, not for 0.05."),
+    ] = None,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PART", help="Leave out audit, curves or papers; may be repeated."),
+    ] = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write each figure as SVG, PNG and PDF.")
+    ] = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Write one self-contained HTML page on the bot, the models and the papers.
+
+    Example: intentbench report data/ --model fast --model tfidf --out report.html
+    """
+    from intentbench.api.reports import write_report
+    from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
+
+    written = write_report(
+        data or (),
+        models or (),
+        out=out,
+        test=test,
+        seeds=seeds,
+        folds=folds,
+        threshold=threshold,
+        max_wrong=DEFAULT_MAX_WRONG if max_wrong is None else max_wrong,
+        settings=flags.parse_settings(settings),
+        skip=skip or (),
+        figures=figures,
+        options=options,
+    )
+    gates = {verdict.name: verdict.passed for verdict in written.verdicts}
+    if as_json:
+        print_json({"out": str(out), "figures": list(map(str, written.figures)), "gates": gates})
+        return
+    for name, passed in gates.items():
+        typer.echo(f'Gate "{name}" {"passed" if passed else "failed"}.')
+    exported = f" and {len(written.figures)} files in {figures}" if figures else ""
+    typer.echo(f"Wrote {out}{exported}")

@@ -1,0 +1,125 @@
+"""`--ib-report`: a page of the run's gates and cases."""
+
+from collections.abc import Generator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from intentbench.errors import InputError, IntentbenchError
+from intentbench.plugin.closing import COLUMNS, PROPERTY_PREFIX
+from intentbench.plugin.selection import CASE_MARK, PROJECT_FILE
+
+if TYPE_CHECKING:
+    from intentbench.plugin.cases import Bench
+    from intentbench.verdicts.gate.bot import Bot
+    from intentbench.verdicts.gate.judging import GateVerdict
+
+# Plain data, left on a case and copied to its report, which is all that xdist's workers send back.
+_SECTION = pytest.StashKey[dict[str, Any]]()
+_SECTION_ATTRIBUTE, _MESSAGE_ATTRIBUTE = "intentbench_section", "intentbench_message"
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    measured: str = ""
+    expected: str = ""
+    status: str = "failed"
+    message: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return self.status == "failed"
+
+
+def keep_for_report(bench: "Bench", bot: "Bot", verdict: "GateVerdict") -> None:
+    """The section is made where the gate ran, so that the bot is not asked twice."""
+    if bench.item.config.getoption("ib_report"):
+        from intentbench.api.reports import gate_section
+
+        section = gate_section(bot, verdict, bench.registry)
+        bench.item.stash[_SECTION] = vars(replace(section, charts=()))
+
+
+class HtmlReport:
+    def __init__(self, path: Path) -> None:
+        from intentbench.report.page import check_destination
+
+        try:
+            check_destination(path)
+        except InputError as error:
+            raise pytest.UsageError(f"--ib-report: {error}") from None
+        self._path = path
+        self._cases: dict[str, Case] = {}
+        self._gates: dict[str, dict[str, Any]] = {}
+        self._outcome = ""
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if call.when == "call" and _SECTION in item.stash:
+            setattr(report, _SECTION_ATTRIBUTE, item.stash[_SECTION])
+        elif call.excinfo:
+            setattr(report, _MESSAGE_ATTRIBUTE, _explanation(call.excinfo.value))
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if CASE_MARK not in report.keywords or (report.when != "call" and report.passed):
+            return
+        if section := getattr(report, _SECTION_ATTRIBUTE, None):
+            self._gates[report.nodeid] = section
+        properties = dict(report.user_properties)
+        name, measured, expected, status = (
+            str(properties.get(PROPERTY_PREFIX + column, "")) for column in COLUMNS
+        )
+        self._cases[report.nodeid] = Case(
+            name or report.nodeid.partition("::")[2],
+            measured,
+            expected,
+            status if status and not report.failed else report.outcome,
+            getattr(report, _MESSAGE_ATTRIBUTE, ""),
+        )
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed and Path(report.nodeid).name == PROJECT_FILE:
+            self._cases[report.nodeid] = Case(PROJECT_FILE, message=report.longreprtext)
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        if hasattr(session.config, "workerinput"):
+            return
+        try:
+            self._write(stopped=exitstatus == pytest.ExitCode.INTERRUPTED)
+            self._outcome = f"Wrote {self._path}"
+        except IntentbenchError as error:
+            self._outcome = f"Error: {error}"
+            session.exitstatus = error.exit_status
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        terminalreporter.section("intentbench report")
+        terminalreporter.write_line(self._outcome)
+
+    def _write(self, *, stopped: bool) -> None:
+        from intentbench.registry.loading import bundled_registry
+        from intentbench.report.page import Section, fill, write_page
+        from intentbench.report.papers import papers_section
+
+        cases = list(self._cases.values())
+        sections = [Section(**fields) for _, fields in sorted(self._gates.items())]
+        # A lone gate's verdict is the whole run's.
+        if stopped or not len(cases) == len(sections) == 1:
+            sections.insert(0, fill("cases.html", "cases", "Cases", cases=cases, stopped=stopped))
+        registry = bundled_registry()
+        if any(case.name.partition(" ")[0] in registry.tables for case in cases):
+            sections.append(papers_section(registry))
+        write_page(sections, self._path)
+
+
+def _explanation(error: BaseException) -> str:
+    """Only what was written for the user. A crash's own words could quote a secret."""
+    if isinstance(error, pytest.fail.Exception | pytest.skip.Exception):
+        return str(error)
+    return f"It raised {type(error).__name__}; pytest's output has the details."

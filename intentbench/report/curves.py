@@ -1,0 +1,59 @@
+"""Learning curves: accuracy after training on N examples of each intent."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from intentbench.data.rows import Answer, canonical_order
+from intentbench.metrics.statistics import wilson_interval
+from intentbench.registry.models import ModelEntry
+from intentbench.report.charts import Point, percent_point
+from intentbench.results.evaluation import hold_out
+from intentbench.splits.draws import draw
+from intentbench.splits.folds import assign_folds
+from intentbench.splits.split import Split
+from intentbench.support.progress import track
+
+SHOTS = (1, 2, 5, 10, 20)
+SEED = 0
+# They place a point within about two points of accuracy, so further folds are not trained.
+ENOUGH_TEST_ROWS = 2000
+
+
+def learning_curve(model: str, entry: ModelEntry, split: Split, folds: int | None) -> list[Point]:
+    """The last point has every training row. Each is cached like any run."""
+    splits = _test_beds(split, folds)
+    shots = [count for count in SHOTS if count < _examples_per_intent(splits)]
+    points = []
+    for count in track([*shots, None], f"Learning curve of {model}", len(shots) + 1):
+        drawn = [
+            replace(each, train=draw(each.train, count, SEED)) if count else each for each in splits
+        ]
+        answers = [a for each in drawn for a in hold_out(model, entry, each, SEED).answers]
+        points += _accuracy(_examples_per_intent(drawn), answers)
+    return points
+
+
+def _test_beds(split: Split, folds: int | None) -> list[Split]:
+    """What every point is tested on: the split itself, or its first folds."""
+    if folds is None:
+        return [split]
+    chosen: list[Split] = []
+    for train, test in assign_folds(split.train, folds, SEED).parts():
+        if test and sum(len(each.test) for each in chosen) < ENOUGH_TEST_ROWS:
+            chosen.append(Split(split.name, train, canonical_order(test)))
+    return chosen
+
+
+def _accuracy(examples: float, answers: Sequence[Answer]) -> list[Point]:
+    """No point, if no row is in scope."""
+    right = [each.predicted == each.row.intent for each in answers if each.row.intent is not None]
+    if not right:
+        return []
+    return [percent_point(examples, fmean(right), wilson_interval(fmean(right), len(right)))]
+
+
+def _examples_per_intent(splits: Sequence[Split]) -> float:
+    return fmean(
+        sum(row.intent is not None for row in each.train) / len(each.intents) for each in splits
+    )

@@ -1,0 +1,133 @@
+"""Fills the templates, and puts their sections on one page."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from intentbench.errors import InputError
+from intentbench.metrics.confusion import shown
+from intentbench.report.charts import Chart
+from intentbench.report.drawing import export, inline_svg
+from intentbench.support.files import write_text
+from intentbench.support.progress import track
+from intentbench.tables.rendering import terminal_safe
+from intentbench.tables.wrapping import clipped
+
+FOLDER = Path(__file__).parent
+LONGEST_TEXT = 400
+FIGURE_FORMATS = ("svg", "png", "pdf")
+SUFFIXES = (".html", ".htm")
+
+
+@dataclass(frozen=True)
+class Section:
+    """`html` is finished markup, so it can pass between processes. `contents` are its headings."""
+
+    anchor: str
+    title: str
+    subject: str
+    html: str
+    contents: dict[str, str]
+    charts: Sequence[Chart] = ()
+
+
+def fill(template: str, anchor: str, title: str, subject: str = "", **values: object) -> Section:
+    contents: dict[str, str] = {}
+    charts: list[Chart] = []
+
+    def heading(name: str, text: str) -> Markup:
+        contents[f"{anchor}-{name}"] = text
+        return Markup('<h3 id="{}-{}">{}</h3>').format(anchor, name, text)
+
+    def drawing(chart: Chart) -> Markup:
+        charts.append(chart)
+        return Markup(inline_svg(chart))
+
+    html = _render(template, anchor=anchor, heading=heading, drawing=drawing, **values)
+    return Section(anchor, title, subject, html, contents, charts)
+
+
+def write_page(sections: Sequence[Section], path: Path) -> None:
+    style, script = (
+        (FOLDER / "assets" / name).read_text(encoding="utf-8") for name in ("page.css", "page.js")
+    )
+    page = _render(
+        "page.html",
+        sections=sections,
+        style=style,
+        script=script,
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+        version=version("intentbench"),
+        now=datetime.now(UTC),
+    )
+    write_text(path, page)
+
+
+def export_all(sections: Sequence[Section], folder: Path) -> list[Path]:
+    """Every chart that the sections drew, in every format."""
+    files = {
+        folder / f"{chart.name}.{suffix}": chart
+        for section in sections
+        for chart in section.charts
+        for suffix in FIGURE_FORMATS
+    }
+    for path, chart in track(files.items(), "Exporting figures", len(files)):
+        export(chart, path)
+    return list(files)
+
+
+def check_destination(path: Path) -> None:
+    """Before the work, so that a slip costs neither a long run nor somebody's data."""
+    try:
+        is_spare = path.is_file() and (path.suffix.lower() in SUFFIXES or not path.stat().st_size)
+        if path.exists() and not is_spare:
+            raise InputError(f"{path}: exists, and is not a page. Name a file that ends in .html.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise InputError(f"{path}: cannot write ({error.strerror}). Name another file.") from error
+
+
+def _render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(FOLDER / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "text": _isolated,
+        "intent": lambda intent: _isolated(shown(intent)),
+        "commas": "{:,}".format,
+        "percent": lambda share: "–" if share is None else f"{100 * share:.1f}",
+        "duration": _duration,
+    }
+    return environment
+
+
+def _isolated(text: str) -> Markup:
+    """Users' text takes its own direction, and cannot reorder what stands around it."""
+    return Markup('<bdi dir="auto">{}</bdi>').format(clipped(terminal_safe(text), LONGEST_TEXT))
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    if seconds < 1:
+        return f"{1000 * seconds:.3g} ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.1f} min"
