@@ -33,7 +33,9 @@ class Axis:
     names: Mapping[float, str] = field(default_factory=dict)
 
     def show(self, value: float) -> str:
-        return self.names.get(value) or (f"{value:,.0f}" if value >= 1000 else f"{value:.4g}")
+        if self.names:
+            return self.names[min(self.names, key=lambda named: abs(named - value))]
+        return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
 
 
 @dataclass(frozen=True)

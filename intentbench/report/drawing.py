@@ -1,6 +1,7 @@
 """Draws a chart, for the page or as a file. No series is told apart by its colour alone."""
 
 import io
+import math
 import re
 import textwrap
 import warnings
@@ -27,11 +28,11 @@ STYLE = Path(__file__).parent / "assets" / "charts.mplstyle"
 COLOURS = ("#0b63a8", "#c8500a", "#00835f", "#a8508c", "#a87400", "#3b95c9", "#5b48b0", "#39424e")
 MARKERS = "osD^vPXph"
 DASHES = ("-", "--", "-.", ":")
-GREY = "#5b6572"
+GUIDE_LOOK = {"color": "#5b6572", "linestyle": ":", "linewidth": 1.2, "zorder": 1.8}
 FONTS = ("DejaVu Sans", "Noto Sans Devanagari", "Noto Sans CJK JP", "Arial Unicode MS")
 
 WIDTH_INCHES, HEIGHT_INCHES, LEGEND_ROW_INCHES = 5.2, 3.1, 0.23
-LEGEND_CHARACTERS, LABEL_CHARACTERS, TITLE_CHARACTERS = 66, 40, 52
+LEGEND_CHARACTERS, HANDLE_CHARACTERS, LABEL_CHARACTERS, TITLE_CHARACTERS = 66, 7, 40, 52
 MARKERS_ON_A_LINE = 10
 
 Look = dict[str, Any]
@@ -55,6 +56,7 @@ def export(chart: Chart, path: Path) -> None:
     """The file's suffix gives its format."""
     with _styled({}), replacing(path) as scratch:
         figure = _draw(chart)
+        figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.08)
         figure.suptitle(textwrap.fill(terminal_safe(chart.title), TITLE_CHARACTERS))
         figure.savefig(scratch)
 
@@ -77,23 +79,24 @@ def _draw(chart: Chart) -> Figure:
         )
     }
     keys = _legend_keys(chart, looks)
-    longest = max(map(len, keys), default=0)
-    columns = max(1, min(3, LEGEND_CHARACTERS // (longest + 7)))
-    rows = -(-len(keys) // columns)
+    widths = [len(key) + HANDLE_CHARACTERS for key in keys] or [1]
+    columns = len(widths) if sum(widths) <= LEGEND_CHARACTERS else LEGEND_CHARACTERS // max(widths)
+    rows = math.ceil(len(keys) / columns) + chart.has_print
     figure = Figure((WIDTH_INCHES, HEIGHT_INCHES + rows * LEGEND_ROW_INCHES), layout="constrained")
     axes = figure.add_subplot()
     for series in chart.series:
         if series.points:
             _plot(axes, series, looks[series.name])
     for guide in chart.guides:
-        _plot(axes, guide, _guide_look())
+        _plot(axes, guide, GUIDE_LOOK)
     for letter, drawn, axis in (("x", axes.xaxis, chart.x), ("y", axes.yaxis, chart.y)):
         axes.set(**{f"{letter}scale": "log" if axis.log else "linear"})
         _mark_out(drawn, axis)
         if axis.limits:
             axes.set(**{f"{letter}lim": axis.limits})
-    if keys:
-        figure.legend(keys.values(), keys, loc="outside lower center", ncols=columns)
+    if rows:
+        title = "Hollow marks are printed, and solid ones measured." if chart.has_print else None
+        figure.legend(keys.values(), keys, title=title, loc="outside lower center", ncols=columns)
     return figure
 
 
@@ -108,17 +111,9 @@ def _plot(axes: Axes, series: Series, look: Look) -> None:
 
 def _look_of(series: Series, look: Look) -> Look:
     if series.printed:
-        return look | _printed_look()
+        # Large enough to ring a measurement that agrees with it.
+        return look | {"linestyle": "none", "markerfacecolor": "none", "markersize": 10}
     return look if series.joined else look | {"linestyle": "none"}
-
-
-def _printed_look() -> Look:
-    """Large enough to ring a measurement that agrees with it."""
-    return {"linestyle": "none", "markerfacecolor": "none", "markersize": 10}
-
-
-def _guide_look() -> Look:
-    return {"color": GREY, "linestyle": ":", "linewidth": 1.2, "zorder": 1.8}
 
 
 def _legend_keys(chart: Chart, looks: dict[str, Look]) -> dict[str, Line2D]:
@@ -126,12 +121,7 @@ def _legend_keys(chart: Chart, looks: dict[str, Look]) -> dict[str, Line2D]:
     for series in sorted(chart.series, key=lambda each: each.printed):
         if series.name and series.points:
             keys.setdefault(series.name, _look_of(series, looks[series.name]))
-    keys |= {guide.name: _guide_look() for guide in chart.guides}
-    if chart.has_print:
-        dot = {"color": GREY, "marker": "o", "linestyle": "none"}
-        keys["hollow: printed"] = dot | _printed_look()
-        if any(each.points and not each.printed for each in chart.series):
-            keys["solid: measured"] = dot
+    keys |= {guide.name: GUIDE_LOOK for guide in chart.guides}
     return {_label(name): Line2D([], [], **look) for name, look in keys.items()}
 
 

@@ -18,14 +18,18 @@ from intentbench.tables.cells import Cell, PrintedTable
 from intentbench.tables.judging import JudgedCell, trials_of
 
 FIGURES = Path(__file__).with_suffix(".toml")
-# Where a score that is the best over the thresholds stands on their axis.
-BEST_THRESHOLD = 1.05
+# Where a score that is the best over the thresholds stands on their axis, and how far apart
+# the systems stand there, so that close scores do not hide each other.
+BEST_THRESHOLD, ELBOW_ROOM = 1.12, 0.045
 
 Plot = tuple[Axis, Axis, list[Series]]
 
 
 class Figure(Entry):
-    """`label` names the score. `systems` picks rows of the table, and `steps` count intents."""
+    """`label` names the score, and `systems` picks rows of the table.
+
+    `steps` are the numbers of novel intents, at which the models of `also` are drawn too.
+    """
 
     kind: Literal["ranking", "training-time", "threshold-sweep", "novel-intents"]
     title: str
@@ -35,6 +39,7 @@ class Figure(Entry):
     label: str
     systems: Names = ()
     steps: tuple[int, ...] = ()
+    also: Names = ()
 
 
 def redraw_figures(
@@ -71,10 +76,14 @@ class _Redrawing:
         cells = self._cells()
         drawn = {each.name for each in series if each.points and not each.printed}
         absent = [c.system for c in cells if _measured(c) is None and c.system not in drawn]
-        stand_ins = [c.system for c in cells if getattr(c, "status", "") == "stand-in"]
-        remarks = {"No measurement of": absent, "Measured with a stand-in:": stand_ins}
+        stand_ins = [c.system for c in cells if c.system not in absent and self._stands_in(c)]
+        remarks = {"Not measured:": absent, "Measured with a stand-in:": stand_ins}
         sentences = [f"{what} {', '.join(names)}." for what, names in remarks.items() if names]
         return " ".join([self.figure.caption, *sentences])
+
+    def _stands_in(self, cell: Cell) -> bool:
+        system = self.table.system(cell)
+        return bool(system and self.table.registry.model(system.model).stand_in)
 
     def _ranking(self) -> Plot:
         cells = list(enumerate(sorted(self._cells(), key=lambda cell: cell.printed)))
@@ -94,37 +103,42 @@ class _Redrawing:
         metric, _, threshold = self.figure.column.metric.removeprefix("max_").partition("@")
         at = float(threshold or BEST_THRESHOLD)
         series = []
-        for cell in self._cells():
+        cells = self._cells()
+        for index, cell in enumerate(cells):
             if _measured(cell) is not None:
                 trials = trials_of(self.table, cell)
                 line = [point for each in SWEEP for point in _mean(each, trials, metric, each)]
                 series.append(Series(cell.system, line))
-            series += _both(cell, at, None if threshold else at)
+            beside = at + ELBOW_ROOM * (index - (len(cells) - 1) / 2)
+            series += _both(cell, at, None) if threshold else _both(cell, beside, beside)
         names = {at: "best"} | {each: f"{each:g}" for each in SWEEP}
         return Axis("Threshold", names=names), Axis(self.figure.label), series
 
     def _novel_intents(self) -> Plot:
-        *fewer, whole = self.figure.steps
+        first, *_, whole = self.figure.steps
         series = []
-        for cell in self._cells():
-            line = [
-                point
-                for count in fewer
-                for point in _mean(count, self._recorded(cell, count), cell.metric)
-            ]
+        cells = self._cells()
+        for cell in cells:
+            system = self.table.system(cell)
+            line = self._growth(system.model, cell) if system else []
             printed, last = _both(cell, whole, whole)
-            series += [Series(cell.system, [*line, *last.points]), printed]
+            line += [point for point in last.points if point.x not in {each.x for each in line}]
+            series += [Series(cell.system, line), printed]
+        series += [
+            Series(f"{model} (not in the paper)", self._growth(model, cells[0]))
+            for model in self.figure.also
+        ]
         names = {float(count): str(count) for count in self.figure.steps}
-        novel = Axis("Novel intents", names=names, limits=(0, whole + fewer[0]))
+        novel = Axis("Novel intents", names=names, limits=(0, whole + first))
         return novel, Axis(self.figure.label), series
 
-    def _recorded(self, cell: Cell, novel: int) -> list[Trial]:
-        system = self.table.system(cell)
-        if system is None:
-            return []
-        split = self.table.split(cell)
-        step = split._replace(train=f"{split.train}-novel-{novel}")
-        return recorded_trials(system.model, self.table.registry.model(system.model), step)
+    def _growth(self, model: str, cell: Cell) -> list[Point]:
+        entry, split = self.table.registry.model(model), self.table.split(cell)
+        points: list[Point] = []
+        for count in self.figure.steps:
+            step = split._replace(train=f"{split.train}-novel-{count}")
+            points += _mean(count, recorded_trials(model, entry, step), cell.metric)
+        return points
 
     def _cells(self, metric: str | None = None) -> list[Cell]:
         wanted = self.figure.column.model_dump() | ({"metric": metric} if metric else {})

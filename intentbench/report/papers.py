@@ -1,5 +1,6 @@
 """The section for a researcher: each paper's tables and figures. It trains nothing."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from operator import attrgetter
 
 from intentbench.errors import UnavailableError
 from intentbench.registry.catalogue import Registry
+from intentbench.report.charts import Chart
 from intentbench.report.figures import redraw_figures
 from intentbench.report.page import Section, fill
 from intentbench.support.progress import track
@@ -41,9 +43,8 @@ class ShownTable:
 
     @property
     def notes(self) -> list[str]:
-        """A cell points to its note by its position here."""
-        judged = (cell for cell in self.cells if isinstance(cell, JudgedCell))
-        return list(dict.fromkeys(cell.note for cell in judged if cell.note))
+        """A cell points to its notes by their positions here."""
+        return list(dict.fromkeys(note for cell in self.cells for note in notes_on(cell)))
 
     @property
     def panels(self) -> list[Panel]:
@@ -52,6 +53,14 @@ class ShownTable:
             if max(map(len, groups)) > MOST_COLUMNS * len(self.printed.entry.printed):
                 groups = [part for group in groups for part in _parted(group, facet)]
         return [_panel(group) for group in groups]
+
+
+@dataclass(frozen=True)
+class ShownPaper:
+    name: str
+    citation: str
+    tables: Sequence[ShownTable]
+    figures: Sequence[Chart]
 
 
 def papers_section(registry: Registry) -> Section:
@@ -71,17 +80,31 @@ def papers_section(registry: Registry) -> Section:
         for table in track(printed, "Rescoring the papers", len(printed))
     ]
     figures = redraw_figures({each.printed.name: (each.printed, each.cells) for each in tables})
-    papers = {
-        name: (paper, [each for each in tables if each.printed.paper is paper], figures[name])
+    papers = [
+        ShownPaper(name, paper.citation, own, figures[name])
         for name, paper in registry.papers.items()
-    }
+        if (own := [each for each in tables if each.printed.paper is paper])
+    ]
     return fill(
-        "papers.html", "papers", "The papers", papers=papers, missing=missing, status=status
+        "papers.html",
+        "papers",
+        "The papers",
+        papers=sorted(papers, key=lambda paper: -len(paper.tables)),
+        missing=missing,
+        status=status,
+        notes_on=notes_on,
     )
 
 
 def status(cell: Cell) -> str:
     return cell.status if isinstance(cell, JudgedCell) else UNAVAILABLE
+
+
+def notes_on(cell: Cell) -> list[str]:
+    """Sentence by sentence, since cells share them. A cell that is not run needs none."""
+    if not isinstance(cell, JudgedCell) or cell.status == "not-run" or not cell.note:
+        return []
+    return re.split(r"(?<=\.) (?=[A-Z])", cell.note)
 
 
 def _parted(cells: Sequence[Cell], facet: str) -> list[list[Cell]]:
