@@ -163,3 +163,9 @@ def test_a_test_file_is_what_gets_scored(project):
     verdict = project.gate(without(ROWS, REFUNDS))
     assert {pair.row for pair in verdict.comparison.broken} == set(of(test, "refund"))
     assert all(pair.row.file == "test.csv" for pair in verdict.comparison.broken)
+
+
+def test_rows_that_leave_the_test_file_are_noted(project):
+    project.init(ROWS, test=project.write(ROWS[:10], "test.csv"))
+    project.write(ROWS[:7], "test.csv")
+    assert "Utterances that left the test set, and are not compared: 3." in project.gate(ROWS).notes

@@ -67,8 +67,8 @@ class Bot:
 
     @property
     def promised_rows(self) -> list[Row]:
-        promised = {**self.gate.must_pass, None: self.gate.must_refuse}
-        return [Row(text, intent) for intent, texts in promised.items() for text in texts]
+        promised = [*self.gate.must_pass.items(), (None, self.gate.must_refuse)]
+        return [Row(text, intent) for intent, texts in promised for text in texts]
 
     def ask(self) -> Replies:
         """Always afresh: a cached result would hide a change in a bot that the model queries."""

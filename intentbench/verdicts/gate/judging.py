@@ -104,6 +104,8 @@ def _notes(bot: Bot, baseline: Baseline, edit: Edit) -> Iterator[str]:
     counts = Counter(change.kind for change in edit.changes)
     changed = ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))
     yield f"Training utterances since the baseline: {changed or 'no change'}."
+    if untested := {line.text for line in baseline.test} - {row.text for row in bot.split.test}:
+        yield f"Utterances that left the test set, and are not compared: {len(untested):,}."
     for old, new in edit.renamed.items():
         yield f"{old} was renamed to {new}."
     if edit.new_intents:
