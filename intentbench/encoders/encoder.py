@@ -16,7 +16,7 @@ from intentbench.encoders.weights import weights_file
 from intentbench.support.progress import progress
 
 MAX_TOKENS = 128
-TOKENS_PER_BATCH = 512
+TOKENS_PER_BATCH = 384
 # Vectors are stored after each chunk, so that an interrupted run keeps its work.
 TEXTS_PER_CHUNK = 8192
 

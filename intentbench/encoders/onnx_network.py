@@ -14,6 +14,7 @@ from intentbench.support.digest import file_stamps
 from intentbench.support.hardware import usable_cores
 
 ONNX_FILE = "onnx/model.onnx"
+THREADS_FOR_A_LONE_QUERY = 2
 # How torch's exporter names the nodes that end each layer of a BERT.
 END_OF_LAYER = re.compile(r"layer\.(\d+)/output/LayerNorm")
 
@@ -22,10 +23,11 @@ class OnnxNetwork:
     """Always in float32: a dynamically quantised vector would depend on the rest of its batch."""
 
     runtime = "onnx float32 on cpu"
-    parallel_batches = 1
 
     def __init__(self, model: str) -> None:
         self.model = model
+        # A batch for each core is faster than sharing each small matrix product among them.
+        self.parallel_batches = usable_cores()
 
     @property
     def identity(self) -> str:
@@ -49,7 +51,7 @@ class OnnxNetwork:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = usable_cores()
+        options.intra_op_num_threads = min(usable_cores(), THREADS_FOR_A_LONE_QUERY)
         # Spinning threads would take the cores from the head, and from other processes.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         return onnxruntime.InferenceSession(

@@ -6,14 +6,17 @@ words at combining marks, and takes a second to import. Here each distinct word 
 
 import json
 import unicodedata
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+
+Indices = NDArray[np.int32]
+Weights = NDArray[np.float32]
 
 CHARACTER_GRAM_SIZES = range(2, 6)
 
@@ -35,51 +38,47 @@ def words_of(text: str) -> list[str]:
     return unicodedata.normalize("NFKC", text).casefold().translate(_SPACED_PUNCTUATION).split()
 
 
+class _Vocabulary(dict[str, int]):
+    """Gives a term that it lacks the next column."""
+
+    def __missing__(self, term: str) -> int:
+        self[term] = len(self)
+        return self[term]
+
+
 class _Block:
     """One vocabulary, and the inverse document frequency of each of its terms."""
 
     def __init__(self, terms: Iterable[str] = ()) -> None:
-        self.columns = {term: column for column, term in enumerate(terms)}
-        self.idf: NDArray[np.float32] = np.zeros(0, dtype=np.float32)
+        self.columns = _Vocabulary((term, column) for column, term in enumerate(terms))
+        self.idf: Weights = np.zeros(0, dtype=np.float32)
 
-    def count(self, documents: Iterable[Iterable[str]], *, learn: bool) -> sparse.csr_array:
-        """Terms outside the vocabulary get columns past its end."""
-        columns, unknown = self.columns, dict[str, int]()
-        indices: list[int] = []
-        ends = [0]
-        for terms in documents:
-            if learn:
-                indices += [columns.setdefault(term, len(columns)) for term in terms]
-            else:
-                indices += [
-                    columns[term]
-                    if term in columns
-                    else unknown.setdefault(term, len(columns) + len(unknown))
-                    for term in terms
-                ]
-            ends.append(len(indices))
-        counts = sparse.csr_array(
-            (
-                np.ones(len(indices), np.float32),
-                np.array(indices, np.int32),
-                np.array(ends, np.int32),
-            ),
-            shape=(len(ends) - 1, len(columns) + len(unknown)),
-        )
-        counts.sum_duplicates()
-        return counts
+    def numbering(self, *, learn: bool) -> Callable[[str], int]:
+        """Unless it learns, unknown terms get columns past the vocabulary's end."""
+        known, unknown = self.columns, _Vocabulary()
+        if learn:
+            return known.__getitem__
+        return lambda term: known[term] if term in known else len(known) + unknown[term]
 
-    def weigh(self, counts: sparse.csr_array, *, learn: bool) -> sparse.csr_array:
-        """Unknown terms count towards a row's length, so unfamiliar wording scores low."""
+    def weigh(self, documents: list[list[int]], *, learn: bool) -> tuple[Indices, Indices, Weights]:
+        """The row, column and weight of each known term, in that order.
+
+        Unknown terms count towards a row's length, so unfamiliar wording scores low.
+        """
         known = len(self.columns)
+        cells = np.repeat(np.arange(len(documents)) << 32, list(map(len, documents)))
+        cells |= np.fromiter(chain.from_iterable(documents), np.int64, len(cells))
+        cells, counts = np.unique(cells, return_counts=True)
+        rows, columns = (cells >> 32).astype(np.int32), cells.astype(np.int32)
         if learn:
             # The extra, last entry is for terms that no document had.
-            frequency = np.bincount(counts.indices, minlength=known + 1)
-            self.idf = (1 + np.log((1 + counts.shape[0]) / (1 + frequency))).astype(np.float32)
-        counts.data = (1 + np.log(counts.data)) * self.idf[np.minimum(counts.indices, known)]
-        rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-        counts.data /= np.sqrt(np.bincount(rows, counts.data**2))[rows]
-        return counts if counts.shape[1] == known else counts[:, :known]
+            frequency = np.bincount(columns, minlength=known + 1)
+            self.idf = (1 + np.log((1 + len(documents)) / (1 + frequency))).astype(np.float32)
+        weights = (1 + np.log(counts, dtype=np.float32)) * self.idf[np.minimum(columns, known)]
+        # Each of the two blocks has half of the squared length.
+        weights /= np.sqrt(2 * np.bincount(rows, weights**2)).astype(np.float32)[rows]
+        is_known = columns < known
+        return rows[is_known], columns[is_known], weights[is_known]
 
 
 class LexicalFeatures:
@@ -109,15 +108,25 @@ class LexicalFeatures:
 
     def _vectors(self, texts: Sequence[str], *, learn: bool) -> sparse.csr_array:
         documents = [words_of(text) or [text.strip()] for text in texts]
-        phrases = ([*words, *map(" ".join, pairwise(words))] for words in documents)
-        distinct = _Block()
-        occurrences = distinct.count(documents, learn=True)
-        grams = self._characters.count(map(_character_grams, distinct.columns), learn=learn)
-        blocks = [
-            self._words.weigh(self._words.count(phrases, learn=learn), learn=learn),
-            self._characters.weigh(occurrences @ grams, learn=learn),
+        number_phrase = self._words.numbering(learn=learn)
+        number_gram = self._characters.numbering(learn=learn)
+        grams_of = {
+            word: list(map(number_gram, _character_grams(word)))
+            for word in dict.fromkeys(chain.from_iterable(documents))
+        }
+        phrases = [
+            list(map(number_phrase, [*words, *map(" ".join, pairwise(words))]))
+            for words in documents
         ]
-        return sparse.hstack(blocks, format="csr") * np.float32(np.sqrt(0.5))
+        grams = [list(chain.from_iterable(map(grams_of.__getitem__, words))) for words in documents]
+        blocks = self._words.weigh(phrases, learn=learn), self._characters.weigh(grams, learn=learn)
+        rows, columns, weights = map(np.concatenate, zip(*blocks, strict=True))
+        columns[len(blocks[0][0]) :] += len(self._words.columns)
+        # One array is built directly, since scipy's conversions would outlast a lone query.
+        order = np.argsort(rows, kind="stable")
+        starts = np.searchsorted(rows[order], np.arange(len(texts) + 1)).astype(np.int32)
+        width = len(self._words.columns) + len(self._characters.columns)
+        return sparse.csr_array((weights[order], columns[order], starts), shape=(len(texts), width))
 
 
 def _character_grams(word: str) -> list[str]:

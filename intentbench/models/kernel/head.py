@@ -22,23 +22,29 @@ from intentbench.models.kernel.prototypes import Labels, Prototypes
 from intentbench.support.progress import track
 
 OUT_OF_SCOPE = -1
-CALIBRATION_ROWS = 2000
+# A fifth of the rows calibrate it, within these bounds.
+CALIBRATION_ROWS = (500, 2000)
 # Prototypes count in full until intents have about this many examples, and then fade.
 PROTOTYPE_EXAMPLES = 20
 # Regression underrates a small intent this many times more than a prototype does.
 REGRESSION_SCARCITY = 8
+# A somewhat smaller intent is usually asked for less, and is left as it is. Between these ratios
+# to the upper quartile of sizes, it comes to be taken for a new intent that lacks examples.
+DWARFED_RATIOS = (4, 12)
 
 
 @dataclass(frozen=True)
 class Blend:
-    """Each intent's weight for either score. A small intent's is raised to offset its noise."""
+    """Each intent's weight for either score. A dwarfed intent's offsets its scarcity."""
 
     regression: Vectors
     prototype: Vectors
 
     @classmethod
     def fit(cls, prototypes: Prototypes, *, use_prototypes: bool, offset_scarcity: bool) -> Self:
-        scarcity = prototypes.scarcity() * offset_scarcity
+        ratios = np.quantile(prototypes.sizes, 0.75) / prototypes.sizes
+        dwarfed = np.interp(ratios, DWARFED_RATIOS, (0, 1)).astype(np.float32)
+        scarcity = prototypes.scarcity() * dwarfed * offset_scarcity
         share = min(1.0, PROTOTYPE_EXAMPLES * float(np.mean(1 / prototypes.sizes))) * use_prototypes
         boost = 1 + REGRESSION_SCARCITY * scarcity
         boost /= np.exp(np.log(boost).mean())
@@ -73,7 +79,8 @@ class Head:
         closeness = whitened @ cells.T
         groups = neighbourhoods(closeness) if len(cells) > 1 else [np.arange(len(labels))]
 
-        sample = np.linspace(0, utterances - 1, min(utterances, CALIBRATION_ROWS), dtype=np.int64)
+        size = min(utterances, int(np.clip(utterances // 5, *CALIBRATION_ROWS)))
+        sample = np.linspace(0, utterances - 1, size, dtype=np.int64)
         cell_of_sample = closeness[sample].argmax(axis=1)
         experts, held_out, scores = [], [], []
         for cell, rows in enumerate(track(groups, "Training", len(cells))):

@@ -15,12 +15,15 @@ from intentbench.encoders.loading import DEFAULT_ENCODER, Runtime, load_encoder
 from intentbench.encoders.vectors import Vectors, unit
 from intentbench.models.kernel.experts import Features
 from intentbench.models.kernel.head import OUT_OF_SCOPE, Head
-from intentbench.models.kernel.prototypes import intent_means
+from intentbench.models.kernel.prototypes import Labels, intent_means
 from intentbench.models.kernel.reading import warn_if_unreadable
 from intentbench.models.lexical import LexicalFeatures
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
 
 QUERIES_PER_CHUNK = 8192
+# A few examples share phrasing by chance. So the middle layer gets this share of its weight,
+# rising between these numbers of examples per intent.
+TRUST_IN_PHRASING = ((10, 60), (0.4, 1.0))
 
 
 @dataclass
@@ -58,16 +61,9 @@ class KernelModel:
         examples += context.out_of_scope
 
         layers = self._layers(examples)
-        # Every intent counts alike towards the centre, whatever its size.
-        self._centres = [
-            np.stack(
-                [
-                    intent_means(layer[: len(in_scope)], in_scope).mean(axis=0)
-                    for layer in each.swapaxes(0, 1)
-                ]
-            )
-            for each in layers
-        ]
+        self._centres = [_centres(each[: len(in_scope)], in_scope) for each in layers]
+        trust = np.interp(np.median(np.bincount(in_scope)), *TRUST_IN_PHRASING)
+        self._middle_weight = self.middle_layer_weight * float(trust)
         self._lexical = LexicalFeatures()
         features = self._features(layers, self._lexical.fit_transform(examples))
         del layers
@@ -112,13 +108,15 @@ class KernelModel:
         return {"encoders": list(self.encoders), "runtime": network.runtime}
 
     def save(self, folder: Path) -> None:
-        (folder / "intents.json").write_text(json.dumps(self._intents), encoding="utf-8")
+        fitted = {"intents": self._intents, "middle_weight": self._middle_weight}
+        (folder / "fitted.json").write_text(json.dumps(fitted), encoding="utf-8")
         np.savez(folder / "centres.npz", *self._centres)
         self._lexical.save(folder / "lexical.npz")
         self._head.save(folder)
 
     def load(self, folder: Path) -> None:
-        self._intents = json.loads((folder / "intents.json").read_bytes())
+        fitted = json.loads((folder / "fitted.json").read_bytes())
+        self._intents, self._middle_weight = fitted["intents"], fitted["middle_weight"]
         with np.load(folder / "centres.npz") as centres:
             self._centres = list(centres.values())
         self._lexical = LexicalFeatures.load(folder / "lexical.npz")
@@ -130,10 +128,7 @@ class KernelModel:
     def _features(self, layers: list[Vectors], wording: sparse.csr_array) -> Features:
         """The last layer knows the topic, and the middle one more of the phrasing."""
         views = [
-            unit(
-                self.middle_layer_weight * unit(each[:, 0] - centre[0])
-                + unit(each[:, 1] - centre[1])
-            )
+            unit(self._middle_weight * unit(each[:, 0] - centre[0]) + unit(each[:, 1] - centre[1]))
             for each, centre in zip(layers, self._centres, strict=True)
         ]
         wording.data *= np.float32(np.sqrt(self.wording_weight))
@@ -142,3 +137,8 @@ class KernelModel:
     def _warn_if_unreadable(self, texts: Sequence[str]) -> None:
         if self.english_only:
             warn_if_unreadable(texts, load_encoder(self.encoders[0], self.runtime))
+
+
+def _centres(layers: Vectors, labels: Labels) -> Vectors:
+    """Each layer's mean, to which every intent counts alike, whatever its size."""
+    return np.stack([intent_means(layer, labels).mean(axis=0) for layer in layers.swapaxes(0, 1)])

@@ -7,7 +7,7 @@ from intentbench.encoders.encoder import Encoder
 from intentbench.errors import DataWarning
 from intentbench.models.lexical import words_of
 
-SAMPLED_TEXTS = 300
+SAMPLED_TEXTS = 60
 # A few misspelt words say nothing about the language.
 WORDS_TO_JUDGE_SPELLING = 40
 MOST_FOREIGN_LETTERS = 0.3

@@ -1,0 +1,95 @@
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import intentbench
+from intentbench.encoders.store import EmbeddingStore
+from intentbench.errors import DataWarning, InputError
+from intentbench.models.handle import ModelHandle
+from intentbench.models.kernel.reading import warn_if_unreadable
+from intentbench.registry.loading import bundled_registry
+
+pytestmark = pytest.mark.usefixtures("encoder")
+
+
+def trained(split):
+    model = ModelHandle("fast", bundled_registry().model("fast"))
+    model.fit(split, seed=0)
+    return model
+
+
+def test_out_of_scope_examples_are_used_and_gibberish_is_doubted():
+    split = intentbench.load_split("example")
+    texts = ["what's the weather today", "qzxv wrtp kkj", "I forgot my password"]
+
+    weather, gibberish, password = trained(split).predict(texts)
+    untaught, *_ = trained(replace(split, train=[r for r in split.train if r.intent])).predict(
+        texts
+    )
+
+    assert weather.intent is None
+    assert untaught.intent is not None
+    assert weather.confidence < untaught.confidence
+    assert gibberish.confidence < 0.5
+    assert password.intent == "reset_password"
+    assert password.confidence > 0.9
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["где моя карта"],
+        ["我的卡在哪里", "ok"],
+        ["missä on lähin vapaa pyörä", "haluan peruuttaa jäsenyyteni heti"] * 6,
+        ["ich habe mein Passwort vergessen", "wo kann ich das Fahrrad abstellen"] * 6,
+    ],
+)
+def test_text_that_the_encoder_cannot_read_is_warned_of(encoder, texts):
+    with pytest.warns(DataWarning, match="fast-multilingual"):
+        warn_if_unreadable(texts, encoder)
+
+
+@pytest.mark.parametrize("dataset", ["example", "curekart", "powerplay11"])
+def test_english_with_typos_and_jargon_is_not(encoder, mirror, dataset):
+    texts = [row.text for row in intentbench.load_split(dataset).test]
+
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        warn_if_unreadable(texts, encoder)
+
+    assert not caught
+
+
+def test_retraining_encodes_only_the_texts_that_changed(encoder, monkeypatch):
+    first = encoder.embed(["one text", "another, longer text"])
+    batches, run = [], encoder.network.token_states
+    monkeypatch.setattr(
+        encoder.network, "token_states", lambda ids: batches.append(ids) or run(ids)
+    )
+
+    second = encoder.embed(["another, longer text", "new", "one text", "new"])
+
+    assert [batch.shape for batch in batches] == [(1, 3)]
+    assert np.array_equal(second[[2, 0]], first)
+
+
+@pytest.mark.parametrize("damage", ["truncated", "overwritten", "altered"])
+def test_damaged_embeddings_are_never_used(cache, damage):
+    vector = np.arange(8, dtype=np.float32)
+    with EmbeddingStore("encoder") as store:
+        store.put({"text": vector})
+    [file] = (cache / "embeddings").iterdir()
+    whole = file.read_bytes()
+    altered = whole.replace(vector.tobytes(), vector[::-1].tobytes())
+    file.write_bytes({"truncated": whole[:5000], "overwritten": b"x" * 999}.get(damage, altered))
+
+    with EmbeddingStore("encoder") as store:
+        assert store.get(["text"]) == {}
+        store.put({"text": vector})
+        assert np.array_equal(store.get(["text"])["text"], vector)
+
+
+def test_a_folder_without_the_weights_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"has no tokenizer\.json"):
+        intentbench.run(settings={"encoders": [str(tmp_path)]})
