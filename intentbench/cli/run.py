@@ -149,9 +149,12 @@ def _breakdown(
 
 def _published(data: str) -> list[str]:
     from intentbench.api.listing import published_on
+    from intentbench.tables.wrapping import wrapped
 
     return [
-        f"\n{each.source} (threshold: {each.threshold}):\n  "
+        "\n"
+        + wrapped(f"{each.source} (threshold: {each.threshold}):")
+        + "\n  "
         + ", ".join(f"{metric} {percent(figure)}" for metric, figure in each.scores.items())
         for each in published_on(data)
     ]

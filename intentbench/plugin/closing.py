@@ -31,11 +31,9 @@ class ClosingTable:
     ) -> None:
         lines = []
         if self._rows:
-            from tabulate import tabulate
+            from intentbench.tables.rendering import render
 
-            alignment = ("left", "right", "right", "left")
-            rows = sorted(self._rows)
-            lines.append(tabulate(rows, COLUMNS, colalign=alignment, disable_numparse=True))
+            lines.append(render(COLUMNS, sorted(self._rows)))
         if self._unavailable:
             # One reason for each missing thing; the rest of a reason names the file.
             reasons = {reason.partition(". ")[0]: reason for reason in self._unavailable}

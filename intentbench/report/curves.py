@@ -1,5 +1,6 @@
 """Learning curves: accuracy after training on N examples of each intent."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -29,7 +30,10 @@ def learning_curve(model: str, entry: ModelEntry, split: Split, folds: int | Non
         drawn = [
             replace(each, train=draw(each.train, count, SEED)) if count else each for each in splits
         ]
-        answers = [a for each in drawn for a in hold_out(model, entry, each, SEED).answers]
+        with warnings.catch_warnings():
+            # scikit-learn takes one example per class for a mistake.
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            answers = [a for each in drawn for a in hold_out(model, entry, each, SEED).answers]
         points += _accuracy(_examples_per_intent(drawn), answers)
     return points
 

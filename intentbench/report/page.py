@@ -1,5 +1,6 @@
 """Fills the templates, and puts their sections on one page."""
 
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +27,9 @@ FOLDER = Path(__file__).parent
 LONGEST_TEXT = 400
 FIGURE_FORMATS = ("svg", "png", "pdf")
 SUFFIXES = (".html", ".htm")
+
+_RIGHT_TO_LEFT = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_USERS_WORDS = re.compile(rf'("[^"\n]*"|{_RIGHT_TO_LEFT}+(?:[ _-]{_RIGHT_TO_LEFT}+)*)')
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,7 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "text": _isolated,
+        "prose": _prose,
         "intent": lambda intent: _isolated(shown(intent)),
         "commas": "{:,}".format,
         "percent": lambda share: "–" if share is None else f"{100 * share:.1f}",
@@ -125,9 +130,15 @@ def _isolated(text: str) -> Markup:
     return Markup('<bdi dir="auto">{}</bdi>').format(clipped(terminal_safe(text), LONGEST_TEXT))
 
 
+def _prose(message: str) -> Markup:
+    """An English sentence, in which quotations and right-to-left names are set apart."""
+    pieces = enumerate(_USERS_WORDS.split(message))
+    return Markup().join(_isolated(piece) if index % 2 else piece for index, piece in pieces)
+
+
 def _duration(seconds: float | None) -> str:
     if seconds is None:
         return "–"
-    if seconds < 1:
+    if seconds < 0.9:
         return f"{1000 * seconds:.3g} ms"
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.1f} min"

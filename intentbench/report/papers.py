@@ -101,8 +101,10 @@ def status(cell: Cell) -> str:
 
 
 def notes_on(cell: Cell) -> list[str]:
-    """Sentence by sentence, since cells share them. A cell that is not run needs none."""
-    if not isinstance(cell, JudgedCell) or cell.status == "not-run" or not cell.note:
+    """Sentence by sentence, since cells share them. Only a figure of ours needs any."""
+    if not isinstance(cell, JudgedCell) or not cell.note:
+        return []
+    if cell.measured is None and cell.corrected is None:
         return []
     return re.split(r"(?<=\.) (?=[A-Z])", cell.note)
 

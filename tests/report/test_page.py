@@ -32,6 +32,10 @@ def test_names_and_utterances_stay_text(awkward):
     assert awkward.text.count(AWKWARD_MODEL) >= 5
 
 
+def test_an_arabic_name_does_not_turn_the_sentence_around_it(awkward):
+    assert '</bdi> is in <bdi dir="auto">تتبع</bdi> 2 times' in awkward.html
+
+
 def test_it_points_only_to_itself(awkward):
     ids = Counter(awkward.values("id"))
     links = {*awkward.values("href"), *awkward.values("xlink:href"), *awkward.values("src")}
