@@ -116,6 +116,15 @@ def test_a_sentence_vector_is_the_dense_layer_over_the_mean_state(tiny):
     assert classifier.network.dense.weight.equal(dense["linear.weight"])
 
 
+def test_frozen_bfloat16_weights_give_nearly_the_float32_states(tiny):
+    pretrained = Pretrained(tiny("bert"))
+    frozen = Classifier(pretrained.network(None), pretrained.tokenizer(), 128, CPU, torch.bfloat16)
+    frozen.freeze()
+
+    expected = ours(tiny("bert")).embed(PAIRS)
+    torch.testing.assert_close(frozen.embed(PAIRS), expected, atol=0.05, rtol=0)
+
+
 def test_attention_with_dropout_averages_to_attention_without():
     torch.manual_seed(0)
     query, key, value = torch.randn(3, 5, 8).repeat(1, 4000, 1)
@@ -123,7 +132,7 @@ def test_attention_with_dropout_averages_to_attention_without():
 
     dropped = layout.attend(query, key, value, heads=2, drop=0.1).view(4000, 5, 8)
 
-    assert not dropped[0].equal(dropped[1:].mean(0))
+    assert dropped.std(0).min() > 0
     plain = layout.attend(query, key, value, heads=2)[:5]
     torch.testing.assert_close(dropped.mean(0), plain, atol=0.04, rtol=0)
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 LOTS = 2**16
+TYPICAL_ROWS = 1024
 
 
 def dropout(values: Tensor, share: float) -> Tensor:
@@ -29,8 +30,30 @@ class Dropout(nn.Dropout):
 class Linear(nn.Linear):
     """A pretrained layer that may be held in a lower precision than the rest of its network."""
 
+    _laid_out: Tensor | None = None
+
     def reset_parameters(self) -> None:
         """Leave them unset: they are about to be loaded, and drawing them takes seconds."""
+
+    def freeze(self) -> None:
+        """Lay the weights out for oneDNN once, which it otherwise does for every product."""
+        weight = self.weight.data
+        if weight.is_cpu and weight.dtype == torch.bfloat16 and _onednn_has_bfloat16():
+            self._laid_out = torch.ops.mkldnn._reorder_linear_weight(weight, TYPICAL_ROWS)
+
+    def forward(self, values: Tensor, *, gelu: bool = False) -> Tensor:
+        if self._laid_out is None:
+            product = super().forward(values)
+            return functional.gelu(product) if gelu else product
+        activation = "gelu" if gelu else "none"
+        fused: Tensor = torch.ops.mkldnn._linear_pointwise(
+            values, self._laid_out, self.bias, activation, [], "none"
+        )
+        return fused
+
+
+def _onednn_has_bfloat16() -> bool:
+    return torch._C._has_mkldnn and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 def lower_precision(network: nn.Module, dtype: torch.dtype) -> None:

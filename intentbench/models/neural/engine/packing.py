@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from intentbench.models.neural.engine.layers import dropout
 
-CPU_TOKENS_PER_PASS = 1024
+CPU_TOKENS_PER_PASS = 2048
 GPU_TOKENS_PER_PASS = 8192
 
 
@@ -45,18 +46,21 @@ class Packing:
         """Attention within each sequence. `query` has a row per token, or one per sequence."""
         per_token = len(query) == len(key)
         query, key, value = (
-            each.unflatten(-1, (heads, -1)).transpose(1, 2)
+            torch.unflatten(each, -1, (heads, -1)).transpose(1, 2)
             for each in (
                 self.pad(query) if per_token else query[:, None],
                 self.pad(key),
                 self.pad(value),
             )
         )
-        # On sequences this short, two plain products beat the CPU's fused attention kernel.
-        scores = (query @ key.mT).float() * query.shape[-1] ** -0.5
-        if self._slots is not None:
-            scores = scores.masked_fill(~self.present[:, None, None], -torch.inf)
-        mixed = dropout(scores.softmax(-1), drop).to(value.dtype) @ value
+        mask = None if self._slots is None else self.present[:, None, None]
+        if drop and query.is_cpu:
+            # The CPU's fused kernel has no dropout, and its fallback is slower than this.
+            scores = (query @ key.mT).float() * query.shape[-1] ** -0.5
+            scores = scores if mask is None else scores.masked_fill(~mask, -torch.inf)
+            mixed = dropout(scores.softmax(-1), drop).to(value.dtype) @ value
+        else:
+            mixed = functional.scaled_dot_product_attention(query, key, value, mask, drop)
         mixed = mixed.transpose(1, 2).flatten(2)
         return self.unpad(mixed) if per_token else mixed[:, 0]
 

@@ -56,7 +56,7 @@ class MlmanMatcher(Matcher):
         support_echo = masked_softmax(real_affinity, in_query[:, None], dim=2) @ query
         fused = self._fuse(tokens, support_echo)
         padded = fused.new_zeros(len(query), in_joined.numel(), fused.shape[2])
-        padded = padded.index_copy(1, real, fused).unflatten(1, (classes, shots, -1))
+        padded = torch.unflatten(padded.index_copy(1, real, fused), 1, (classes, shots, -1))
         support_vectors = self._pool(padded, in_support)
 
         logits, prototypes = self.aggregation.aggregate(query_vectors, support_vectors)

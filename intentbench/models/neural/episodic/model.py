@@ -119,7 +119,7 @@ class EpisodicModel(NeuralModel):
 
     def _encode_supports(self, supports: list[list[str]]) -> Encoded:
         encoded = self._encode([*chain(*supports)])
-        return tuple(each.unflatten(0, (len(supports), -1)) for each in encoded)
+        return tuple(torch.unflatten(each, 0, (len(supports), -1)) for each in encoded)
 
     def _encode(self, texts: list[str]) -> Encoded:
         ids = self._ids(texts)

@@ -64,14 +64,13 @@ class SmanMatcher(Matcher):
 
     def match_with_penalty(self, supports: Encoded, queries: Encoded) -> tuple[Tensor, Tensor]:
         logits = self.match(supports, queries)
-        sides = supports[1:], queries[1:]
-        terms = (
-            sum(head_overlap(attention) for attention, _ in sides),
-            sum(unevenness(*side) for side in sides),
-            class_divergence(token_shares(*sides[0]), token_shares(*sides[1]), logits.argmax(1)),
-        )
-        weighted = [weight * term for weight, term in zip(self._penalties, terms, strict=True)]
-        return logits, sum(weighted, logits.new_zeros(()))
+        support, query = supports[1:], queries[1:]
+        terms = [
+            head_overlap(support[0]) + head_overlap(query[0]),
+            unevenness(*support) + unevenness(*query),
+            class_divergence(token_shares(*support), token_shares(*query), logits.argmax(dim=1)),
+        ]
+        return logits, torch.stack(terms) @ logits.new_tensor(self._penalties)
 
     def _view(self, own: Tensor, other: Tensor) -> Tensor:
         """a(own | other): the BiLSTM's two last states over the heads' matches."""

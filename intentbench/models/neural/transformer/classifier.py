@@ -88,9 +88,10 @@ class Classifier:
     ) -> "Classifier":
         network = Network(Architecture(**json.loads((folder / "architecture.json").read_bytes())))
         network.load_state_dict(load_file(folder / "network.safetensors"))
-        network.freeze(dtype)
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        return cls(network, tokenizer, max_tokens, device, dtype)
+        classifier = cls(network, tokenizer, max_tokens, device, dtype)
+        classifier.freeze()
+        return classifier
 
     @torch.no_grad()
     def _map(self, inputs: Sequence[Input], head: Callable[[Tensor], Tensor]) -> Tensor:

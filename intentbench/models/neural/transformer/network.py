@@ -5,7 +5,6 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from intentbench.models.neural.engine.layers import Dropout, Linear, Vocabulary, lower_precision
 from intentbench.models.neural.engine.packing import Packing
@@ -61,7 +60,7 @@ class Layer(nn.Module):
             self.query(asking), self.key(tokens), self.value(tokens), self._shape.heads, drop
         )
         states = self.attention_norm(states + self.drop(self.merge(mixed)))
-        inner = functional.gelu(self.widen(states.to(dtype)))
+        inner = self.widen(states.to(dtype), gelu=True)
         output: Tensor = self.output_norm(states + self.drop(self.narrow(inner)))
         return output
 
@@ -101,7 +100,8 @@ class Network(nn.Module):
             states = layer(states, packing, dtype, firsts_only=firsts_only)
         if shape.pooling == "first":
             return states
-        return packing.pad(states).sum(1) / packing.present.sum(1, keepdim=True)
+        means: Tensor = packing.pad(states).sum(1) / packing.present.sum(1, keepdim=True)
+        return means
 
     def logits(self, pooled: Tensor) -> Tensor:
         """Always in float32, since bfloat16 would tie close scores."""
@@ -113,3 +113,6 @@ class Network(nn.Module):
     def freeze(self, dtype: torch.dtype) -> None:
         self.eval().requires_grad_(False)
         lower_precision(self, dtype)
+        for module in self.modules():
+            if isinstance(module, Linear):
+                module.freeze()

@@ -33,7 +33,7 @@ class ProtoBert(FineTuned):
             self._classifier.freeze()
         supports = examples.supports(context, None, seed).values()
         vectors = self._classifier.embed([text for texts in supports for text in texts])
-        groups = vectors.split([len(texts) for texts in supports])
+        groups = torch.split(vectors, [len(texts) for texts in supports])
         self._prototypes = torch.stack([group.mean(0) for group in groups])
 
     def _scores(self, texts: Sequence[str], columns: list[int]) -> Tensor:

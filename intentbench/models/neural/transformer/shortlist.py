@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from intentbench.encoders.encoder import Vectors
 from intentbench.encoders.loading import load_encoder
+from intentbench.encoders.vectors import Vectors
 
 
 @dataclass(frozen=True)
