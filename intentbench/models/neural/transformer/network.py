@@ -98,10 +98,10 @@ class Network(nn.Module):
             # Nothing reads the last layer's other tokens, so it does not compute them.
             firsts_only = number == shape.layers and shape.pooling == "first"
             states = layer(states, packing, dtype, firsts_only=firsts_only)
-        if shape.pooling == "first":
-            return states
-        means: Tensor = packing.pad(states).sum(1) / packing.present.sum(1, keepdim=True)
-        return means
+        pooled: Tensor = states
+        if shape.pooling == "mean":
+            pooled = packing.pad(states).sum(1) / packing.present.sum(1, keepdim=True)
+        return pooled
 
     def logits(self, pooled: Tensor) -> Tensor:
         """Always in float32, since bfloat16 would tie close scores."""
