@@ -16,7 +16,6 @@ from intentbench.encoders.weights import weights_file
 from intentbench.support.progress import progress
 
 MAX_TOKENS = 128
-TOKENS_PER_BATCH = 384
 # Vectors are stored after each chunk, so that an interrupted run keeps its work.
 TEXTS_PER_CHUNK = 8192
 
@@ -27,6 +26,7 @@ class Network(Protocol):
     model: str
     runtime: str
     parallel_batches: int
+    tokens_per_batch: int
 
     @property
     def identity(self) -> str:
@@ -63,6 +63,8 @@ class Encoder:
         with EmbeddingStore(self.network.identity) as store:
             known = store.get(texts)
             missing = sorted({text for text in texts if text not in known}, key=_by_length)
+            if missing:
+                self.network.load()
             with progress("Embedding", sum(map(len, missing))) as advance:
                 for start in range(0, len(missing), TEXTS_PER_CHUNK):
                     fresh: dict[str, Vectors] = {}
@@ -75,7 +77,6 @@ class Encoder:
 
     def _encode(self, texts: list[str]) -> Iterator[dict[str, Vectors]]:
         encodings = self.tokenizer.encode_batch(texts)
-        self.network.load()
 
         def encode(batch: list[int]) -> dict[str, Vectors]:
             vectors = self._pool([encodings[position].ids for position in batch])
@@ -83,7 +84,7 @@ class Encoder:
 
         pool = ThreadPoolExecutor(self.network.parallel_batches)
         try:
-            yield from pool.map(encode, _batches(encodings))
+            yield from pool.map(encode, _batches(encodings, self.network.tokens_per_batch))
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -98,12 +99,12 @@ def _by_length(text: str) -> tuple[int, str]:
     return len(text), text
 
 
-def _batches(encodings: list[Encoding]) -> Iterator[list[int]]:
+def _batches(encodings: list[Encoding], tokens: int) -> Iterator[list[int]]:
     """Positions of texts with equally many tokens, so that no batch needs padding."""
     by_length: dict[int, list[int]] = defaultdict(list)
     for position, encoding in enumerate(encodings):
         by_length[len(encoding)].append(position)
     for length, positions in by_length.items():
-        size = max(1, TOKENS_PER_BATCH // length)
+        size = max(1, tokens // length)
         for start in range(0, len(positions), size):
             yield positions[start : start + size]

@@ -23,6 +23,7 @@ class OnnxNetwork:
     """Always in float32: a dynamically quantised vector would depend on the rest of its batch."""
 
     runtime = "onnx float32 on cpu"
+    tokens_per_batch = 384
 
     def __init__(self, model: str) -> None:
         self.model = model

@@ -14,8 +14,9 @@ from intentbench.support.digest import file_stamps
 
 
 class TorchNetwork:
-    # Torch spreads one batch over the cores itself.
+    # Torch spreads one batch over the cores itself, and lays the weights out again for each.
     parallel_batches = 1
+    tokens_per_batch = 1536
 
     def __init__(self, model: str) -> None:
         self.model = model

@@ -1,0 +1,67 @@
+"""What each part of `fast` earns, on rows held out of the training parts. No test row is scored."""
+
+from dataclasses import replace
+from statistics import fmean
+
+import pytest
+
+from intentbench.data.rows import by_intent
+from intentbench.metrics.scores import score
+from intentbench.plugin.cases import case_marks
+from intentbench.registry.loading import bundled_registry
+from intentbench.results.evaluation import hold_out
+from intentbench.splits.draws import draw
+from intentbench.splits.loading import Data
+from intentbench.splits.split import Split
+from intentbench.verdicts.verdict import Verdict
+
+REGISTRY = bundled_registry()
+PARTS = {
+    "middle-layer": {"middle_layer_weight": 0},
+    "wording": {"wording_weight": 0},
+    "names": {"use_names": False},
+    "prototypes": {"use_prototypes": False},
+    "scarcity": {"offset_scarcity": False},
+}
+
+pytestmark = case_marks("standard")
+
+
+def held_out(dataset):
+    """The training part, with a fifth of each intent held out."""
+    rows = Data(REGISTRY, dataset).split().train
+    groups = by_intent(draw(rows, len(rows), seed=7)).values()
+    train = [row for group in groups for row in group[len(group) // 5 :]]
+    return Split(dataset, train, [row for group in groups for row in group[: len(group) // 5]])
+
+
+def unbalanced(split):
+    """Every third intent keeps one example."""
+    groups = enumerate(by_intent(split.train).values())
+    return replace(split, train=[row for n, own in groups for row in (own if n % 3 else own[:1])])
+
+
+def macro_f1_by_regime(settings):
+    large = [held_out(name) for name in ("clinc150", "hwu64", "banking77")]
+    regimes = {
+        "full": large,
+        "5-shot": [replace(each, train=draw(each.train, 5, seed=7)) for each in large],
+        "unbalanced": [unbalanced(each) for each in large],
+        "HINT3": [held_out(name) for name in ("sofmattress", "curekart", "powerplay11")],
+    }
+    entry = REGISTRY.model("fast").with_settings(settings)
+    return {
+        regime: fmean(score(hold_out("fast", entry, s, 0).answers)["macro_f1"] for s in splits)
+        for regime, splits in regimes.items()
+    }
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_each_part_earns_its_place(part, bench):
+    whole, without = macro_f1_by_regime({}), macro_f1_by_regime(PARTS[part])
+    gains = {regime: 100 * (whole[regime] - without[regime]) for regime in whole}
+    shown = ", ".join(f"{regime} {gain:+.1f}" for regime, gain in gains.items())
+
+    print(f"The whole model: {whole}")
+    verdict = Verdict(fmean(gains.values()) > 0, f"{part} earns nothing: {shown}", shown, "> 0")
+    bench.conclude(f"fast's {part}", verdict)

@@ -1,0 +1,67 @@
+"""The default models' targets that are more than one metric's mean."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from intentbench.metrics.scores import score
+from intentbench.metrics.summary import summarise
+from intentbench.plugin.cases import target_case
+from intentbench.registry.loading import bundled_registry
+from intentbench.results.evaluation import evaluate, hold_out
+from intentbench.splits.loading import Data
+from intentbench.tables.cells import PrintedTable
+
+REGISTRY = bundled_registry()
+RUSSIAN_BOT = Path(__file__).parents[2] / "shared/formats/csv/hwu-20-ru-train.csv"
+# The most in-scope accuracy that a threshold may cost on the validation rows.
+ACCURACY_TO_SPEND = 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [target_case(REGISTRY, f"{model}-ahead-of-nli-fsl", model) for model in ("fast", "best")],
+)
+def test_cells_ahead_of_nli_fsl(name, model, bench):
+    table = PrintedTable(REGISTRY, "kumar2022/1")
+    ahead = 0
+    for cell in table.cells:
+        if cell.system == "nli-fsl" and not table.parts(cell):
+            split = str(table.split(cell))
+            ours = 100 * summarise(evaluate(Data(REGISTRY, split), model)).metrics["macro_f1"]
+            print(f"{split}: {ours:.2f} against {cell.printed}")
+            ahead += ours > cell.printed
+
+    bench.target(name, ahead)
+
+
+@pytest.mark.parametrize(
+    ("name", "metric"),
+    [
+        target_case(REGISTRY, f"fast-clinc150-thresholded-{metric}", metric)
+        for metric in ("in_scope_accuracy", "oos_recall")
+    ],
+)
+def test_a_threshold_chosen_on_validation_rows(name, metric, bench):
+    data = Data(REGISTRY, "clinc150")
+    split = data.split()
+    held = hold_out(
+        "fast", REGISTRY.model("fast"), replace(split, test=split.validation), 0
+    ).answers
+    least = score(held)["accuracy"] - ACCURACY_TO_SPEND
+    thresholds = [hundredths / 100 for hundredths in range(100)]
+    threshold = max(each for each in thresholds if score(held, each)["in_scope_accuracy"] >= least)
+
+    print(f"Threshold: {threshold}")
+    bench.target(name, summarise(evaluate(data, "fast", threshold=threshold)).metrics[metric])
+
+
+@pytest.mark.parametrize("name", [target_case(REGISTRY, "fast-multilingual-russian")])
+def test_a_russian_bot_with_five_examples_of_twenty_intents(name, bench):
+    if not RUSSIAN_BOT.is_file():
+        pytest.skip("the samples in ../shared are absent")
+
+    evaluation = evaluate(Data(REGISTRY, RUSSIAN_BOT), "fast-multilingual", seeds=5)
+
+    bench.target(name, summarise(evaluation).metrics["accuracy"])
