@@ -1,8 +1,10 @@
 """Turns an entry's source into rows."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from intentbench.data.corpora import Locate, read_corpus
 from intentbench.data.downloads import fetch, pinned_files
@@ -25,12 +27,12 @@ def read_source(registry: Registry, source: Source, names: Iterable[str]) -> lis
 def _read(registry: Registry, source: Source, name: str) -> list[Row]:
     if source.huggingface:
         return read_huggingface(source, name)
-    locate: Locate = source.folder.joinpath
-    files = [name]
+    locate: Locate = Path
+    files = [os.path.normpath(source.folder / name)]
     if source.repository:
         repository = registry.repositories[source.repository]
         locate = partial(fetch, repository)
-        files = pinned_files(repository, name) if "*" in name else files
+        files = pinned_files(repository, name) if "*" in name else [name]
     if source.layout:
         return [row for file in files for row in read_corpus(file, source.layout, locate)]
     from intentbench.data.formats import read_rows
