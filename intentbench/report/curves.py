@@ -27,15 +27,18 @@ def learning_curve(model: str, entry: ModelEntry, split: Split, folds: int | Non
     shots = [count for count in SHOTS if count < _examples_per_intent(splits)]
     points = []
     for count in track([*shots, None], f"Learning curve of {model}", len(shots) + 1):
-        drawn = [
-            replace(each, train=draw(each.train, count, SEED)) if count else each for each in splits
-        ]
+        drawn = [_drawn(each, count) if count else each for each in splits]
         with warnings.catch_warnings():
             # scikit-learn takes one example per class for a mistake.
             warnings.filterwarnings("ignore", "The number of unique classes")
             answers = [a for each in drawn for a in hold_out(model, entry, each, SEED).answers]
         points += _accuracy(_examples_per_intent(drawn), answers)
     return points
+
+
+def _drawn(split: Split, shots: int) -> Split:
+    """Under a name of its own, or a model that replays recorded answers would repeat them."""
+    return replace(split, name=f"{split.name}/{shots}-shot", train=draw(split.train, shots, SEED))
 
 
 def _test_beds(split: Split, folds: int | None) -> list[Split]:

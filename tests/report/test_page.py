@@ -105,6 +105,13 @@ def test_a_learning_curve_is_made_of_the_n_shot_runs():
     assert points[2].y == pytest.approx(100 * five_shot.metrics["accuracy"])
 
 
+def test_recorded_answers_make_no_learning_curve(mirror):
+    entry = intentbench.load_registry().model("recorded-luis")
+
+    with pytest.raises(intentbench.IntentbenchError, match="no answers were recorded"):
+        learning_curve("recorded-luis", entry, intentbench.load_split("sofmattress"), None)
+
+
 def test_a_paid_model_trains_once_and_its_settings_stay_off_the_page(project, cli):
     project.configure('[models.paid]\nclass = "tests.report.test_page:Paid"')
     toy_models.TRAININGS.clear()
