@@ -1,15 +1,21 @@
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
 
 from intentbench.cli.app import main
 from intentbench.errors import UnavailableError
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
-settings.load_profile("seeded")
+# `pytest -m benchmark` loads this file too, and must not need the `dev` extra.
+with suppress(ModuleNotFoundError):
+    from hypothesis import settings
+
+    settings.register_profile(
+        "seeded", derandomize=True, deadline=None, max_examples=50, database=None
+    )
+    settings.load_profile("seeded")
 
 pytest.register_assert_rewrite("tests.models.contract")
 
