@@ -11,7 +11,7 @@ from intentbench.splits.loading import Data
 REGISTRY = bundled_registry()
 # The audit's weights were chosen on seeds under 1,000. A small dataset needs more of them.
 SEEDS = {
-    "sofmattress": range(1000, 1050),
+    "sofmattress": range(1000, 1100),
     "banking77": range(1000, 1002),
     "clinc150": range(1000, 1002),
 }

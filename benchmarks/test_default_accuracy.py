@@ -8,6 +8,7 @@ import pytest
 from intentbench.metrics.scores import score
 from intentbench.metrics.summary import summarise
 from intentbench.plugin.cases import target_case
+from intentbench.plugin.work import Work
 from intentbench.registry.loading import bundled_registry
 from intentbench.results.evaluation import evaluate, hold_out
 from intentbench.splits.loading import Data
@@ -17,21 +18,32 @@ REGISTRY = bundled_registry()
 RUSSIAN_BOT = Path(__file__).parents[2] / "shared/formats/csv/hwu-20-ru-train.csv"
 # The most in-scope accuracy that a threshold may cost on the validation rows.
 ACCURACY_TO_SPEND = 0.01
+TABLE = PrintedTable(REGISTRY, "kumar2022/1")
+NLI_FSL = {
+    str(TABLE.split(cell)): cell.printed
+    for cell in TABLE.cells
+    if cell.system == "nli-fsl" and not TABLE.parts(cell)
+}
 
 
 @pytest.mark.parametrize(
     ("name", "model"),
-    [target_case(REGISTRY, f"{model}-ahead-of-nli-fsl", model) for model in ("fast", "best")],
+    [
+        target_case(
+            REGISTRY,
+            f"{model}-ahead-of-nli-fsl",
+            model,
+            work=[Work(REGISTRY, model, split) for split in NLI_FSL],
+        )
+        for model in ("fast", "best")
+    ],
 )
 def test_cells_ahead_of_nli_fsl(name, model, bench):
-    table = PrintedTable(REGISTRY, "kumar2022/1")
     ahead = 0
-    for cell in table.cells:
-        if cell.system == "nli-fsl" and not table.parts(cell):
-            split = str(table.split(cell))
-            ours = 100 * summarise(evaluate(Data(REGISTRY, split), model)).metrics["macro_f1"]
-            print(f"{split}: {ours:.2f} against {cell.printed}")
-            ahead += ours > cell.printed
+    for split, printed in NLI_FSL.items():
+        ours = 100 * summarise(evaluate(Data(REGISTRY, split), model)).metrics["macro_f1"]
+        print(f"{split}: {ours:.2f} against {printed}")
+        ahead += ours > printed
 
     bench.target(name, ahead)
 
@@ -39,7 +51,12 @@ def test_cells_ahead_of_nli_fsl(name, model, bench):
 @pytest.mark.parametrize(
     ("name", "metric"),
     [
-        target_case(REGISTRY, f"fast-clinc150-thresholded-{metric}", metric)
+        target_case(
+            REGISTRY,
+            f"fast-clinc150-thresholded-{metric}",
+            metric,
+            work=[Work(REGISTRY, "fast", "clinc150")],
+        )
         for metric in ("in_scope_accuracy", "oos_recall")
     ],
 )

@@ -8,8 +8,8 @@ from statistics import median
 
 import pytest
 
-from benchmarks.default.peer import ENCODER, Peer
-from benchmarks.default.processes import run_python
+from benchmarks.default_peer import ENCODER, Peer
+from benchmarks.processes import run_python
 from intentbench.encoders.loading import load_encoder
 from intentbench.encoders.weights import weights_file
 from intentbench.errors import MissingExtraError
@@ -55,7 +55,7 @@ def seconds(work, *arguments):
 def test_a_whole_run(name, bench, tmp_path):
     prepared("clinc150", peer=True)
     ours, _ = run_cold(tmp_path, "clinc150")
-    peer = run_python(tmp_path, "-m", "benchmarks.default.peer", "clinc150")
+    peer = run_python(tmp_path, "-m", "benchmarks.default_peer", "clinc150")
 
     print(f"The peer: {peer.seconds:.1f} s")
     bench.target(name, ours.seconds / peer.seconds)

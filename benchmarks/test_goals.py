@@ -2,7 +2,7 @@
 
 import pytest
 
-from intentbench.plugin.cases import case_id, case_marks, target_case
+from intentbench.plugin.cases import case_id, floor_marks, target_case
 from intentbench.registry.loading import bundled_registry
 
 REGISTRY = bundled_registry()
@@ -11,7 +11,7 @@ REGISTRY = bundled_registry()
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, id=case_id(name, floor), marks=case_marks(floor.tier))
+        pytest.param(name, id=case_id(name, floor), marks=floor_marks(REGISTRY, floor))
         for name, floor in REGISTRY.floors.items()
     ],
 )

@@ -1,5 +1,6 @@
 """What Kumar et al. report beside their table. The figures go to the closing table."""
 
+from dataclasses import replace
 from statistics import fmean
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from intentbench.metrics.scores import score
 from intentbench.metrics.statistics import welch_p_value
 from intentbench.plugin.cases import case_marks
+from intentbench.plugin.work import Work
 from intentbench.registry.loading import bundled_registry
 from intentbench.tables.cells import PrintedTable, training_tier
 from intentbench.tables.judging import FEW_SHOT_TOLERANCE, beats_chance, train_and_record
@@ -21,10 +23,9 @@ SIGNIFICANCE = 0.05
 PAPERS_RATIO = 2
 
 
-def case(*values, name, minutes):
-    return pytest.param(
-        *values, id=f"kumar2022-{name}-{minutes:.0f}min", marks=case_marks(training_tier(minutes))
-    )
+def case(*values, name, minutes, work):
+    marks = case_marks(training_tier(minutes), work=work)
+    return pytest.param(*values, id=f"kumar2022-{name}-{minutes:.0f}min", marks=marks)
 
 
 @pytest.fixture
@@ -53,7 +54,8 @@ def growing_cases():
     for model, minutes in (costs | {"tfidf": 1, "fast": 2}).items():
         for novel in range(5, 51, 5):
             split = REGISTRY.split_name(f"clinc150/kumar-5-shot-novel-{novel}/fsid")
-            yield case(model, split, name=f"{model}-{split}", minutes=minutes)
+            work = [Work(REGISTRY, model, str(split), TABLE.paper.seeds, for_paper=True)]
+            yield case(model, split, name=f"{model}-{split}", minutes=minutes, work=work)
 
 
 @pytest.mark.parametrize(("model", "split"), list(growing_cases()))
@@ -76,8 +78,10 @@ def test_growing_label_space(model, split, train, bench):
             ratio,
             name=f"r{ratio}-against-r{PAPERS_RATIO}-{TABLE.split(cell)}",
             minutes=TABLE.minutes(cell) * (1 + (1 + ratio) / (1 + PAPERS_RATIO)),
+            work=[papers, replace(papers, settings={"ratio": ratio})],
         )
         for cell in NLI_FSL
+        for papers in Work.of_cell(TABLE, cell)
         for ratio in (3, 4)
     ],
 )
@@ -102,7 +106,9 @@ def lead_cases():
         for system in BASELINES:
             baseline = CELLS[system, *cell.place[1:]]
             minutes = TABLE.minutes(cell) + TABLE.minutes(baseline)
-            yield case(cell, baseline, name=f"{system}-{TABLE.split(cell)}", minutes=minutes)
+            work = Work.of_cell(TABLE, cell) + Work.of_cell(TABLE, baseline)
+            name = f"{system}-{TABLE.split(cell)}"
+            yield case(cell, baseline, name=name, minutes=minutes, work=work)
 
 
 @pytest.mark.parametrize(("cell", "baseline"), list(lead_cases()))

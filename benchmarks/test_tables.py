@@ -3,6 +3,7 @@
 import pytest
 
 from intentbench.plugin.cases import case_marks
+from intentbench.plugin.work import Work
 from intentbench.registry.loading import bundled_registry
 from intentbench.support.files import bundled
 from intentbench.tables.cells import PrintedTable
@@ -36,7 +37,9 @@ def cases(wanted, *, trains=False):
             table,
             cell,
             id=f"{cell.name}-{table.minutes(cell) or 0:.0f}min" if trains else cell.name,
-            marks=case_marks(table.tier(cell) if trains else "quick"),
+            marks=case_marks(table.tier(cell), work=Work.of_cell(table, cell))
+            if trains
+            else case_marks(),
         )
         for table, cell in CELLS
         if wanted(table, cell)

@@ -22,6 +22,11 @@ class MissingExtraError(IntentbenchError):
             f"{needed_by} needs the `{extra}` extra, which is not installed. "
             f'In the intentbench checkout, run: pip install ".[{extra}]"'
         )
+        self._arguments = needed_by, extra
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        """So that it can come back from a cluster's worker."""
+        return type(self), self._arguments
 
 
 class ModelError(IntentbenchError):

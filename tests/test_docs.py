@@ -1,7 +1,10 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -42,3 +45,21 @@ def test_the_references_python_example_runs(capsys):
     exec(*blocks("docs/reference.md", "python"))
 
     assert "num_rows: 225" in capsys.readouterr().out
+
+
+def test_the_status_page_is_up_to_date(mirror):
+    script = [sys.executable, "-X", "utf8", CHECKOUT / "scripts/status_page.py"]
+
+    page = subprocess.check_output(script, encoding="utf-8")
+
+    assert page == (CHECKOUT / "docs/status.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", ["docs/cluster.md", "docs/robustness.md"])
+def test_the_commands_that_need_no_other_machine_run(page, cli):
+    lines = "".join(blocks(page, "sh")).splitlines()
+    commands = [shlex.split(line, comments=True) for line in lines if "HOST" not in line]
+
+    statuses = [cli(*words[1:]).status for words in commands if words[:1] == ["intentbench"]]
+
+    assert set(statuses) == {0}

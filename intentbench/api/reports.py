@@ -224,7 +224,7 @@ class _Study:
 
 def _extra(model: str, entry: ModelEntry, work: Callable[[], Outcome]) -> Outcome | str:
     """The outcome of work that trains the model again, or else why there is none."""
-    if getattr(ModelHandle(model, entry).model, "metered", False):
+    if ModelHandle(model, entry).is_metered:
         return "It would take more paid queries."
     try:
         return work()

@@ -1,6 +1,6 @@
 """Read data, train on it and score it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -12,8 +12,11 @@ from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
-from intentbench.registry.models import DEFAULT_MODEL
-from intentbench.results.evaluation import check_threshold, evaluate
+from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
+from intentbench.results.dispatch import expect, on_cluster
+from intentbench.results.evaluation import check_threshold, evaluate, jobs_of
+from intentbench.results.jobs import Job
+from intentbench.results.planning import PlannedTraining, plan_jobs
 from intentbench.results.saved import save_run
 from intentbench.splits.loading import Data
 from intentbench.splits.split import Split
@@ -54,26 +57,42 @@ def run(
     threshold: float | None = None,
     settings: dict[str, JsonValue] | None = None,
     save: str | Path | None = None,
+    cluster: str | None = None,
     options: ReadOptions | None = None,
     registry: Registry | None = None,
 ) -> list[Summary]:
     """Train and score each model. Data with no test set is cross-validated.
 
     `settings` override those of every model. `save` is a file for a later comparison.
+    `cluster` is the address of a Dask scheduler, or `local`.
     """
     source = open_data(data, test, options, registry)
-    names = [models] if isinstance(models, str) else models
-    entries = {name: source.registry.model(name).with_settings(settings or {}) for name in names}
-    # A wrong setting or a missing extra is reported before any model trains.
-    for name, entry in entries.items():
-        ModelHandle(name, entry)
-    evaluations = [
-        evaluate(source, name, entry=entry, seeds=seeds, folds=folds, threshold=threshold)
-        for name, entry in entries.items()
-    ]
+    entries = _entries(source.registry, models, settings)
+    with on_cluster(cluster):
+        expect(_jobs(source, entries, seeds, folds))
+        evaluations = [
+            evaluate(source, name, entry=entry, seeds=seeds, folds=folds, threshold=threshold)
+            for name, entry in entries.items()
+        ]
     if save is not None:
         save_run(evaluations, Path(save))
     return [summarise(evaluation) for evaluation in evaluations]
+
+
+def plan(
+    data: str | Path = DEFAULT_DATA,
+    models: str | Sequence[str] = DEFAULT_MODEL,
+    *,
+    test: str | Path | None = None,
+    seeds: int = 1,
+    folds: int | None = None,
+    settings: dict[str, JsonValue] | None = None,
+    options: ReadOptions | None = None,
+    registry: Registry | None = None,
+) -> list[PlannedTraining]:
+    """What `run` would train, what it would find cached, and how long it would take."""
+    source = open_data(data, test, options, registry)
+    return plan_jobs(_jobs(source, _entries(source.registry, models, settings), seeds, folds))
 
 
 def score(
@@ -82,3 +101,21 @@ def score(
     """The metrics of any system's predictions, read from a table."""
     check_threshold(threshold)
     return scores.score(read_predictions(Path(predictions), options or ReadOptions()), threshold)
+
+
+def _entries(
+    registry: Registry, models: str | Sequence[str], settings: dict[str, JsonValue] | None
+) -> dict[str, ModelEntry]:
+    """A wrong setting or a missing extra is reported here, before any model trains."""
+    names = [models] if isinstance(models, str) else models
+    entries = {name: registry.model(name).with_settings(settings or {}) for name in names}
+    for name, entry in entries.items():
+        ModelHandle(name, entry)
+    return entries
+
+
+def _jobs(
+    data: Data, entries: dict[str, ModelEntry], seeds: int, folds: int | None
+) -> Iterator[Job]:
+    for name, entry in entries.items():
+        yield from jobs_of(data, name, entry, seeds, folds)

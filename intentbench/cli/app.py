@@ -7,9 +7,21 @@ from contextlib import contextmanager
 
 import typer
 
-from intentbench.cli import audit, browse, convert, gate, report, rescore, run, trained
+from intentbench.cli import (
+    audit,
+    browse,
+    cache,
+    convert,
+    gate,
+    merge,
+    report,
+    rescore,
+    run,
+    trained,
+)
 from intentbench.cli.output import warn
 from intentbench.errors import IntentbenchError
+from intentbench.support.interrupts import prompt_interrupts
 
 app = typer.Typer(
     help="pytest for intent detection.\n\nTry: intentbench run",
@@ -29,10 +41,12 @@ app.command()(rescore.score)
 app.command()(rescore.table)
 app.command()(trained.train)
 app.command()(trained.predict)
+app.command()(merge.merge)
+app.add_typer(cache.app, name="cache")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    with _plain_warnings():
+    with _plain_warnings(), prompt_interrupts():
         try:
             app(arguments, prog_name="intentbench")
         except IntentbenchError as error:

@@ -29,6 +29,10 @@ Folds = Annotated[
 Threshold = Annotated[
     float | None, typer.Option(help="An answer with less confidence is out of scope.")
 ]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help='Train on a Dask scheduler\'s workers, or "local" ones.'),
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Override a model's setting."),

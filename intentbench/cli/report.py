@@ -37,6 +37,7 @@ def report(
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write each figure as SVG, PNG and PDF.")
     ] = None,
+    cluster: flags.Cluster = None,
     as_json: flags.Json = False,
 ) -> None:
     """Write one self-contained HTML page on the bot, the models and the papers.
@@ -45,21 +46,23 @@ def report(
     """
     from intentbench.api.reports import write_report
     from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
+    from intentbench.results.dispatch import on_cluster
 
-    written = write_report(
-        data or (),
-        models or (),
-        out=out,
-        test=test,
-        seeds=seeds,
-        folds=folds,
-        threshold=threshold,
-        max_wrong=DEFAULT_MAX_WRONG if max_wrong is None else max_wrong,
-        settings=flags.parse_settings(settings),
-        skip=skip or (),
-        figures=figures,
-        options=options,
-    )
+    with on_cluster(cluster):
+        written = write_report(
+            data or (),
+            models or (),
+            out=out,
+            test=test,
+            seeds=seeds,
+            folds=folds,
+            threshold=threshold,
+            max_wrong=DEFAULT_MAX_WRONG if max_wrong is None else max_wrong,
+            settings=flags.parse_settings(settings),
+            skip=skip or (),
+            figures=figures,
+            options=options,
+        )
     gates = {verdict.name: verdict.passed for verdict in written.verdicts}
     if as_json:
         print_json({"out": str(out), "figures": list(map(str, written.figures)), "gates": gates})

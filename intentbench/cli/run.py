@@ -13,6 +13,7 @@ from intentbench.cli.output import duration, percent, print_json, row_json
 if TYPE_CHECKING:
     from intentbench.metrics.summary import Summary
     from intentbench.metrics.thresholds import Advice
+    from intentbench.results.planning import PlannedTraining
 
 
 @flags.reads_files
@@ -30,6 +31,10 @@ def run(
         float | None,
         typer.Option(help="Recommend a threshold for this share of wrong answers, such as 0.05."),
     ] = None,
+    cluster: flags.Cluster = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would be trained, and train nothing.")
+    ] = False,
     everything: flags.Everything = False,
     as_json: flags.Json = False,
 ) -> None:
@@ -40,28 +45,24 @@ def run(
     from intentbench.api import runs, thresholds
     from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
     from intentbench.registry.models import DEFAULT_MODEL
+    from intentbench.results.dispatch import on_cluster
 
     thresholds.check_budget(max_wrong)
     overrides = flags.parse_settings(settings)
-    summaries = runs.run(
-        data,
-        models or DEFAULT_MODEL,
-        test=test,
-        seeds=seeds,
-        folds=folds,
-        threshold=threshold,
-        settings=overrides,
-        save=save,
-        options=options,
-    )
-    # With a test set, advice costs more training, so it is given only on request.
+    what = {"test": test, "seeds": seeds, "folds": folds, "settings": overrides, "options": options}
+    if dry_run:
+        _print_plan(runs.plan(data, models or DEFAULT_MODEL, **what), as_json=as_json)
+        return
     budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
-    advice = [
-        thresholds.recommend_threshold(each, budget, settings=overrides, options=options)
-        if each.folds or max_wrong is not None
-        else None
-        for each in summaries
-    ]
+    with on_cluster(cluster):
+        summaries = runs.run(data, models or DEFAULT_MODEL, threshold=threshold, save=save, **what)
+        # With a test set, advice costs more training, so it is given only on request.
+        advice = [
+            thresholds.recommend_threshold(each, budget, settings=overrides, options=options)
+            if each.folds or max_wrong is not None
+            else None
+            for each in summaries
+        ]
     if as_json:
         print_json({"results": list(map(_as_json, summaries, advice))})
         return
@@ -71,6 +72,15 @@ def run(
             typer.echo(line)
     for section in _breakdown(summaries, advice, everything=everything):
         typer.echo(f"\n{section}")
+
+
+def _print_plan(trainings: "list[PlannedTraining]", *, as_json: bool) -> None:
+    from intentbench.tables.plans import plan_text
+
+    if as_json:
+        print_json({"trainings": list(map(asdict, trainings))})
+    else:
+        typer.echo(plan_text(trainings))
 
 
 def _as_json(summary: "Summary", advice: "Advice | None") -> dict[str, object]:

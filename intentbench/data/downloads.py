@@ -11,7 +11,7 @@ from urllib.request import url2pathname
 
 from intentbench.errors import ChecksumError, InputError, UnavailableError
 from intentbench.registry.datasets import Repository
-from intentbench.support.files import cache_folder, replacing
+from intentbench.support.files import cache_folder, mark_used, replacing
 from intentbench.support.progress import progress
 
 DOWNLOAD_HOST = "https://raw.githubusercontent.com"
@@ -39,6 +39,7 @@ def fetch(repository: Repository, name: str) -> Path:
     # Filed by checksum, since the published paths are too long for Windows.
     local = cache_folder("datasets") / f"{expected[:16]}-{PurePosixPath(name).name}"
     if local.is_file() and _checksum(local) == expected:
+        mark_used(local)
         return local
     remote = PurePosixPath(
         repository.github, repository.revision, repository.folder_in_repository, name

@@ -16,7 +16,7 @@ from intentbench.encoders.weights import weights_file
 from intentbench.support.progress import progress
 
 MAX_TOKENS = 128
-# Vectors are stored after each chunk, so that an interrupted run keeps its work.
+# Tokenising all texts at once would take more memory than their vectors.
 TEXTS_PER_CHUNK = 8192
 
 
@@ -67,12 +67,10 @@ class Encoder:
                 self.network.load()
             with progress("Embedding", sum(map(len, missing))) as advance:
                 for start in range(0, len(missing), TEXTS_PER_CHUNK):
-                    fresh: dict[str, Vectors] = {}
                     for batch in self._encode(missing[start : start + TEXTS_PER_CHUNK]):
-                        fresh |= batch
+                        store.put(batch)
+                        known |= batch
                         advance(sum(map(len, batch)))
-                    store.put(fresh)
-                    known |= fresh
         return np.stack([known[text].reshape(2, -1) for text in texts])
 
     def _encode(self, texts: list[str]) -> Iterator[dict[str, Vectors]]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+import time
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
@@ -12,13 +13,15 @@ from numpy.typing import NDArray
 
 from intentbench.errors import InputError
 from intentbench.support.digest import digest
-from intentbench.support.files import cache_folder
+from intentbench.support.files import cache_folder, mark_used
 
 Outcome = TypeVar("Outcome")
 
 # Raise this when a vector comes to mean something else.
 FORMAT_VERSION = 2
 SECONDS_TO_WAIT_FOR_A_WRITER = 120
+# The most work that a killed process loses.
+SECONDS_BETWEEN_WRITES = 3.0
 
 
 class EmbeddingStore(AbstractContextManager["EmbeddingStore"]):
@@ -27,9 +30,15 @@ class EmbeddingStore(AbstractContextManager["EmbeddingStore"]):
     def __init__(self, encoder: str) -> None:
         self._path = cache_folder("embeddings") / f"{digest(FORMAT_VERSION, encoder)[:32]}.sqlite"
         self._connection: sqlite3.Connection | None = None
+        self._unwritten: dict[str, NDArray[np.float32]] = {}
+        self._written_at = time.monotonic()
+        mark_used(self._path)
 
     def __exit__(self, *exception: object) -> None:
-        self._close()
+        try:
+            self._write()
+        finally:
+            self._close()
 
     def get(self, texts: Iterable[str]) -> dict[str, NDArray[np.float32]]:
         """The vectors that are there and whole."""
@@ -48,9 +57,17 @@ class EmbeddingStore(AbstractContextManager["EmbeddingStore"]):
         return self._transact(read)
 
     def put(self, vectors: Mapping[str, NDArray[np.float32]]) -> None:
+        """They are written every few seconds, and on leaving, even after Ctrl-C."""
+        self._unwritten |= vectors
+        if time.monotonic() - self._written_at >= SECONDS_BETWEEN_WRITES:
+            self._write()
+
+    def _write(self) -> None:
+        vectors, self._unwritten = self._unwritten, {}
         pairs = [(_key(text), vector.astype("<f4").tobytes()) for text, vector in vectors.items()]
-        rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in pairs]
-        self._transact(lambda db: db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows))
+        if rows := [(key, vector, zlib.crc32(key + vector)) for key, vector in pairs]:
+            self._transact(lambda db: db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows))
+        self._written_at = time.monotonic()
 
     def _transact(self, work: Callable[[sqlite3.Connection], Outcome]) -> Outcome:
         try:

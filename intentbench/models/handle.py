@@ -32,6 +32,14 @@ class ModelHandle:
         """Whether its training depends on the candidates."""
         return self.entry.trains_per_test or not _accepts(self.model.predict, "candidates")
 
+    @property
+    def is_metered(self) -> bool:
+        return bool(getattr(self.model, "metered", False))
+
+    @property
+    def module(self) -> str:
+        return type(self.model).__module__
+
     def fit(self, split: Split, seed: int) -> None:
         """Train on the split's training part, in an order that is free of the files' order."""
         rows = canonical_order(split.train)

@@ -21,6 +21,7 @@ class Recorded:
 
     # A replay has no latency worth timing.
     latencies = ()
+    local = True
 
     def fit(
         self,

@@ -1,17 +1,20 @@
 """Turns registry entries into pytest cases, and verdicts into their outcomes."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from intentbench.plugin.closing import COLUMNS, PROPERTY_PREFIX
 from intentbench.plugin.selection import CASE_MARK
+from intentbench.plugin.work import Work
 from intentbench.registry.base import Tier
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.goals import Measure, Target
+from intentbench.registry.goals import Floor, Measure, Target
 from intentbench.verdicts.verdict import Verdict
 
 if TYPE_CHECKING:
+    from intentbench.results.planning import PlannedTraining
     from intentbench.tables.cells import Cell, PrintedTable
 
 
@@ -19,13 +22,31 @@ class TargetMissed(pytest.fail.Exception):  # type: ignore[name-defined, misc]
     """The one failure that a missed target expects. A crash in its case still fails."""
 
 
-def case_marks(tier: Tier = "quick", *, own: bool = False) -> list[pytest.MarkDecorator]:
-    """A project's `own` case never skips."""
-    return [pytest.mark.benchmark, getattr(pytest.mark, CASE_MARK)(tier=tier, own=own)]
+def case_marks(
+    tier: Tier = "quick",
+    *,
+    own: bool = False,
+    work: Sequence[Work] = (),
+    uncached: Sequence["PlannedTraining"] = (),
+) -> list[pytest.MarkDecorator]:
+    """A project's `own` case never skips.
+
+    `work` is what it evaluates, and `uncached` what it trains by itself in every run.
+    """
+    mark = getattr(pytest.mark, CASE_MARK)(tier=tier, own=own, work=work, uncached=uncached)
+    return [pytest.mark.benchmark, mark]
 
 
-def target_marks(target: Target, *, own: bool = False) -> list[pytest.MarkDecorator]:
-    marks = case_marks(target.tier, own=own)
+def floor_marks(
+    registry: Registry, floor: Floor, *, own: bool = False
+) -> list[pytest.MarkDecorator]:
+    return case_marks(floor.tier, own=own, work=Work.of_measure(registry, floor))
+
+
+def target_marks(
+    registry: Registry, target: Target, *, own: bool = False, work: Sequence[Work] = ()
+) -> list[pytest.MarkDecorator]:
+    marks = case_marks(target.tier, own=own, work=[*Work.of_measure(registry, target), *work])
     if target.measured is not None and not target.is_met_by(target.measured):
         reason = f"measured {target.measured:g} against a target of {target.goal:g}"
         marks.append(pytest.mark.xfail(reason=reason, raises=TargetMissed, strict=True))
@@ -37,10 +58,11 @@ def case_id(name: str, entry: Measure) -> str:
     return "-".join([name, *(split for split in entry.split if split not in name)])
 
 
-def target_case(registry: Registry, name: str, *values: object) -> Any:
+def target_case(registry: Registry, name: str, *values: object, work: Sequence[Work] = ()) -> Any:
     """A `pytest.param` of the target's name and any further values, with the target's marks."""
     target = registry.targets[name]
-    return pytest.param(name, *values, id=case_id(name, target), marks=target_marks(target))
+    marks = target_marks(registry, target, work=work)
+    return pytest.param(name, *values, id=case_id(name, target), marks=marks)
 
 
 class Bench:

@@ -39,7 +39,8 @@ class ClosingTable:
             reasons = {reason.partition(". ")[0]: reason for reason in self._unavailable}
             lines += [f"\n{len(self._unavailable)} cases were skipped:", *reasons.values()]
         found_nothing = exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
-        if found_nothing and wants_benchmarks(config) and not config.getoption("keyword"):
+        is_narrowed = config.getoption("keyword") or config.getoption("ib_shard")
+        if found_nothing and wants_benchmarks(config) and not is_narrowed:
             lines.append(f"No cases here. `intentbench init DATA` writes an {PROJECT_FILE}.")
         if lines:
             terminalreporter.section("intentbench")

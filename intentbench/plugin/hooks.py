@@ -1,6 +1,8 @@
 """The pytest plugin. pytest loads it in every run, so it imports the rest only when needed."""
 
-from collections.abc import Generator
+import argparse
+import re
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +15,7 @@ from intentbench.errors import (
     UnavailableError,
 )
 from intentbench.plugin.closing import ClosingTable
+from intentbench.plugin.log import CaseLog
 from intentbench.plugin.outcomes import ProjectOutcomes
 from intentbench.plugin.reporting import HtmlReport
 from intentbench.plugin.selection import (
@@ -22,9 +25,12 @@ from intentbench.plugin.selection import (
     deselect_unwanted,
     wants_benchmarks,
 )
+from intentbench.support.interrupts import prompt_interrupts
 
 if TYPE_CHECKING:
     from intentbench.plugin.cases import Bench
+
+MOST_SHARDS = 1000
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -48,15 +54,35 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--ib-record", type=Path, metavar="DIR", help="Also keep the table cells' runs in DIR."
     )
+    group.addoption(
+        "--ib-cluster", metavar="ADDRESS", help='Train on a Dask scheduler\'s workers, or "local".'
+    )
+    group.addoption(
+        "--ib-shard", type=_shard, metavar="K/N", help="Run the Kth of N shares of equal cost."
+    )
+    group.addoption(
+        "--ib-dry-run", action="store_true", help="List what would be trained, and run nothing."
+    )
+
+
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]) <= MOST_SHARDS:
+        raise argparse.ArgumentTypeError(
+            f'"{text}" is not K/N. Count K from 1 to N, as in 2/4, with N up to {MOST_SHARDS}.'
+        )
+    return int(found[1]), int(found[2])
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "benchmark: floors, targets, table cells and gates")
-    config.addinivalue_line("markers", f"{CASE_MARK}(tier, own): an intentbench case")
+    config.addinivalue_line(
+        "markers", f"{CASE_MARK}(tier, own, work, uncached): an intentbench case"
+    )
     config.pluginmanager.register(ClosingTable(), "intentbench-closing-table")
     config.pluginmanager.register(ProjectOutcomes(), "intentbench-project-outcomes")
-    if page := config.getoption("ib_report"):
-        config.pluginmanager.register(HtmlReport(config.invocation_params.dir / page))
+    for plugin in _asked_for(config):
+        config.pluginmanager.register(plugin)
     # A project's `testpaths`, or a working folder below its file, would hide its gates.
     if wants_benchmarks(config) and config.args_source is not pytest.Config.ArgsSource.ARGS:
         from intentbench.registry.loading import find_project_file
@@ -64,6 +90,27 @@ def pytest_configure(config: pytest.Config) -> None:
         project = find_project_file(config.invocation_params.dir)
         if project and not any(project.is_relative_to(Path(a).absolute()) for a in config.args):
             config.args.append(str(project))
+
+
+def _asked_for(config: pytest.Config) -> Iterator[object]:
+    page, shard, cluster, dry_run = (
+        config.getoption(f"ib_{name}") for name in ("report", "shard", "cluster", "dry_run")
+    )
+    log = None
+    if (page or shard) and not dry_run and not config.getoption("collectonly"):
+        yield (log := CaseLog())
+        if page:
+            yield HtmlReport(config.invocation_params.dir / page, log)
+    if shard:
+        from intentbench.plugin.sharding import Shard
+
+        yield Shard(shard[0], shard[1], log)
+    if cluster or dry_run:
+        from intentbench.plugin.dispatching import DryRun, OnCluster
+
+        # One process must see every case, so xdist's `-n` is set aside.
+        config.option.dist = "no"
+        yield DryRun() if dry_run else OnCluster(cluster)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -86,7 +133,8 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     if mark is None:
         return (yield)
     try:
-        return (yield)
+        with prompt_interrupts():
+            return (yield)
     except IntentbenchError as error:
         problem = error
     unavailable = isinstance(problem, UnavailableError) and not isinstance(problem, ChecksumError)

@@ -50,7 +50,7 @@ class ProjectOutcomes:
         config = session.config
         if hasattr(config, "workerinput"):
             return
-        if path := config.getoption("ib_summary"):
+        if (path := config.getoption("ib_summary")) and not config.getoption("ib_dry_run"):
             from intentbench.support.files import write_text
 
             sections = [text for _, text in sorted(self._markdown.items())] or ["No gate was run."]

@@ -9,7 +9,7 @@ import pytest
 
 from intentbench.api.gates import open_gate, run_gate
 from intentbench.errors import InputError, IntentbenchError
-from intentbench.plugin.cases import Bench, case_id, case_marks, target_marks
+from intentbench.plugin.cases import Bench, case_id, case_marks, floor_marks, target_marks
 from intentbench.plugin.outcomes import MARKDOWN, MISCONFIGURED, OUTCOME, TEXT
 from intentbench.plugin.reporting import keep_for_report
 from intentbench.registry.catalogue import Registry
@@ -68,17 +68,19 @@ class ProjectFile(pytest.File):
     def _cases(self, registry: Registry) -> Iterator[pytest.Item]:
         for name, floor in registry.floors.items():
             if floor.file == self.path:
-                marks = case_marks(floor.tier, own=True)
+                marks = floor_marks(registry, floor, own=True)
                 judge = partial(Bench.floor, name=name)
                 yield self._case(f"floor[{case_id(name, floor)}]", registry, judge, marks)
         for name, target in registry.targets.items():
             if target.file == self.path and target.split:
-                marks = target_marks(target, own=True)
+                marks = target_marks(registry, target, own=True)
                 judge = partial(Bench.target, name=name)
                 yield self._case(f"target[{case_id(name, target)}]", registry, judge, marks)
         for name in registry.gates:
-            judge = partial(judge_gate, bot=open_gate(name, registry))
-            yield self._case(f"gate[{name}]", registry, judge, case_marks(own=True))
+            bot = open_gate(name, registry)
+            planned = bot.trainings() if self.config.getoption("ib_dry_run") else ()
+            marks = case_marks(own=True, uncached=planned)
+            yield self._case(f"gate[{name}]", registry, partial(judge_gate, bot=bot), marks)
 
     def _case(
         self,

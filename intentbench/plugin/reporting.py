@@ -1,15 +1,14 @@
 """`--ib-report`: a page of the run's gates and cases."""
 
 from collections.abc import Generator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from intentbench.errors import InputError, IntentbenchError
-from intentbench.plugin.closing import COLUMNS, PROPERTY_PREFIX
-from intentbench.plugin.selection import CASE_MARK, PROJECT_FILE
+from intentbench.plugin.log import CaseLog
 
 if TYPE_CHECKING:
     from intentbench.plugin.cases import Bench
@@ -18,20 +17,7 @@ if TYPE_CHECKING:
 
 # Plain data, left on a case and copied to its report, which is all that xdist's workers send back.
 _SECTION = pytest.StashKey[dict[str, Any]]()
-_SECTION_ATTRIBUTE, _MESSAGE_ATTRIBUTE = "intentbench_section", "intentbench_message"
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    measured: str = ""
-    expected: str = ""
-    status: str = "failed"
-    message: str = ""
-
-    @property
-    def failed(self) -> bool:
-        return self.status == "failed"
+_SECTION_ATTRIBUTE = "intentbench_section"
 
 
 def keep_for_report(bench: "Bench", bot: "Bot", verdict: "GateVerdict") -> None:
@@ -44,7 +30,7 @@ def keep_for_report(bench: "Bench", bot: "Bot", verdict: "GateVerdict") -> None:
 
 
 class HtmlReport:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, log: CaseLog) -> None:
         from intentbench.report.page import check_destination
 
         try:
@@ -52,7 +38,7 @@ class HtmlReport:
         except InputError as error:
             raise pytest.UsageError(f"--ib-report: {error}") from None
         self._path = path
-        self._cases: dict[str, Case] = {}
+        self._log = log
         self._gates: dict[str, dict[str, Any]] = {}
         self._outcome = ""
 
@@ -63,30 +49,11 @@ class HtmlReport:
         report = yield
         if call.when == "call" and _SECTION in item.stash:
             setattr(report, _SECTION_ATTRIBUTE, item.stash[_SECTION])
-        elif call.excinfo:
-            setattr(report, _MESSAGE_ATTRIBUTE, _explanation(call.excinfo.value))
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if CASE_MARK not in report.keywords or (report.when != "call" and report.passed):
-            return
         if section := getattr(report, _SECTION_ATTRIBUTE, None):
             self._gates[report.nodeid] = section
-        properties = dict(report.user_properties)
-        name, measured, expected, status = (
-            str(properties.get(PROPERTY_PREFIX + column, "")) for column in COLUMNS
-        )
-        self._cases[report.nodeid] = Case(
-            name or report.nodeid.partition("::")[2],
-            measured,
-            expected,
-            status if status and not report.failed else report.outcome,
-            getattr(report, _MESSAGE_ATTRIBUTE, ""),
-        )
-
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed and Path(report.nodeid).name == PROJECT_FILE:
-            self._cases[report.nodeid] = Case(PROJECT_FILE, message=report.longreprtext)
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if hasattr(session.config, "workerinput"):
@@ -107,7 +74,11 @@ class HtmlReport:
         from intentbench.report.page import Section, fill, write_page
         from intentbench.report.papers import papers_section
 
-        cases = list(self._cases.values())
+        # A gate's own section says why it failed.
+        cases = [
+            replace(case, message="") if name in self._gates else case
+            for name, case in self._log.cases.items()
+        ]
         sections = [Section(**fields) for _, fields in sorted(self._gates.items())]
         # A lone gate's verdict is the whole run's.
         if stopped or not len(cases) == len(sections) == 1:
@@ -116,10 +87,3 @@ class HtmlReport:
         if any(case.name.partition(" ")[0] in registry.tables for case in cases):
             sections.append(papers_section(registry))
         write_page(sections, self._path)
-
-
-def _explanation(error: BaseException) -> str:
-    """Only what was written for the user. A crash's own words could quote a secret."""
-    if isinstance(error, pytest.fail.Exception | pytest.skip.Exception):
-        return str(error)
-    return f"It raised {type(error).__name__}; pytest's output has the details."

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from intentbench.registry.base import Entry, Fraction, Names, ReadOptions
 
@@ -62,6 +62,8 @@ class Dataset(Source):
     validation: Names = ()
     test: Names = ()
     threshold: Fraction = 0.0
+    # About how many it has. Shards are balanced by this, so that they need read no data.
+    rows: PositiveInt | None = None
 
     @model_validator(mode="after")
     def _credits_public_data(self) -> Self:

@@ -1,16 +1,13 @@
 """Digests of everything that could change a result."""
 
-import ast
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from importlib.metadata import PackageNotFoundError, version
-from pathlib import Path
 
 from intentbench.data.rows import Row, canonical_order
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.models import ModelEntry
+from intentbench.results.code import code_of
 from intentbench.splits.split import Split
 from intentbench.support.digest import digest, file_stamps
 
@@ -37,13 +34,12 @@ def settings_digest(entry: ModelEntry) -> str:
 
 def model_digest(handle: ModelHandle) -> str:
     """The model's settings, the files that they name, its code and its libraries."""
-    sources, _ = _code_of(type(handle.model).__module__)
     stamps = [file_stamps(each) for each in handle.entry.settings.values() if isinstance(each, str)]
     return digest(
         PROTOCOL_VERSION,
         settings_digest(handle.entry),
         stamps,
-        sources,
+        code_of(handle.module).digest,
         package_versions(handle),
         handle.call("fingerprint"),
     )
@@ -59,9 +55,8 @@ def result_key(training: str, split: Split) -> str:
 
 
 def package_versions(handle: ModelHandle) -> dict[str, str]:
-    _, imported = _code_of(type(handle.model).__module__)
     versions = {}
-    for module in sorted(imported & NUMERIC_PACKAGES.keys()):
+    for module in sorted(code_of(handle.module).packages & NUMERIC_PACKAGES.keys()):
         with suppress(PackageNotFoundError):
             versions[NUMERIC_PACKAGES[module]] = version(NUMERIC_PACKAGES[module])
     return versions
@@ -69,44 +64,3 @@ def package_versions(handle: ModelHandle) -> dict[str, str]:
 
 def _rows(rows: Iterable[Row]) -> list[tuple[str, str | None]]:
     return [(row.text, row.intent) for row in canonical_order(rows)]
-
-
-@cache
-def _code_of(module: str) -> tuple[str, frozenset[str]]:
-    """A digest of a module and of the neighbours that it imports, and all packages they import.
-
-    A class typed into a notebook has no file, so only its settings tell its versions apart.
-    """
-    file = getattr(sys.modules.get(module), "__file__", None)
-    if file is None or not file.endswith(".py"):
-        return "", frozenset()
-    root = Path(file).parents[module.count(".") + (Path(file).stem == "__init__")]
-    installed = root.name in {"site-packages", "dist-packages"}
-    sources: dict[str, str] = {}
-    packages: set[str] = set()
-    waiting = [Path(file)]
-    while waiting:
-        path = waiting.pop()
-        name = path.relative_to(root)
-        if name.as_posix() in sources:
-            continue
-        source = path.read_bytes()
-        sources[name.as_posix()] = source.hex()
-        for parts in _imports(ast.parse(source), name.parent.parts):
-            packages.add(parts[0])
-            if not installed or parts[0] == module.partition(".")[0]:
-                stem = root.joinpath(*parts)
-                waiting += filter(Path.is_file, [stem.with_suffix(".py"), stem / "__init__.py"])
-    return digest(sources), frozenset(packages)
-
-
-def _imports(tree: ast.AST, package: tuple[str, ...]) -> Iterator[list[str]]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            parent = package[: len(package) - node.level + 1] if node.level else ()
-            origin = [*parent, *(node.module.split(".") if node.module else ())]
-            if origin:
-                yield origin
-            yield from ([*origin, alias.name] for alias in node.names)

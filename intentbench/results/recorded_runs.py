@@ -3,18 +3,20 @@
 They hold labels and predictions, and no utterances.
 """
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
 from intentbench.data.rows import Answer, Row
+from intentbench.errors import DataWarning, InputError
 from intentbench.registry.models import ModelEntry
 from intentbench.registry.names import SplitName
 from intentbench.results.evaluation import Trial
 from intentbench.results.identity import settings_digest
 from intentbench.results.result import Provenance
 from intentbench.support.documents import Document
-from intentbench.support.files import bundled, cache_folder
+from intentbench.support.files import bundled, cache_folder, cache_root
 
 # The metrics' thresholds are tenths, so flooring to this many parts changes no score of a table.
 CONFIDENCE_PARTS = 1000
@@ -24,6 +26,7 @@ class RecordedRun(Document):
     """`gold` and `predicted` are positions in `labels`; `confidence` is in thousandths."""
 
     KIND = "intentbench recorded run"
+    SEALED = True
 
     split: str
     n_train: int
@@ -42,9 +45,13 @@ class RecordedRun(Document):
         seed = self.provenance.seed
         return Trial(seed, answers, self.n_train, self.fit_seconds, (), True, self.provenance)
 
+    def keep(self, folder: Path | None = None) -> None:
+        """In `folder`, or else among this machine's own runs."""
+        name = _file_name(self.provenance.model, self.split.split("/"), str(self.provenance.seed))
+        self.write((folder or cache_folder("runs")) / name)
+
 
 def record(model: str, split: SplitName, trial: Trial, folder: Path | None = None) -> None:
-    """Keep a trial in `folder`, or else among this machine's own runs."""
     answers = trial.answers
     labels = dict.fromkeys(label for each in answers for label in (each.row.intent, each.predicted))
     position = {label: index for index, label in enumerate(labels)}
@@ -52,12 +59,13 @@ def record(model: str, split: SplitName, trial: Trial, folder: Path | None = Non
         split=str(split),
         n_train=trial.n_train,
         fit_seconds=round(trial.fit_seconds, 2),
-        provenance=trial.provenance,
+        # A result is shared by entries of equal settings, whatever their names.
+        provenance=trial.provenance.model_copy(update={"model": model}),
         labels=list(labels),
         gold=[position[each.row.intent] for each in answers],
         predicted=[position[each.predicted] for each in answers],
         confidence=[int(each.confidence * CONFIDENCE_PARTS) for each in answers],
-    ).write((folder or cache_folder("runs")) / _file_name(model, split, str(trial.seed)))
+    ).keep(folder)
 
 
 def recorded_trials(model: str, entry: ModelEntry, split: SplitName) -> list[Trial]:
@@ -65,19 +73,25 @@ def recorded_trials(model: str, entry: ModelEntry, split: SplitName) -> list[Tri
 
     This machine's own runs take the place of those that ship with the package.
     """
+    pattern = _file_name(model, split, "*")
+    shipped = map(RecordedRun.read, (bundled("benchmarks") / "results").glob(pattern))
     by_seed = {
         run.provenance.seed: run
-        for folder in _folders()
-        for run in map(RecordedRun.read, folder.glob(_file_name(model, split, "*")))
+        for run in (*shipped, *own_runs(pattern))
         if run.provenance.settings_digest == settings_digest(entry)
     }
     return [by_seed[seed].trial() for seed in sorted(by_seed)]
 
 
-def _folders() -> Iterable[Path]:
-    return bundled("benchmarks") / "results", cache_folder("runs")
+def own_runs(pattern: str = "*/[!.]*.json") -> Iterator[RecordedRun]:
+    """A damaged one is passed over, so that its case records it again."""
+    for path in sorted((cache_root() / "runs").glob(pattern)):
+        try:
+            yield RecordedRun.read(path)
+        except InputError as error:
+            warnings.warn(str(error), DataWarning, stacklevel=2)
 
 
-def _file_name(model: str, split: SplitName, seed: str) -> str:
+def _file_name(model: str, split: Iterable[str], seed: str) -> str:
     model, *parts = (quote(part, safe="") for part in (model, *split))
     return f"{model}/{'.'.join(parts)}.seed-{seed}.json"

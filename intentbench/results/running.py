@@ -1,18 +1,12 @@
 """Trains a model on a split, unless the cache has the result."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from intentbench.models.handle import ModelHandle
 from intentbench.models.protocol import Prediction
-from intentbench.registry.models import ModelEntry
-from intentbench.results.identity import (
-    model_digest,
-    package_versions,
-    result_key,
-    settings_digest,
-    training_key,
-)
+from intentbench.results.identity import package_versions, result_key, settings_digest
+from intentbench.results.jobs import Job
 from intentbench.results.result import Provenance, Result
 from intentbench.results.store import find_result, keep_result, sole_trainer
 from intentbench.splits.split import Split
@@ -21,28 +15,24 @@ TIMED_QUERIES = 20
 SECONDS_FOR_TIMING = 0.5
 
 
-def run_split(
-    name: str, entry: ModelEntry, split: Split, seed: int, siblings: Iterable[Split] = ()
-) -> tuple[Result, bool]:
+def run_here(job: Job) -> tuple[Result, bool]:
     """The result, and whether it came from the cache.
 
-    A fresh training also answers `siblings`, the other test sets of the same training part,
-    unless the model's queries cost money.
+    A fresh training also answers the other test sets of the same training part.
     """
-    handle = ModelHandle(name, entry)
-    training = training_key(model_digest(handle), split, seed, per_test=handle.trains_per_test)
-    key = result_key(training, split)
+    handle = job.handle()
+    training = job.keys(handle).training
+    key = result_key(training, job.split)
     if result := find_result(key):
         return result, True
-    with sole_trainer(training):
+    with sole_trainer(training, str(job)):
         if result := find_result(key):
             return result, True
         try:
-            trained = _Trained(handle, split, seed)
-            keep_result(key, result := trained.answer(split))
-            for sibling in () if getattr(handle.model, "metered", False) else siblings:
-                if sibling.candidates == split.candidates or not handle.trains_per_test:
-                    keep_result(result_key(training, sibling), trained.answer(sibling))
+            trained = _Trained(handle, job.split, job.seed)
+            keep_result(key, result := trained.answer(job.split))
+            for sibling in job.also_answered(handle):
+                keep_result(result_key(training, sibling), trained.answer(sibling))
         finally:
             handle.call("close")
     return result, False

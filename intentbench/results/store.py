@@ -4,19 +4,22 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import AcquireReturnProxy, BaseFileLock, FileLock, Timeout
 
 from intentbench.errors import InputError
 from intentbench.results.result import Result
-from intentbench.support.digest import digest
 from intentbench.support.documents import Document
-from intentbench.support.files import cache_folder
+from intentbench.support.files import cache_folder, mark_used
+from intentbench.support.progress import announce
+
+SECONDS_TO_WAIT_IN_SILENCE = 3
 
 
 class CachedResult(Document):
     KIND = "intentbench cached result"
+    SEALED = True
 
-    checksum: str
+    key: str
     result: Result
 
 
@@ -26,20 +29,21 @@ def find_result(key: str) -> Result | None:
         cached = CachedResult.read(_path(key))
     except InputError:
         return None
-    return cached.result if cached.checksum == _checksum(key, cached.result) else None
+    mark_used(_path(key))
+    return cached.result if cached.key == key else None
 
 
 def keep_result(key: str, result: Result) -> None:
-    CachedResult(checksum=_checksum(key, result), result=result).write(_path(key))
+    CachedResult(key=key, result=result).write(_path(key))
 
 
 @contextmanager
-def sole_trainer(training: str) -> Iterator[None]:
+def sole_trainer(training: str, label: str) -> Iterator[None]:
     """Wait for any other process that is doing this training. Its death frees the lock."""
     path = cache_folder("locks") / f"{training[:32]}.lock"
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(path))
+            stack.enter_context(_acquired(FileLock(path), label))
         except OSError as error:
             raise InputError(
                 f"{path}: cannot write to the cache ({error.strerror}). "
@@ -48,9 +52,13 @@ def sole_trainer(training: str) -> Iterator[None]:
         yield
 
 
+def _acquired(lock: BaseFileLock, label: str) -> AcquireReturnProxy:
+    try:
+        return lock.acquire(timeout=SECONDS_TO_WAIT_IN_SILENCE)
+    except Timeout:
+        announce(f"Waiting for another process, which is training {label}.")
+        return lock.acquire()
+
+
 def _path(key: str) -> Path:
     return cache_folder("results") / f"{key}.v{CachedResult.VERSION}.json"
-
-
-def _checksum(key: str, result: Result) -> str:
-    return digest(key, result.model_dump(mode="json"))

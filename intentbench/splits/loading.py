@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -38,6 +38,8 @@ class Data:
             split = Split(str(self.source), self._read(Path(self.source)))
         if self.test:
             split = replace(split, test=self._read(self.test))
+            if not name:
+                split = replace(split, train=_outside(self.test, split.train, Path(self.source)))
         _report_unseen_intents(split)
         return split
 
@@ -75,6 +77,18 @@ class Data:
         if path not in self._files:
             self._files[path] = read_rows(path, self.options)
         return self._files[path]
+
+
+def _outside(test: Path, rows: Sequence[Row], source: Path) -> Sequence[Row]:
+    """A test set that lies inside the training folder is not trained on."""
+    test = test.resolve()
+    if source.resolve() not in test.parents:
+        return rows
+    files = {row.file for row in rows}
+    tested = {file for file in files if Path(file).resolve().is_relative_to(test)}
+    if tested == files:
+        raise InputError(f"{source}: holds no training data beside the test set. Check the path.")
+    return [row for row in rows if row.file not in tested]
 
 
 def _report_unseen_intents(split: Split) -> None:

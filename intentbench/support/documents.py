@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from intentbench.errors import InputError
+from intentbench.support.digest import digest
 from intentbench.support.files import write_text
 
 
@@ -21,10 +22,14 @@ class Document(Record):
 
     KIND: ClassVar[str]
     VERSION: ClassVar[int] = 1
+    # Whether it carries a checksum, so that any change to it counts as damage.
+    SEALED: ClassVar[bool] = False
 
     def write(self, path: Path) -> None:
         content = {"format": self.KIND, "format_version": self.VERSION}
         content |= self.model_dump(mode="json")
+        if self.SEALED:
+            content["checksum"] = digest(content)
         write_text(path, json.dumps(content, separators=(",", ":")) + "\n")
 
     @classmethod
@@ -43,6 +48,8 @@ class Document(Record):
                 f"{path}: has format version {version}, and this intentbench reads up to "
                 f"{cls.VERSION}. Upgrade intentbench."
             )
+        if cls.SEALED and content.pop("checksum", None) != digest(content):
+            raise InputError(f"{path}: was altered, and fails its checksum. Make it again.")
         try:
             return cls.model_validate(content)
         except ValidationError as error:

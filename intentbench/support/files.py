@@ -19,10 +19,14 @@ def bundled(name: str) -> Path:
     return in_wheel if in_wheel.is_dir() else _PACKAGE.parent / name
 
 
-def cache_folder(*parts: str) -> Path:
-    """A folder under `INTENTBENCH_CACHE`, created if need be."""
+def cache_root() -> Path:
     root = os.environ.get("INTENTBENCH_CACHE") or platformdirs.user_cache_dir("intentbench")
-    folder = Path(root, *parts).expanduser()
+    return Path(root).expanduser()
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder of the cache, created if need be."""
+    folder = cache_root().joinpath(*parts)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -31,6 +35,12 @@ def cache_folder(*parts: str) -> Path:
             "Set INTENTBENCH_CACHE to a folder that you can write to."
         ) from error
     return folder
+
+
+def mark_used(path: Path) -> None:
+    """Pruning goes by this time. A read-only cache still serves."""
+    with suppress(OSError):
+        os.utime(path)
 
 
 @contextmanager

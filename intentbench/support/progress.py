@@ -28,7 +28,7 @@ def progress(label: str, total: int) -> Iterator[Advance]:
     A terminal gets a bar. A log gets a line every ten seconds, so quick work stays silent.
     """
     console = Console(stderr=True)
-    if not console.is_terminal:
+    if not console.is_terminal or total == 1:
         yield _line_logger(console, label, total)
         return
     columns = (
@@ -48,6 +48,11 @@ def track(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
         for item in items:
             yield item
             advance(1)
+
+
+def announce(line: str) -> None:
+    """Say what is being waited for, where no share of it can be told."""
+    Console(stderr=True).out(line, highlight=False)
 
 
 def _line_logger(console: Console, label: str, total: int) -> Advance:

@@ -12,3 +12,18 @@ class Verdict:
     measured: str = ""
     expected: str = ""
     status: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    """A case as it ended, for a report or a shard's file."""
+
+    name: str
+    measured: str = ""
+    expected: str = ""
+    status: str = "failed"
+    message: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return self.status == "failed"

@@ -14,6 +14,7 @@ from intentbench.data.rows import Row, normalise
 from intentbench.splits.folds import assign_folds
 from tests.gate.project import EXACT_ONLY
 from tests.gate.toys import INTENTS, bot
+from tests.report.pages import Page
 
 pytestmark = pytest.mark.filterwarnings("always::intentbench.errors.DataWarning")
 
@@ -81,6 +82,9 @@ def test_the_headline_pools_uneven_folds_everywhere(project, cli):
     result = project.pytest("--ib-update", "--ib-summary", "gate.md")
     result.stdout.fnmatch_lines(["*accuracy 50.0%*", "gate bot * 50.00 *"])
     assert "accuracy 50.0%" in (project.folder / "gate.md").read_text()
+    cli("report", "--out", "page.html", "--skip=audit", "--skip=curves", "--skip=papers")
+    page = Page("page.html").text
+    assert ("50.0" in page, "62.5" in page) == (True, False)
 
 
 @pytest.mark.parametrize("copies", [1, 3])

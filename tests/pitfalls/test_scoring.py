@@ -113,3 +113,15 @@ def test_one_intent_is_a_clear_error(project, cli, command, out_of_scope):
     outcome = cli(*command, project.write(utterances("book") + out_of_scope), "--model", "tfidf")
     assert outcome.status == 2
     assert 'only the intent "book"' in outcome.err
+
+
+@pytest.mark.parametrize("test", ["data/test.csv", "data/held/test.csv", "data/held"])
+def test_a_test_set_inside_the_training_folder_is_not_trained_on(project, test):
+    (project.folder / "data/held").mkdir(parents=True)
+    train = bot()
+    project.write(train, "data/train.csv")
+    project.write([Row("only tested", "book")], test if "." in test else f"{test}/test.csv")
+
+    split = intentbench.load_split(project.folder / "data", test=test)
+
+    assert (split.train, split.test) == (train, [Row("only tested", "book")])

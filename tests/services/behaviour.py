@@ -102,7 +102,7 @@ class ServiceBehaviour(ModelContract):
         assert len(set(map(str, server.requests))) == len(server.requests)
 
     def test_the_credential_reaches_no_output_log_or_file(
-        self, run, server, entry, cache, tmp_path, caplog, monkeypatch
+        self, run, cli, server, entry, cache, tmp_path, caplog, monkeypatch
     ):
         # At the debug level, IBM's SDK turns this on for the whole process.
         monkeypatch.setattr("http.client.HTTPConnection.debuglevel", 0)
@@ -117,9 +117,11 @@ class ServiceBehaviour(ModelContract):
         handle.call("close")
         server.faults.clear()
         passed = run("--save", "saved.json")
+        data = ("train.csv", "--test=test.csv", "--model=bot")
+        reported = cli("report", *data, "--out=page.html", "--skip=audit", "--skip=papers")
 
         assert "[hidden]" in failed.err
-        assert passed.status == 0
+        assert (passed.status, reported.status) == (0, 0)
         assert caplog.records
         files = [path for root in (cache, tmp_path) for path in root.rglob("*") if path.is_file()]
         everything = [failed.err, passed.err, passed.out, caplog.text, repr(handle.model)]

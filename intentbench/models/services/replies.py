@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from intentbench.errors import InputError
+from intentbench.support.digest import digest
 from intentbench.support.documents import Record
 from intentbench.support.files import cache_folder, write_text
 
@@ -59,7 +60,7 @@ class ReplyStore:
 
     def add(self, reply: TimedReply) -> None:
         try:
-            with self._replies.open("a", encoding="utf-8") as file:
+            with self._replies.open("a", encoding="utf-8", newline="") as file:
                 file.write(_line(reply))
         except OSError as error:
             raise InputError(
@@ -77,9 +78,11 @@ class ReplyStore:
         self._replies.unlink(missing_ok=True)
 
     def _read(self) -> Iterator[TimedReply]:
+        """A damaged reply is passed over, so it is asked for again."""
         for line in _content(self._replies).splitlines():
             with suppress(ValidationError):
-                yield TimedReply.model_validate_json(line)
+                if _line(reply := TimedReply.model_validate_json(line)).encode() == line + b"\n":
+                    yield reply
 
     def _has_recent_unfinished_run(self) -> bool:
         with suppress(OSError):
@@ -91,7 +94,8 @@ class ReplyStore:
 
 
 def _line(reply: TimedReply) -> str:
-    return reply.model_dump_json() + "\n"
+    content = reply.model_dump(mode="json")
+    return json.dumps(content | {"checksum": digest(content)[:16]}) + "\n"
 
 
 def _content(path: Path) -> bytes:

@@ -10,6 +10,7 @@ from intentbench.models.protocol import Prediction
 from intentbench.registry.gates import Gate
 from intentbench.registry.models import ModelEntry
 from intentbench.results.identity import settings_digest
+from intentbench.results.planning import PlannedTraining
 from intentbench.splits.folds import DEFAULT_FOLDS, Folds, assign_folds
 from intentbench.splits.split import Split
 from intentbench.support.progress import track
@@ -81,6 +82,17 @@ class Bot:
         for (train, test), departed in track(parts, f"Gating {self.name}", self.folds.count):
             held_out |= self._ask(train, [*(row.text for row in test), *departed])
         return Replies(held_out, self._ask(self.split.train, promised))
+
+    def trainings(self) -> list[PlannedTraining]:
+        """What `ask` will train."""
+        numbers: list[int | None] = [*range(1, (self.fold_count or 0) + 1)]
+        if self.folds is None or self.promised_rows:
+            numbers.append(None)
+        minutes = self.model.estimated_minutes("", len(self.split.train) + len(self.split.test))
+        return [
+            PlannedTraining(self.gate.model, f"gate {self.name}", SEED, "to train", minutes, fold)
+            for fold in numbers
+        ]
 
     def says(self, guess: Prediction) -> Label:
         return given(*guess, self.gate.threshold)

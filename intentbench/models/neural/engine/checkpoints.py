@@ -1,9 +1,11 @@
 """A training's state in the cache, under a digest of all that decides the training."""
 
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+import torch
 from filelock import FileLock
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
@@ -17,6 +19,7 @@ LEAST_SECONDS_BETWEEN = 30.0
 # A large state is written less often, so that a slow disk still takes a small share of the time.
 BYTES_PER_SECOND_OF_TRAINING = 10e6
 BYTES_KEPT = 8e9
+CHECKSUM = "checksum"
 
 
 class Checkpoint:
@@ -34,7 +37,10 @@ class Checkpoint:
             scratch.unlink()
         parts: dict[str, dict[str, Tensor]] = {}
         with suppress(OSError, SafetensorError):
-            for key, tensor in load_file(self.path).items():
+            tensors = load_file(self.path)
+            if not tensors.pop(CHECKSUM, torch.tensor(-1)).equal(_checksum(tensors)):
+                return {}
+            for key, tensor in tensors.items():
                 part, name = key.split("/")
                 parts.setdefault(part, {})[name] = tensor
             self.path.touch()
@@ -42,7 +48,7 @@ class Checkpoint:
 
     def write(self, parts: Parts) -> None:
         flat = {f"{part}/{name}": each for part in parts for name, each in parts[part].items()}
-        write_tensors(flat, self.path)
+        write_tensors(flat | {CHECKSUM: _checksum(flat)}, self.path)
         self._drop_the_oldest()
 
     def discard(self) -> None:
@@ -61,6 +67,14 @@ class Checkpoint:
 
 def seconds_between_checkpoints(state_bytes: int) -> float:
     return max(LEAST_SECONDS_BETWEEN, state_bytes / BYTES_PER_SECOND_OF_TRAINING)
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> Tensor:
+    crc = 0
+    for name, tensor in sorted(tensors.items()):
+        crc = zlib.crc32(f"{name} {tensor.dtype} {tensor.shape}".encode(), crc)
+        crc = zlib.crc32(tensor.detach().cpu().flatten().view(torch.uint8).numpy().data, crc)
+    return torch.tensor(crc)
 
 
 def write_tensors(tensors: Mapping[str, Tensor], path: Path) -> None:

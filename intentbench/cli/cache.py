@@ -1,0 +1,85 @@
+"""`intentbench cache`."""
+
+import re
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from intentbench.cli import options as flags
+from intentbench.cli.output import print_json
+from intentbench.errors import InputError
+
+if TYPE_CHECKING:
+    from intentbench.api.cache import CacheUsage
+
+app = typer.Typer(invoke_without_command=True)
+
+
+@app.callback()
+def cache(context: typer.Context, as_json: flags.Json = False) -> None:
+    """Show the cache's size, or prune it.
+
+    Example: intentbench cache prune --max-size 2GB
+    """
+    from intentbench.api.cache import cache_usage
+
+    if context.invoked_subcommand is None:
+        _print("The cache holds", cache_usage(), as_json=as_json)
+
+
+@app.command()
+def prune(
+    unused_days: Annotated[
+        float | None, typer.Option(metavar="DAYS", help="Remove what has gone unused this long.")
+    ] = None,
+    max_size: Annotated[
+        str | None,
+        typer.Option(metavar="SIZE", help="Remove the least recently used, down to this size."),
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Remove it whatever its age.")] = False,
+    kinds: Annotated[
+        list[str] | None,
+        typer.Option("--kind", help="Only this kind. Replies and runs go only when named."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Remove what can be made again; by default, what has gone unused for 30 days.
+
+    Example: intentbench cache prune --all --kind checkpoints
+    """
+    from intentbench.api.cache import prune_cache
+
+    removed = prune_cache(
+        unused_days=0 if everything else unused_days,
+        max_bytes=None if max_size is None else _bytes(max_size),
+        kinds=kinds or (),
+        dry_run=dry_run,
+    )
+    _print("Would remove" if dry_run else "Removed", removed, as_json=as_json)
+
+
+def _bytes(size: str) -> int:
+    """Pydantic alone would refuse `2G`, and take `1,5GB` for one byte."""
+    from pydantic import ByteSize, TypeAdapter
+
+    found = re.fullmatch(r"\s*(\d*\.?\d+)\s*([kmgt]i?)?b?\s*", size, re.IGNORECASE)
+    if not found:
+        raise InputError(f'--max-size {size}: is not a size. Write it as "500MB" or "1.5GB".')
+    return TypeAdapter(ByteSize).validate_python(f"{found[1]}{found[2] or ''}B")
+
+
+def _print(heading: str, usage: "list[CacheUsage]", *, as_json: bool) -> None:
+    from rich.filesize import decimal
+
+    from intentbench.support.files import cache_root
+    from intentbench.tables.rendering import render
+
+    total = sum(each.bytes for each in usage)
+    if as_json:
+        print_json({"folder": str(cache_root()), "bytes": total, "kinds": list(map(asdict, usage))})
+        return
+    typer.echo(f"{heading} {decimal(total)} in {cache_root()}")
+    if rows := [[e.kind, f"{e.files:,}", f"{e.bytes / 1e6:,.1f}"] for e in usage if e.files]:
+        typer.echo("\n" + render(["kind", "files", "MB"], rows))

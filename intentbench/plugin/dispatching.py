@@ -1,0 +1,87 @@
+"""`--ib-cluster` and `--ib-dry-run`, which look ahead at what the cases will train."""
+
+import warnings
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack
+
+import pytest
+
+from intentbench.errors import DataWarning, IntentbenchError
+from intentbench.plugin.selection import CASE_MARK
+from intentbench.plugin.work import Work, distinct_work, work_of
+from intentbench.results.dispatch import expect, on_cluster
+from intentbench.results.jobs import Job
+from intentbench.results.planning import PlannedTraining, plan_jobs
+from intentbench.support.progress import track
+
+_Faults = list[tuple[Work, str]]
+
+
+class OnCluster:
+    """Cases are judged here, in their usual order, while the workers train ahead of them."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        with ExitStack() as stack:
+            if session.items and not session.testsfailed and not session.config.option.collectonly:
+                try:
+                    stack.enter_context(on_cluster(self._address))
+                    expect(_jobs(distinct_work(session.items), _Faults()))
+                except IntentbenchError as error:
+                    pytest.exit(str(error), error.exit_status)
+            return (yield)
+
+
+class DryRun:
+    def __init__(self) -> None:
+        self._text = ""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        """It leaves a broken collection for pytest to report."""
+        from intentbench.tables.plans import plan_text
+        from intentbench.tables.wrapping import wrapped
+
+        if session.testsfailed or not session.items:
+            return None
+        marks = [mark for item in session.items if (mark := item.get_closest_marker(CASE_MARK))]
+        planned = [each for mark in marks for each in mark.kwargs.get("uncached", ())]
+        work, faulty = distinct_work(session.items), _Faults()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DataWarning)
+            planned += plan_jobs(_jobs(track(work, "Planning", len(work)), faulty))
+        for each, _ in faulty:
+            planned += [
+                PlannedTraining(each.model, each.split, seed, "unavailable")
+                for seed in range(each.seeds)
+            ]
+        # One reason for each missing thing; the rest of a reason names the file.
+        notes = list({reason.partition(". ")[0]: reason for _, reason in faulty}.values())
+        if others := sum(map(_trains_unannounced, session.items)):
+            notes.append(f"Cases that train in their own way, and are not counted: {others:,}.")
+        self._text = "\n\n".join([plan_text(planned), *map(wrapped, notes)])
+        return True
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._text:
+            terminalreporter.section("intentbench dry run")
+            terminalreporter.write_line(self._text)
+
+
+def _jobs(work: Iterable[Work], faulty: _Faults) -> Iterator[Job]:
+    """Work that cannot start goes to `faulty`. Its case will meet the error again."""
+    for each in work:
+        try:
+            for job in each.jobs():
+                job.handle()
+                yield job
+        except IntentbenchError as error:
+            faulty.append((each, str(error)))
+
+
+def _trains_unannounced(item: pytest.Item) -> bool:
+    mark = item.get_closest_marker(CASE_MARK)
+    return bool(mark and mark.kwargs.get("tier", "quick") != "quick" and not work_of(item))

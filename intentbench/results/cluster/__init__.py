@@ -1,0 +1,1 @@
+"""Trains on the workers of a Dask scheduler. It needs the `cluster` extra."""

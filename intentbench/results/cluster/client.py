@@ -1,0 +1,182 @@
+"""Keeps a cluster's workers busy, and files their results in this machine's cache."""
+
+import pickle
+import time
+import uuid
+import warnings
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+
+from distributed import Client, Future, KilledWorker
+
+from intentbench.errors import DataWarning, IntentbenchError, ModelError, UnavailableError
+from intentbench.results.cluster.orders import Delivery, Order, fulfil
+from intentbench.results.cluster.workforce import GPU, Workforce
+from intentbench.results.code import code_of
+from intentbench.results.identity import result_key
+from intentbench.results.jobs import Job, Keys
+from intentbench.results.result import Result
+from intentbench.results.store import find_result, keep_result
+from intentbench.support.digest import digest
+from intentbench.support.progress import announce
+
+# Jobs carry their rows, so only this many wait at the scheduler.
+JOBS_PER_WORKER = 4
+SECONDS_BETWEEN_LOOKS = 0.05
+SECONDS_BETWEEN_REPORTS = 30
+
+
+@dataclass(frozen=True)
+class _Sent:
+    order: Order
+    keys: Keys
+    future: Future[Delivery | None]
+    needs_gpu: bool
+
+
+class Cluster(AbstractContextManager["Cluster"]):
+    """Its dictionaries are keyed by training, which one worker does for all its test sets."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._workforce = Workforce(client)
+        self._expected: deque[Iterator[Job]] = deque()
+        self._sent: dict[str, _Sent] = {}
+        self._failed: dict[str, IntentbenchError] = {}
+        self._kept_here: set[str] = set()
+        self._fresh: set[str] = set()
+        self._finished = 0
+        self._reported_at = time.monotonic()
+
+    def __exit__(self, *exception: object) -> None:
+        """What has been finished is kept, even after Ctrl-C."""
+        self._collect()
+
+    def expect(self, jobs: Iterable[Job]) -> None:
+        """The latest to be expected are needed soonest."""
+        self._expected.appendleft(iter(jobs))
+        self._top_up()
+
+    def result(self, job: Job) -> tuple[Result, bool] | None:
+        """The result, and whether it came from a cache. `None` if this process must train."""
+        keys = _keys_if_portable(job)
+        while keys and keys.training not in self._kept_here:
+            key = result_key(keys.training, job.split)
+            if found := _find(key):
+                was_fresh = key in self._fresh
+                self._fresh.discard(key)
+                return found, not was_fresh
+            if keys.training in self._failed:
+                raise self._failed[keys.training]
+            self._send(job, keys)
+            while keys.training in self._sent:
+                self._tend()
+        return None
+
+    def _tend(self) -> None:
+        self._top_up()
+        time.sleep(SECONDS_BETWEEN_LOOKS)
+        self._collect()
+        self._workforce.require_any()
+        for training, sent in list(self._sent.items()):
+            if sent.needs_gpu and not self._workforce.has_gpu:
+                self._sent.pop(training).future.cancel()
+                self._send(sent.order.job, sent.keys)
+        if time.monotonic() - self._reported_at > SECONDS_BETWEEN_REPORTS:
+            self._reported_at = time.monotonic()
+            announce(
+                f"Cluster: {self._finished} trainings done, {len(self._sent)} running or queued "
+                f"on {self._workforce.size} workers"
+            )
+
+    def _top_up(self) -> None:
+        while self._expected and len(self._sent) < JOBS_PER_WORKER * max(1, self._workforce.size):
+            # Whoever asks for a faulty job meets its error again, in the right place.
+            with suppress(IntentbenchError):
+                if (job := next(self._expected[0], None)) is None:
+                    self._expected.popleft()
+                elif (keys := _keys_if_portable(job)) and self._is_due(job, keys.training):
+                    self._send(job, keys)
+
+    def _is_due(self, job: Job, training: str) -> bool:
+        is_settled = training in self._failed or training in self._kept_here
+        return not is_settled and _find(result_key(training, job.split)) is None
+
+    def _send(self, job: Job, keys: Keys) -> None:
+        if keys.training in self._sent:
+            return
+        order = Order.of(job, job.handle())
+        needs_gpu = job.entry.gpu and self._workforce.has_gpu
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            future = self._client.submit(
+                fulfil,
+                pickle.dumps(order),
+                key=f"intentbench-{uuid.uuid4().hex}",
+                resources={GPU: 1} if needs_gpu else None,
+            )
+        self._sent[keys.training] = _Sent(order, keys, future, needs_gpu)
+
+    def _collect(self) -> None:
+        for training, sent in list(self._sent.items()):
+            if not sent.future.done():
+                continue
+            try:
+                delivery = sent.future.result()
+            except (Exception, CancelledError) as error:
+                self._failed[training] = _explained(error, sent.order.job)
+            else:
+                self._file(sent, delivery)
+            del self._sent[training]
+
+    def _file(self, sent: _Sent, delivery: Delivery | None) -> None:
+        job, training = sent.order.job, sent.keys.training
+        if delivery is None:
+            self._kept_here.add(training)
+            announce(f"A worker lacks {', '.join(sent.order.paths)}, so {job} trains here.")
+            return
+        for split, result in zip([job.split, *job.siblings()], delivery.results, strict=True):
+            key = result_key(training, split)
+            if result:
+                keep_result(key if delivery.model == sent.keys.model else _apart(key), result)
+        if not delivery.cached:
+            self._fresh.add(result_key(training, job.split))
+        self._finished += 1
+        for message in delivery.warnings:
+            warnings.warn(message, DataWarning, stacklevel=2)
+
+
+def _keys_if_portable(job: Job) -> Keys | None:
+    """A service's credentials never leave this machine, and a notebook's class cannot."""
+    handle = job.handle()
+    is_typed_in = handle.module == "__main__" or not code_of(handle.module).sources
+    if handle.is_metered or getattr(handle.model, "local", False) or is_typed_in:
+        return None
+    return job.keys(handle)
+
+
+def _apart(key: str) -> str:
+    """For a result from other hardware or libraries, which must not pass for this machine's."""
+    return digest("cluster", key)
+
+
+def _find(key: str) -> Result | None:
+    return find_result(key) or find_result(_apart(key))
+
+
+def _explained(error: BaseException, job: Job) -> IntentbenchError:
+    if isinstance(error, IntentbenchError):
+        error.args = (f"On a worker: {error}",)
+        return error
+    if isinstance(error, KilledWorker):
+        return ModelError(
+            f"{job} has no score: {error.allowed_failures + 1} workers died while training it. "
+            "Give the workers more memory, or look in their logs."
+        )
+    return UnavailableError(
+        f"The cluster could not run {job} ({type(error).__name__}: {error}). Check that the "
+        "scheduler is up, and that it and its workers have this version of intentbench."
+    )

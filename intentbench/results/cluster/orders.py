@@ -1,0 +1,111 @@
+"""What a worker is sent, and what it does with it. It needs none of the client's files."""
+
+import importlib
+import pickle
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from intentbench.errors import DataWarning, InputError
+from intentbench.models.handle import ModelHandle
+from intentbench.results.code import code_of
+from intentbench.results.identity import result_key
+from intentbench.results.jobs import Job
+from intentbench.results.result import Result
+from intentbench.results.running import run_here
+from intentbench.results.store import find_result
+from intentbench.support.digest import file_stamps
+
+# Trainings share their process's random generators, so a worker's threads take turns.
+_one_training = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Order:
+    """`sources` is a project's own model code. `paths` are the local files that settings name."""
+
+    job: Job
+    code_digest: str
+    sources: Mapping[str, bytes]
+    paths: Sequence[str]
+
+    @classmethod
+    def of(cls, job: Job, handle: ModelHandle) -> Self:
+        code = code_of(handle.module)
+        own = {name: text for name, text in code.sources.items() if not _is_bundled(name)}
+        values = job.entry.settings.values()
+        texts = [
+            each for value in values for each in (value if isinstance(value, list) else [value])
+        ]
+        return cls(
+            replace(job, siblings=partial(tuple, list(job.also_answered(handle)))),
+            code.digest,
+            {} if code.is_installed else own,
+            [text for text in texts if isinstance(text, str) and file_stamps(text)],
+        )
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """`results` runs with the job's split and then its siblings. `model` is the worker's digest."""
+
+    results: Sequence[Result | None]
+    cached: bool
+    model: str
+    warnings: Sequence[str]
+
+
+def fulfil(pickled: bytes) -> Delivery | None:
+    """Runs on a worker. `None` means that it lacks a file, so the client must train.
+
+    The order comes as bytes, since Dask would search each of its rows for futures.
+    """
+    order: Order = pickle.loads(pickled)
+    job = order.job
+    if not all(map(file_stamps, order.paths)):
+        return None
+    with _one_training, _importable(order.sources), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DataWarning)
+        handle = job.handle()
+        if not order.sources and code_of(handle.module).digest != order.code_digest:
+            raise InputError(
+                f'A worker has other code for the model "{job.model}" than this machine. '
+                "Install the same version everywhere, and restart the workers."
+            )
+        keys = job.keys(handle)
+        result, cached = run_here(job)
+    siblings = [find_result(result_key(keys.training, each)) for each in job.siblings()]
+    said = {str(each.message) for each in caught if issubclass(each.category, DataWarning)}
+    return Delivery([result, *siblings], cached, keys.model, sorted(said))
+
+
+def _is_bundled(source: str) -> bool:
+    return source.startswith("intentbench/")
+
+
+@contextmanager
+def _importable(sources: Mapping[str, bytes]) -> Iterator[None]:
+    """For one job only, since the next may bring an edited version."""
+    with TemporaryDirectory(prefix="intentbench-") as folder:
+        for name, text in sources.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(text)
+        path = [*sys.path]
+        sys.path.insert(0, folder)
+        importlib.invalidate_caches()
+        try:
+            yield
+        finally:
+            sys.path[:] = path
+            packages = {Path(name).parts[0].removesuffix(".py") for name in sources}
+            for module in [name for name in sys.modules if name.partition(".")[0] in packages]:
+                del sys.modules[module]
+            if sources:
+                code_of.cache_clear()

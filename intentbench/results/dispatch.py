@@ -1,0 +1,50 @@
+"""Where jobs run: in this process, unless a cluster is open."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+from intentbench.errors import MissingExtraError
+from intentbench.results.jobs import Job
+from intentbench.results.result import Result
+from intentbench.results.running import run_here
+
+if TYPE_CHECKING:
+    from intentbench.results.cluster.client import Cluster
+
+_cluster: "ContextVar[Cluster | None]" = ContextVar("cluster", default=None)
+
+
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    """Train on a Dask scheduler's workers within this block. `local` starts some on this machine.
+
+    `None` changes nothing.
+    """
+    if address is None:
+        yield
+        return
+    try:
+        from intentbench.results.cluster.client import Cluster
+        from intentbench.results.cluster.connection import connect
+    except ModuleNotFoundError as error:
+        raise MissingExtraError("Running on a cluster", "cluster") from error
+    with connect(address) as client, Cluster(client) as cluster:
+        token = _cluster.set(cluster)
+        try:
+            yield
+        finally:
+            _cluster.reset(token)
+
+
+def expect(jobs: Iterable[Job]) -> None:
+    """Let an open cluster start on jobs that will be asked for. With none, `jobs` is not read."""
+    if cluster := _cluster.get():
+        cluster.expect(jobs)
+
+
+def run_job(job: Job) -> tuple[Result, bool]:
+    """The result, and whether it came from a cache."""
+    cluster = _cluster.get()
+    return (cluster and cluster.result(job)) or run_here(job)

@@ -1,0 +1,12 @@
+import numpy as np
+
+
+class ToyEncoder:
+    """Counts letters. The stored `fast` was trained on it, which keeps that fixture tiny."""
+
+    def __init__(self, *_):
+        pass
+
+    def embed_layers(self, texts):
+        counts = [[text.count(letter) for letter in "bokrefun"] for text in texts]
+        return np.array(counts, dtype=np.float32).reshape(-1, 2, 4)
