@@ -94,7 +94,7 @@ class _Redrawing:
         return Axis(self.figure.label), systems, series
 
     def _training_time(self) -> Plot:
-        series = []
+        series: list[Series] = []
         for cell, time in zip(self._cells(), self._cells(TRAINING_MINUTES), strict=True):
             series += _both(cell, time.printed, _measured(time) or None)
         return Axis("Training time (minutes)", log=True), Axis(self.figure.label), series

@@ -1,10 +1,10 @@
 """The result cache."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import AcquireReturnProxy, BaseFileLock, FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from intentbench.errors import InputError
 from intentbench.results.result import Result
@@ -52,7 +52,7 @@ def sole_trainer(training: str, label: str) -> Iterator[None]:
         yield
 
 
-def _acquired(lock: BaseFileLock, label: str) -> AcquireReturnProxy:
+def _acquired(lock: BaseFileLock, label: str) -> AbstractContextManager[object]:
     try:
         return lock.acquire(timeout=SECONDS_TO_WAIT_IN_SILENCE)
     except Timeout:

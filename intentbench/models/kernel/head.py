@@ -49,7 +49,8 @@ class Blend:
         boost = 1 + REGRESSION_SCARCITY * scarcity
         boost /= np.exp(np.log(boost).mean())
         regression = np.append(boost, np.float32(1)) / (1 + share)
-        return cls(regression, share * np.sqrt(1 + scarcity) / (1 + share))
+        prototype = share * np.sqrt(1 + scarcity) / (1 + share)
+        return cls(regression.astype(np.float32), prototype.astype(np.float32))
 
     def scores(self, regression: Vectors, cosines: Vectors) -> Vectors:
         scores = regression * self.regression
@@ -110,7 +111,7 @@ class Head:
     def save(self, folder: Path) -> None:
         sparse.save_npz(folder / "wording.npz", self.features.wording)
         np.savez(folder / "rows.npz", meaning=self.features.meaning, cells=self.cells)
-        parts = {
+        parts: dict[str, Any] = {
             "prototypes": self.prototypes,
             "blend": self.blend,
             "calibration": self.calibration,

@@ -83,7 +83,8 @@ class KernelModel:
         The confidence is always that of the best intent, so it is then low.
         """
         self._warn_if_unreadable(texts)
-        barred = [] if candidates is None else np.flatnonzero(~np.isin(self._intents, candidates))
+        allowed = self._intents if candidates is None else candidates
+        barred = np.flatnonzero(~np.isin(self._intents, allowed))
         predictions = []
         for start in range(0, len(texts), QUERIES_PER_CHUNK):
             chunk = texts[start : start + QUERIES_PER_CHUNK]

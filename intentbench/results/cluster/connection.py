@@ -22,6 +22,8 @@ def connect(address: str) -> Iterator[Client]:
 
 
 def _remote(address: str) -> Client:
+    # Dask logs a traceback for a lost connection, which is reported here in words.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except OSError as error:

@@ -21,7 +21,7 @@ MINUTES_TO_WAIT_FOR_A_WORKER = 60
 class Workforce:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._address = client.scheduler.address
+        self._address = client.scheduler_info()["address"]
         self._counted_at = -math.inf
         self._counted: list[dict[str, Any]] = []
         self._staffed_at = time.monotonic()
