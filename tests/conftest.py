@@ -51,7 +51,7 @@ def encoder():
     from intentbench.encoders.loading import load_encoder
 
     try:
-        load_encoder().network.load()
+        load_encoder().embed(["hello"])
     except UnavailableError as error:
         pytest.skip(str(error))
     return load_encoder()

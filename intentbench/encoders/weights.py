@@ -1,11 +1,14 @@
 """Finds a pretrained model's files, in a folder or on the Hugging Face Hub."""
 
+import errno
 import hashlib
 import re
 from functools import cache
 from pathlib import Path
 
 from intentbench.errors import ChecksumError, InputError, UnavailableError
+
+DISK_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS}
 
 
 def weights_file(model: str, name: str) -> Path:
@@ -37,6 +40,11 @@ def _download(model: str, name: str, *, afresh: bool) -> Path:
     except huggingface_hub.errors.HFValidationError as error:
         raise InputError(f"{model}: is neither a folder nor a Hugging Face name.") from error
     except Exception as error:  # The Hub's client has no common base for its network errors.
+        if isinstance(error, OSError) and error.errno in DISK_FAULTS:
+            raise InputError(
+                f"Cannot keep {name} of {repository} ({error.strerror}). Free some disk space, "
+                "or set HF_HOME to a folder that you can write to."
+            ) from error
         raise UnavailableError(
             f"Cannot get {name} of {repository} from the Hugging Face Hub "
             f"({type(error).__name__}). Check the name and the connection, or put the model in "

@@ -1,10 +1,14 @@
 """A disk that is full, and a cache that cannot be written to."""
 
+import errno
 import os
 import shutil
 from pathlib import Path
 
 import pytest
+
+from intentbench.encoders.weights import weights_file
+from intentbench.errors import InputError
 
 resource = pytest.importorskip("resource", reason="it needs POSIX limits")
 
@@ -77,3 +81,13 @@ def test_a_read_only_cache_serves_what_it_has_and_explains_the_rest(lab, cache):
     assert served["cached"]
     assert_explained(more, "INTENTBENCH_CACHE")
     assert contents(cache) == before
+
+
+def test_a_full_disk_is_not_taken_for_a_failed_download(monkeypatch):
+    def download(*arguments, **options):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+
+    with pytest.raises(InputError, match=r"No space left.*HF_HOME"):
+        weights_file("owner/name", "tokenizer.json")

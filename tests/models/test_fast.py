@@ -87,6 +87,7 @@ def test_damaged_embeddings_are_never_used(cache, damage):
     with EmbeddingStore("encoder") as store:
         assert store.get(["text"]) == {}
         store.put({"text": vector})
+    with EmbeddingStore("encoder") as store:
         assert np.array_equal(store.get(["text"])["text"], vector)
 
 

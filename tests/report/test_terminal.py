@@ -92,8 +92,8 @@ def test_a_terminal_gets_nested_bars_in_colour_unless_asked(
 ):
     for name, value in {"TTY_COMPATIBLE": "1", "TERM": "xterm", "NO_COLOR": no_color}.items():
         monkeypatch.setenv(name, value)
-    for _ in progress.track("a", "[outer]", 1):
-        list(progress.track("a", "inner", 1))
+    for _ in progress.track("ab", "[outer]", 2):
+        list(progress.track("ab", "inner", 2))
     shown = capsys.readouterr().err
 
     assert "[outer]" in shown
