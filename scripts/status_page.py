@@ -5,11 +5,16 @@ python scripts/status_page.py > docs/status.md
 
 import os
 from collections import Counter
+from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 import intentbench
+from intentbench.registry.papers import TRAINING_MINUTES, System
+from intentbench.tables.cells import PrintedTable
+from intentbench.tables.judging import judge_cell
 from intentbench.tables.rendering import TableFormat, render
 
+OUR_MODELS = ("tfidf", "fast", "best")
 HEAD = """\
 # The status of every cell
 
@@ -26,8 +31,24 @@ and started again.
 pytest -m benchmark --ib-tier full -k trained_cell --ib-record benchmarks/results
 ```
 
-Below, a cell is its printed figure, any measurement after an arrow, and its status.
+Below, a cell is its printed figure, any measurement after an arrow, and its status. The last \
+three columns are not in the papers: they are [our own models](models.md) on the same splits, with \
+one seed.
 """
+
+
+class OurRows(PrintedTable):
+    """A table whose rows are named after models of the registry."""
+
+    def system(self, cell):
+        return System(name=cell.system, model=cell.system)
+
+
+def ours(table, cell):
+    if cell.metric == TRAINING_MINUTES:
+        return [""] * len(OUR_MODELS)
+    figures = [judge_cell(table, replace(cell, system=model)).measured for model in OUR_MODELS]
+    return ["" if figure is None else f"{figure:.1f}" for figure in figures]
 
 
 def shown(cell):
@@ -40,24 +61,28 @@ def column(cell):
     return " ".join([*parts, *(["minutes"] if "minutes" in cell.metric else [])])
 
 
-def section(name, title, cells):
+def section(table, cells):
     systems = list(dict.fromkeys(cell.system for cell in cells))
     by_system = [[cell for cell in cells if cell.system == system] for system in systems]
-    rows = [[column(line[0]), *map(shown, line)] for line in zip(*by_system, strict=True)]
+    rows = [
+        [column(line[0]), *map(shown, line), *ours(table, printed)]
+        for printed, *line in zip(table.cells, *by_system, strict=False)
+    ]
     notes = {f"- {c.system}: {c.note}": None for c in cells if c.note and c.measured is not None}
-    table = render(["", *systems], rows, TableFormat.MARKDOWN)
-    return "\n\n".join(filter(None, [f"## {name}: {title}", table, "\n".join(notes)]))
+    body = render(["", *systems, *OUR_MODELS], rows, TableFormat.MARKDOWN)
+    heading = f"## {table.name}: {table.entry.title}"
+    return "\n\n".join(filter(None, [heading, body, "\n".join(notes)]))
 
 
 def page():
-    entries = intentbench.load_registry().tables
-    tables = {name: intentbench.table(name) for name in entries}
+    registry = intentbench.load_registry()
+    tables = {name: intentbench.table(name) for name in registry.tables}
     counts = Counter(cell.status for cells in tables.values() for cell in cells)
     rows = [
         [status, str(count)] for status, count in [*counts.most_common(), ("all", counts.total())]
     ]
     head = HEAD.format(counts=render(["Status", "Cells"], rows, TableFormat.MARKDOWN))
-    sections = [section(name, entries[name].title, cells) for name, cells in tables.items()]
+    sections = [section(OurRows(registry, name), cells) for name, cells in tables.items()]
     return "\n".join([head, "\n\n".join(sections)])
 
 
