@@ -9,11 +9,11 @@ from intentbench.registry.loading import bundled_registry
 from intentbench.splits.loading import Data
 
 REGISTRY = bundled_registry()
-# The audit's weights were chosen on seeds under 1,000. A small dataset needs more of them.
+# The audit's weights and cut were chosen on seeds under 2,000. A small dataset needs more of them.
 SEEDS = {
-    "sofmattress": range(1000, 1100),
-    "banking77": range(1000, 1002),
-    "clinc150": range(1000, 1002),
+    "sofmattress": range(2000, 2200),
+    "banking77": range(2000, 2004),
+    "clinc150": range(2000, 2002),
 }
 
 

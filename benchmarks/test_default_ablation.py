@@ -11,11 +11,13 @@ from intentbench.plugin.cases import case_marks
 from intentbench.registry.loading import bundled_registry
 from intentbench.results.evaluation import hold_out
 from intentbench.splits.draws import draw
+from intentbench.splits.folds import assign_folds
 from intentbench.splits.loading import Data
 from intentbench.splits.split import Split
 from intentbench.verdicts.verdict import Verdict
 
 REGISTRY = bundled_registry()
+HINT3 = ("sofmattress", "curekart", "powerplay11")
 PARTS = {
     "middle-layer": {"middle_layer_weight": 0},
     "wording": {"wording_weight": 0},
@@ -24,7 +26,10 @@ PARTS = {
     "scarcity": {"offset_scarcity": False},
 }
 
-pytestmark = case_marks("standard")
+pytestmark = [
+    *case_marks("standard"),
+    pytest.mark.filterwarnings("ignore::intentbench.errors.DataWarning"),
+]
 
 
 def held_out(dataset):
@@ -33,6 +38,14 @@ def held_out(dataset):
     groups = by_intent(draw(rows, len(rows), seed=7)).values()
     train = [row for group in groups for row in group[len(group) // 5 :]]
     return Split(dataset, train, [row for group in groups for row in group[: len(group) // 5]])
+
+
+def cross_validated(dataset, entry):
+    """A fifth of a small bot is too few rows, so every row is held out, in several ways."""
+    rows = Data(REGISTRY, dataset).split().train
+    for seed in range(3):
+        folds = [Split(dataset, *part) for part in assign_folds(rows, 5, seed).parts()]
+        yield [answer for fold in folds for answer in hold_out("fast", entry, fold, 0).answers]
 
 
 def unbalanced(split):
@@ -47,13 +60,14 @@ def macro_f1_by_regime(settings):
         "full": large,
         "5-shot": [replace(each, train=draw(each.train, 5, seed=7)) for each in large],
         "unbalanced": [unbalanced(each) for each in large],
-        "HINT3": [held_out(name) for name in ("sofmattress", "curekart", "powerplay11")],
     }
     entry = REGISTRY.model("fast").with_settings(settings)
-    return {
-        regime: fmean(score(hold_out("fast", entry, s, 0).answers)["macro_f1"] for s in splits)
+    runs = {
+        regime: [hold_out("fast", entry, split, 0).answers for split in splits]
         for regime, splits in regimes.items()
     }
+    runs["HINT3"] = [answers for name in HINT3 for answers in cross_validated(name, entry)]
+    return {regime: fmean(score(each)["macro_f1"] for each in runs[regime]) for regime in runs}
 
 
 @pytest.mark.parametrize("part", PARTS)

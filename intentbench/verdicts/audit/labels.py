@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from intentbench.verdicts.audit.findings import Finding, Kind
 from intentbench.verdicts.audit.opinions import Opinion
 
-# One cut for all data. `docs/audit.md` has what it finds.
-SUSPECT_DOUBT = 4.5
+# More rows give a surer opinion, so the cut eases between these numbers of them.
+SUSPECT_DOUBT = ((500, 5000), (4.65, 4.35))
 # Two intents overlap when this share of their rows, and this many, look like the other's.
 OVERLAP_SHARE = 0.2
 OVERLAP_ROWS = 4
@@ -16,9 +18,10 @@ OVERLAP_ROWS = 4
 def suspect_labels(opinions: Sequence[Opinion]) -> Iterator[Finding]:
     """The most doubtful first."""
     sizes = Counter(each.row.intent for each in opinions)
+    cut = np.interp(len(opinions), *SUSPECT_DOUBT)
     for each in _disagreements(opinions):
         # An intent's only row has no fellows to be unlike.
-        if each.doubt > SUSPECT_DOUBT and sizes[each.row.intent] > 1:
+        if each.doubt > cut and sizes[each.row.intent] > 1:
             message = (
                 f'"{each.row.text}" is labelled {each.row.intent}, but looks like {each.guess}.'
             )
