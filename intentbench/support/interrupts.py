@@ -3,13 +3,16 @@
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 
 INTERRUPTED = 130
 MESSAGE = "Interrupted. What was finished is kept, and the same command goes on from there."
 SECONDS_TO_BE_HEARD = 0.8
+SECONDS_BEFORE_REPEATING = 0.02
 SHOW_CURSOR = "\x1b[?25h"
 
 
@@ -26,21 +29,51 @@ def prompt_interrupts() -> Iterator[None]:
     heard = threading.Event()
 
     def hear(*_: object) -> None:
+        if not heard.is_set():
+            _say_so()
         heard.set()
-        _say_so()
         raise KeyboardInterrupt
+
+    def press_again(lost: "sys.UnraisableHookArgs") -> None:
+        """Python drops what is raised in a finaliser, or in a callback of its collector."""
+        if lost.exc_type is KeyboardInterrupt:
+            threading.Timer(SECONDS_BEFORE_REPEATING, signal.raise_signal, [signal.SIGINT]).start()
+        else:
+            earlier_hook(lost)
 
     signals, wakeup = socket.socketpair()
     wakeup.setblocking(False)
     threading.Thread(target=_end_unless, args=(heard, signals), daemon=True).start()
     earlier = signal.set_wakeup_fd(wakeup.fileno())
+    earlier_hook, sys.unraisablehook = sys.unraisablehook, press_again
     signal.signal(signal.SIGINT, hear)
     try:
         yield
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.unraisablehook = earlier_hook
         signal.set_wakeup_fd(earlier)
         wakeup.close()
+
+
+@contextmanager
+def interrupts_held() -> Iterator[None]:
+    """Ctrl-C waits for the end of the block, and never reaches a process started in it."""
+    if threading.current_thread() is not threading.main_thread() or os.name != "posix":
+        yield
+        return
+    pressed = threading.Event()
+    earlier = signal.signal(signal.SIGINT, lambda *_: pressed.set())
+    # Starting Python's own helper process would undo the mask, which children inherit.
+    resource_tracker.ensure_running()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, earlier)
+    if pressed.is_set():
+        signal.raise_signal(signal.SIGINT)
 
 
 def _end_unless(heard: threading.Event, signals: socket.socket) -> None:

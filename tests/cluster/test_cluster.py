@@ -164,6 +164,16 @@ def test_a_local_cluster_listens_on_loopback_and_ends_with_ctrl_c(lab):
     assert lab.run(*flags)["cached"]
 
 
+def test_ctrl_c_while_a_local_cluster_starts_gives_no_traceback(lab):
+    run = lab.start_run("--set", "seconds=600", "--cluster", "local")
+    wait_until(lambda: len(psutil.Process(run.pid).children()) > 1)
+
+    os.killpg(run.pid, signal.SIGINT)
+
+    message = run.communicate(timeout=120)[1]
+    assert (run.returncode, "Traceback" in message) == (130, False)
+
+
 def test_tls_admits_only_those_with_the_certificate(lab, tmp_path_factory):
     pytest.importorskip("cryptography")
     keys = distributed.Security.temporary()

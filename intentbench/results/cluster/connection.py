@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 from distributed import Client, LocalCluster
 
 from intentbench.errors import InputError, UnavailableError
 from intentbench.support.hardware import usable_cores
+from intentbench.support.interrupts import interrupts_held
 
 LOCAL = "local"
 SECONDS_TO_CONNECT = 10
@@ -17,13 +18,14 @@ LEAVE_CTRL_C_TO_THE_CLIENT = "import signal; signal.signal(signal.SIGINT, signal
 
 @contextmanager
 def connect(address: str) -> Iterator[Client]:
+    # Dask logs a traceback for a lost connection, which is reported here in words.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with _local() if address.strip().casefold() == LOCAL else _remote(address.strip()) as client:
         yield client
 
 
 def _remote(address: str) -> Client:
-    # Dask logs a traceback for a lost connection, which is reported here in words.
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except OSError as error:
@@ -40,8 +42,18 @@ def _remote(address: str) -> Client:
 
 @contextmanager
 def _local() -> Iterator[Client]:
+    with ExitStack() as stack:
+        # Dask cannot close a cluster that has half started.
+        with interrupts_held():
+            cluster = stack.enter_context(_start_cluster())
+            client = stack.enter_context(Client(cluster, set_as_default=False))
+            stack.callback(_kill_workers, cluster)
+        yield client
+
+
+def _start_cluster() -> LocalCluster:
     """A worker for each core. They listen on loopback alone."""
-    cluster = LocalCluster(
+    return LocalCluster(
         host="127.0.0.1",
         n_workers=usable_cores(),
         threads_per_worker=1,
@@ -51,13 +63,12 @@ def _local() -> Iterator[Client]:
         silence_logs=logging.CRITICAL,
         preload=LEAVE_CTRL_C_TO_THE_CLIENT,
     )
-    with cluster, Client(cluster, set_as_default=False) as client:
-        try:
-            yield client
-        finally:
-            # Asked to close, a worker would first wait for its training to end.
-            for nanny in list(cluster.workers.values()):
-                nanny.close_gracefully()
-                if nanny.pid:
-                    with suppress(psutil.Error):
-                        psutil.Process(nanny.pid).kill()
+
+
+def _kill_workers(cluster: LocalCluster) -> None:
+    """Asked to close, a worker would first wait for its training to end."""
+    for nanny in list(cluster.workers.values()):
+        nanny.close_gracefully()
+        if nanny.pid:
+            with suppress(psutil.Error):
+                psutil.Process(nanny.pid).kill()
