@@ -89,7 +89,7 @@ class EmbeddingStore(AbstractContextManager["EmbeddingStore"]):
 
     def _open(self) -> sqlite3.Connection:
         if self._connection is None:
-            self._connection = sqlite3.connect(self._path, SECONDS_TO_WAIT_FOR_A_WRITER)
+            self._connection = sqlite3.connect(self._path, timeout=SECONDS_TO_WAIT_FOR_A_WRITER)
             self._connection.execute(
                 "CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vector, checksum)"
             )
