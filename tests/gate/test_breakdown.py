@@ -27,7 +27,10 @@ def test_intent_scores_are_scikit_learns(answers):
     scores = intent_scores(answers)
     pairs = [(a.row.intent, a.predicted or "-") for a in answers if a.row.intent]
     expected = precision_recall_fscore_support(
-        *zip(*pairs, strict=True), labels=[each.intent for each in scores], zero_division=0
+        *zip(*pairs, strict=True),
+        labels=[each.intent for each in scores],
+        average=None,
+        zero_division=0,
     )
     for field, figures in zip(("precision", "recall", "f1", "rows"), expected, strict=True):
         assert [getattr(each, field) or 0 for each in scores] == pytest.approx(figures)
