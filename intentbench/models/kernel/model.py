@@ -83,8 +83,9 @@ class KernelModel:
         The confidence is always that of the best intent, so it is then low.
         """
         self._warn_if_unreadable(texts)
-        allowed = self._intents if candidates is None else candidates
-        barred = np.flatnonzero(~np.isin(self._intents, allowed))
+        barred = np.empty(0, dtype=np.intp)
+        if candidates is not None:
+            barred = np.flatnonzero(~np.isin(self._intents, candidates))
         predictions = []
         for start in range(0, len(texts), QUERIES_PER_CHUNK):
             chunk = texts[start : start + QUERIES_PER_CHUNK]
