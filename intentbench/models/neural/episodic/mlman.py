@@ -6,13 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from intentbench.models.neural.engine.layers import Dropout
-from intentbench.models.neural.episodic.matcher import (
-    Aggregation,
-    Encoded,
-    Matcher,
-    masked_softmax,
-    read_both_ways,
-)
+from intentbench.models.neural.episodic.matcher import Aggregation, Encoded, Matcher, masked_softmax
 from intentbench.models.neural.episodic.model import EpisodicModel
 from intentbench.models.neural.episodic.word_vectors import WordRules
 
@@ -41,29 +35,31 @@ class MlmanMatcher(Matcher):
     def match_with_penalty(self, supports: Encoded, queries: Encoded) -> tuple[Tensor, Tensor]:
         """The penalty is J, the supports' mean squared distance from their prototype."""
         (support, in_support), (query, in_query) = supports, queries
-        classes, shots, _ = in_support.shape
-        joined, in_joined = support.flatten(1, 2), in_support.flatten(1, 2)
-        # Axes: query, class, a token of the query, a token of the class's joined supports.
-        affinity = torch.einsum("qtd,csd->qcts", query, joined)
-        over_support = masked_softmax(affinity, in_joined[:, None], dim=3)
-        query_echo = torch.einsum("qcts,csd->qctd", over_support, joined)
-        query_vectors = self._read(query[:, None], query_echo, in_query[:, None])
-
-        # The supports' side is the larger by far, so its padding is dropped at once.
-        real = in_joined.flatten().nonzero().squeeze(1)
-        tokens = joined.flatten(0, 1).index_select(0, real)
-        real_affinity = affinity.permute(0, 1, 3, 2).flatten(1, 2).index_select(1, real)
-        support_echo = masked_softmax(real_affinity, in_query[:, None], dim=2) @ query
-        fused = self._fuse(tokens, support_echo)
-        padded = fused.new_zeros(len(query), in_joined.numel(), fused.shape[2])
-        padded = torch.unflatten(padded.index_copy(1, real, fused), 1, (classes, shots, -1))
-        support_vectors = self._pool(padded, in_support)
-
-        logits, prototypes = self.aggregation.aggregate(query_vectors, support_vectors)
+        # A query is read beside all of a class's supports, joined end to end.
+        query_vectors = self._read(query, in_query, support.flatten(1, 2), in_support.flatten(1, 2))
+        each_support = self._read(support.flatten(0, 1), in_support.flatten(0, 1), query, in_query)
+        support_vectors = torch.unflatten(each_support, 1, in_support.shape[:2])
+        logits, prototypes = self.aggregation.aggregate(
+            query_vectors.transpose(0, 1), support_vectors
+        )
         return logits, (support_vectors - prototypes[:, :, None]).square().sum(dim=-1).mean()
 
-    def _read(self, states: Tensor, echo: Tensor, present: Tensor) -> Tensor:
-        return self._pool(self._fuse(states, echo), present)
+    def _read(self, own: Tensor, in_own: Tensor, others: Tensor, in_others: Tensor) -> Tensor:
+        """Each sentence of `own` in view of each of `others`, as (others, own, 4 × hidden).
+
+        Sentences of one length go together. That needs no padding, and no packed sequences,
+        whose gradient on a CPU takes time in the square of their length.
+        """
+        lengths = in_own.sum(dim=1)
+        vectors = []
+        for length in lengths.unique().tolist():
+            tokens = own[lengths == length, :length].flatten(0, 1)
+            echo = masked_softmax(tokens @ others.mT, in_others[:, None], dim=2) @ others
+            fused = self._fuse(tokens, echo)
+            states = self.lstm(fused.view(-1, length, fused.shape[2]))[0]
+            pooled = torch.cat([states.max(dim=1).values, states.mean(dim=1)], dim=1)
+            vectors.append(torch.unflatten(pooled, 0, (len(others), -1)))
+        return torch.cat(vectors, dim=1)[:, lengths.argsort(stable=True).argsort()]
 
     def _fuse(self, states: Tensor, echo: Tensor) -> Tensor:
         """One layer over [x; echo; |x - echo|; x * echo], without building the four together."""
@@ -73,14 +69,6 @@ class MlmanMatcher(Matcher):
             (states @ own + self.fusion.bias + echo @ other + compared).relu()
         )
         return fused
-
-    def _pool(self, fused: Tensor, present: Tensor) -> Tensor:
-        """From (..., tokens, hidden) to the maximum and the mean of the BiLSTM's states."""
-        present = present.expand(fused.shape[:-1]).flatten(0, -2)
-        states = read_both_ways(self.lstm, fused.flatten(0, -3), present)
-        highest = states.masked_fill(~present[..., None], -torch.inf).max(dim=1).values
-        mean = states.sum(dim=1) / present.sum(dim=1, keepdim=True)
-        return torch.cat([highest, mean], dim=1).view(*fused.shape[:-2], -1)
 
 
 @dataclass(kw_only=True)
