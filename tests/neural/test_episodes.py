@@ -5,6 +5,7 @@ import pytest
 pytest.importorskip("torch")
 
 import torch
+from sklearn.decomposition import PCA
 
 from intentbench.data.rows import Row
 from intentbench.errors import InputError
@@ -94,3 +95,29 @@ def test_a_files_vectors_are_trained_unless_frozen(name, moves, fitted, file):
     _, before = load_word_vectors(str(file), handle.model.RULES)
     assert handle.model._matcher.words.weight.equal(before) != moves
     assert handle.call("details")["word_vectors"] == "file"
+
+
+def test_a_stand_in_keeps_its_principal_components_at_a_mean_square_of_one(tiny):
+    _, raw = load_word_vectors(tiny("bert"), Sman.RULES)
+    components = torch.from_numpy(PCA(3, svd_solver="full").fit_transform(raw.numpy()))
+
+    _, table = load_word_vectors(tiny("bert"), Mlman.RULES, stand_in_width=3)
+
+    # An axis may point either way, which changes no angle between two words.
+    directions = components / components.norm(dim=1, keepdim=True)
+    torch.testing.assert_close(table @ table.T / 3, directions @ directions.T, atol=1e-3, rtol=0)
+
+
+def test_a_stand_in_is_never_widened(tiny):
+    _, raw = load_word_vectors(tiny("bert"), Sman.RULES)
+
+    _, table = load_word_vectors(tiny("bert"), Sman.RULES, stand_in_width=raw.shape[1] + 1)
+
+    torch.testing.assert_close(table.square().mean(dim=1), torch.ones(len(raw)))
+    assert table.shape == raw.shape
+
+
+def test_a_file_is_not_reduced_like_a_stand_in(file):
+    _, table = load_word_vectors(str(file), Sman.RULES, stand_in_width=1)
+
+    assert table[0].tolist() == [3, 4]

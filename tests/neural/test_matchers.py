@@ -80,7 +80,6 @@ def test_mlman(shots):
 @pytest.mark.parametrize("shots", [1, 2, 5])
 def test_hatt(shots):
     net = HattMatcher(TABLE, shots, features=16).eval()
-    torch.nn.init.constant_(net.feature_attention[5].bias, 0.2)
     supports, queries = episode(shots)
 
     def encode(sentence):
@@ -96,6 +95,14 @@ def test_hatt(shots):
 
     assert batched(net, supports, queries)[0].flatten().tolist() == pytest.approx(logits, rel=1e-4)
     assert max(logits) < 0
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_hatt_starts_with_every_feature_counting(seed):
+    torch.manual_seed(seed)
+    net = HattMatcher(TABLE, shots=1).eval()
+
+    assert net.feature_attention(torch.rand(2, 1, 1, 230)).all()
 
 
 def heads_matched(own, other, weights):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,13 +20,16 @@ class HattMatcher(Matcher):
         super().__init__(vectors)
         self.context = nn.Conv1d(vectors.shape[1], features, kernel_size=3, padding=1)
         kernel, padding = (shots, 1), (shots // 2, 0)
+        last = nn.Conv2d(64, 1, kernel, stride=kernel)
+        # Every feature starts out counting. From a random bias, the last ReLU often passes none.
+        last.bias = nn.Parameter(torch.ones(1))
         self.feature_attention = nn.Sequential(
             nn.Conv2d(1, 32, kernel, padding=padding),
             nn.ReLU(),
             nn.Conv2d(32, 64, kernel, padding=padding),
             nn.ReLU(),
             Dropout(0.5),
-            nn.Conv2d(64, 1, kernel, stride=kernel),
+            last,
             nn.ReLU(),
         )
         self.instance_attention = nn.Linear(features, features)

@@ -42,8 +42,9 @@ class Episode(NamedTuple):
 class EpisodicModel(NeuralModel):
     """`vectors` is a GloVe or fastText text file, or a model whose embedding table stands in.
 
-    `shots` counts the supports where the split names none. An episode has twice `ways` classes
-    when seen intents are among the candidates.
+    Such a table is reduced to `stand_in_width` dimensions, and a file never is. `shots` counts
+    the supports where the split names none. An episode has twice `ways` classes when seen intents
+    are among the candidates.
     """
 
     RULES: ClassVar[WordRules]
@@ -54,6 +55,7 @@ class EpisodicModel(NeuralModel):
     queries: PositiveInt = 20
     shots: PositiveInt = 5
     learning_rate: PositiveFloat = 1e-4
+    stand_in_width: PositiveInt | None = None
 
     def details(self) -> dict[str, JsonValue]:
         source = "file" if Path(self.vectors).is_file() else "embedding table, a stand-in"
@@ -73,7 +75,7 @@ class EpisodicModel(NeuralModel):
         # Every class needs equally many supports, so a small one repeats its own.
         supports = {intent: _repeated(texts, shots) for intent, texts in given.items()}
         self._supports = list(supports.values())
-        self._tokenizer, vectors = load_word_vectors(self.vectors, self.RULES)
+        self._tokenizer, vectors = load_word_vectors(self.vectors, self.RULES, self.stand_in_width)
         matcher = self._matcher = self._new_matcher(vectors, shots).to(self._device)
         matcher.words.requires_grad_(self.RULES.trainable)
 

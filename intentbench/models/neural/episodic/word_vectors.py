@@ -1,5 +1,6 @@
 """A tokenizer and its table of vectors, from a GloVe or fastText file or from a hub model."""
 
+import math
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -31,7 +32,9 @@ class WordRules:
     max_words: int
 
 
-def load_word_vectors(source: str, rules: WordRules) -> tuple[Tokenizer, Tensor]:
+def load_word_vectors(
+    source: str, rules: WordRules, stand_in_width: int | None = None
+) -> tuple[Tokenizer, Tensor]:
     """A hub model brings its own word pieces, which leave almost nothing unknown."""
     if source.endswith(FILE_SUFFIXES) or Path(source).is_file():
         tokenizer, table = _from_file(Path(source), rules)
@@ -40,7 +43,8 @@ def load_word_vectors(source: str, rules: WordRules) -> tuple[Tokenizer, Tensor]
         tokenizer, tensors = pretrained.tokenizer(), pretrained.tensors()
         if "words.weight" not in tensors:
             raise InputError(f"{source}: has no BERT-style embedding table. Name another model.")
-        table = _scaled(tensors["words.weight"].float().clone(), rules)
+        table = tensors["words.weight"].float().clone()
+        table = _standardised(table, stand_in_width) if stand_in_width else _scaled(table, rules)
     tokenizer.no_padding()
     tokenizer.enable_truncation(rules.max_words)
     return tokenizer, table
@@ -84,6 +88,17 @@ def _read(path: Path) -> dict[str, np.ndarray]:
             problem = f"is not a word and {width} numbers"
             raise InputError(f"{path}:{number}: {problem}. {advice}") from error
     return vectors
+
+
+def _standardised(table: Tensor, width: int) -> Tensor:
+    """The table's principal components, with each word's values at a mean square of 1.
+
+    A transformer reads its table at that scale, through a norm. At unit length MLMAN's attention
+    stays flat, so it learns the seen intents by heart and never learns to match.
+    """
+    centred = table - table.mean(dim=0)
+    axes = torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -width:]
+    return functional.normalize(centred @ axes, dim=1) * math.sqrt(axes.shape[1])
 
 
 def _scaled(table: Tensor, rules: WordRules) -> Tensor:
