@@ -54,8 +54,8 @@ class Packing:
             )
         )
         mask = None if self._slots is None else self.present[:, None, None]
-        if drop and query.is_cpu:
-            # The CPU's fused kernel has no dropout, and its fallback is slower than this.
+        if (drop or query.requires_grad) and query.is_cpu:
+            # The CPU's fused kernel has no dropout, and its gradient is slower than this one's.
             scores = (query @ key.mT).float() * query.shape[-1] ** -0.5
             scores = scores if mask is None else scores.masked_fill(~mask, -torch.inf)
             mixed = dropout(scores.softmax(-1), drop).to(value.dtype) @ value
