@@ -10,6 +10,8 @@ from intentbench.metrics.statistics import welch_p_value
 from intentbench.plugin.cases import case_marks
 from intentbench.plugin.work import Work
 from intentbench.registry.loading import bundled_registry
+from intentbench.results.recorded_runs import recorded_trials
+from intentbench.support.files import bundled
 from intentbench.tables.cells import PrintedTable, training_tier
 from intentbench.tables.judging import FEW_SHOT_TOLERANCE, beats_chance, train_and_record
 from intentbench.verdicts.verdict import Verdict
@@ -58,15 +60,31 @@ def growing_cases():
             yield case(model, split, name=f"{model}-{split}", minutes=minutes, work=work)
 
 
-@pytest.mark.parametrize(("model", "split"), list(growing_cases()))
-def test_growing_label_space(model, split, train, bench):
-    trials = train(model, split)
+def recorded_steps():
+    for file in sorted((bundled("benchmarks") / "results").glob("*/*-novel-*.seed-0.json")):
+        model, split = file.parent.name, "/".join(file.name.split(".")[:3])
+        yield pytest.param(model, split, id=f"kumar2022-{model}-{split}", marks=case_marks())
 
+
+def conclude_step(bench, model, split, trials):
     message = f"{model} is no better than chance on {split}."
     verdict = Verdict(
         all(map(beats_chance, trials)), message, f"{fmean(points(trials)):.2f}", "> chance"
     )
     bench.conclude(f"kumar2022 {model} {split}", verdict)
+
+
+@pytest.mark.parametrize(("model", "split"), list(growing_cases()))
+def test_growing_label_space(model, split, train, bench):
+    conclude_step(bench, model, split, train(model, split))
+
+
+@pytest.mark.parametrize(("model", "split"), list(recorded_steps()))
+def test_recorded_step(model, split, bench):
+    trials = recorded_trials(model, REGISTRY.model(model), REGISTRY.split_name(split))
+
+    assert trials, f"The settings of {model} have changed. Record it again."
+    conclude_step(bench, model, split, trials)
 
 
 @pytest.mark.parametrize(

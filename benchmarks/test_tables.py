@@ -14,13 +14,6 @@ CELLS = [(table, cell) for table in TABLES for cell in table.cells]
 RECORDED = sorted((bundled("benchmarks") / "results").glob("*/*.json"))
 RECORDED_PLACES = {(file.parent.name, file.name.partition(".seed-")[0]) for file in RECORDED}
 
-# Their recorded runs are no better than chance, which no remark excuses.
-AT_CHANCE = {
-    ("hatt", "snips", "5-shot", "fsid"),
-    ("hatt", "snips", "5-shot", "harmonic"),
-    ("mlman", "snips", "1-shot", "fsid"),
-}
-
 
 def is_rescored(table, cell):
     return (system := table.system(cell)) is not None and system.rescored
@@ -66,10 +59,7 @@ def test_erratum(table, cell, bench):
 
 
 @pytest.mark.parametrize(("table", "cell"), cases(is_recorded))
-def test_recorded_cell(table, cell, bench, request):
-    if cell.place in AT_CHANCE:
-        miss = pytest.mark.xfail(reason="at chance", raises=pytest.fail.Exception, strict=True)
-        request.applymarker(miss)
+def test_recorded_cell(table, cell, bench):
     bench.cell(table, cell)
 
 

@@ -4,17 +4,21 @@ python scripts/status_page.py > docs/status.md
 """
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
+from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import intentbench
+from intentbench.metrics.scores import score
 from intentbench.registry.papers import TRAINING_MINUTES, System
+from intentbench.results.recorded_runs import recorded_trials
 from intentbench.tables.cells import PrintedTable
 from intentbench.tables.judging import judge_cell
 from intentbench.tables.rendering import TableFormat, render
 
 OUR_MODELS = ("tfidf", "fast", "best")
+PLOTTED = ("protobert", "sman", "dnnc", "nli-fsl-4-epochs", "tfidf", "fast")
 HEAD = """\
 # The status of every cell
 
@@ -33,8 +37,16 @@ pytest -m benchmark --ib-tier full -k trained_cell --ib-record benchmarks/result
 
 Below, a cell is its printed figure, any measurement after an arrow, and its status. The last \
 three columns are not in the papers: they are [our own models](models.md) on the same splits, with \
-one seed.
+one seed. The papers' page lists [the stand-ins](papers.md#stand-ins), and says how \
+[the splits](papers.md#splits) depart from the papers'.
 """
+GROWING = """\
+## Kumar's growing label space
+
+Macro-F1 on the first novel intents of CLINC150, from five examples of each. The paper plots these \
+figures and prints none, so they are not among the cells.
+
+{table}"""
 
 
 class OurRows(PrintedTable):
@@ -68,10 +80,32 @@ def section(table, cells):
         [column(line[0]), *map(shown, line), *ours(table, printed)]
         for printed, *line in zip(table.cells, *by_system, strict=False)
     ]
-    notes = {f"- {c.system}: {c.note}": None for c in cells if c.note and c.measured is not None}
     body = render(["", *systems, *OUR_MODELS], rows, TableFormat.MARKDOWN)
     heading = f"## {table.name}: {table.entry.title}"
-    return "\n\n".join(filter(None, [heading, body, "\n".join(notes)]))
+    return "\n\n".join(filter(None, [heading, body, notes(table, cells)]))
+
+
+def notes(table, cells):
+    """Each remark once, after the cells that it is about."""
+    places = defaultdict(list)
+    for cell in cells:
+        if remark := table.remark(cell):
+            places[cell.system, remark.reason].append(column(cell))
+    return "\n".join(
+        f"- **{system}, {'; '.join(columns)}.** {reason}"
+        for (system, reason), columns in places.items()
+    )
+
+
+def growing_label_space(registry):
+    def figure(model, novel):
+        split = registry.split_name(f"clinc150/kumar-5-shot-novel-{novel}/fsid")
+        trials = recorded_trials(model, registry.model(model), split)
+        scores = [100 * score(trial.answers, 0.0)["macro_f1"] for trial in trials]
+        return f"{fmean(scores):.1f}" if scores else "not-run"
+
+    rows = [[str(novel), *(figure(model, novel) for model in PLOTTED)] for novel in range(5, 51, 5)]
+    return GROWING.format(table=render(["Novel intents", *PLOTTED], rows, TableFormat.MARKDOWN))
 
 
 def page():
@@ -83,7 +117,7 @@ def page():
     ]
     head = HEAD.format(counts=render(["Status", "Cells"], rows, TableFormat.MARKDOWN))
     sections = [section(OurRows(registry, name), cells) for name, cells in tables.items()]
-    return "\n".join([head, "\n\n".join(sections)])
+    return "\n".join([head, "\n\n".join([*sections, growing_label_space(registry)])])
 
 
 if __name__ == "__main__":
