@@ -52,7 +52,7 @@ class MlmanMatcher(Matcher):
         """
         lengths = in_own.sum(dim=1)
         vectors = []
-        for length in lengths.unique().tolist():
+        for length in sorted(set(lengths.tolist())):
             tokens = own[lengths == length, :length].flatten(0, 1)
             echo = masked_softmax(tokens @ others.mT, in_others[:, None], dim=2) @ others
             fused = self._fuse(tokens, echo)
