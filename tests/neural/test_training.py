@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -84,6 +85,22 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(name, fitted, interrupt
     assert fit().predict(TEXTS) == unbroken
     assert updates == [5, 6, 7, 8]
     assert not list((cache / "checkpoints").iterdir())
+
+
+def test_training_time_includes_each_part_before_a_checkpoint(
+    fitted, interrupt, updates, monkeypatch
+):
+    hour = 3600
+    monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=lambda: hour * len(updates)))
+
+    def fit():
+        return fitted("diet", BOT, **RESUMABLE["diet"])
+
+    interrupt(fit, at=2)
+    interrupt(fit, at=5)
+
+    assert fit().model.fit_seconds // hour == 5
+    assert fit().model.fit_seconds // hour == 0
 
 
 def test_another_process_resumes_a_killed_training(fitted, tiny_entry, updates, pytestconfig):

@@ -1,6 +1,7 @@
 """What the torch models share: their device, their seeding, their answers and their files."""
 
 import json
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -39,10 +40,12 @@ class NeuralModel(ABC):
         context: Context = NO_CONTEXT,
     ) -> None:
         self._intents = sorted(set(intents))
+        self.fit_seconds, started = 0.0, time.perf_counter()
         # The caller's generator is left as it was.
         with as_memory_error(), torch.random.fork_rng(devices=[]):
             seed_torch(seed)
             self._fit(Examples(list(texts), list(intents)), context, seed)
+        self._count_seconds(time.perf_counter() - started)
 
     def predict(
         self, texts: Sequence[str], candidates: Sequence[str] | None = None
@@ -95,7 +98,10 @@ class NeuralModel(ABC):
         name, settings = type(self).__name__, asdict(self)
         files = [file_stamps(each) for each in settings.values() if isinstance(each, str)]
         key = digest(name, settings, files, self.fingerprint(), _code_digest(), seed, data)
-        return Run(f"Training {name}", seed, Checkpoint(key, keep=keep))
+        return Run(f"Training {name}", seed, Checkpoint(key, keep=keep), self._count_seconds)
+
+    def _count_seconds(self, seconds: float) -> None:
+        self.fit_seconds += seconds
 
     @cached_property
     def _device(self) -> torch.device:

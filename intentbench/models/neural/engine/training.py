@@ -33,16 +33,18 @@ class Review:
 
 @dataclass(frozen=True)
 class Run:
-    """What tells one training from another."""
+    """What tells one training from another. `resumed` is told the seconds already trained."""
 
     label: str
     seed: int
     checkpoint: Checkpoint
+    resumed: Callable[[float], None] = lambda seconds: None
 
 
 @dataclass
 class _Standing:
     step: int = 0
+    seconds: float = 0.0
     best_step: int = 0
     best_score: float = -math.inf
     best_weights: dict[str, Tensor] = field(default_factory=dict)
@@ -64,7 +66,9 @@ def train(
     optimiser = Optimiser(network, plan, steps)
     with checkpoint.lock:
         standing = _resume(network, optimiser, checkpoint)
+        run.resumed(standing.seconds)
         first, saved_at = standing.step, time.monotonic()
+        started = saved_at - standing.seconds
         for step in track(range(first, steps), run.label, steps - first):
             # A seed for each step, so that a resumed training has no generator to restore.
             seed_torch(run.seed, step)
@@ -72,7 +76,7 @@ def train(
             for loss in losses(batches[step]):
                 torch.autograd.backward(loss)
             optimiser.update(step)
-            standing.step = step + 1
+            standing.step, standing.seconds = step + 1, time.monotonic() - started
             if review and standing.step % review.every == 0:
                 _review(network, review, standing)
                 if standing.step - standing.best_step >= review.patience * review.every:
@@ -85,7 +89,7 @@ def train(
         if not checkpoint.keep:
             checkpoint.discard()
         elif first < steps:
-            _save(network, {}, _Standing(steps), checkpoint)
+            _save(network, {}, _Standing(steps, standing.seconds), checkpoint)
     network.eval().zero_grad()
 
 
@@ -112,7 +116,7 @@ def _review(network: nn.Module, review: Review, standing: _Standing) -> None:
 def _save(
     network: nn.Module, moments: dict[str, Tensor], standing: _Standing, checkpoint: Checkpoint
 ) -> None:
-    figures = [standing.step, standing.best_step, standing.best_score]
+    figures = [standing.step, standing.seconds, standing.best_step, standing.best_score]
     checkpoint.write(
         {
             "network": network.state_dict(),
@@ -129,5 +133,5 @@ def _resume(network: nn.Module, optimiser: Optimiser, checkpoint: Checkpoint) ->
     network.load_state_dict(parts["network"])
     optimiser.restore(parts.get("optimiser", {}))
     best = {name: each.clone() for name, each in parts.get("best", {}).items()}
-    step, best_step, best_score = parts["standing"]["figures"].tolist()
-    return _Standing(int(step), int(best_step), best_score, best)
+    step, seconds, best_step, best_score = parts["standing"]["figures"].tolist()
+    return _Standing(int(step), seconds, int(best_step), best_score, best)
