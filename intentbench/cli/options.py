@@ -2,14 +2,13 @@
 
 import functools
 import inspect
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from intentbench.errors import InputError
+from intentbench.cli.settings import parse_settings as parse_settings
 
 DataArgument = Annotated[
     str, typer.Argument(metavar="DATA", help="A split's name, or a file, folder or zip.")
@@ -72,17 +71,3 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     with_flags.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {each.name: each.annotation for each in own + added}
     return with_flags
-
-
-def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
-    """Each value is read as TOML, or else taken as text."""
-    settings = {}
-    for assignment in assignments or ():
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise InputError(f'--set {assignment}: has no value. Write it as "{name}=VALUE".')
-        try:
-            settings[name.strip()] = tomllib.loads(f"value = {value}")["value"]
-        except tomllib.TOMLDecodeError:
-            settings[name.strip()] = value
-    return settings
