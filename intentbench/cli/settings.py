@@ -1,20 +1,29 @@
 """Reads the values of `--set NAME=VALUE`."""
 
-import tomllib
+import json
 from typing import Any
 
 from intentbench.errors import InputError
 
 
 def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
-    """Each value is read as TOML, or else taken as text."""
+    """Each value is read as TOML, unless it is not TOML or the model's setting takes text."""
     settings = {}
     for assignment in assignments or ():
         name, equals, value = assignment.partition("=")
         if not equals:
             raise InputError(f'--set {assignment}: has no value. Write it as "{name}=VALUE".')
-        try:
-            settings[name.strip()] = tomllib.loads(f"value = {value}")["value"]
-        except tomllib.TOMLDecodeError:
-            settings[name.strip()] = value
+        settings[name.strip()] = _read(value)
     return settings
+
+
+def _read(spelling: str) -> Any:
+    from intentbench.models.settings import Unquoted
+
+    try:
+        value = Unquoted(spelling).as_toml
+        # Settings are kept as JSON, which has no dates, so a date stays text.
+        json.dumps(value)
+    except (ValueError, TypeError):
+        return spelling
+    return value if isinstance(value, str) else Unquoted(spelling)

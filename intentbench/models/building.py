@@ -10,6 +10,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from intentbench.errors import InputError, MissingExtraError, suggest
 from intentbench.models.protocol import IntentModel
+from intentbench.models.settings import settled
 from intentbench.registry.models import ModelEntry
 
 
@@ -43,6 +44,9 @@ def _checked_settings(name: str, entry: ModelEntry, model_class: Any) -> dict[st
     signature = inspect.signature(model_class)
     parameters = signature.parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    # Settled in the entry itself, since results and trained models are filed under its settings.
+    for setting, value in entry.settings.items():
+        entry.settings[setting] = settled(value, parameters.get(setting))
     settings: dict[str, Any] = dict(entry.settings)
     for setting, value in entry.settings.items():
         if setting not in parameters:
@@ -56,7 +60,10 @@ def _checked_settings(name: str, entry: ModelEntry, model_class: Any) -> dict[st
                 adapter = TypeAdapter[Any](parameters[setting].annotation)
                 settings[setting] = adapter.validate_python(value)
         except ValidationError as error:
-            problem = error.errors()[0]["msg"]
+            fault = error.errors()[0]
+            problem = fault["msg"] + (
+                ". Put it in quotes" if fault["type"] == "string_type" else ""
+            )
             raise InputError(f'Model "{name}", setting "{setting}": {problem}.') from error
     try:
         signature.bind(**settings)
