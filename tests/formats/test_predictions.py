@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from intentbench.data.formats.predictions import read_predictions
+from intentbench.data.formats.predictions import read_answers
 from intentbench.errors import DataWarning, InputError
 from intentbench.registry.base import ReadOptions
 
@@ -13,7 +13,7 @@ ANSWERS = [("hi", "greet", "bye", 0.35), ("eh", None, "greet", 0.2), ("ciao", "b
 def answers(path, **options):
     return [
         (answer.row.text, answer.row.intent, answer.predicted, answer.confidence)
-        for answer in read_predictions(path, ReadOptions(**options))
+        for answer in read_answers(path, ReadOptions(**options))
     ]
 
 

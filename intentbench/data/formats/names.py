@@ -1,5 +1,6 @@
 """Names as people type them, and the ones that mean out of scope."""
 
+import re
 import unicodedata
 from functools import lru_cache
 
@@ -13,6 +14,7 @@ LUIS_NONE = "None"
 _OUT_OF_SCOPE_SPELLINGS = frozenset(
     {"outofscope", "oos", "outofdomain", "ood", "nonodesdetected", "nlufallback"}
 )
+_WHOLE_NUMBER = re.compile(r"(-?)0*(\d{1,20})(?:[.,]0+)?")
 
 
 @lru_cache(maxsize=4096)
@@ -25,3 +27,9 @@ def fold(name: str) -> str:
 def spells_out_of_scope(label: str) -> bool:
     """Whether a table's label is one of the usual ways to write out of scope."""
     return fold(label) in _OUT_OF_SCOPE_SPELLINGS
+
+
+def plain_number(name: str) -> str:
+    """A whole number in its shortest spelling, so `4.0` and `04` give `4`. Other names stay."""
+    number = _WHOLE_NUMBER.fullmatch(name)
+    return number[1] + number[2] if number else name

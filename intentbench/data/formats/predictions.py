@@ -7,6 +7,7 @@ from pathlib import Path
 
 from intentbench.data.formats.catalogue import TABLE_READERS, check_format, identify
 from intentbench.data.formats.names import fold
+from intentbench.data.formats.predicted_names import with_true_names
 from intentbench.data.formats.problems import listing, quoted, warn, warn_at
 from intentbench.data.formats.reader import NO_OPTIONS
 from intentbench.data.formats.source import open_source
@@ -24,6 +25,11 @@ _SUMMARY_WORDS = ("total", "grandtotal", "sum", "average", "mean")
 
 
 def read_predictions(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Answer]:
+    """The answers to score: each guess is spelled as the true intent that it stands for."""
+    return with_true_names(read_answers(path, options), str(path))
+
+
+def read_answers(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Answer]:
     """An answer for every row of the table, in order. An empty intent or guess is out of scope."""
     check_format(options.format)
     source = open_source(path, options.encoding)
