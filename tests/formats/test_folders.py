@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from intentbench.data.formats import read_rows
+from intentbench.data.formats.folders import would_read
 from intentbench.errors import DataWarning, InputError
 
 NLU = "nlu:\n- intent: greet\n  examples: |\n    - hi\n"
@@ -111,3 +112,49 @@ def test_a_zip_that_is_cut_short_is_an_error(write, write_zip, read):
     whole = write_zip("whole.zip", {"nlu.yml": NLU}).read_bytes()
     with pytest.raises(InputError, match=r"cut\.zip: cannot unpack"):
         read(write("cut.zip", whole[:-30]))
+
+
+@pytest.mark.parametrize("root", ["", "bots/shop/"])
+def test_the_root_of_a_rasa_project_gives_its_data_folder(write_many, read, root):
+    files = {
+        "data/nlu.yml": NLU,
+        "train_test_split/training_data.yml": NLU,
+        "tests/test_nlu.yml": NLU,
+        "results/intent_report.json": {"greet": {"precision": 1}},
+        "actions/intents.json": '{"intents": [',
+    }
+    with pytest.warns(DataWarning, match=r"left out .*test_nlu\.yml, .*training_data\.yml, since"):
+        assert read(write_many({root + name: text for name, text in files.items()})) == HI
+
+
+def test_a_project_that_keeps_its_examples_outside_data_is_read_whole(write_many, read):
+    files = {"nlu.yml": NLU, "domain.yml": "intents: []\n", "data/stories.yml": "stories: []\n"}
+    assert read(write_many(files)) == HI
+
+
+def test_what_intentbench_wrote_is_never_training_data(write_many, read):
+    run = {"format": "intentbench run", "intents": [{"name": "a", "examples": ["b"]}]}
+    assert read(write_many({"nlu.yml": NLU, "run.json": run})) == HI
+
+
+@pytest.mark.parametrize(
+    ("folder", "file", "expected"),
+    [
+        ("bot/data", "bot/data/de.csv", True),
+        ("bot/data", "bot/data/new/deeper/de.YML", True),
+        ("bot/data", "bot/data/../data/nlu.yml", True),
+        ("bot/data", "linked/de.csv", True),
+        ("bot/data", "bot/data/report.html", False),
+        ("bot/data", "bot/data/.cache/de.csv", False),
+        ("bot/data", "bot/de.csv", False),
+        ("bot", "bot/data/de.csv", True),
+        ("bot", "bot/de.csv", False),
+        ("bot/data/nlu.yml", "bot/data/de.csv", False),
+    ],
+)
+def test_whether_a_new_file_would_be_read(write, tmp_path, folder, file, expected):
+    write("bot/data/nlu.yml", NLU)
+    write("bot/domain.yml", "intents: []\n")
+    (tmp_path / "linked").mkdir()
+    (tmp_path / "bot/data/more").symlink_to(tmp_path / "linked")
+    assert would_read(tmp_path / folder, tmp_path / file) is expected

@@ -112,6 +112,11 @@ def _json_format(source: Source) -> str | None:
         if named_json or not source.suffix or source.suffix == ".txt":
             raise
         return None  # a table or YAML may start with a bracket too
+    if root.has("format") and str(root["format"].value).startswith("intentbench "):
+        raise UnrecognisedError(
+            f"{source.name}: was written by intentbench, and is not training data. "
+            "Name the file that it was made from."
+        )
     for name, has_shape in _JSON_SHAPES.items():
         if has_shape(root):
             return name

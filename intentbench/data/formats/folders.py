@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from intentbench.data.formats import limits
 from intentbench.data.formats.archive import Archive
+from intentbench.data.formats.projects import RasaProjects
 from intentbench.data.formats.source import Loader, Source, read_file, unreadable
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".parquet")
@@ -16,8 +17,31 @@ DOCUMENT_SUFFIXES = (".yml", ".yaml", ".json", ".md", ".lu")
 _TOOL_FOLDERS = ("__MACOSX", "__pycache__", "node_modules", "site-packages")
 
 
+def would_read(folder: Path, file: Path) -> bool:
+    """Whether a training file at `file`, which need not exist, is opened when `folder` is read."""
+    if not folder.is_dir():
+        return False
+    target = file.resolve()
+    # Links give one file several names, and any of them may be the one that is read.
+    paths = []
+    for parent, names in _listing(folder):
+        paths += [parent / name for name in names if (parent / name).resolve() == target]
+        if target.is_relative_to(real := parent.resolve()):
+            parts = target.relative_to(real).parts
+            if parts and not any(map(_is_ignored, parts)) and not (real / parts[0]).is_dir():
+                paths.append(parent.joinpath(*parts))
+    projects = RasaProjects(folder, folder_sources(folder, None))
+    return any(
+        path.suffix.lower() in (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES)
+        and not projects.leave_out(path)
+        for path in paths
+    )
+
+
 def folder_sources(folder: Path, encoding: str | None) -> Iterator[Source]:
-    return _sources(((path, partial(read_file, path)) for path in _walk(folder)), encoding)
+    paths = (parent / name for parent, names in _listing(folder) for name in names)
+    files = ((path, partial(read_file, path)) for path in paths if not path.is_fifo())
+    return _sources(files, encoding)
 
 
 def zip_sources(path: Path, archive: Archive, encoding: str | None) -> Iterator[Source]:
@@ -38,7 +62,9 @@ def _sources(files: Iterable[tuple[Path, Loader]], encoding: str | None) -> Iter
     return (Source(path, load, encoding, listing) for path, load in ordered)
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _listing(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder that is entered, with the names of its files."""
+
     def refuse(error: OSError) -> None:
         raise unreadable(error.filename, error)
 
@@ -53,8 +79,7 @@ def _walk(folder: Path) -> Iterator[Path]:
         folders[:] = sorted(name for name in folders if not _is_ignored(name))
         count += len(files) + len(folders)
         limits.FILES.check(count, str(folder))
-        paths = (Path(parent, name) for name in files if not _is_ignored(name))
-        yield from (path for path in paths if not path.is_fifo())
+        yield Path(parent), [name for name in files if not _is_ignored(name)]
 
 
 def _is_ignored(name: str) -> bool:

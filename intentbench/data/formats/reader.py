@@ -1,7 +1,9 @@
 """Read rows from a file, a folder or a zip."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from intentbench.data.formats.archive import Archive, is_zip
@@ -13,7 +15,8 @@ from intentbench.data.formats.folders import (
     folder_sources,
     zip_sources,
 )
-from intentbench.data.formats.problems import MalformedError, UnrecognisedError, warn
+from intentbench.data.formats.problems import MalformedError, UnrecognisedError, listing, warn
+from intentbench.data.formats.projects import RasaProjects
 from intentbench.data.formats.source import Source, open_source
 from intentbench.data.formats.tables import headers
 from intentbench.data.formats.tables.grid import Grid
@@ -38,9 +41,11 @@ def read_rows(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Row]:
     passed_over: list[InputError] = []
     source = open_source(path, options.encoding)
     if source is None:
-        passed_over = _read_many(folder_sources(path, options.encoding), options, collector)
+        members = partial(folder_sources, path, options.encoding)
+        passed_over = _read_many(_training_files(path, members), options, collector)
     elif is_zip(source) and not (archive := Archive(source)).is_workbook:
-        passed_over = _read_many(zip_sources(path, archive, options.encoding), options, collector)
+        members = partial(zip_sources, path, archive, options.encoding)
+        passed_over = _read_many(_training_files(path, members), options, collector)
     else:
         _read_one(source, options, collector)
     rows = collector.finish()
@@ -51,6 +56,23 @@ def read_rows(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Row]:
     for problem in passed_over:
         warn(f"Left out {problem}")
     return rows
+
+
+def _training_files(top: Path, members: Callable[[], Iterator[Source]]) -> Iterator[Source]:
+    projects = RasaProjects(top, members())
+    copies = []
+    for source in members():
+        if not projects.leave_out(source.path):
+            yield source
+            continue
+        with suppress(InputError):
+            if _member_format(source, NO_OPTIONS) in (*VENDOR_READERS, "csv", "xlsx"):
+                copies.append(str(source.path.relative_to(top)))
+    if copies:
+        warn(
+            f"{top}: left out {listing(copies)}, since a Rasa project trains on its data/ "
+            "folder alone. Name that folder to confirm it."
+        )
 
 
 def _read_one(source: Source, options: ReadOptions, collector: Collector) -> None:
