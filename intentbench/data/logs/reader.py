@@ -1,0 +1,113 @@
+"""Reads a log, whichever kind of file it is."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from intentbench.data.formats import limits
+from intentbench.data.formats.archive import Archive, is_zip
+from intentbench.data.formats.json_tree import parse_json
+from intentbench.data.formats.problems import MalformedError
+from intentbench.data.formats.source import Source, open_source
+from intentbench.data.formats.tables import parquet, workbook
+from intentbench.data.formats.tables.grid import Grid, Record
+from intentbench.data.formats.tree import Node
+from intentbench.data.formats.utterance import clean
+from intentbench.data.logs.dates import read_days
+from intentbench.data.logs.message import Logged, Message
+from intentbench.data.logs.tables import Choice, delimited_grids, opens_as_a_table, table_messages
+from intentbench.data.logs.vendors import records_in, vendor_messages
+from intentbench.errors import InputError
+from intentbench.registry.base import ReadOptions
+
+NO_OPTIONS = ReadOptions()
+
+_EXPECTED = (
+    "Give a .txt file with a message on each line, a table with a text column, or a log of Rasa, "
+    "Dialogflow or Watson."
+)
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_TRAINING_SUFFIXES = (".yml", ".yaml", ".md", ".lu")
+_OPENS_AS_JSON = re.compile(r'\s*+(?:\{\s*+"|\[\s*+["{])')
+
+
+def read_log(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Message]:
+    """The users' messages in a log, in the order written and with their repeats.
+
+    Of `options`, only `text_column` and `encoding` count. A log with no message is an error.
+    """
+    source = open_source(path, options.encoding)
+    if source is None:
+        raise InputError(f"{path}: is a folder, but a log is one file. {_EXPECTED}")
+    logged = _logged(source, options.text_column)
+    limits.ROWS.check(len(logged), source.name)
+    messages = [
+        Message(clean(each.text, source.name, each.line), source.name, each.line, day)
+        for each, day in zip(logged, read_days(logged, source.name), strict=True)
+    ]
+    if not messages:
+        raise InputError(f"{path}: holds no messages. {_EXPECTED}")
+    return messages
+
+
+def read_grids(source: Source, choice: Choice = None) -> list[Grid]:
+    """The cells of a Parquet file, a workbook, or a CSV or TSV file."""
+    if source.data.startswith(parquet.SIGNATURE):
+        return parquet.read_parquet(source)
+    if not is_zip(source):
+        return delimited_grids(source, choice)
+    if not Archive(source).is_workbook:
+        raise InputError(f"{source.name}: is a zip, but no xlsx workbook. Unpack or convert it.")
+    return workbook.read_workbook(source)
+
+
+def _logged(source: Source, choice: Choice) -> list[Logged]:
+    if source.data.startswith(parquet.SIGNATURE) or is_zip(source):
+        return table_messages(read_grids(source), choice)
+    if source.suffix in _TRAINING_SUFFIXES:
+        raise InputError(f"{source.name}: is named like training data, not a log. {_EXPECTED}")
+    if (records := _json_records(source)) is not None:
+        from_vendor = vendor_messages(records, source.name) if choice is None else []
+        return from_vendor or table_messages([_grid(source.name, records)], choice)
+    if source.suffix in (".csv", ".tsv") or opens_as_a_table(source, choice):
+        return table_messages(read_grids(source, choice), choice)
+    lines = enumerate(source.lines, start=1)
+    return [Logged(line, number) for number, line in lines if line.strip()]
+
+
+def _json_records(source: Source) -> list[Node] | None:
+    """The records of JSON or JSON Lines, or None for text that is neither."""
+    is_named_json = source.suffix in _JSON_SUFFIXES
+    if not source.text.strip() or not (is_named_json or _OPENS_AS_JSON.match(source.text)):
+        return None
+    try:
+        return [record for value in _json_values(source) for record in records_in(value)]
+    except MalformedError:
+        if is_named_json:
+            raise
+        return None
+
+
+def _json_values(source: Source) -> Iterator[Node]:
+    first, _, rest = source.text.lstrip().partition("\n")
+    if not (rest.strip() and first.rstrip().endswith(("}", "]", '"')) and first[1:].strip()):
+        yield source.json
+        return
+    source.check_value_count(",[{")
+    for number, line in enumerate(source.lines, start=1):
+        if line.strip():
+            yield parse_json(line, source.name, number)
+
+
+def _grid(file: str, records: Sequence[Node]) -> Grid:
+    """Records as a table. A lone string is a message, and a nested value is no cell."""
+    rows = [each.value if isinstance(each.value, dict) else {"text": each} for each in records]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    limits.COLUMNS.check(len(names), file)
+    limits.VALUES.check(len(names) * len(rows), file)
+    table = []
+    for record, row in zip(records, rows, strict=True):
+        nodes = [row.get(name) or Node("", file, record.line) for name in names]
+        cells = [node.value if isinstance(node.value, str) else "" for node in nodes]
+        table.append(Record(record.line, cells, [node.line for node in nodes]))
+    return Grid(file, table, names)
