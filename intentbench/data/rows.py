@@ -48,10 +48,47 @@ def canonical_order(rows: Iterable[Row]) -> list[Row]:
 
 
 def normalise(text: str) -> str:
-    """The form under which texts count as duplicates: no case, punctuation or extra spaces."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    unpunctuated = "".join(char for char in folded if unicodedata.category(char)[0] != "P")
-    return " ".join(unpunctuated.split()) or " ".join(folded.split())
+    """The form under which texts count as duplicates.
+
+    It has no case, extra spaces or sentence punctuation. A mark that is part of a name or a
+    number stays, so `C#` is not `C`, `1.50` is not `150`, and `-5` is not `5`.
+    """
+    folded = _folded(text)
+    pieces = _MEANINGFUL_MARK.split(folded)
+    pieces[::2] = [piece.translate(_NO_PUNCTUATION) for piece in pieces[::2]]
+    return " ".join("".join(pieces).split()) or folded
+
+
+def unpunctuated(text: str) -> str:
+    """A looser form than `normalise`'s, with no punctuation at all."""
+    folded = _folded(text)
+    return " ".join(folded.translate(_NO_PUNCTUATION).split()) or folded
+
+
+def _folded(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+class _NoPunctuation(dict[int, str]):
+    """A table for `str.translate` that drops what Unicode calls punctuation."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = "" if unicodedata.category(chr(code))[0] == "P" else chr(code)
+        return self[code]
+
+
+_NO_PUNCTUATION = _NoPunctuation()
+_MEANINGFUL_MARK = re.compile(
+    r"""(
+        (?<=\w)\#                            # C#
+      | (?<=\d)[%‰٪] | (?<=\d[ ])[%‰٪]       # 5% and 5 %
+      | (?<=\d)[-‐–.,:/*٫](?=\d)             # 1.50, 1,50, 3:30, 1/2 and 2-3
+      | (?<=\d[ ])[-–/*](?=[ ]\d)            # 6 / 2
+      | (?<![\w.,!?–-])[-‐–](?=[$€£¥.]?\d)   # -5 and -$5
+      | (?<![\w.,!?)])\.(?=\d)               # .5
+    )""",
+    re.VERBOSE,
+)
 
 
 def intent_words(intent: str) -> str:
