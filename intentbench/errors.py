@@ -1,13 +1,26 @@
 """Errors that a user can act on. Each gives the place, the problem and the next step."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+# Control characters but the tab and the line feed, marks that reorder text, and lone surrogates.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def escaped(text: str) -> str:
+    """The text with whatever could restyle or reorder a terminal spelt out, as Python spells it."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 class IntentbenchError(Exception):
     """Shown as a message, with no traceback; the command exits with `exit_status`."""
 
     exit_status = 2
+
+    def __str__(self) -> str:
+        """Safe for a terminal, whoever prints it: a command, pytest or a traceback."""
+        return escaped(super().__str__())
 
 
 class InputError(IntentbenchError):
@@ -45,6 +58,9 @@ class ChecksumError(UnavailableError):
 
 class DataWarning(UserWarning):
     """Something in the data deserves a look, but the work can go on."""
+
+    def __str__(self) -> str:
+        return escaped(super().__str__())
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -1,12 +1,13 @@
 """The `intentbench` command."""
 
-import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Annotated
 
 import typer
 
+import intentbench
 from intentbench.cli import (
     audit,
     browse,
@@ -19,11 +20,13 @@ from intentbench.cli import (
     run,
     trained,
 )
-from intentbench.cli.output import warn
-from intentbench.errors import IntentbenchError
+from intentbench.cli.exits import Commands, exit_statuses
+from intentbench.cli.output import say, warn
+from intentbench.cli.streams import tolerant_streams
 from intentbench.support.interrupts import prompt_interrupts
 
 app = typer.Typer(
+    cls=Commands,
     help="pytest for intent detection.\n\nTry: intentbench run",
     no_args_is_help=True,
     add_completion=False,
@@ -45,13 +48,24 @@ app.command()(merge.merge)
 app.add_typer(cache.app, name="cache")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"intentbench {intentbench.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _own_flags(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """The flags that come before a command's name."""
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
-    with _plain_warnings(), prompt_interrupts():
-        try:
-            app(arguments, prog_name="intentbench")
-        except IntentbenchError as error:
-            typer.echo(f"Error: {error}", err=True)
-            sys.exit(error.exit_status)
+    with tolerant_streams(), exit_statuses(), _plain_warnings(), prompt_interrupts():
+        app(arguments, prog_name="intentbench")
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import FAILED, print_json
+from intentbench.cli.output import FAILED, print_json, say
 
 
 class FailOn(StrEnum):
@@ -41,6 +41,6 @@ def audit(
         keys = ("kind", "severity", "places", "message")
         print_json({"findings": [{key: getattr(each, key) for key in keys} for each in findings]})
     else:
-        typer.echo(findings_text(findings, everything=everything))
+        say(findings_text(findings, everything=everything))
     if any(fail_on in {FailOn.WARNING, finding.severity} for finding in findings):
         raise typer.Exit(FAILED)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import print_json
+from intentbench.cli.output import print_json, say
 
 
 class Kind(StrEnum):
@@ -57,7 +57,7 @@ def show(
         return
     counts = f"{len(groups):,} intents, {utterances:,} utterances, {out_of_scope:,} out of scope"
     counts += f"; {len(split.test):,} test rows" if split.test else ""
-    typer.echo(wrapped(f"{data}: {counts}") + "\n")
+    say(wrapped(f"{data}: {counts}") + "\n")
     if rows:
         # A file's folder goes above its rows, which leaves the width to their text.
         files: dict[str, list[list[str]]] = {}
@@ -69,10 +69,10 @@ def show(
             f"{wrapped(title)}\n{render(['intent', 'text', 'place'], listed)}"
             for title, listed in files.items()
         )
-        typer.echo("\n\n".join(tables))
+        say("\n\n".join(tables))
     else:
         sizes = [[intent, str(len(group))] for intent, group in groups.items()]
-        typer.echo(render(["intent", "utterances"], sizes))
+        say(render(["intent", "utterances"], sizes))
 
 
 def list_entries(kind: Kind, as_json: flags.Json = False) -> None:
@@ -93,4 +93,4 @@ def list_entries(kind: Kind, as_json: flags.Json = False) -> None:
     width = max(shutil.get_terminal_size().columns, indent + 20)
     for entry in entries:
         line = entry["name"].ljust(indent) + entry.get("description", "")
-        typer.echo(textwrap.fill(line, width, subsequent_indent=" " * indent))
+        say(textwrap.fill(line, width, subsequent_indent=" " * indent))

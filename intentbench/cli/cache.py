@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import print_json
+from intentbench.cli.output import print_json, say
 from intentbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,6 +80,6 @@ def _print(heading: str, usage: "list[CacheUsage]", *, as_json: bool) -> None:
     if as_json:
         print_json({"folder": str(cache_root()), "bytes": total, "kinds": list(map(asdict, usage))})
         return
-    typer.echo(f"{heading} {decimal(total)} in {cache_root()}")
+    say(f"{heading} {decimal(total)} in {cache_root()}")
     if rows := [[e.kind, f"{e.files:,}", f"{e.bytes / 1e6:,.1f}"] for e in usage if e.files]:
-        typer.echo("\n" + render(["kind", "files", "MB"], rows))
+        say("\n" + render(["kind", "files", "MB"], rows))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import print_json
+from intentbench.cli.output import print_json, say
 from intentbench.errors import InputError
 
 
@@ -37,4 +37,4 @@ def convert(
     if as_json:
         print_json({"out": str(destination), "rows": len(rows)})
     else:
-        typer.echo(f"Wrote {len(rows):,} rows to {destination}")
+        say(f"Wrote {len(rows):,} rows to {destination}")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import FAILED, print_json, row_json, warn
+from intentbench.cli.output import FAILED, print_json, row_json, say, warn
 from intentbench.errors import InputError
 
 
@@ -37,8 +37,8 @@ def init(
         warn(verdict.warnings)
         print_json({"config": PROJECT_FILE, "baseline": baseline, "metrics": verdict.metrics})
         return
-    typer.echo(gate_text(verdict))
-    typer.echo(f"\nCommit {PROJECT_FILE} and {baseline}.\nThen, in CI: pytest -m benchmark")
+    say(gate_text(verdict))
+    say(f"\nCommit {PROJECT_FILE} and {baseline}.\nThen, in CI: pytest -m benchmark")
 
 
 def compare(
@@ -89,6 +89,6 @@ def compare(
             }
         )
     else:
-        typer.echo(comparison_text(comparison))
+        say(comparison_text(comparison))
     if comparison.regression:
         raise typer.Exit(FAILED)

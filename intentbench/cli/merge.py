@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import FAILED, print_json
+from intentbench.cli.output import FAILED, print_json, say
 
 
 def merge(
@@ -35,11 +35,11 @@ def merge(
         )
     else:
         rows = [[case.name, case.measured, case.expected, case.status] for case in cases]
-        typer.echo(render(["case", "measured", "expected", "status"], rows))
+        say(render(["case", "measured", "expected", "status"], rows))
         for case in filter(lambda case: case.failed, cases):
             lines = [f"FAILED {case.name}", *case.message.splitlines()]
-            typer.echo("\n" + "\n".join(map(terminal_safe, lines)))
+            say("\n" + "\n".join(map(terminal_safe, lines)))
         counts = sorted(Counter(case.status for case in cases).items())
-        typer.echo("\n" + ", ".join(f"{count:,} {status}" for status, count in counts))
+        say("\n" + ", ".join(f"{count:,} {status}" for status, count in counts))
     if not merged.passed:
         raise typer.Exit(FAILED)

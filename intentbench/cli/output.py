@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from intentbench.errors import escaped
+
 if TYPE_CHECKING:
     from intentbench.data.rows import Row
 
@@ -13,8 +15,13 @@ if TYPE_CHECKING:
 FAILED = 1
 
 
+def say(text: str, *, err: bool = False) -> None:
+    """Print text that may quote the user's. Every command prints through this."""
+    typer.echo(escaped(text), err=err)
+
+
 def print_json(document: object) -> None:
-    typer.echo(json.dumps(document, indent=2))
+    say(json.dumps(document, indent=2))
 
 
 def row_json(row: "Row") -> dict[str, object]:
@@ -25,7 +32,7 @@ def warn(messages: Iterable[str]) -> None:
     from intentbench.tables.rendering import terminal_safe
 
     for message in messages:
-        typer.echo(f"Warning: {terminal_safe(message)}", err=True)
+        say(f"Warning: {terminal_safe(message)}", err=True)
 
 
 def percent(fraction: float | None, spread: float | None = None) -> str:

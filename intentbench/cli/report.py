@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import print_json
+from intentbench.cli.output import print_json, say
 
 
 @flags.reads_files
@@ -68,6 +68,6 @@ def report(
         print_json({"out": str(out), "figures": list(map(str, written.figures)), "gates": gates})
         return
     for name, passed in gates.items():
-        typer.echo(f'Gate "{name}" {"passed" if passed else "failed"}.')
+        say(f'Gate "{name}" {"passed" if passed else "failed"}.')
     exported = f" and {len(written.figures)} files in {figures}" if figures else ""
-    typer.echo(f"Wrote {out}{exported}")
+    say(f"Wrote {out}{exported}")

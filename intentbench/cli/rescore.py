@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import percent, print_json
+from intentbench.cli.output import percent, print_json, say
 from intentbench.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def score(
         print_json({"metrics": metrics})
     else:
         rows = [[metric, percent(figure)] for metric, figure in metrics.items()]
-        typer.echo(render(["metric", "percent"], rows))
+        say(render(["metric", "percent"], rows))
 
 
 def table(
@@ -62,7 +62,7 @@ def table(
         print_json({"cells": [vars(cell) for cell in cells]})
         return
     if chosen is not TableFormat.PLAIN:
-        typer.echo(render(CELL_COLUMNS, list(map(attrgetter(*CELL_COLUMNS), cells)), chosen))
+        say(render(CELL_COLUMNS, list(map(attrgetter(*CELL_COLUMNS), cells)), chosen))
         return
     # A table for each metric, under what all its cells share, fits a terminal.
     tables = []
@@ -72,7 +72,7 @@ def table(
         columns = [each for each in CELL_COLUMNS if each not in shared]
         title = "; ".join([name, *(f"{each}: {getattr(alike[0], each)}" for each in shared)])
         tables += [wrapped(title), render(columns, list(map(attrgetter(*columns), alike)))]
-    typer.echo("\n".join(["\n\n".join(tables), *map(wrapped, _footnotes(cells))]))
+    say("\n".join(["\n\n".join(tables), *map(wrapped, _footnotes(cells))]))
 
 
 def _footnotes(cells: "list[JudgedCell]") -> list[str]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import duration, percent, print_json, row_json
+from intentbench.cli.output import duration, percent, print_json, row_json, say
 
 if TYPE_CHECKING:
     from intentbench.metrics.summary import Summary
@@ -66,12 +66,12 @@ def run(
     if as_json:
         print_json({"results": list(map(_as_json, summaries, advice))})
         return
-    typer.echo(_comparison(summaries))
+    say(_comparison(summaries))
     if not test and not folds:
         for line in _published(data):
-            typer.echo(line)
+            say(line)
     for section in _breakdown(summaries, advice, everything=everything):
-        typer.echo(f"\n{section}")
+        say(f"\n{section}")
 
 
 def _print_plan(trainings: "list[PlannedTraining]", *, as_json: bool) -> None:
@@ -80,7 +80,7 @@ def _print_plan(trainings: "list[PlannedTraining]", *, as_json: bool) -> None:
     if as_json:
         print_json({"trainings": list(map(asdict, trainings))})
     else:
-        typer.echo(plan_text(trainings))
+        say(plan_text(trainings))
 
 
 def _as_json(summary: "Summary", advice: "Advice | None") -> dict[str, object]:

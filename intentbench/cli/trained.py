@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import percent, print_json
+from intentbench.cli.output import percent, print_json, say
 
 
 @flags.reads_files
@@ -30,7 +30,7 @@ def train(
     if as_json:
         print_json({"data": data, "model": model, "out": str(out)})
     else:
-        typer.echo(f"Kept {model}, trained on {data}, in {out}")
+        say(f"Kept {model}, trained on {data}, in {out}")
 
 
 def predict(
@@ -56,4 +56,4 @@ def predict(
             [text, each.intent or OUT_OF_SCOPE_NAME, percent(each.confidence)]
             for text, each in pairs
         ]
-        typer.echo(render(["text", "intent", "confidence"], rows))
+        say(render(["text", "intent", "confidence"], rows))

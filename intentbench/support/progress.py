@@ -15,6 +15,8 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
+from intentbench.errors import escaped
+
 Item = TypeVar("Item")
 Advance = Callable[[int], None]
 
@@ -27,7 +29,7 @@ def progress(label: str, total: int) -> Iterator[Advance]:
 
     A terminal gets a bar. A log gets a line every ten seconds, so quick work stays silent.
     """
-    console = Console(stderr=True)
+    console, label = Console(stderr=True), escaped(label)
     if not console.is_terminal or total == 1:
         yield _line_logger(console, label, total)
         return
@@ -52,7 +54,7 @@ def track(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
 
 def announce(line: str) -> None:
     """Say what is being waited for, where no share of it can be told."""
-    Console(stderr=True).out(line, highlight=False)
+    Console(stderr=True).out(escaped(line), highlight=False)
 
 
 def _line_logger(console: Console, label: str, total: int) -> Advance:

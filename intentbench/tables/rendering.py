@@ -17,6 +17,7 @@ from rich.text import Text
 from tabulate import tabulate
 
 from intentbench.data.formats.writers import spreadsheet_safe
+from intentbench.errors import escaped
 
 Value = str | float | None
 
@@ -60,8 +61,8 @@ def render(
 
 
 def terminal_safe(text: str) -> str:
-    """On one line, and with no control characters, which could restyle or reorder a terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+", " ", text)
+    """On one line, without marks of direction, and with control characters spelt out."""
+    return escaped(re.sub(r"[\t-\r\x85\u2028-\u202e\u2066-\u2069]+", " ", text))
 
 
 def markdown_safe(text: str) -> str:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from intentbench.errors import escaped
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -12,6 +14,10 @@ class Verdict:
     measured: str = ""
     expected: str = ""
     status: str = ""
+
+    def __post_init__(self) -> None:
+        # pytest prints a failure's message as it is, and a message may quote users' text.
+        object.__setattr__(self, "message", escaped(self.message))
 
 
 @dataclass(frozen=True)
