@@ -7,6 +7,7 @@ from intentbench.data.rows import Answer, Row
 WORDS = ["card", "lost", "my", "pay", "bill", "new", "help", "where", "ship", "order", "now"]
 INTENTS = ["zoo", "bank", "music", "faq/wifi", "faq/parking", "Bank"]
 
+seeds = st.integers(0, 2**32)
 texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=5).map(" ".join)
 
 

@@ -4,20 +4,19 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
 from intentbench.data.rows import Row, by_intent
 from intentbench.encoders.vectors import unit
+from intentbench.errors import InputError
 from intentbench.registry.splits import SeenNovelRecipe
 from intentbench.splits.difficult import difficult_set
 from intentbench.splits.draws import draw
-from intentbench.splits.pairs import entailment_pairs
 from intentbench.splits.seen_novel import draw_seen_novel
 from intentbench.splits.subset import distinct_subset
-from tests.strategies import INTENTS, corpora
-
-seeds = st.integers(0, 2**32)
+from tests.strategies import corpora, seeds
 
 
 @given(rows=corpora(), seed=seeds, data=st.data())
@@ -39,6 +38,16 @@ def test_a_draw_depends_on_its_seed_and_not_on_the_machine():
     rows = [Row(f"text {number}", "only") for number in range(50)]
 
     assert [draw(rows, 1, seed)[0].text for seed in range(3)] == ["text 38", "text 0", "text 12"]
+
+
+def test_every_row_is_as_likely_to_be_drawn_as_another_of_its_intent():
+    rows = [Row(f"text {number}", intent) for intent in ("a", "b", None) for number in range(6)]
+
+    draws = [draw(rows, 2, seed) for seed in range(150)]
+
+    counts = Counter(row for drawn in draws for row in drawn)
+    assert counts.keys() == set(rows[:12])
+    assert stats.chisquare(list(counts.values())).pvalue > 0.001
 
 
 @given(rows=corpora(min_intents=3, min_per_intent=5), shots=st.integers(1, 3), seed=seeds)
@@ -80,6 +89,51 @@ def test_a_difficult_set_is_the_k_least_similar_rows(rows, k):
         assert picked == pytest.approx(sorted(cosines)[:k])
 
 
+def test_a_difficult_set_has_five_rows_of_each_intent_trained_or_not():
+    train = [Row("pay my bill", "bank"), Row("hello", None)]
+    test = [Row(f"bill {n}", intent) for intent in ("bank", "new", None) for n in range(6)]
+
+    assert Counter(row.intent for row in difficult_set(train, test)) == {"bank": 5, "new": 5}
+
+
+def test_a_difficult_set_needs_words_to_compare():
+    with pytest.raises(InputError, match="training rows that hold words"):
+        difficult_set([Row("?", "bank")], [Row("pay", "bank")])
+
+
+def subset_of(rows, degrees, **options):
+    """Each text is a direction in a plane."""
+
+    def embed(texts):
+        angles = np.radians([degrees[text] for text in texts])
+        return np.stack([np.cos(angles), np.sin(angles)], axis=1)
+
+    return [row.text for row in distinct_subset(rows, embed, **options)]
+
+
+@pytest.mark.parametrize(
+    ("degrees", "kept"),
+    [
+        # A cosine of 0.8 is 36.9 degrees.
+        ({"a": 0, "b": 36.5}, "a"),
+        ({"a": 0, "b": 37}, "ab"),
+        ({"a": 0, "b": 180}, "ab"),
+        ({"a": 0, "b": 30, "c": 60}, "ac"),
+        ({"a": 0, "b": 90, "c": 10}, "ab"),
+    ],
+)
+def test_a_subset_drops_only_what_is_near_a_row_that_it_kept(degrees, kept):
+    assert subset_of([Row(text, "zoo") for text in degrees], degrees) == list(kept)
+
+
+def test_a_subset_keeps_other_intents_rows_and_all_out_of_scope_ones():
+    rows = [Row("a", "bank"), Row("b", "zoo"), Row("c", "zoo"), Row("d", None), Row("e", None)]
+    alike = dict.fromkeys("abcde", 0)
+
+    assert subset_of(rows, alike) == list("abde")
+    assert subset_of(rows, alike, cosine=1) == list("abcde")
+
+
 @given(rows=corpora(), data=st.data())
 def test_a_subset_keeps_one_of_each_group_of_near_duplicates(rows, data):
     def embed(texts):
@@ -93,28 +147,3 @@ def test_a_subset_keeps_one_of_each_group_of_near_duplicates(rows, data):
 
     assert sorted(groups(kept)) == sorted(set(groups(rows)))
     assert kept == distinct_subset(data.draw(st.permutations(rows)), embed)
-
-
-@given(
-    intents=st.lists(st.sampled_from(INTENTS), min_size=1, max_size=40),
-    novel=st.sets(st.sampled_from(INTENTS)),
-    ratio=st.integers(0, 6),
-    seed=seeds,
-)
-def test_pairs(intents, novel, ratio, seed):
-    pairs = entailment_pairs(intents, novel, ratio=ratio, seed=seed)
-
-    assert sorted((p.row, p.label) for p in pairs if p.entailed) == list(enumerate(intents))
-    assert len({(pair.row, pair.label) for pair in pairs}) == len(pairs)
-    assert all((pair.label in novel) == (intents[pair.row] in novel) for pair in pairs)
-    for is_novel in (True, False):
-        block = [intent for intent in intents if (intent in novel) == is_novel]
-        negatives = [p for p in pairs if not p.entailed and (p.label in novel) == is_novel]
-        assert len(negatives) == min(ratio, len(set(block)) - 1) * len(block)
-    assert pairs == entailment_pairs(intents, novel, ratio=ratio, seed=seed)
-
-
-def test_pairs_are_drawn_from_a_product_too_large_to_build():
-    intents = [f"intent {number}" for number in range(50_000)]
-
-    assert len(entailment_pairs(intents)) == 150_000

@@ -1,0 +1,1 @@
+from tests.tables.paper import publish  # noqa: F401
