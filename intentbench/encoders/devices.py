@@ -32,4 +32,9 @@ def choose_dtype(device: torch.device, asked: Precision = "auto") -> torch.dtype
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    if device.type != "cpu":
+        return False
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    # Only the releases from before that function get here, and they no longer change.
+    return torch.cpu._is_avx512_bf16_supported()

@@ -12,7 +12,7 @@ from tokenizers import Encoding, Tokenizer
 
 from intentbench.encoders.store import EmbeddingStore
 from intentbench.encoders.vectors import Vectors, unit
-from intentbench.encoders.weights import weights_file
+from intentbench.encoders.weights import reading
 from intentbench.support.progress import progress
 
 MAX_TOKENS = 128
@@ -44,7 +44,8 @@ class Encoder:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        tokenizer = Tokenizer.from_file(str(weights_file(self.network.model, "tokenizer.json")))
+        with reading(self.network.model, "tokenizer.json") as path:
+            tokenizer = Tokenizer.from_file(str(path))
         tokenizer.no_padding()
         tokenizer.enable_truncation(MAX_TOKENS)
         return tokenizer

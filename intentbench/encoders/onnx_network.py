@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intentbench.encoders.vectors import Vectors
-from intentbench.encoders.weights import weights_file
+from intentbench.encoders.weights import reading
 from intentbench.errors import InputError
 from intentbench.support.digest import file_stamps
 from intentbench.support.hardware import usable_cores
@@ -55,16 +55,18 @@ class OnnxNetwork:
         options.intra_op_num_threads = min(usable_cores(), THREADS_FOR_A_LONE_QUERY)
         # Spinning threads would take the cores from the head, and from other processes.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        return onnxruntime.InferenceSession(
-            self._graph_with_middle_layer(), options, providers=["CPUExecutionProvider"]
-        )
+        graph = self._graph_with_middle_layer()
+        with reading(self.model, ONNX_FILE):
+            return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def _graph_with_middle_layer(self) -> bytes:
         """The export gives only the last layer, so the middle one is added to its outputs."""
         import onnx
 
-        path = weights_file(self.model, ONNX_FILE)
-        model = onnx.load(path)
+        with reading(self.model, ONNX_FILE) as path:
+            model = onnx.load(path)
+            if not model.graph.node:
+                raise ValueError("it holds no network")
         ends = {
             int(found[1]): node.output[0]
             for node in model.graph.node

@@ -1,5 +1,6 @@
 """Runs a Hugging Face transformer with torch."""
 
+import json
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from intentbench.encoders.devices import choose_device, choose_dtype
 from intentbench.encoders.vectors import Vectors
-from intentbench.encoders.weights import weights_file
+from intentbench.encoders.weights import reading
 from intentbench.support.digest import file_stamps
 
 
@@ -39,11 +40,15 @@ class TorchNetwork:
 
     @cached_property
     def _transformer(self) -> Any:
+        from safetensors import safe_open
         from transformers import AutoModel
         from transformers.utils import logging
 
         logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-        weights_file(self.model, "config.json")
-        folder = weights_file(self.model, "model.safetensors").parent
+        # Each file is tried alone, so that an error names the damaged one.
+        with reading(self.model, "config.json") as path:
+            json.loads(path.read_bytes())
+        with reading(self.model, "model.safetensors") as path, safe_open(path, "pt"):
+            folder = path.parent
         return AutoModel.from_pretrained(folder, dtype=self._dtype).to(self._device).eval()

@@ -1,17 +1,17 @@
 """Every kind of cached file, cut short or altered in one bit, is noticed and never used."""
 
-import hashlib
+import json
 
 import numpy as np
 import pytest
 
 import intentbench
-from intentbench.encoders import weights
 from intentbench.encoders.store import EmbeddingStore
-from intentbench.errors import ChecksumError, DataWarning
+from intentbench.errors import DataWarning
 from intentbench.models.services.replies import Reply, ReplyStore, TimedReply
 from intentbench.results.recorded_runs import own_runs
 from intentbench.tables.judging import train_and_record
+from tests.encoders.hub import TOKENIZER, WEIGHTS, tiny_network, tiny_tokenizer
 
 
 @pytest.fixture(params=["truncated", "altered"])
@@ -85,22 +85,19 @@ def test_a_checkpoint(damage):
     assert checkpoint.read() == {}
 
 
-@pytest.mark.parametrize("is_whole_on_the_hub", [True, False])
-def test_downloaded_weights(tmp_path, monkeypatch, damage, is_whole_on_the_hub):
-    content = b"the weights of a model"
-    blob = tmp_path / hashlib.sha256(content).hexdigest()
-    blob.write_bytes(content)
-    damage(blob, b"weights")
+@pytest.mark.parametrize("name", [WEIGHTS, TOKENIZER])
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda whole: whole[: len(whole) // 2], lambda _: b"", lambda _: b"<html>Sign in</html>"],
+    ids=["truncated", "empty", "a-proxy's-page"],
+)
+def test_an_encoder_in_a_folder(cli, tmp_path, name, spoil):
+    (tmp_path / "onnx").mkdir()
+    for each, content in {WEIGHTS: tiny_network(), TOKENIZER: tiny_tokenizer()}.items():
+        (tmp_path / each).write_bytes(spoil(content) if each == name else content)
 
-    def download(*_, force_download, **__):
-        if force_download and is_whole_on_the_hub:
-            blob.write_bytes(content)
-        return str(blob)
+    outcome = cli("run", "example/1-shot", "--set", f"encoders={json.dumps([str(tmp_path)])}")
 
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-
-    if is_whole_on_the_hub:
-        assert weights.weights_file("owner/model", "model.onnx").read_bytes() == content
-    else:
-        with pytest.raises(ChecksumError, match="not used"):
-            weights.weights_file("owner/model", "model.onnx")
+    assert outcome.status == 2
+    assert f"{tmp_path / name}: is damaged" in outcome.err
+    assert "Download or copy it again." in outcome.err

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -38,22 +39,40 @@ class Linear(nn.Linear):
     def freeze(self) -> None:
         """Lay the weights out for oneDNN once, which it otherwise does for every product."""
         weight = self.weight.data
-        if weight.is_cpu and weight.dtype == torch.bfloat16 and _onednn_has_bfloat16():
-            self._laid_out = torch.ops.mkldnn._reorder_linear_weight(weight, TYPICAL_ROWS)
+        if weight.is_cpu and weight.dtype == torch.bfloat16 and _onednn_works():
+            self._laid_out = _lay_out(weight)
 
     def forward(self, values: Tensor, *, gelu: bool = False) -> Tensor:
         if self._laid_out is None:
             product = super().forward(values)
             return functional.gelu(product) if gelu else product
-        activation = "gelu" if gelu else "none"
-        fused: Tensor = torch.ops.mkldnn._linear_pointwise(
-            values, self._laid_out, self.bias, activation, [], "none"
-        )
-        return fused
+        return _fused_product(values, self._laid_out, self.bias, "gelu" if gelu else "none")
 
 
-def _onednn_has_bfloat16() -> bool:
-    return torch._C._has_mkldnn and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+def _lay_out(weight: Tensor) -> Tensor:
+    laid_out: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, TYPICAL_ROWS)
+    return laid_out
+
+
+def _fused_product(values: Tensor, laid_out: Tensor, bias: Tensor, activation: str) -> Tensor:
+    fused: Tensor = torch.ops.mkldnn._linear_pointwise(
+        values, laid_out, bias, activation, [], "none"
+    )
+    return fused
+
+
+@cache
+def _onednn_works() -> bool:
+    """Whether oneDNN's operators give the right product in bfloat16 on this CPU.
+
+    They are private to torch, so they are tried first. Without them a layer is only slower.
+    """
+    weight = torch.arange(16).remainder(5).view(4, 4).bfloat16()
+    try:
+        fused = _fused_product(weight[:2], _lay_out(weight), weight[0], "none")
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+    return fused.equal(functional.linear(weight[:2], weight, weight[0]))
 
 
 def lower_precision(network: nn.Module, dtype: torch.dtype) -> None:

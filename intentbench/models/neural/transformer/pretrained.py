@@ -3,16 +3,14 @@
 import json
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from intentbench.encoders.weights import weights_file
+from intentbench.encoders.weights import reading, weights_file
 from intentbench.errors import InputError
 from intentbench.models.neural.engine.memory import require_memory
 from intentbench.models.neural.transformer.network import Architecture, Network
@@ -57,20 +55,15 @@ class Pretrained:
         return next((int(index) for index, name in labels if name.lower() == "entailment"), None)
 
     def tokenizer(self) -> Tokenizer:
-        path = weights_file(self.model, "tokenizer.json")
-        try:
+        with reading(self.model, "tokenizer.json") as path:
             return Tokenizer.from_file(str(path))
-        except Exception as error:  # tokenizers raises nothing more specific.
-            raise _damaged(path) from error
 
     def tensors(self, name: str = "model.safetensors") -> dict[str, Tensor]:
         """The file's weights, under our names."""
-        path = weights_file(self.model, name)
-        require_memory(path.stat().st_size, torch.device("cpu"), f"load {self.model}")
-        try:
+        size = weights_file(self.model, name).stat().st_size
+        require_memory(size, torch.device("cpu"), f"load {self.model}")
+        with reading(self.model, name) as path:
             theirs = load_file(path)
-        except SafetensorError as error:
-            raise _damaged(path) from error
         # RoBERTa's own classifier does not use its pooler.
         pooler = "dense." if self._family == "bert" else "pooler."
         return {our_name(key).replace("pooler.dense.", pooler): theirs[key] for key in theirs}
@@ -141,18 +134,11 @@ class Pretrained:
         )
 
     def _json(self, name: str) -> Any:
-        path = weights_file(self.model, name)
-        try:
+        with reading(self.model, name) as path:
             return json.loads(path.read_bytes())
-        except ValueError as error:
-            raise _damaged(path) from error
 
 
 def our_name(theirs: str) -> str:
     for pattern, replacement in RENAMES.items():
         theirs = re.sub(pattern, replacement, theirs)
     return theirs
-
-
-def _damaged(path: Path) -> InputError:
-    return InputError(f"{path}: is damaged. Delete it, and download or copy it again.")
