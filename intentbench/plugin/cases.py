@@ -14,7 +14,6 @@ from intentbench.registry.goals import Floor, Measure, Target
 from intentbench.verdicts.verdict import Verdict
 
 if TYPE_CHECKING:
-    from intentbench.results.planning import PlannedTraining
     from intentbench.tables.cells import Cell, PrintedTable
 
 
@@ -27,13 +26,9 @@ def case_marks(
     *,
     own: bool = False,
     work: Sequence[Work] = (),
-    uncached: Sequence["PlannedTraining"] = (),
 ) -> list[pytest.MarkDecorator]:
-    """A project's `own` case never skips.
-
-    `work` is what it evaluates, and `uncached` what it trains by itself in every run.
-    """
-    mark = getattr(pytest.mark, CASE_MARK)(tier=tier, own=own, work=work, uncached=uncached)
+    """The marks of a case that evaluates `work`. A project's `own` case never skips."""
+    mark = getattr(pytest.mark, CASE_MARK)(tier=tier, own=own, work=work)
     return [pytest.mark.benchmark, mark]
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from intentbench.plugin.selection import CASE_MARK, PROJECT_FILE, wants_benchmarks
+from intentbench.plugin.selection import CASE_MARK
 
 COLUMNS = ("case", "measured", "expected", "status")
 PROPERTY_PREFIX = "intentbench_"
@@ -26,9 +26,7 @@ class ClosingTable:
         elif CASE_MARK in report.keywords and isinstance(report.longrepr, tuple):
             self._unavailable.append(report.longrepr[2].removeprefix("Skipped: "))
 
-    def pytest_terminal_summary(
-        self, terminalreporter: pytest.TerminalReporter, exitstatus: int, config: pytest.Config
-    ) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         lines = []
         if self._rows:
             from intentbench.tables.rendering import render
@@ -38,10 +36,6 @@ class ClosingTable:
             # One reason for each missing thing; the rest of a reason names the file.
             reasons = {reason.partition(". ")[0]: reason for reason in self._unavailable}
             lines += [f"\n{len(self._unavailable)} cases were skipped:", *reasons.values()]
-        found_nothing = exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
-        is_narrowed = config.getoption("keyword") or config.getoption("ib_shard")
-        if found_nothing and wants_benchmarks(config) and not is_narrowed:
-            lines.append(f"No cases here. `intentbench init DATA` writes an {PROJECT_FILE}.")
         if lines:
             terminalreporter.section("intentbench")
             terminalreporter.write_line("\n".join(lines))

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from intentbench.errors import DataWarning, IntentbenchError
+from intentbench.errors import DataWarning, InputError, IntentbenchError
 from intentbench.plugin.selection import CASE_MARK
 from intentbench.plugin.work import Work, distinct_work, work_of
 from intentbench.results.dispatch import expect, on_cluster
@@ -47,11 +47,10 @@ class DryRun:
 
         if session.testsfailed or not session.items:
             return None
-        marks = [mark for item in session.items if (mark := item.get_closest_marker(CASE_MARK))]
-        planned = [each for mark in marks for each in mark.kwargs.get("uncached", ())]
         work, faulty = distinct_work(session.items), _Faults()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DataWarning)
+            planned = _gate_trainings(session.items)
             planned += plan_jobs(_jobs(track(work, "Planning", len(work)), faulty))
         for each, _ in faulty:
             planned += [
@@ -65,10 +64,20 @@ class DryRun:
         self._text = "\n\n".join([plan_text(planned), *map(wrapped, notes)])
         return True
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if self._text:
             terminalreporter.section("intentbench dry run")
             terminalreporter.write_line(self._text)
+
+
+def _gate_trainings(items: Iterable[pytest.Item]) -> list[PlannedTraining]:
+    from intentbench.plugin.project import GateCase
+
+    gates = [item for item in items if isinstance(item, GateCase)]
+    try:
+        return [training for gate in gates for training in gate.open().trainings()]
+    except IntentbenchError as error:
+        pytest.exit(str(error), InputError.exit_status)
 
 
 def _jobs(work: Iterable[Work], faulty: _Faults) -> Iterator[Job]:

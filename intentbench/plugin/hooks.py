@@ -1,4 +1,8 @@
-"""The pytest plugin. pytest loads it in every run, so it imports the rest only when needed."""
+"""The pytest plugin, which pytest loads in every run of every project in the environment.
+
+Until a case is asked for, it reads no project file and imports only the standard library. It never
+handles a signal: Ctrl-C is pytest's, so that fixtures are torn down.
+"""
 
 import argparse
 import re
@@ -15,9 +19,8 @@ from intentbench.errors import (
     UnavailableError,
 )
 from intentbench.plugin.closing import ClosingTable
-from intentbench.plugin.log import CaseLog
+from intentbench.plugin.empty_run import EmptyRun
 from intentbench.plugin.outcomes import ProjectOutcomes
-from intentbench.plugin.reporting import HtmlReport
 from intentbench.plugin.selection import (
     CASE_MARK,
     PROJECT_FILE,
@@ -25,7 +28,6 @@ from intentbench.plugin.selection import (
     deselect_unwanted,
     wants_benchmarks,
 )
-from intentbench.support.interrupts import prompt_interrupts
 
 if TYPE_CHECKING:
     from intentbench.plugin.cases import Bench
@@ -76,11 +78,10 @@ def _shard(text: str) -> tuple[int, int]:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "benchmark: floors, targets, table cells and gates")
-    config.addinivalue_line(
-        "markers", f"{CASE_MARK}(tier, own, work, uncached): an intentbench case"
-    )
+    config.addinivalue_line("markers", f"{CASE_MARK}(tier, own, work): an intentbench case")
     config.pluginmanager.register(ClosingTable(), "intentbench-closing-table")
     config.pluginmanager.register(ProjectOutcomes(), "intentbench-project-outcomes")
+    config.pluginmanager.register(EmptyRun(config), "intentbench-empty-run")
     for plugin in _asked_for(config):
         config.pluginmanager.register(plugin)
     # A project's `testpaths`, or a working folder below its file, would hide its gates.
@@ -98,6 +99,9 @@ def _asked_for(config: pytest.Config) -> Iterator[object]:
     )
     log = None
     if (page or shard) and not dry_run and not config.getoption("collectonly"):
+        from intentbench.plugin.log import CaseLog
+        from intentbench.plugin.reporting import HtmlReport
+
         yield (log := CaseLog())
         if page:
             yield HtmlReport(config.invocation_params.dir / page, log)
@@ -133,8 +137,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     if mark is None:
         return (yield)
     try:
-        with prompt_interrupts():
-            return (yield)
+        return (yield)
     except IntentbenchError as error:
         problem = error
     unavailable = isinstance(problem, UnavailableError) and not isinstance(problem, ChecksumError)

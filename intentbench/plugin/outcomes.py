@@ -46,6 +46,8 @@ class ProjectOutcomes:
             self._misconfigured = True
             self._markdown[report.nodeid] = error_markdown(PROJECT_FILE, report.longreprtext)
 
+    # First, so that a shard's file has the final exit status.
+    @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         config = session.config
         if hasattr(config, "workerinput"):
@@ -61,7 +63,7 @@ class ProjectOutcomes:
         if self._misconfigured or self._problems:
             session.exitstatus = InputError.exit_status
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         """A failure has printed its own text. A pass may still have notes and warnings."""
         if sections := [*(text for _, text in sorted(self._passed.items())), *self._problems]:
             terminalreporter.section("intentbench gates")

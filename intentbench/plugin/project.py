@@ -1,6 +1,7 @@
 """Collects a project's `intentbench.toml` as a test file."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,19 +21,20 @@ from intentbench.verdicts.verdict import Verdict
 
 
 class ProjectCase(pytest.Item):
-    def __init__(
-        self, *, registry: Registry, judge: Callable[[Bench], None], **arguments: Any
-    ) -> None:
+    """A floor, target or gate of the project."""
+
+    def __init__(self, *, registry: Registry, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._bench = Bench(self, registry)
-        self._judge = judge
 
-    def runtest(self) -> None:
+    @contextmanager
+    def _summarising(self, misconfiguration: type[IntentbenchError]) -> Iterator[None]:
+        """Put an error in the summary. One that is a `misconfiguration` makes the exit status 2."""
         try:
-            self._judge(self._bench)
+            yield
         except IntentbenchError as error:
             self.stash[OUTCOME] = {MARKDOWN: error_markdown(self.name, str(error))}
-            if isinstance(error, InputError):
+            if isinstance(error, misconfiguration):
                 self.stash[OUTCOME][MISCONFIGURED] = str(error)
             raise
 
@@ -43,6 +45,35 @@ class ProjectCase(pytest.Item):
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name
+
+
+class GoalCase(ProjectCase):
+    """A floor or a target."""
+
+    def __init__(self, *, judge: Callable[[Bench], None], **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._judge = judge
+
+    def runtest(self) -> None:
+        with self._summarising(InputError):
+            self._judge(self._bench)
+
+
+class GateCase(ProjectCase):
+    """A gate. Its data is read when it runs, so a gate that is not selected costs nothing."""
+
+    def __init__(self, *, gate: str, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._gate = gate
+
+    def open(self) -> Bot:
+        with self._summarising(IntentbenchError):
+            return open_gate(self._gate, self._bench.registry)
+
+    def runtest(self) -> None:
+        bot = self.open()
+        with self._summarising(InputError):
+            judge_gate(self._bench, bot)
 
 
 def judge_gate(bench: Bench, bot: Bot) -> None:
@@ -69,27 +100,21 @@ class ProjectFile(pytest.File):
         for name, floor in registry.floors.items():
             if floor.file == self.path:
                 marks = floor_marks(registry, floor, own=True)
-                judge = partial(Bench.floor, name=name)
-                yield self._case(f"floor[{case_id(name, floor)}]", registry, judge, marks)
+                title, judge = f"floor[{case_id(name, floor)}]", partial(Bench.floor, name=name)
+                yield self._case(GoalCase, marks, name=title, registry=registry, judge=judge)
         for name, target in registry.targets.items():
             if target.file == self.path and target.split:
                 marks = target_marks(registry, target, own=True)
-                judge = partial(Bench.target, name=name)
-                yield self._case(f"target[{case_id(name, target)}]", registry, judge, marks)
+                title, judge = f"target[{case_id(name, target)}]", partial(Bench.target, name=name)
+                yield self._case(GoalCase, marks, name=title, registry=registry, judge=judge)
         for name in registry.gates:
-            bot = open_gate(name, registry)
-            planned = bot.trainings() if self.config.getoption("ib_dry_run") else ()
-            marks = case_marks(own=True, uncached=planned)
-            yield self._case(f"gate[{name}]", registry, partial(judge_gate, bot=bot), marks)
+            marks = case_marks(own=True)
+            yield self._case(GateCase, marks, name=f"gate[{name}]", registry=registry, gate=name)
 
     def _case(
-        self,
-        name: str,
-        registry: Registry,
-        judge: Callable[[Bench], None],
-        marks: list[pytest.MarkDecorator],
+        self, kind: type[ProjectCase], marks: list[pytest.MarkDecorator], **arguments: Any
     ) -> pytest.Item:
-        case = ProjectCase.from_parent(self, name=name, registry=registry, judge=judge)
+        case = kind.from_parent(self, **arguments)
         for mark in marks:
             case.add_marker(mark)
         return case

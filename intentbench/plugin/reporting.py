@@ -65,7 +65,7 @@ class HtmlReport:
             self._outcome = f"Error: {error}"
             session.exitstatus = error.exit_status
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         terminalreporter.section("intentbench report")
         terminalreporter.write_line(self._outcome)
 

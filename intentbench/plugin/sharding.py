@@ -96,7 +96,7 @@ class Shard:
             self._outcome = f"Error: {error}"
             session.exitstatus = error.exit_status
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if self._outcome:
             terminalreporter.section(f"intentbench shard {self._number}/{self._count}")
             terminalreporter.write_line(self._outcome)

@@ -1,5 +1,6 @@
 """Makes Ctrl-C prompt. Python hears it only between calls, and a native call may take minutes."""
 
+import multiprocessing
 import os
 import signal
 import socket
@@ -7,7 +8,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from multiprocessing import resource_tracker
 
 INTERRUPTED = 130
 MESSAGE = "Interrupted. What was finished is kept, and the same command goes on from there."
@@ -20,7 +20,8 @@ SHOW_CURSOR = "\x1b[?25h"
 def prompt_interrupts() -> Iterator[None]:
     """End the process if Ctrl-C goes unheard. Files are written whole, so none is damaged.
 
-    Once it is heard, clean-ups such as deleting a temporary bot may take their time.
+    Once it is heard, clean-ups such as deleting a temporary bot may take their time. Inside
+    pytest the process is never ended, since other people's fixtures still have to be torn down.
     """
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
@@ -43,7 +44,8 @@ def prompt_interrupts() -> Iterator[None]:
 
     signals, wakeup = socket.socketpair()
     wakeup.setblocking(False)
-    threading.Thread(target=_end_unless, args=(heard, signals), daemon=True).start()
+    patience = None if "pytest" in sys.modules else SECONDS_TO_BE_HEARD
+    threading.Thread(target=_end_unless, args=(heard, signals, patience), daemon=True).start()
     earlier = signal.set_wakeup_fd(wakeup.fileno())
     earlier_hook, sys.unraisablehook = sys.unraisablehook, press_again
     signal.signal(signal.SIGINT, hear)
@@ -64,8 +66,9 @@ def interrupts_held() -> Iterator[None]:
         return
     pressed = threading.Event()
     earlier = signal.signal(signal.SIGINT, lambda *_: pressed.set())
-    # Starting Python's own helper process would undo the mask, which children inherit.
-    resource_tracker.ensure_running()
+    # The first lock starts Python's resource tracker, which would otherwise start later and undo
+    # the mask that children inherit.
+    multiprocessing.get_context("spawn").Lock()
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield
@@ -76,10 +79,10 @@ def interrupts_held() -> Iterator[None]:
         signal.raise_signal(signal.SIGINT)
 
 
-def _end_unless(heard: threading.Event, signals: socket.socket) -> None:
+def _end_unless(heard: threading.Event, signals: socket.socket, seconds: float | None) -> None:
     with signals:
         while number := signals.recv(1):
-            if number[0] == signal.SIGINT and not heard.wait(SECONDS_TO_BE_HEARD):
+            if number[0] == signal.SIGINT and not heard.wait(seconds):
                 _say_so()
                 os._exit(INTERRUPTED)
 

@@ -45,16 +45,3 @@ def test_ctrl_c_stops_a_training_and_keeps_what_was_finished(lab, deaf):
     assert (run.returncode, message.strip()[:12]) == (130, "Interrupted.")
     assert "Traceback" not in message
     assert lab.run(*flags)["cached"]
-
-
-def test_ctrl_c_stops_pytest_in_native_code(lab):
-    lab.configure(
-        "[models.deaf]\nbase = 'probe'\nsettings.deaf = true\n"
-        "[floors.guard]\nmodel = 'deaf'\nsplit = 'example'\nminimum = 0.0"
-    )
-    run = lab.start("pytest", "-m", "benchmark")
-    wait_until(lab.events)
-
-    os.killpg(run.pid, signal.SIGINT)
-
-    assert run.wait(timeout=60) in {130, pytest.ExitCode.INTERRUPTED}
