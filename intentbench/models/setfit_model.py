@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
+from typing import Any
 from warnings import catch_warnings, filterwarnings
 
 import numpy as np
@@ -23,18 +24,15 @@ class SetFit:
     `iterations` draws that many like and unlike pairs for each row instead.
     """
 
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     epochs: PositiveInt = 1
     iterations: PositiveInt | None = None
 
     def fit(self, texts: Sequence[str], intents: Sequence[str], *, seed: int) -> None:
         from datasets import Dataset
-        from setfit import SetFitModel, Trainer, TrainingArguments
+        from setfit import Trainer, TrainingArguments
 
-        # The library reports a model that cannot be had as a crash.
-        weights_file(self.encoder, "config.json")
-        repository, _, revision = self.encoder.partition("@")
-        self._model = SetFitModel.from_pretrained(repository, revision=revision or None)
+        self._model = self._untrained()
         # Its logs would otherwise land in the middle of `--json`.
         with TemporaryDirectory() as scratch, redirect_stdout(sys.stderr), catch_warnings():
             filterwarnings("ignore", "'pin_memory'")
@@ -49,6 +47,19 @@ class SetFit:
             )
             rows = Dataset.from_dict({"text": list(texts), "label": list(intents)})
             Trainer(model=self._model, args=arguments, train_dataset=rows).train()
+
+    def _untrained(self) -> Any:
+        from sentence_transformers import SentenceTransformer
+        from setfit import SetFitModel
+        from sklearn.linear_model import LogisticRegression
+
+        # The library reports a model that cannot be had as a crash.
+        weights_file(self.encoder, "config.json")
+        repository, _, revision = self.encoder.partition("@")
+        if not revision:
+            return SetFitModel.from_pretrained(repository)
+        # `from_pretrained` would take the encoder from the main branch, whatever its `revision`.
+        return SetFitModel(SentenceTransformer(repository, revision=revision), LogisticRegression())
 
     def predict(
         self, texts: Sequence[str], candidates: Sequence[str] | None = None
