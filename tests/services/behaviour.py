@@ -52,7 +52,7 @@ class ServiceBehaviour(ModelContract):
 
         server.faults.clear()
         server.asked.clear()
-        rerun = run()
+        rerun = run(resume_minutes=60)
 
         assert is_perfect(rerun)
         assert server.asked == ["snow please"]
@@ -74,6 +74,18 @@ class ServiceBehaviour(ModelContract):
 
         assert outcome.status in {2, 3}
         assert "snow please" in outcome.err
+
+    def test_a_text_that_is_refused_is_wrong_and_the_others_are_scored(self, run, server):
+        server.fail("lions please|gibberish", 400)
+
+        outcome = run("--threshold", "0.4")
+
+        assert outcome.status == 0, outcome.err
+        metrics = outcome.result["metrics"]
+        assert (metrics["accuracy"], metrics["oos_recall"]) == (0.75, 0)
+        assert outcome.result["provenance"]["details"]["texts_refused"] == 2
+        assert 'The first is "lions please": HTTP 400' in outcome.err
+        assert SECRET_CORE not in outcome.err
 
     def test_a_service_that_is_down_is_unavailable(self, run, server):
         server.stop()
@@ -98,7 +110,8 @@ class ServiceBehaviour(ModelContract):
         outcome = run()
 
         assert outcome.status == 2
-        assert "HTTP 401" in outcome.err
+        assert f"HTTP {server.wrong_credential_status}" in outcome.err
+        assert "Check the credential" in outcome.err
         assert len(set(map(str, server.requests))) == len(server.requests)
 
     def test_the_credential_reaches_no_output_log_or_file(
@@ -109,7 +122,7 @@ class ServiceBehaviour(ModelContract):
         caplog.set_level(logging.DEBUG)
         server.fail("snow please", 500)
         failed = run()
-        server.faults[0].status = 400
+        server.faults[0].status = 404
         handle = ModelHandle("bot", entry)
         handle.fit(Split("bot", TRAIN), 0)
         with pytest.raises(InputError) as refused:

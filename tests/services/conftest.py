@@ -29,6 +29,7 @@ def clock(monkeypatch):
     clock = Clock()
     monkeypatch.setattr(calling, "sleep", clock.sleep)
     monkeypatch.setattr(calling, "monotonic", lambda: clock.now)
+    monkeypatch.setattr(calling, "_next_turns", {})
     return clock
 
 

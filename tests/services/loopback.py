@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import threading
 from collections import Counter
 from dataclasses import dataclass
@@ -37,8 +38,9 @@ class Request:
 
 
 class RefusalError(Exception):
-    def __init__(self, status, message, headers=None):
-        self.status, self.message, self.headers = status, message, headers or {}
+    def __init__(self, status, message, headers=None, body=None):
+        self.status, self.headers = status, headers or {}
+        self.body = body or {"error": {"code": status, "message": message}}
 
 
 @dataclass
@@ -50,6 +52,7 @@ class Fault:
     times: float = float("inf")
     headers: dict | None = None
     after: bool = False
+    body: dict | None = None
 
 
 def require(condition, message, status=400):
@@ -78,12 +81,14 @@ def best_match(examples, text):
 class Loopback:
     """A subclass marks its routes, and notes each text that it classifies in `asked`."""
 
+    wrong_credential_status = 401
+
     def __init__(self):
         self.requests = []
         self.faults = []
         self.asked = []
         self.before_each_request = lambda request: None
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.service = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=[0.002], daemon=True).start()
@@ -110,8 +115,7 @@ class Loopback:
             reply = self._dispatch(request)
             self._inject(request, after=True)
         except RefusalError as refusal:
-            error = {"code": refusal.status, "message": refusal.message}
-            return refusal.status, {"error": error}, refusal.headers
+            return refusal.status, refusal.body, refusal.headers
         return reply if isinstance(reply, tuple) else (200, reply, {})
 
     def _dispatch(self, request):
@@ -127,7 +131,15 @@ class Loopback:
                 fault.times -= 1
                 # Like a careless gateway, it repeats the request with its credentials.
                 keys = [value for name, value in request.headers.items() if name[-3:] in "ionKey"]
-                raise RefusalError(fault.status, f"{keys} {request.target}", fault.headers)
+                said = f"{keys} {request.target}"
+                raise RefusalError(fault.status, said, fault.headers, fault.body)
+
+
+class _Server(ThreadingHTTPServer):
+    def handle_error(self, request, client_address):
+        """A client may hang up, as ours does at its deadline."""
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
 
 
 class _Handler(BaseHTTPRequestHandler):

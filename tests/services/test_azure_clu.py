@@ -132,6 +132,16 @@ class TestAzureClu(VendorBehaviour):
         assert is_perfect(outcome)
         assert 'left out, such as "Bank Balance"' in outcome.err
 
+    def test_no_minute_has_more_than_ten_authoring_posts(self, run, server, clock):
+        server.polls_to_train, times = 1, []
+        server.before_each_request = lambda request: (
+            str(request).startswith("POST /language/authoring") and times.append(clock.now)
+        )
+
+        assert is_perfect(run("--seeds", "6", test=TRAIN[:1]))
+        assert len(times) == 12
+        assert min(later - earlier for earlier, later in zip(times, times[10:], strict=False)) > 60
+
     def test_a_project_with_no_deployment_is_never_trained_over(self, run, server):
         server.add_bot(TRAIN)
 

@@ -1,5 +1,6 @@
 import threading
 import time
+from datetime import UTC, datetime
 from email.utils import formatdate
 from itertools import pairwise
 from urllib.parse import parse_qsl
@@ -159,6 +160,16 @@ class TestTemplates:
         assert outcome.result["provenance"]["details"]["answers_outside_labels"] == 1
         assert 'such as "echo [hidden]"' in outcome.err
 
+    @pytest.mark.parametrize("name", [rb"\ud83d", rb"zoo\udc00"])
+    def test_half_a_character_in_a_reply_is_a_clear_error(self, run, server, name):
+        reply = b'{"intents": [{"name": "%s", "score": 1}]}' % name
+        server.fixed_reply = reply
+
+        outcome = run(test=ONE_ROW)
+
+        assert outcome.status == 3
+        assert "holds half of a character" in outcome.err
+
     def test_secrets_inside_the_url_are_hidden(self, run, server):
         server.fail("lions", 400)
 
@@ -180,6 +191,50 @@ class TestTemplates:
 
         assert "HTTP 307" in run().err
         assert len(server.requests) == 1
+
+
+class TestRefusals:
+    stand_in = InHouseBot
+
+    @pytest.mark.parametrize("status", [400, 403, 413, 414, 422, 451])
+    def test_a_row_of_refused_texts_does_not_end_the_run(self, run, server, status):
+        server.fail("lions|loan|jazz", status)
+
+        outcome = run()
+
+        assert outcome.status == 0, outcome.err
+        assert outcome.result["metrics"]["accuracy"] == 0.25
+
+    def test_a_lone_refused_text_is_wrong_too(self, run, server):
+        server.fail("lions", 400)
+
+        outcome = run(test=ONE_ROW)
+
+        assert outcome.status == 0, outcome.err
+        assert outcome.result["metrics"]["accuracy"] == 0
+
+    def test_a_refusal_that_passes_is_not_scored(self, run, server):
+        server.fail("loan", 400, times=1)
+
+        assert is_perfect(run())
+
+    @pytest.mark.parametrize("answered", [0, 2])
+    @pytest.mark.parametrize("status", [400, 403])
+    def test_a_service_that_comes_to_refuse_everything_has_no_score(
+        self, run, server, status, answered
+    ):
+        server.before_each_request = lambda request: (
+            len(server.asked) == answered and server.fail(".", status)
+        )
+
+        outcome = run()
+
+        assert (outcome.status, outcome.out) == (2, "")
+        assert len(server.requests) <= answered + 2
+
+
+def in_iso(moment):
+    return datetime.fromtimestamp(moment, UTC).isoformat()
 
 
 class TestPace:
@@ -228,6 +283,61 @@ class TestPace:
         assert (outcome.status, len(server.requests)) == (3, 1)
         assert "It asks for a pause of 8" in outcome.err
 
+    @pytest.mark.parametrize(
+        "headers",
+        [
+            lambda moment: {"X-RateLimit-Reset": round(moment * 1e3)},
+            lambda moment: {"X-RateLimit-Reset": round(moment * 1e6)},
+            lambda moment: {"X-RateLimit-Reset": in_iso(moment)},
+            lambda moment: {"X-RateLimit-Reset": 90},
+            lambda moment: {"X-RateLimit-Reset-After": 90.0},
+            lambda moment: {"X-Rate-Limit-Reset": moment},
+            lambda moment: {"RateLimit-Reset": 90},
+            lambda moment: {"RateLimit": '"day";r=7;t=80000, "minute";r=0;t=90'},
+            lambda moment: {"Retry-After": round(moment)},
+            lambda moment: {"Retry-After": "soon", "retry-after-ms": 90_000},
+            lambda moment: {"Retry-After": "inf", "x-ms-retry-after-ms": 90_000},
+            lambda moment: {"anthropic-ratelimit-tokens-reset": in_iso(moment)},
+            lambda moment: {
+                "x-ratelimit-remaining-requests": 499,
+                "x-ratelimit-reset-requests": "23h59m",
+                "x-ratelimit-remaining-tokens": 0,
+                "x-ratelimit-reset-tokens": "1m29.5s500ms",
+            },
+        ],
+    )
+    def test_a_reset_is_waited_for_in_any_unit_and_spelling(self, run, server, times, headers):
+        self.throttle_once(server, times, lambda moment: {"headers": headers(moment)})
+
+        assert is_perfect(run(test=ONE_ROW))
+        assert times[1] - times[0] == pytest.approx(90, abs=5)
+
+    def test_a_reset_inside_openrouters_error_is_waited_for(self, run, server, times):
+        def fault(moment):
+            headers = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": f"{moment * 1e3:.0f}"}
+            return {"body": {"error": {"code": 429, "metadata": {"headers": headers}}}}
+
+        self.throttle_once(server, times, fault)
+
+        assert is_perfect(run(test=ONE_ROW))
+        assert times[1] - times[0] == pytest.approx(90, abs=5)
+
+    def throttle_once(self, server, times, fault):
+        """`fault` is given the moment 90 s after the first request."""
+        note_time = server.before_each_request
+
+        def throttle(request):
+            if not times:
+                server.fail("lions", 429, times=1, **fault(time.time() + 90))
+            note_time(request)
+
+        server.before_each_request = throttle
+
+    def test_a_quotas_reset_does_not_stop_the_retry_of_another_failure(self, run, server):
+        server.fail("lions", 503, times=1, headers={"X-RateLimit-Reset": time.time() + 86_400})
+
+        assert is_perfect(run(test=ONE_ROW))
+
     def test_a_request_with_no_reply_meets_its_deadline(self, run, server):
         released = threading.Event()
         server.before_each_request = lambda request: released.wait(30)
@@ -269,34 +379,46 @@ class TestStoredReplies:
 
         assert run().result["metrics"]["accuracy"] == 0.75
 
+    def test_a_bot_that_fails_a_request_and_then_breaks_is_red(self, run, server, fail_once):
+        fail_once()
+        del server.examples["zoo"]
+
+        assert run().result["metrics"]["accuracy"] == 0.75
+
+    def test_a_bot_with_a_revision_is_not_paid_twice(self, run, server, fail_once):
+        fail_once(revision="v1")
+
+        assert is_perfect(run(revision="v1"))
+        assert server.asked == ["snow please"]
+
     def test_a_resumed_run_says_so_and_the_next_starts_afresh(self, run, server, fail_once):
         fail_once()
 
-        assert "4 answers come from an unfinished run" in run().err
+        assert "4 answers come from an unfinished run" in run(resume_minutes=60).err
         del server.examples["zoo"]
-        assert run().result["metrics"]["accuracy"] == 0.75
+        assert run(resume_minutes=60).result["metrics"]["accuracy"] == 0.75
 
     def test_dropping_the_failed_row_also_ends_the_unfinished_run(self, run, server, fail_once):
         fail_once()
 
-        run(test=TEST[:3])
+        run(test=TEST[:3], resume_minutes=60)
         assert server.asked == []
-        run(test=TEST[:3])
+        run(test=TEST[:3], resume_minutes=60)
         assert len(server.asked) == 3
 
     def test_an_old_unfinished_run_is_not_resumed(self, run, server, fail_once):
         fail_once()
 
-        run(resume_minutes=0)
+        run(resume_minutes=1e-9)
         assert len(server.asked) == len(TEST)
-        run()
+        run(resume_minutes=60)
         assert len(server.asked) == 2 * len(TEST)
 
     @pytest.mark.parametrize("text", ["zoo lions", "bank loan", "music jazz"])
     def test_a_rerun_over_folds_repeats_no_answered_text(self, run, server, fail_once, text):
         answered = fail_once(text, test=None)
 
-        assert is_perfect(run(test=None))
+        assert is_perfect(run(test=None, resume_minutes=60))
         assert sorted(answered + server.asked) == sorted(row.text for row in TRAIN)
 
     def test_a_revision_keeps_answers_until_it_changes(self, run, server):
@@ -319,5 +441,5 @@ class TestStoredReplies:
         (path,) = cache.glob("replies/*.jsonl")
         path.write_bytes(path.read_bytes()[:-20])
 
-        assert is_perfect(run())
+        assert is_perfect(run(resume_minutes=60))
         assert server.asked == ["snow please", "gibberish"]

@@ -8,6 +8,7 @@ import yaml
 from intentbench.data.rows import Row
 from intentbench.splits.split import Split
 from tests.services.behaviour import (
+    TEST,
     TRAIN,
     OneBotBehaviour,
     TemporaryBotBehaviour,
@@ -28,6 +29,8 @@ class Rasa(Loopback):
         self.bots = {}
         self.archives = {}
         self.fixed_intent = None
+        # The intents that have a response selector of their own. Rasa's default config has none.
+        self.own_selectors = ()
 
     def settings(self):
         return {"url": self.url}
@@ -74,7 +77,31 @@ class Rasa(Loopback):
         self.status(request)
         self.asked.append(request.json["text"])
         name, confidence = best_match(self.bots["loaded"]["nlu"], request.json["text"])
-        return {"intent": self.fixed_intent or {"name": name, "confidence": confidence}}
+        intent = self.fixed_intent or {
+            "name": name and name.split("/")[0],
+            "confidence": confidence,
+        }
+        selectors = self.select_responses(request.json["text"])
+        if intent["name"] in selectors["all_retrieval_intents"]:
+            own = selectors.get(intent["name"], {}).get("response", {})
+            intent["full_retrieval_intent_name"] = own.get("intent_response_key")
+        return {"intent": intent, "response_selector": selectors}
+
+    def select_responses(self, text):
+        """Every selector answers every text, whichever intent it has."""
+        retrieval = {
+            n: texts for n, texts in self.bots["loaded"]["nlu"].items() if "/" in (n or "")
+        }
+        selectors = {"all_retrieval_intents": sorted({name.split("/")[0] for name in retrieval})}
+        for key in ("default", *self.own_selectors):
+            own = {n: each for n, each in retrieval.items() if key in {"default", n.split("/")[0]}}
+            name = own and (best_match(own, text)[0] or min(own))
+            selectors[key] = {"response": {"intent_response_key": name or None}}
+        return selectors
+
+
+def with_faqs(rows, zoo="faq/zoo", bank="faq/bank"):
+    return [Row(row.text, {"zoo": zoo, "bank": bank}.get(row.intent, row.intent)) for row in rows]
 
 
 class TestRasa(TemporaryBotBehaviour, OneBotBehaviour):
@@ -113,13 +140,40 @@ class TestRasa(TemporaryBotBehaviour, OneBotBehaviour):
         [
             ({"name": "nlu_fallback", "confidence": 0.3}, (None, 0.0)),
             ({"name": "out_of_scope", "confidence": 0.9}, (None, 0.0)),
-            ({"name": "faq", "full_retrieval_intent_name": "zoo", "confidence": 0.8}, ("zoo", 0.8)),
         ],
     )
     def test_rasas_special_intents_are_read(self, train, server, intent, expected):
         server.fixed_intent = intent
 
         assert train(Split("bot", TRAIN)).predict(["anything"]) == [expected]
+
+    @pytest.mark.parametrize("own_selectors", [(), ("faq",)])
+    def test_a_retrieval_intent_is_known_by_its_response(self, run, server, own_selectors):
+        existing = server.add_bot(with_faqs(TRAIN))
+        server.own_selectors = own_selectors
+
+        assert is_perfect(run(train=with_faqs(TRAIN), test=with_faqs(TEST), **existing))
+
+    def test_data_may_know_retrieval_intents_only_by_their_group(self, run, server):
+        existing = server.add_bot(with_faqs([*TRAIN[:-1], Row("gibberish", "out_of_scope/other")]))
+        server.own_selectors = ("faq", "out_of_scope")
+        train, test = (with_faqs(rows, "faq", "faq") for rows in (TRAIN, TEST))
+
+        assert is_perfect(run(train=train, test=test, **existing))
+
+    def test_answers_of_a_model_that_was_swapped_in_a_failed_run_are_dropped(self, run, server):
+        existing = server.add_bot(TRAIN)
+        good = server.bots["loaded"]
+        server.fail("snow please", 500)
+        server.before_each_request = lambda request: (
+            "lions" in str(request) and server.add_bot(with_faqs(TRAIN))
+        )
+        assert run(**existing).status == 3
+        server.faults.clear()
+        server.before_each_request = lambda request: None
+        server.bots["loaded"] = good
+
+        assert is_perfect(run(**existing))
 
     @pytest.mark.skipif(os.name != "posix", reason="only POSIX has SIGTERM to catch")
     def test_the_bot_is_deleted_when_the_job_is_cancelled(self, run, server):

@@ -1,19 +1,22 @@
+import json
 import re
 import time
 import uuid
+import zipfile
 from urllib.parse import parse_qs
 
 import pytest
 
 from intentbench.data.rows import Row
 from tests.services.behaviour import (
+    TEST,
     TRAIN,
     ManyBotsBehaviour,
     VendorBehaviour,
     examples_of,
     is_perfect,
 )
-from tests.services.loopback import SECRET, Loopback, best_match, require, route
+from tests.services.loopback import SECRET, Loopback, RefusalError, best_match, require, route
 
 pytest.importorskip("ibm_watson")
 jwt = pytest.importorskip("jwt")
@@ -22,6 +25,7 @@ jwt = pytest.importorskip("jwt")
 class Watson(Loopback):
     model, variable, creation = "watson", "WATSON_API_KEY", "^POST /v1/workspaces "
     polls_to_train, training_fails = 2, False
+    wrong_credential_status = 400
 
     def __init__(self):
         super().__init__()
@@ -48,7 +52,12 @@ class Watson(Loopback):
 
     @route("POST", "/identity/token")
     def exchange_key(self, request):
-        require(parse_qs(request.body.decode())["apikey"] == [SECRET], "Key not found", 401)
+        if parse_qs(request.body.decode())["apikey"] != [SECRET]:
+            body = {
+                "errorCode": "BXNIM0415E",
+                "errorMessage": "Provided API key could not be found.",
+            }
+            raise RefusalError(400, "", body=body)
         return {"access_token": self.token}
 
     @route("POST", "/v1/workspaces(_async)?")
@@ -101,7 +110,33 @@ class Watson(Loopback):
 
     @route("POST", r"/v2/assistants/(\w+)/environments/live/message")
     def message_stateless(self, request, assistant):
-        return {"output": self.message(request, assistant)}
+        intents = self.message(request, assistant)["intents"]
+        return {"output": {"generic": [], **({"intents": intents} if intents else {})}}
+
+    def add_actions(self, rows, titles):
+        """An assistant with an action for each intent. Returns its export."""
+        names = {name: f"action_{n}_intent_{n}7" for n, name in enumerate(titles, 1)}
+        self.add_bot([Row(row.text, names.get(row.intent)) for row in rows])
+        actions = [
+            {"action": name.partition("_intent")[0], "title": title, "condition": {"intent": name}}
+            for name, title in zip(names.values(), titles.values(), strict=True)
+        ]
+        intents = [
+            {"intent": name, "examples": [{"text": text} for text in texts]}
+            for name, texts in self.bots["theirs"]["examples"].items()
+            if name
+        ]
+        return {"workspace": {"actions": actions, "intents": intents, "counterexamples": []}}
+
+
+ASSISTANT = {"assistant": "theirs", "environment": "live"}
+TITLES = {"zoo": "Visit", "bank": " Money? ", "music": "Fun", "weather": "Fun"}
+AS_READ = {"zoo": "Visit", "bank": "Money?"}
+AS_READ |= {"music": "Fun (action_3_intent_37)", "weather": "Fun (action_4_intent_47)"}
+
+
+def titled(rows):
+    return [Row(row.text, AS_READ.get(row.intent)) for row in rows]
 
 
 class TestWatson(VendorBehaviour, ManyBotsBehaviour):
@@ -139,6 +174,28 @@ class TestWatson(VendorBehaviour, ManyBotsBehaviour):
 
         assert is_perfect(run(assistant="theirs", environment="live"))
         assert run(assistant="theirs").status == 2
+
+    @pytest.mark.parametrize("data", ["export/skill.json", "export", "export.zip"])
+    def test_actions_are_scored_against_their_own_export(self, run, cli, server, tmp_path, data):
+        export = json.dumps(server.add_actions(TRAIN, TITLES))
+        (tmp_path / "export").mkdir()
+        (tmp_path / "export/skill.json").write_text(export)
+        with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
+            archive.writestr("skill.json", export)
+        # For its test.csv and its entry.
+        run(test=titled(TEST[:4]), **ASSISTANT)
+
+        outcome = cli("run", data, "--test", "test.csv", "--model", "bot", "--json")
+
+        assert outcome.status == 0, outcome.err
+        assert outcome.json["results"][0]["metrics"]["accuracy"] == 1
+
+    def test_other_data_needs_the_export_for_the_actions_titles(self, run, server, tmp_path):
+        (tmp_path / "skill.json").write_text(json.dumps(server.add_actions(TRAIN, TITLES)))
+        data = {"train": titled(TRAIN), "test": titled(TEST[:4]), **ASSISTANT}
+
+        assert 'Set "export"' in run(**data).err
+        assert is_perfect(run(**data, export="skill.json"))
 
     def test_an_unchanged_workspace_is_not_asked_again(self, run, server):
         existing = server.add_bot(TRAIN)

@@ -1,6 +1,7 @@
 """Where a service is. No default leads beyond this machine."""
 
 import os
+import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -15,6 +16,8 @@ class Address:
     default: str = ""
     example: str = ""
     setting: str = "url"
+    # A pattern for a query string that is known to hold no secret.
+    harmless_query: str = ""
 
     def resolve(self, given: str, service: str) -> str:
         url = (given or os.environ.get(self.variable) or self.default).strip()
@@ -24,8 +27,9 @@ class Address:
                 f"{self.variable}. Give an address such as {self.example}"
             )
         place = f'{service}, setting "{self.setting}"' if given else self.variable
-        check_url(url, place)
-        return url.rstrip("/")
+        bare, _, query = url.partition("?")
+        check_url(bare if re.fullmatch(self.harmless_query, query) else url, place)
+        return bare.rstrip("/") + (f"?{query}" if query else "")
 
 
 def check_url(url: str, place: str) -> None:

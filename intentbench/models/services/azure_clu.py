@@ -15,6 +15,7 @@ from azure.core.rest import HttpRequest
 from intentbench.data.formats.names import LUIS_NONE
 from intentbench.errors import InputError, ModelError
 from intentbench.models.services.addresses import Address
+from intentbench.models.services.calling import Caller
 from intentbench.models.services.credentials import read_secret
 from intentbench.models.services.failures import excerpt
 from intentbench.models.services.limits import Limits, Training
@@ -24,6 +25,8 @@ from intentbench.models.services.trainable import TrainableService
 # Of the temporary project's one model, and of its deployment.
 LABEL = "intentbench"
 UNFINISHED = {"notStarted", "running", "cancelling"}
+# Azure allows 10 authoring POSTs a minute. It names no limit for PUT and DELETE, which count here.
+WRITES_PER_MINUTE = 9
 
 
 @dataclass(kw_only=True)
@@ -71,6 +74,10 @@ class AzureClu(TrainableService):
     def _authoring(self) -> Any:
         return self._client(ConversationAuthoringClient)
 
+    @cached_property
+    def _writer(self) -> Caller:
+        return Caller(self._name, self, WRITES_PER_MINUTE, quota="writes")
+
     def _client(self, kind: Any) -> Any:
         credential = AzureKeyCredential(read_secret(self.credential_variable, self.TITLE))
         seconds = self.timeout_seconds
@@ -101,7 +108,7 @@ class AzureClu(TrainableService):
             "deploy": self._start(client.begin_deploy_project, LABEL, {"trainedModelLabel": LABEL}),
         }
         for work, start in steps.items():
-            self._await_job(work, self._author.create(work, start))
+            self._await_job(work, self._writer.create(work, start))
 
     def _file(self, training: Training) -> dict[str, Any]:
         examples = {**training.examples, LUIS_NONE: training.out_of_scope}
@@ -130,18 +137,20 @@ class AzureClu(TrainableService):
 
     def _delete(self) -> None:
         work = "delete the project"
-        if job := self._author.find(work, self._start(self._authoring.begin_delete_project)):
+        if job := self._writer.find(work, self._start(self._authoring.begin_delete_project)):
             self._await_job(work, job)
 
     def _start(self, begin: Callable[..., Any], *arguments: object) -> Callable[[], str]:
         """A request that gives the job's address. The SDK's poller would never end on some."""
 
-        def address(response: Any, *_: object) -> str:
-            job = urlsplit(response.http_response.headers["operation-location"])
+        def start() -> str:
+            replies: list[Any] = []
+            begin(self._bot_name, *arguments, polling=False, raw_response_hook=replies.append)
+            job = urlsplit(replies[-1].http_response.headers["operation-location"])
             # The key goes only to the configured host, whichever the reply names.
             return urljoin(self._url, f"/{job.path.lstrip('/')}?{job.query}")
 
-        return lambda: str(begin(self._bot_name, *arguments, polling=False, cls=address).result())
+        return start
 
     def _await_job(self, work: str, address: str) -> None:
         def is_done() -> bool:
@@ -149,8 +158,8 @@ class AzureClu(TrainableService):
             response.raise_for_status()
             job = response.json()
             if job["status"] not in {*UNFINISHED, "succeeded"}:
-                reasons = excerpt(json.dumps(job.get("errors", [])))
-                raise ModelError(f"{self._name} could not {work}: {job['status']} {reasons}")
+                reasons = excerpt(f"{job['status']} {json.dumps(job.get('errors', []))}")
+                raise ModelError(f"{self._name} could not {work}: {reasons}")
             return job["status"] not in UNFINISHED
 
         self._author.wait_until(work, partial(self._author.call, work, is_done))

@@ -27,6 +27,9 @@ LONGEST_BACKOFF_SECONDS = 30.0
 SECONDS_BETWEEN_POLLS = 2.0
 SECONDS_BETWEEN_SIGNS_OF_LIFE = 20.0
 
+# When each named quota next allows a request. It outlives a model, as each fold builds its own.
+_next_turns: dict[str, float] = {}
+
 
 @dataclass(kw_only=True)
 class Pace:
@@ -42,17 +45,19 @@ class Pace:
     # For a training or another job.
     wait_seconds: PositiveFloat = 3600
     # How long an unfinished run's answers are trusted, where nothing tells if the bot changed.
-    resume_minutes: NonNegativeFloat = 60
+    resume_minutes: NonNegativeFloat = 0
 
 
 class Caller:
     """Each method takes its `work` as words that follow "could not"."""
 
-    def __init__(self, service: str, pace: Pace, per_minute: float) -> None:
+    def __init__(self, service: str, pace: Pace, per_minute: float, quota: str = "") -> None:
+        """The callers of one service that name the same `quota` share its rate."""
         self._service = service
         self._pace = pace
         self._interval = 60 / per_minute if per_minute else 0.0
-        self._next_turn = 0.0
+        self._quota = f"{service}: {quota}"
+        self._next_turns = _next_turns if quota else {}
 
     def call(self, work: str, request: Callable[[], Value]) -> Value:
         """For a request that does no harm if it arrives twice."""
@@ -120,8 +125,8 @@ class Caller:
 
     def _attempt(self, work: str, request: Callable[[], Value], seconds: float) -> Value:
         """A client's own timeout restarts with each byte, so the request runs in a thread."""
-        sleep(max(0.0, self._next_turn - monotonic()))
-        self._next_turn = monotonic() + self._interval
+        sleep(max(0.0, self._next_turns.get(self._quota, 0.0) - monotonic()))
+        self._next_turns[self._quota] = monotonic() + self._interval
         outcome: Future[Value] = Future()
 
         def run() -> None:

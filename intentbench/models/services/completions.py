@@ -1,13 +1,30 @@
-"""Reads a label, and its probability, out of a chat completion."""
+"""Reads a label, and its probability, out of a chat completion.
+
+A reasoning model thinks before it answers, and may draft other answers as it does. Depending on
+the server, that thinking is in the content, or in a field of its own and still in the logprobs.
+"""
 
 import json
 import math
 import re
 from typing import Any
 
-from intentbench.models.services.failures import RequestError, excerpt
+from intentbench.models.services.failures import RefusalError, RequestError, excerpt
 
 _LABEL_IN_JSON = re.compile(r'"intent"\s*:\s*("(?:[^"\\]|\\.)*")')
+_THINKING = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
+_START_OF_THINKING = re.compile(
+    rf"(?i)<{_THINKING}>|\[think\]|◁think▷|<\|start_thinking\|>|<\|channel\|?>(?:analysis|thought)"
+)
+# A chat template may open the thinking itself, so an end counts without a start. gpt-oss's is
+# "assistantfinal" once a server has dropped the special tokens.
+_END_OF_THINKING = re.compile(
+    rf"(?i)</{_THINKING}>|\[/think\]|◁/think▷|<\|end_thinking\|>|<channel\|>"
+    r"|<\|channel\|>final|assistantfinal"
+)
+_WRAPPING = re.compile(r"<\|\w+\|>|</?(?:answer|response)>")
+# Some servers give tokens as the vocabulary spells them.
+_VOCABULARY_SPACES = str.maketrans("Ġ▁Ċ", "  \n")
 
 
 def read_label(choice: dict[str, Any], *, structured: bool) -> tuple[str, float]:
@@ -15,36 +32,96 @@ def read_label(choice: dict[str, Any], *, structured: bool) -> tuple[str, float]
 
     The probability is 1 where the server gives none.
     """
-    message, ending = choice["message"], choice.get("finish_reason")
-    if refusal := message.get("refusal") or (ending if ending == "content_filter" else None):
-        raise RequestError(f"the model refused ({excerpt(refusal)}).")
-    content = message.get("content") or ""
-    # A model that is free to ramble, and is cut off, has answered outside the labels.
-    if ending == "length" and (structured or not content.strip()):
+    ending = choice.get("finish_reason") or ""
+    if ending.startswith("content_filter"):
+        raise RefusalError(f"the model refused ({excerpt(ending)}).")
+    message = choice["message"]
+    if refusal := message.get("refusal"):
+        raise RefusalError(f"the model refused ({excerpt(refusal)}).")
+    if ending == "error":
+        raise RequestError(f"the model failed ({excerpt(json.dumps(choice.get('error')))}).")
+    content = _text_of(message.get("content") or "")
+    answer = _answer_in(content)
+    is_cut = ending == "length"
+    if is_cut and (structured or not answer or _may_be_a_draft(answer)):
         raise RequestError(
             'the answer was cut off. Raise "max_tokens", or set "structured" to false if the '
             "server ignores schemas."
         )
-    if not content.strip():
-        raise RequestError("the answer is empty.")
-    label = content.strip().strip("\"'`")
-    if match := _LABEL_IN_JSON.search(content):
+    if not answer:
+        raise RefusalError("the answer is empty.")
+    label = answer.strip("\"'`")
+    if match := _label_in_json(answer, is_cut=is_cut):
         try:
             label = json.loads(match[1])
         except ValueError:
             label = match[1]
-    return label, _probability((choice.get("logprobs") or {}).get("content") or [])
+    tokens = (choice.get("logprobs") or {}).get("content")
+    if not tokens:
+        return label, 1.0
+    spelled = "".join(token["token"] for token in tokens).translate(_VOCABULARY_SPACES)
+    start = _end_of_thinking(spelled) or _end_of_reasoning_field(spelled, content, message)
+    # The tokens that spell the label and close it count. The JSON around them says nothing.
+    if match and (in_tokens := _label_in_json(spelled, start, is_cut=is_cut)):
+        return label, _probability(tokens, in_tokens.start(1) + 1, in_tokens.end(1))
+    return label, _probability(tokens, *_span_of_bare(label, spelled, start))
 
 
-def _probability(tokens: list[dict[str, Any]]) -> float:
-    """Of the tokens that spell the label and close it; the JSON around them says nothing."""
-    spelled = "".join(token["token"] for token in tokens)
-    match = _LABEL_IN_JSON.search(spelled)
-    first, last = (match.start(1) + 1, match.end(1)) if match else (0, len(spelled))
+def _text_of(content: str | list[dict[str, Any]]) -> str:
+    """Mistral gives a list of parts, of which the thinking is one."""
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part["type"] == "text")
+
+
+def _answer_in(content: str) -> str:
+    """Empty if the model never stopped thinking."""
+    answer = content[_end_of_thinking(content) :]
+    return _WRAPPING.sub("", _START_OF_THINKING.split(answer, maxsplit=1)[0]).strip()
+
+
+def _end_of_thinking(text: str) -> int:
+    return max((match.end() for match in _END_OF_THINKING.finditer(text)), default=0)
+
+
+def _end_of_reasoning_field(spelled: str, content: str, message: dict[str, Any]) -> int:
+    """For tokens that hold the thinking with no mark at its end."""
+    reasoning = (message.get("reasoning_content") or message.get("reasoning") or "").strip()
+    if not reasoning or spelled.strip() == content.strip() or reasoning not in spelled:
+        return 0
+    return spelled.index(reasoning) + len(reasoning)
+
+
+def _may_be_a_draft(cut_answer: str) -> bool:
+    """A model that answers and then rambles has answered, and one that only rambles has strayed.
+
+    A label in the midst of the words may be from thinking that no tag marks.
+    """
+    match = _LABEL_IN_JSON.search(cut_answer)
+    return match is not None and bool(cut_answer[: match.start()].lstrip("`json{ \n"))
+
+
+def _label_in_json(text: str, start: int = 0, *, is_cut: bool) -> re.Match[str] | None:
+    """A model that stops by itself has ended on its answer. One that is cut off began with it."""
+    matches = list(_LABEL_IN_JSON.finditer(text, start))
+    return matches[0 if is_cut else -1] if matches else None
+
+
+def _span_of_bare(label: str, spelled: str, start: int) -> tuple[int, int]:
+    if (first := spelled.rfind(label, start)) >= 0:
+        return first, first + len(label) + 1
+    if not _answer_in(spelled[start:]):
+        raise RequestError('the logprobs leave out the answer. Add "logprobs" to "omit".')
+    # Tokens that split a character do not spell it.
+    return start, len(spelled)
+
+
+def _probability(tokens: list[dict[str, Any]], first: int, last: int) -> float:
     total, start = 0.0, 0
     for token in tokens:
         end = start + len(token["token"])
-        if end > first and start < last:
+        # A token with no text is a part of the character that the next one completes.
+        if max(end, start + 1) > first and start < last:
             total += token["logprob"]
         start = end
     return math.exp(min(0.0, total))

@@ -1,21 +1,23 @@
 """What went wrong with a request, in one form for every client library."""
 
-import time
 from collections.abc import Mapping
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
 from intentbench.errors import InputError, IntentbenchError, UnavailableError
 from intentbench.models.services.credentials import redact
+from intentbench.models.services.pauses import asked_pause
 
 LONGEST_QUOTE = 300
+# What a content filter, a firewall or a limit on length answers to one text. A wrong setting or
+# credential gets these too, so only another text's answer tells the two apart.
+REFUSING_STATUSES = {400, 403, 406, 413, 414, 422, 451}
 
 
 class RequestError(Exception):
     """One attempt's failure. A plain one is a reply that is no answer."""
 
     may_pass = False
+    may_be_the_texts_fault = False
 
     def for_user(self, heading: str) -> IntentbenchError:
         return UnansweredError(f"{heading}: {self}")
@@ -23,6 +25,12 @@ class RequestError(Exception):
 
 class UnansweredError(UnavailableError):
     """One request failed for good, though others may yet work."""
+
+
+class RefusalError(RequestError):
+    """The request succeeded, and the reply declines to answer."""
+
+    may_be_the_texts_fault = True
 
 
 class NoReplyError(RequestError):
@@ -40,11 +48,12 @@ class UnreachableError(NoReplyError):
 
 
 class StatusError(RequestError):
-    def __init__(self, status: int, body: str, retry_after: float = 0.0) -> None:
+    def __init__(self, status: int, body: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(f"HTTP {status} {excerpt(body)}".strip())
         self.status = status
-        self.retry_after = retry_after
+        self.may_be_the_texts_fault = status in REFUSING_STATUSES
         self.is_throttling = status == HTTPStatus.TOO_MANY_REQUESTS
+        self.retry_after = asked_pause(headers or {}, body, is_throttled=self.is_throttling)
         # OpenAI's 429 for an account with no credit.
         is_spent = "insufficient_quota" in body
         self.may_pass = (status >= 500 or status in {408, 429}) and not is_spent
@@ -62,6 +71,13 @@ class StatusError(RequestError):
         return InputError(f"{said} Check the model's settings and the data.")
 
 
+class CredentialError(RequestError):
+    """A credential could not be exchanged for a token."""
+
+    def for_user(self, heading: str) -> IntentbenchError:
+        return InputError(f"{heading}: {self}. Check the credential and its permissions.")
+
+
 def as_request_error(error: Exception) -> RequestError:
     """requests and the vendors' SDKs all attach the reply, or else chain the socket's error."""
     if isinstance(error, RequestError):
@@ -69,7 +85,7 @@ def as_request_error(error: Exception) -> RequestError:
     reply = getattr(error, "http_response", getattr(error, "response", None))
     if reply is not None and reply.status_code >= HTTPStatus.MULTIPLE_CHOICES:
         body = reply.text() if callable(reply.text) else reply.text
-        return StatusError(reply.status_code, body, _retry_after(reply.headers))
+        return StatusError(reply.status_code, body, reply.headers)
     root: BaseException = error
     while cause := root.__cause__ or getattr(root, "inner_exception", None) or root.__context__:
         root = cause
@@ -87,15 +103,3 @@ def excerpt(text: str, longest: int = LONGEST_QUOTE) -> str:
     """One printable line. It is redacted before it is cut, so that no half of a secret stays."""
     line = "".join(filter(str.isprintable, " ".join(redact(text).split())))
     return line if len(line) <= longest else f"{line[:longest]}…"
-
-
-def _retry_after(headers: Mapping[str, str]) -> float:
-    """Seconds to wait. The standard header holds seconds or a date; IBM's, a Unix time."""
-    value = headers.get("Retry-After", "")
-    with suppress(ValueError):
-        return max(0.0, float(value))
-    with suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
-    with suppress(ValueError):
-        return max(0.0, float(headers.get("X-RateLimit-Reset", "")) - time.time())
-    return 0.0

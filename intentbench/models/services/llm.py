@@ -1,28 +1,38 @@
 """A language model behind any OpenAI-compatible chat endpoint."""
 
+import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import requests
 from pydantic import JsonValue, NonNegativeInt, PositiveInt
 
 from intentbench.encoders.loading import DEFAULT_ENCODER
-from intentbench.errors import InputError
+from intentbench.errors import InputError, suggest
+from intentbench.models.protocol import NO_CONTEXT, Context
 from intentbench.models.services.addresses import Address, is_loopback
 from intentbench.models.services.completions import read_label
 from intentbench.models.services.credentials import optional_secret, read_secret
-from intentbench.models.services.failures import excerpt
+from intentbench.models.services.failures import StatusError, excerpt
+from intentbench.models.services.limits import quoted
 from intentbench.models.services.plain_http import PlainHttp
-from intentbench.models.services.prompts import Prompter
+from intentbench.models.services.prompts import Prompter, no_match_label
 from intentbench.models.services.replies import Reply, ReplyStore
-from intentbench.models.services.service import Example, Service
+from intentbench.models.services.service import KEYED_IF_SET, Example, Service
 
 OUTSIDE_THE_LABELS = "(outside the labels)"
 # OpenAI's limits on a schema's choices.
 MOST_CHOICES = 1000
 MANY_CHOICES = 250
 MOST_CHARACTERS_IN_MANY_CHOICES = 15_000
+# Ollama ignores the newer name, and OpenAI's reasoning models refuse the older. A refusal can be
+# seen and an ignored limit cannot, so the older goes first.
+OLDER_LIMIT, NEWER_LIMIT = "max_tokens", "max_completion_tokens"
+CHAT = "/chat/completions"
+_AZURE_DEPLOYMENT = re.compile(r"/openai/deployments/([^/?]+)")
 
 
 @dataclass(kw_only=True)
@@ -34,6 +44,8 @@ class Llm(Service):
     shortlist: NonNegativeInt = 5
     encoder: str = DEFAULT_ENCODER
     instructions: str = "Name the intent of the user's message."
+    # What each intent means, by its name.
+    descriptions: dict[str, str] = field(default_factory=dict, metadata=KEYED_IF_SET)
     structured: bool = True
     max_tokens: PositiveInt = 100
     # More fields of the request, which replace ours; and those that the server would refuse.
@@ -42,15 +54,34 @@ class Llm(Service):
     credential_variable: str = "OPENAI_API_KEY"
 
     TITLE = "The language model"
-    ADDRESS = Address("OPENAI_BASE_URL", default="http://127.0.0.1:8080/v1")
+    ADDRESS = Address(
+        "OPENAI_BASE_URL", default="http://127.0.0.1:8080/v1", harmless_query=r"api-version=[\w.-]+"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._limit_name = OLDER_LIMIT
+
+    def fit(
+        self,
+        texts: Sequence[str],
+        intents: Sequence[str],
+        *,
+        seed: int,
+        context: Context = NO_CONTEXT,
+    ) -> None:
+        self._check_descriptions({*intents, *context.novel, *context.supports})
+        super().fit(texts, intents, seed=seed, context=context)
 
     def details(self) -> dict[str, JsonValue]:
         return super().details() | {"model": excerpt(self._model)}
 
     def _read_state(self) -> str | None:
-        """The model's name: the setting, or else that of the server's only model."""
+        """The model's name: the setting, an Azure deployment's, or the server's only model's."""
         if self.model:
             return self.model
+        if deployment := _AZURE_DEPLOYMENT.search(self._url):
+            return deployment[1]
         names = self._caller.call(
             "list its models", lambda: [each["id"] for each in self._send("GET", "/models")["data"]]
         )
@@ -71,12 +102,25 @@ class Llm(Service):
         self._prompter = Prompter(
             examples,
             instructions=self.instructions,
+            descriptions=self.descriptions,
             shots=self.shots,
             shortlist=self.shortlist,
             encoder=self.encoder,
             seed=seed,
         )
         return ReplyStore(self._key(examples, seed), lasting=True)
+
+    def _check_descriptions(self, intents: set[str]) -> None:
+        known = sorted({*intents, no_match_label(intents)})
+        if unknown := sorted(self.descriptions.keys() - known):
+            problems = [
+                f"The training data has no intent {quoted(name)}.{suggest(name, known)}"
+                for name in unknown
+            ]
+            raise InputError(
+                f'{self.TITLE}, setting "descriptions": {" ".join(problems)} '
+                "Correct each name, or remove it."
+            )
 
     def _check_choices(self) -> None:
         longest = sorted(map(len, self._labels), reverse=True)[: self.shortlist or None]
@@ -88,7 +132,7 @@ class Llm(Service):
             )
 
     def _ask(self, text: str) -> Reply:
-        completion = self._send("POST", "/chat/completions", json=self._request(text))
+        completion = self._complete(text)
         label, probability = read_label(completion["choices"][0], structured=self.structured)
         usage = completion.get("usage") or {}
         tokens = {name: usage.get(name) or 0 for name in ("prompt_tokens", "completion_tokens")}
@@ -99,6 +143,25 @@ class Llm(Service):
         # With less than full confidence, a threshold would turn it into a right "out of scope".
         return Reply(intent=OUTSIDE_THE_LABELS, confidence=1.0, **tokens)
 
+    def _complete(self, text: str) -> Any:
+        request = self._request(text)
+        try:
+            completion = self._send("POST", CHAT, json=request)
+        except requests.HTTPError as error:
+            if self._limit_name == NEWER_LIMIT or not _asks_for_newer_limit(error.response):
+                raise
+            self._limit_name = NEWER_LIMIT
+            return self._complete(text)
+        # OpenRouter has already said 200 by the time that its provider fails.
+        failure = completion.get("error")
+        if (
+            isinstance(failure, dict)
+            and isinstance(failure.get("code"), int)
+            and failure["code"] >= 400
+        ):
+            raise StatusError(failure["code"], json.dumps(completion))
+        return completion
+
     def _request(self, text: str) -> dict[str, Any]:
         prompt = self._prompter.prompt(text)
         request = {
@@ -106,9 +169,11 @@ class Llm(Service):
             "messages": prompt.messages,
             "temperature": 0,
             "seed": self._seed,
-            "max_completion_tokens": self.max_tokens,
             "logprobs": True,
         }
+        # OpenAI refuses a request that has both names.
+        if {OLDER_LIMIT, NEWER_LIMIT}.isdisjoint([*self.omit, *self.parameters]):
+            request[self._limit_name] = self.max_tokens
         if self.structured:
             schema = {
                 "type": "object",
@@ -134,5 +199,21 @@ class Llm(Service):
         return optional_secret(self.credential_variable)
 
     def _send(self, method: str, path: str, **options: Any) -> Any:
-        headers = {"Authorization": f"Bearer {self._api_key}"} if self._api_key else {}
-        return self._http.send(method, self._url + path, headers=headers, **options).json()
+        key = self._api_key
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        base, _, query = self._url.partition("?")
+        # Azure's classic addresses take a key here, and only an Entra token, a JWT, as a bearer.
+        if key and (query or _AZURE_DEPLOYMENT.search(base)) and not key.startswith("eyJ"):
+            headers["api-key"] = key
+        # Azure's portal shows the address of the whole route.
+        url = base.removesuffix(CHAT) + path
+        return self._http.send(method, url, headers=headers, params=query, **options).json()
+
+
+def _asks_for_newer_limit(reply: requests.Response | None) -> bool:
+    return (
+        reply is not None
+        and reply.status_code == requests.codes.bad_request
+        and OLDER_LIMIT in reply.text
+        and NEWER_LIMIT in reply.text
+    )

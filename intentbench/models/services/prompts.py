@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +31,7 @@ class Prompter:
         examples: Sequence[Example],
         *,
         instructions: str,
+        descriptions: Mapping[str, str],
         shots: int,
         shortlist: int,
         encoder: str,
@@ -38,11 +39,10 @@ class Prompter:
     ) -> None:
         self._examples = sorted(set(examples), key=lambda example: digest(seed, example))
         self._instructions = instructions
+        self._descriptions = descriptions
         self._shots = shots
         self._shortlist = shortlist
-        self.no_match = "out_of_scope"
-        while any(intent == self.no_match for _, intent in examples):
-            self.no_match += "_"
+        self.no_match = no_match_label({intent for _, intent in examples})
         if shortlist:
             self._encoder = load_encoder(encoder)
             self._vectors = self._encoder.embed([text for text, _ in self._examples])
@@ -55,6 +55,11 @@ class Prompter:
             f'{self._instructions} Reply with JSON: {{"intent": NAME}}. If no intent fits, NAME '
             f'is "{self.no_match}". NAME is one of: {_as_json(labels)}'
         )
+        described = {
+            name: self._descriptions[name] for name in labels if name in self._descriptions
+        }
+        if described:
+            system += f" What they mean: {_as_json(described)}"
         messages = [{"role": "system", "content": system}]
         for example, intent in shown:
             messages += [
@@ -78,6 +83,14 @@ class Prompter:
                 counts[intent] += 1
                 shown.append((example, intent))
         return intents, shown[::-1]
+
+
+def no_match_label(intents: Collection[str | None]) -> str:
+    """What the model answers when no intent fits."""
+    label = "out_of_scope"
+    while label in intents:
+        label += "_"
+    return label
 
 
 def _as_json(value: object) -> str:

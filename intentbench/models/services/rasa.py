@@ -107,11 +107,18 @@ class Rasa(TrainableService):
         raise InputError(f"{self._name}: has no model loaded. Load one, and rerun.")
 
     def _ask(self, text: str) -> Reply:
-        intent = self._send("POST", "/model/parse", json={"text": text}).json()["intent"]
-        name = intent.get("full_retrieval_intent_name") or intent["name"]
+        parsed = self._send("POST", "/model/parse", json={"text": text}).json()
+        name = _full_name(parsed)
         if not name or name in {OUT_OF_SCOPE, RASA_FALLBACK}:
             return Reply()
-        return Reply(intent=name, confidence=intent["confidence"])
+        return Reply(intent=name, confidence=parsed["intent"]["confidence"])
+
+    def _label_for(self, intent: str) -> str | None:
+        """Data may know `faq/hours` only as `faq`."""
+        group = intent.partition("/")[0]
+        if group == OUT_OF_SCOPE:
+            return None
+        return group if group in self._labels else intent
 
     def _refuse_a_loaded_model(self) -> None:
         if status := self._status():
@@ -156,6 +163,22 @@ class Rasa(TrainableService):
 
     def _send(self, method: str, path: str, **options: Any) -> requests.Response:
         return self._http.send(method, self._url + path, params={"token": self._token}, **options)
+
+
+def _full_name(parsed: dict[str, Any]) -> str | None:
+    """Of a retrieval intent such as `faq`, the name of the response that the bot would give.
+
+    Rasa fills in the full name only from a selector that is made for that one intent. Its default
+    pipeline has one selector for them all, which answers under "default".
+    """
+    name: str | None = (
+        parsed["intent"].get("full_retrieval_intent_name") or parsed["intent"]["name"]
+    )
+    selectors = parsed.get("response_selector") or {}
+    if name not in selectors.get("all_retrieval_intents", ()):
+        return name
+    selector = selectors.get(name) or selectors.get("default") or {}
+    return selector.get("response", {}).get("intent_response_key") or name
 
 
 class _Quoted(str):

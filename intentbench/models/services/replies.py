@@ -2,11 +2,13 @@
 
 import json
 import math
+import os
 import time
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock
 from pydantic import Field, ValidationError
 
 from intentbench.errors import InputError
@@ -36,46 +38,58 @@ class ReplyStore:
 
     `lasting` replies are good for as long as `key` is. Others only let an unfinished run go on:
     once it has finished, the bot is asked afresh, since it may no longer be the same bot.
+    Several runs may use the file at once, so each change to it is made under a lock.
     """
 
     def __init__(self, key: str, *, lasting: bool, oldest_seconds: float = math.inf) -> None:
         self._replies = cache_folder("replies") / f"{key}.v1.jsonl"
         # The texts that were being asked when a run stopped. A run of several folds has more.
         self._unfinished = self._replies.with_suffix(".unfinished.json")
+        self._lock = FileLock(cache_folder("locks") / f"replies-{key[:32]}.lock")
         self._lasting = lasting
         self._oldest_seconds = oldest_seconds
 
     def begin(self, texts: Collection[str]) -> dict[str, TimedReply]:
         """The replies that need not be asked for again."""
-        kept = {each.text: each for each in self._read() if self._is_recent(each.received)}
-        starts_afresh = not self._lasting and not self._has_recent_unfinished_run()
-        if starts_afresh:
-            for text in texts:
-                kept.pop(text, None)
-        # Rewriting also drops a line that a crash cut short.
-        write_text(self._replies, "".join(map(_line, kept.values())))
-        if starts_afresh:
-            write_text(self._unfinished, json.dumps(list(texts)))
-        return {text: kept[text] for text in texts if text in kept}
+        with self._changing():
+            kept = {each.text: each for each in self._read()}
+            if not self._lasting and not self._has_recent_unfinished_run():
+                for text in texts:
+                    kept.pop(text, None)
+                write_text(self._replies, "".join(map(_line, kept.values())))
+                write_text(self._unfinished, json.dumps(list(texts)))
+        found = (kept[text] for text in texts if text in kept)
+        return {each.text: each for each in found if self._is_recent(each.received)}
 
     def add(self, reply: TimedReply) -> None:
-        try:
-            with self._replies.open("a", encoding="utf-8", newline="") as file:
-                file.write(_line(reply))
-        except OSError as error:
-            raise InputError(
-                f"{self._replies}: cannot keep a reply ({error.strerror}). Free some disk space."
-            ) from error
+        with self._changing(), self._replies.open("a+b") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+            # A line that a crash cut short must not take this one with it.
+            opening = b"" if file.read() in {b"", b"\n"} else b"\n"
+            file.write(opening + _line(reply).encode())
 
     def finish(self, texts: Collection[str]) -> None:
         """Once the texts on which a run stopped are answered, that run is over."""
-        with suppress(ValueError, TypeError):
-            if set(json.loads(_content(self._unfinished))).isdisjoint(texts):
-                return
-        self._unfinished.unlink(missing_ok=True)
+        with self._changing():
+            with suppress(ValueError, TypeError):
+                if set(json.loads(_content(self._unfinished))).isdisjoint(texts):
+                    return
+            self._unfinished.unlink(missing_ok=True)
 
     def discard(self) -> None:
-        self._replies.unlink(missing_ok=True)
+        with self._changing():
+            self._replies.unlink(missing_ok=True)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except OSError as error:
+            raise InputError(
+                f"{self._replies}: cannot keep replies ({error.strerror}). Check its permissions "
+                "and the free disk space."
+            ) from error
 
     def _read(self) -> Iterator[TimedReply]:
         """A damaged reply is passed over, so it is asked for again."""
@@ -90,7 +104,8 @@ class ReplyStore:
         return False
 
     def _is_recent(self, moment: float) -> bool:
-        return time.time() - moment < self._oldest_seconds
+        # A clock that was set back must not make an old answer new.
+        return abs(time.time() - moment) < self._oldest_seconds
 
 
 def _line(reply: TimedReply) -> str:

@@ -3,20 +3,25 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
+from ibm_cloud_sdk_core import ApiException
 from ibm_cloud_sdk_core.authenticators import IAMAuthenticator
 from ibm_watson import AssistantV1, AssistantV2
 
 from intentbench.errors import InputError, ModelError
 from intentbench.models.services.addresses import Address
 from intentbench.models.services.credentials import read_secret
-from intentbench.models.services.failures import excerpt
-from intentbench.models.services.limits import Limits, Training, one_line
+from intentbench.models.services.failures import CredentialError, as_request_error, excerpt
+from intentbench.models.services.limits import Limits, Training, one_line, quoted
 from intentbench.models.services.replies import Reply
+from intentbench.models.services.service import KEYED_IF_SET
 from intentbench.models.services.trainable import TrainableService
+from intentbench.models.services.watson_actions import action_titles, is_generated
 
 IAM = Address("WATSON_IAM_URL", example="https://iam.cloud.ibm.com", setting="iam_url")
 LITE_INTENTS = 100
@@ -36,6 +41,8 @@ class Watson(TrainableService):
     workspace: str = ""
     assistant: str = ""
     environment: str = ""
+    # Where the titles of an assistant's actions are, if the training data is not its export.
+    export: str = field(default="", metadata=KEYED_IF_SET)
     iam_url: str = ""
     credential_variable: str = "WATSON_API_KEY"
     lite_plan: bool = False
@@ -85,9 +92,15 @@ class Watson(TrainableService):
         iam_url = IAM.resolve(self.iam_url, self.TITLE)
 
         def sign_in() -> Any:
-            # After a failure, an authenticator sleeps for a minute, so each attempt has its own.
+            # Each attempt has its own, so that none waits on the request of the one before.
             authenticator = IAMAuthenticator(key, url=iam_url)
-            authenticator.token_manager.get_token()
+            try:
+                authenticator.token_manager.get_token()
+            except ApiException as error:
+                # IAM answers a key that it does not know with 400, not 401.
+                if error.status_code == HTTPStatus.BAD_REQUEST:
+                    raise CredentialError(as_request_error(error)) from None
+                raise
             return authenticator
 
         authenticator = self._author.call("get a token from IAM", sign_in)
@@ -118,7 +131,7 @@ class Watson(TrainableService):
         is_large = len(json.dumps(workspace)) > LARGEST_SYNCHRONOUS_BYTES
         create = self._client.create_workspace_async if is_large else self._client.create_workspace
         self._workspace = self._author.create(
-            "create a workspace", lambda: create(**workspace).result["workspace_id"]
+            "create a workspace", lambda: create(**workspace).get_result()["workspace_id"]
         )
         self._trained_workspace()
 
@@ -132,7 +145,7 @@ class Watson(TrainableService):
         cursor = None
         while True:
             request = partial(self._client.list_workspaces, cursor=cursor)
-            page = self._author.call("list the workspaces", request).result
+            page = self._author.call("list the workspaces", request).get_result()
             own = (each for each in page["workspaces"] if each["name"] == self._bot_name)
             yield from (each["workspace_id"] for each in own)
             if not (cursor := page["pagination"].get("next_cursor")):
@@ -147,7 +160,9 @@ class Watson(TrainableService):
         workspace: dict[str, Any] = {}
 
         def is_available() -> bool:
-            workspace.update(self._author.call("read the workspace", lambda: {**get().result}))
+            workspace.update(
+                self._author.call("read the workspace", lambda: {**get().get_result()})
+            )
             if workspace["status"] in {"Failed", "Non Existent"}:
                 reasons = [each["message"] for each in workspace.get("status_errors", [])]
                 raise ModelError(
@@ -164,12 +179,31 @@ class Watson(TrainableService):
             query = {"text": text, "options": {"alternate_intents": True}}
             output = self._client.message_stateless(
                 self.assistant, self.environment, input=query, user_id=USER_ID
-            ).result["output"]
+            ).get_result()["output"]
+            # Unlike version 1, version 2 may leave out the intents, and their confidence.
+            intents = output.get("intents")
         else:
-            output = self._client.message(
+            intents = self._client.message(
                 self._workspace, input={"text": text}, alternate_intents=True, user_id=USER_ID
-            ).result
-        if not output["intents"]:
+            ).get_result()["intents"]
+        if not intents:
             return Reply()
-        best = output["intents"][0]
-        return Reply(intent=best["intent"], confidence=best["confidence"])
+        return Reply(intent=intents[0]["intent"], confidence=intents[0].get("confidence", 1.0))
+
+    def _label_for(self, intent: str) -> str:
+        """An action answers under a generated name, and its export is read under its title."""
+        if not is_generated(intent):
+            return intent
+        if not self._titles and not any(map(is_generated, self._labels)):
+            raise InputError(
+                f"{self._name} answers with generated names, such as {quoted(intent)}, and "
+                f"{self.export or self._data or 'the data'} has no actions to give their titles. "
+                'Set "export" to the path of the assistant\'s JSON export.'
+            )
+        return self._titles.get(intent, intent)
+
+    @cached_property
+    def _titles(self) -> dict[str, str]:
+        if self.export or (self._data and Path(self._data).exists()):
+            return action_titles(Path(self.export or self._data))
+        return {}
