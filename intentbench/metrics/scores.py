@@ -74,7 +74,13 @@ class _Sheet:
         return float(np.clip(covariance / np.sqrt(spread), -1, 1)) if spread else 0.0
 
     def auroc(self) -> float | None:
-        inside, outside = self.confidence[self.in_scope], np.sort(self.confidence[~self.in_scope])
+        """A guess of "out of scope" ranks last, since every threshold leaves it refused.
+
+        Its own confidence is no guide: some systems mean by it how sure they are of refusing,
+        and others how sure they are of the intent that lost.
+        """
+        rank = np.where(self.guess == OUT_OF_SCOPE, -np.inf, self.confidence)
+        inside, outside = rank[self.in_scope], np.sort(rank[~self.in_scope])
         if not inside.size or not outside.size:
             return None
         # Counting from both sides gives a tie half a win.
@@ -84,7 +90,10 @@ class _Sheet:
         return float(beaten.mean() / (2 * outside.size))
 
     def calibration_error(self) -> float | None:
-        """The expected gap between confidence and accuracy, on in-scope rows."""
+        """The expected gap between confidence and accuracy, on in-scope rows.
+
+        A refusal is a wrong answer there, and costs as much as the confidence that came with it.
+        """
         confidence = self.confidence[self.in_scope]
         if not confidence.size or confidence.min() < 0 or confidence.max() > 1:
             return None
