@@ -1,9 +1,10 @@
 """Errors that a user can act on. Each gives the place, the problem and the next step."""
 
 import re
-from collections.abc import Iterable
-from difflib import get_close_matches
+from collections.abc import Callable, Iterable
 
+# How alike, in percent, a known name must be to be suggested.
+CLOSE_ENOUGH = 60
 # Control characters but the tab and the line feed, marks that reorder text, and lone surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -65,6 +66,20 @@ class DataWarning(UserWarning):
 
 def suggest(name: str, known: Iterable[str]) -> str:
     """A ' Did you mean …?' to append to a message, or nothing if no name is close."""
+    return suggester(known)(name)
+
+
+def suggester(known: Iterable[str]) -> Callable[[str], str]:
+    """`suggest` for many names, with the known ones prepared once."""
+    from rapidfuzz import fuzz, process
+
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    close = get_close_matches(name.casefold(), by_folded, n=1)
-    return f' Did you mean "{by_folded[close[0]]}"?' if close else ""
+    folded = sorted(by_folded)
+
+    def hint(name: str) -> str:
+        close = process.extractOne(
+            name.casefold(), folded, scorer=fuzz.ratio, score_cutoff=CLOSE_ENOUGH
+        )
+        return f' Did you mean "{by_folded[close[0]]}"?' if close else ""
+
+    return hint

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import FAILED, print_json, say
+from intentbench.cli.output import FAILED, print_json, say, warn_if_given
 
 
 class FailOn(StrEnum):
@@ -33,14 +33,20 @@ def audit(
 
     Example: intentbench audit data/ --test tests/nlu.csv
     """
-    from intentbench.api import audits
+    from intentbench.api.runs import load_split
+    from intentbench.metrics.coverage import Coverage
     from intentbench.tables.findings import findings_text
+    from intentbench.verdicts.audit.auditing import audit_split
+    from intentbench.verdicts.audit.findings import Kind
 
-    findings = audits.audit(data, test=test, ignore=ignore or (), options=options)
+    ignored = set(map(Kind.named, ignore or ()))
+    split = load_split(data, test=test, options=options)
+    findings = audit_split(split, ignored)
     if as_json:
+        warn_if_given("with --json, which cuts no list short", all=everything)
         keys = ("kind", "severity", "places", "message")
         print_json({"findings": [{key: getattr(each, key) for key in keys} for each in findings]})
     else:
-        say(findings_text(findings, everything=everything))
+        say(findings_text(findings, Coverage.of_split(split), everything=everything))
     if any(fail_on in {FailOn.WARNING, finding.severity} for finding in findings):
         raise typer.Exit(FAILED)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import print_json, say
+from intentbench.cli.output import print_json, say, warn_if_given
 
 
 class Kind(StrEnum):
@@ -30,13 +30,18 @@ def show(
 
     Example: intentbench show data/nlu.yml --rows
     """
-    from intentbench.api.runs import load_split
+    from intentbench.api.runs import open_data
     from intentbench.data.rows import by_intent
     from intentbench.metrics.confusion import OUT_OF_SCOPE_NAME
+    from intentbench.metrics.coverage import Coverage
     from intentbench.tables.rendering import render
     from intentbench.tables.wrapping import wrapped
 
-    split = load_split(data, test=test, seed=seed, options=options)
+    source = open_data(data, test, options)
+    split = source.split(seed)
+    if seed and not source.is_redrawn(seed):
+        warn_if_given(f"on {data}: it redraws only an N-shot split", seed=seed)
+    coverage = Coverage.of_split(split)
     groups = by_intent(split.train)
     utterances = sum(map(len, groups.values()))
     out_of_scope = len(split.train) - utterances
@@ -47,6 +52,7 @@ def show(
             "utterances": utterances,
             "out_of_scope": out_of_scope,
             "n_test": len(split.test),
+            "n_leaked": len(coverage.leaked),
         }
         if split.novel:
             document |= {"novel": split.novel, "candidates": split.candidates}
@@ -55,9 +61,7 @@ def show(
             document[name] = [{"text": row.text, "intent": row.intent} for row in part]
         print_json(document)
         return
-    counts = f"{len(groups):,} intents, {utterances:,} utterances, {out_of_scope:,} out of scope"
-    counts += f"; {len(split.test):,} test rows" if split.test else ""
-    say(wrapped(f"{data}: {counts}") + "\n")
+    say("\n".join(map(wrapped, [data, *coverage.lines()])) + "\n")
     if rows:
         # A file's folder goes above its rows, which leaves the width to their text.
         files: dict[str, list[list[str]]] = {}
@@ -72,7 +76,7 @@ def show(
         say("\n\n".join(tables))
     else:
         sizes = [[intent, str(len(group))] for intent, group in groups.items()]
-        say(render(["intent", "utterances"], sizes))
+        say(render(["intent", "rows"], sizes))
 
 
 def list_entries(kind: Kind, as_json: flags.Json = False) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import print_json, say
+from intentbench.cli.output import print_json, say, warn_if_given
 from intentbench.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ def cache(context: typer.Context, as_json: flags.Json = False) -> None:
 
     if context.invoked_subcommand is None:
         _print("The cache holds", cache_usage(), as_json=as_json)
+    else:
+        warn_if_given(f"before {context.invoked_subcommand}: put it after", json=as_json)
 
 
 @app.command()
@@ -51,6 +53,11 @@ def prune(
     """
     from intentbench.api.cache import prune_cache
 
+    if everything and (unused_days is not None or max_size is not None):
+        raise InputError(
+            "--all removes everything, whatever --unused-days or --max-size says, so nothing was "
+            "removed. Give either --all or a limit."
+        )
     removed = prune_cache(
         unused_days=0 if everything else unused_days,
         max_bytes=None if max_size is None else _bytes(max_size),

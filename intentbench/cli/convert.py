@@ -29,6 +29,7 @@ def convert(
     Example: intentbench convert agent.zip nlu.yml
     """
     from intentbench.api import conversion
+    from intentbench.data.counts import RowCounts
 
     destination = file or out
     if destination is None or (file and out):
@@ -37,4 +38,4 @@ def convert(
     if as_json:
         print_json({"out": str(destination), "rows": len(rows)})
     else:
-        say(f"Wrote {len(rows):,} rows to {destination}")
+        say(f"Wrote {RowCounts.of(rows)} to {destination}")

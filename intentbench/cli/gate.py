@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import FAILED, print_json, row_json, say, warn
+from intentbench.cli.output import FAILED, coverage_json, print_json, row_json, say, warn
 from intentbench.errors import InputError
 
 
@@ -35,7 +35,8 @@ def init(
     baseline = baseline_name(name)
     if as_json:
         warn(verdict.warnings)
-        print_json({"config": PROJECT_FILE, "baseline": baseline, "metrics": verdict.metrics})
+        document = {"config": PROJECT_FILE, "baseline": baseline, "metrics": verdict.metrics}
+        print_json(document | coverage_json(verdict.coverage, verdict.metrics))
         return
     say(gate_text(verdict))
     say(f"\nCommit {PROJECT_FILE} and {baseline}.\nThen, in CI: pytest -m benchmark")
@@ -72,6 +73,9 @@ def compare(
         flag = str(problem["loc"][0]).replace("_", "-")
         raise InputError(f"--{flag} is {problem['input']}. {problem['msg']}.") from error
     comparison = gates.compare(old, new, model=model, sensitivity=sensitivity)
+    if model is not None and model not in comparison.models:
+        held = " and ".join(dict.fromkeys(comparison.models))
+        warn([f"--model has no effect: the files hold no run of {model}, but of {held}."])
     warn(comparison.warnings)
     if as_json:
         overall = comparison.overall

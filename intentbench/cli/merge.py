@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import FAILED, print_json, say
+from intentbench.cli.output import FAILED, print_json, say, warn_if_given
 
 
 def merge(
@@ -29,6 +29,8 @@ def merge(
 
     merged = merge_shards(*paths or (), record_to=record)
     cases = merged.cases
+    if not merged.runs:
+        warn_if_given("on these shards, which hold no table cell's run", record=record)
     if as_json:
         print_json(
             {"passed": merged.passed, "cases": list(map(asdict, cases)), "runs": len(merged.runs)}

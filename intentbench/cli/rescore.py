@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import percent, print_json, say
+from intentbench.cli.output import (
+    coverage_json,
+    percent,
+    print_json,
+    say,
+    warn_if_given,
+    warn_if_threshold_is_idle,
+)
 from intentbench.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -27,15 +34,27 @@ def score(
 
     Example: intentbench score predictions.csv --threshold 0.3
     """
-    from intentbench.api import runs
+    from intentbench.data.formats.predictions import read_predictions
+    from intentbench.metrics import scores
+    from intentbench.metrics.coverage import Coverage
+    from intentbench.results.evaluation import check_threshold
+    from intentbench.splits.idle_options import warn_of_idle_options
     from intentbench.tables.rendering import render
+    from intentbench.tables.wrapping import wrapped
 
-    metrics = runs.score(file, threshold or 0.0, options=options)
+    check_threshold(threshold)
+    answers = read_predictions(file, options)
+    warn_of_idle_options(str(file), options, [str(file)])
+    warn_if_given("on predictions, which state no language", language=options.language)
+    warn_if_threshold_is_idle(threshold, answers, str(file))
+    metrics, coverage = scores.score(answers, threshold or 0.0), Coverage.of_answers(answers)
     if as_json:
-        print_json({"metrics": metrics})
+        counts = coverage_json(coverage, metrics)
+        print_json({"metrics": metrics, "rows": counts["rows"], "tested": counts["tested"]})
     else:
-        rows = [[metric, percent(figure)] for metric, figure in metrics.items()]
-        say(render(["metric", "percent"], rows))
+        rows = [[name, percent(each), coverage.rows_text(name)] for name, each in metrics.items()]
+        say(wrapped(f"{file}: {coverage.tested}") + "\n")
+        say(render(["metric", "percent", "on"], rows))
 
 
 def table(
@@ -59,6 +78,7 @@ def table(
     chosen = TableFormat(style.lower())
     cells = papers.table(name)
     if as_json:
+        warn_if_given("with --json", format=chosen is not TableFormat.PLAIN)
         print_json({"cells": [vars(cell) for cell in cells]})
         return
     if chosen is not TableFormat.PLAIN:

@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import duration, percent, print_json, row_json, say
+from intentbench.cli.output import (
+    coverage_json,
+    duration,
+    percent,
+    print_json,
+    row_json,
+    say,
+    warn,
+    warn_if_given,
+    warn_if_threshold_is_idle,
+)
 
 if TYPE_CHECKING:
     from intentbench.metrics.summary import Summary
@@ -46,11 +56,22 @@ def run(
     from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
     from intentbench.registry.models import DEFAULT_MODEL
     from intentbench.results.dispatch import on_cluster
+    from intentbench.tables.breakdown import seeds_text
 
     thresholds.check_budget(max_wrong)
     overrides = flags.parse_settings(settings)
     what = {"test": test, "seeds": seeds, "folds": folds, "settings": overrides, "options": options}
+    if as_json:
+        warn_if_given("with --json, which cuts no list short", all=everything)
     if dry_run:
+        warn_if_given(
+            "in a dry run, which trains and scores nothing",
+            save=save,
+            threshold=threshold,
+            max_wrong=max_wrong,
+            cluster=cluster,
+            all=everything and not as_json,
+        )
         _print_plan(runs.plan(data, models or DEFAULT_MODEL, **what), as_json=as_json)
         return
     budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
@@ -63,7 +84,11 @@ def run(
             else None
             for each in summaries
         ]
+    for each in summaries:
+        warn_if_threshold_is_idle(threshold, each.evaluation.trials[0].answers, each.model)
     if as_json:
+        if note := seeds_text(summaries):
+            warn([note])
         print_json({"results": list(map(_as_json, summaries, advice))})
         return
     say(_comparison(summaries))
@@ -85,7 +110,11 @@ def _print_plan(trainings: "list[PlannedTraining]", *, as_json: bool) -> None:
 
 def _as_json(summary: "Summary", advice: "Advice | None") -> dict[str, object]:
     trial = summary.evaluation.trials[0]
-    return {name: value for name, value in vars(summary).items() if name != "evaluation"} | {
+    figures = {k: v for k, v in vars(summary).items() if k not in {"evaluation", "coverage"}}
+    return {
+        **figures,
+        **coverage_json(summary.coverage, summary.metrics),
+        "seeds_change_nothing": summary.seeds_change_nothing,
         "intervals": summary.intervals,
         "intents": list(map(asdict, summary.intents)),
         "confusions": [
@@ -105,33 +134,41 @@ def _as_json(summary: "Summary", advice: "Advice | None") -> dict[str, object]:
 
 def _comparison(summaries: "list[Summary]") -> str:
     """Models go across and metrics down, which fits a terminal."""
+    from intentbench.tables.breakdown import seeds_text
     from intentbench.tables.rendering import render
     from intentbench.tables.wrapping import wrapped
 
     first = summaries[0]
     method = f"{first.folds}-fold cross-validation, " if first.folds else ""
     method += f"{first.seeds} seeds, " if first.seeds > 1 else ""
-    heading = (
-        f"{first.data}: {first.n_train:,} training rows, {first.n_test:,} test rows, "
-        f"{method}threshold {first.threshold:g}"
-    )
+    heading = [f"{first.data}: {method}threshold {first.threshold:g}", *first.coverage.lines()]
     intervals = [each.intervals for each in summaries]
     rows = []
     for metric in first.metrics:
         if any(each.metrics[metric] is not None for each in summaries):
-            figures = [percent(each.metrics[metric], each.spread[metric]) for each in summaries]
-            rows.append([metric, *figures])
+            figures = [_figure(each, metric) for each in summaries]
+            rows.append([metric, *figures, first.coverage.rows_text(metric)])
         if metric in intervals[0]:
-            rows.append(
-                [f"{metric}, 95% CI", *("-".join(map(percent, e[metric])) for e in intervals)]
-            )
+            ranges = ("-".join(map(percent, each[metric])) for each in intervals)
+            rows.append([f"{metric}, 95% CI", *ranges, ""])
     rows += [
-        ["training time", *(duration(each.fit_seconds) for each in summaries)],
-        ["latency, median", *(duration(each.latency_median_seconds) for each in summaries)],
-        ["latency, 95th percentile", *(duration(each.latency_p95_seconds) for each in summaries)],
+        ["training time", *(duration(each.fit_seconds) for each in summaries), ""],
+        ["latency, median", *(duration(each.latency_median_seconds) for each in summaries), ""],
+        [
+            "latency, 95th percentile",
+            *(duration(each.latency_p95_seconds) for each in summaries),
+            "",
+        ],
     ]
     headers = ["", *(each.model + (" (cached)" if each.cached else "") for each in summaries)]
-    return f"{wrapped(heading)}\n\n{render(headers, rows)}"
+    table = render([*headers, "on"], rows)
+    blocks = ["\n".join(map(wrapped, heading)), table, wrapped(seeds_text(summaries))]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _figure(summary: "Summary", metric: str) -> str:
+    spread = None if summary.seeds_change_nothing else summary.spread[metric]
+    return percent(summary.metrics[metric], spread)
 
 
 def _breakdown(

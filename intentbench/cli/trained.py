@@ -1,12 +1,17 @@
 """`intentbench train` and `predict`."""
 
+import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import percent, print_json, say
+from intentbench.cli.output import percent, print_json, say, warn
+from intentbench.errors import InputError
+
+_FILE_NAME = re.compile(r"\S+\.(txt|log|[ct]sv|jsonl?|ya?ml|xlsx|parquet)", re.IGNORECASE)
 
 
 @flags.reads_files
@@ -47,6 +52,7 @@ def predict(
     from intentbench.metrics.confusion import OUT_OF_SCOPE_NAME
     from intentbench.tables.rendering import render
 
+    _check_texts(texts)
     predictions = trained.predict(folder, texts, threshold or 0.0)
     pairs = list(zip(texts, predictions, strict=True))
     if as_json:
@@ -57,3 +63,13 @@ def predict(
             for text, each in pairs
         ]
         say(render(["text", "intent", "confidence"], rows))
+
+
+def _check_texts(texts: list[str]) -> None:
+    for number, text in enumerate(texts, 1):
+        if not text.strip():
+            raise InputError(f'Text {number} is empty. Give a message, such as "I lost my card".')
+        # Path.is_file raises on a text that is too long for a name.
+        if _FILE_NAME.fullmatch(text) or os.path.isfile(text):  # noqa: PTH113
+            hint = "To classify a file's lines, give each as a TEXT."
+            warn([f'"{text}" is classified as a message, and no file is read. {hint}'])

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from intentbench.data.rows import Answer
 from intentbench.metrics.statistics import Interval, wilson_interval
@@ -10,7 +10,10 @@ from intentbench.metrics.statistics import Interval, wilson_interval
 
 @dataclass(frozen=True)
 class IntentScore:
-    """`precision` is `None` if the intent was never guessed, and `recall` if it has no rows."""
+    """One intent's scores. `recall` is a share of its `rows`, and `precision` of its `guesses`.
+
+    Each is `None` where its count is 0.
+    """
 
     intent: str
     rows: int
@@ -18,6 +21,7 @@ class IntentScore:
     recall: float | None
     f1: float
     recall_interval: Interval | None
+    guesses: int = field(default=0, compare=False)
 
 
 def intent_scores(answers: Sequence[Answer]) -> list[IntentScore]:
@@ -42,4 +46,5 @@ def _score(intent: str, hits: int, rows: int, guesses: int) -> IntentScore:
         recall=hits / rows if rows else None,
         f1=2 * hits / (rows + guesses),
         recall_interval=wilson_interval(hits / rows, rows) if rows else None,
+        guesses=guesses,
     )

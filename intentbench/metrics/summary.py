@@ -1,23 +1,28 @@
 """An evaluation's scores, as the mean and spread over its seeds."""
 
+import warnings
 from dataclasses import dataclass, field
 from statistics import fmean
 
 import numpy as np
 
+from intentbench.errors import DataWarning
 from intentbench.metrics.confusion import Confusion, confusions
+from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.intents import IntentScore, intent_scores
 from intentbench.metrics.intervals import intervals
 from intentbench.metrics.scores import Scores, score
 from intentbench.metrics.statistics import Interval, spread
 from intentbench.results.evaluation import Evaluation
+from intentbench.splits.loading import Data
 
 
 @dataclass(frozen=True)
 class Summary:
     """`metrics` are means over the seeds, and `spread` their standard deviations.
 
-    `intents` and `confusions` are those of the first seed.
+    `coverage`, `intents` and `confusions` are those of the first seed. `redrawn` says whether the
+    seeds gave other training rows or folds, and is `None` if that is not known.
     """
 
     data: str
@@ -34,6 +39,17 @@ class Summary:
     latency_p95_seconds: float | None
     cached: bool
     evaluation: Evaluation = field(repr=False)
+    coverage: Coverage = field(default=Coverage(None, None), repr=False)
+    redrawn: bool | None = None
+
+    @property
+    def seeds_change_nothing(self) -> bool:
+        """Whether several seeds trained on the same rows, and gave the same answers."""
+        answers = {
+            tuple((each.predicted, each.confidence < self.threshold) for each in trial.answers)
+            for trial in self.evaluation.trials
+        }
+        return self.seeds > 1 and self.redrawn is False and len(answers) == 1
 
     @property
     def intervals(self) -> dict[str, Interval]:
@@ -48,8 +64,19 @@ class Summary:
         return confusions(self.evaluation.trials[0].answers)
 
 
-def summarise(evaluation: Evaluation) -> Summary:
-    trials = evaluation.trials
+def summarise(evaluation: Evaluation, data: Data | None = None) -> Summary:
+    """Given the `data` that was evaluated, it warns of leaked rows and of unknown predictions.
+
+    That is done here, after any cache, so that a cached run warns as a fresh one does.
+    """
+    trials, cross_validated = evaluation.trials, evaluation.folds is not None
+    split = data.split(trials[0].seed) if data else None
+    coverage = Coverage.of_answers(trials[0].answers, split, cross_validated=cross_validated)
+    for warning in coverage.warnings(evaluation.model):
+        warnings.warn(f"{evaluation.data}: {warning}", DataWarning, stacklevel=2)
+    redrawn = None
+    if data and len(trials) > 1:
+        redrawn = cross_validated or any(data.is_redrawn(trial.seed) for trial in trials[1:])
     scores = [score(trial.answers, evaluation.threshold) for trial in trials]
     by_metric = {
         metric: [figure for each in scores if (figure := each[metric]) is not None]
@@ -72,4 +99,6 @@ def summarise(evaluation: Evaluation) -> Summary:
         latency_p95_seconds=p95,
         cached=all(trial.cached for trial in trials),
         evaluation=evaluation,
+        coverage=coverage,
+        redrawn=redrawn,
     )

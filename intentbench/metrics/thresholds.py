@@ -1,7 +1,7 @@
 """What a threshold trades: fewer wrong answers for more unanswered questions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,14 +13,17 @@ THRESHOLDS = tuple(hundredths / 100 for hundredths in range(101))
 
 @dataclass(frozen=True)
 class TradeOff:
-    """`wrong` is a share of the answers given, and `unanswered` a share of the in-scope rows.
+    """What one threshold does.
 
+    `wrong` is a share of the `answers` given, and `unanswered` a share of the `in_scope` rows.
     Any answer to an out-of-scope row is wrong. `wrong` is `None` if nothing is answered.
     """
 
     threshold: float
     wrong: float | None
     unanswered: float
+    answers: int = field(default=0, compare=False)
+    in_scope: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Advice:
     curve: Sequence[TradeOff]
     # What the recommended threshold does to the test rows, which had no say in it.
     on_test: TradeOff | None = None
+    # How many rows it was chosen on.
+    rows: int = field(default=0, compare=False)
 
 
 def trade_offs(
@@ -47,7 +52,9 @@ def trade_offs(
         answered = confidence >= threshold
         wrong = float(mistaken[answered].mean()) if answered.any() else None
         unanswered = float((~answered[in_scope]).mean()) if in_scope.any() else 0.0
-        curve.append(TradeOff(threshold, wrong, unanswered))
+        curve.append(
+            TradeOff(threshold, wrong, unanswered, int(answered.sum()), int(in_scope.sum()))
+        )
     return curve
 
 
@@ -59,4 +66,4 @@ def advise(
     within = (each for each in curve if each.wrong is not None and each.wrong <= max_wrong)
     recommended = next(within, None)
     on_test = trade_offs(test, [recommended.threshold])[0] if test and recommended else None
-    return Advice(max_wrong, chosen_on, recommended, curve, on_test)
+    return Advice(max_wrong, chosen_on, recommended, curve, on_test, len(answers))

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from intentbench.data.counts import counted
 from intentbench.data.rows import Answer
 from intentbench.metrics.confusion import confusions
+from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.intents import intent_scores
 from intentbench.metrics.intervals import intervals
 from intentbench.metrics.scores import CALIBRATION_BINS, score
@@ -14,6 +16,7 @@ from intentbench.metrics.statistics import wilson_interval
 from intentbench.metrics.thresholds import Advice, trade_offs
 from intentbench.report.charts import Axis, Chart, Point, Series, percent_point
 from intentbench.report.page import Section, fill
+from intentbench.tables.breakdown import effect_text
 from intentbench.tables.gates import HOW_TO_ACCEPT
 from intentbench.verdicts.audit.findings import Finding
 from intentbench.verdicts.gate.alarms import describe
@@ -42,10 +45,13 @@ class Examination:
     advice: Advice | str
     audit: Audit
     verdict: GateVerdict | None = None
+    # For a plain run. A gate's verdict has its own.
+    coverage: Coverage | None = None
 
 
 def bot_section(anchor: str, bot: Examination) -> Section:
     metrics = score(bot.answers, bot.threshold)
+    coverage = bot.verdict.coverage if bot.verdict else bot.coverage
     return fill(
         "bot.html",
         anchor,
@@ -53,12 +59,14 @@ def bot_section(anchor: str, bot: Examination) -> Section:
         bot.data,
         bot=bot,
         metrics=metrics,
+        coverage=coverage or Coverage.of_answers(bot.answers, cross_validated=bool(bot.folds)),
         intervals=intervals(bot.answers, metrics),
         intents=intent_scores(bot.answers),
         pairs=confusions(bot.answers),
         trade_off=_trade_off(f"{anchor}-trade-off", bot),
         calibration=_calibration(f"{anchor}-reliability", bot.answers),
         describe=describe,
+        effect=effect_text,
         how_to_accept=HOW_TO_ACCEPT,
     )
 
@@ -76,7 +84,8 @@ def _trade_off(name: str, bot: Examination) -> Chart:
         name,
         "Wrong answers against unanswered questions",
         f"On {advice.chosen_on if advice else 'test'} rows. Wrong answers are a share of those "
-        "given, and unanswered questions a share of those in scope.",
+        f"given ({curve[0].answers:,} at threshold 0), and unanswered questions a share of "
+        f"{counted(curve[0].in_scope, 'in-scope row')}.",
         Axis("Threshold"),
         Axis("Share (%)", limits=WHOLE_RANGE),
         [Series("wrong answers", wrong), Series("unanswered", unanswered)],
@@ -99,8 +108,8 @@ def _calibration(name: str, answers: Sequence[Answer]) -> Chart:
     return Chart(
         name,
         "Confidence against accuracy",
-        "In-scope rows, grouped by confidence, with 95% intervals. Under the diagonal, the model "
-        "is surer than it should be.",
+        f"{counted(sum(map(len, bins.values())), 'in-scope row')}, grouped by confidence, with 95% "
+        "intervals. Under the diagonal, the model is surer than it should be.",
         Axis("Confidence (%)", limits=WHOLE_RANGE),
         Axis("Accuracy (%)", limits=WHOLE_RANGE),
         [Series("measured", points, joined=False)],

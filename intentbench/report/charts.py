@@ -21,6 +21,8 @@ class Series:
     points: Sequence[Point]
     printed: bool = False
     joined: bool = True
+    # The number of rows that each point is measured on, if they all share it.
+    rows: int | None = None
 
 
 @dataclass(frozen=True)

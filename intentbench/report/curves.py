@@ -8,7 +8,7 @@ from statistics import fmean
 from intentbench.data.rows import Answer, canonical_order
 from intentbench.metrics.statistics import wilson_interval
 from intentbench.registry.models import ModelEntry
-from intentbench.report.charts import Point, percent_point
+from intentbench.report.charts import Point, Series, percent_point
 from intentbench.results.evaluation import hold_out
 from intentbench.splits.draws import draw
 from intentbench.splits.folds import assign_folds
@@ -21,7 +21,7 @@ SEED = 0
 ENOUGH_TEST_ROWS = 2000
 
 
-def learning_curve(model: str, entry: ModelEntry, split: Split, folds: int | None) -> list[Point]:
+def learning_curve(model: str, entry: ModelEntry, split: Split, folds: int | None) -> Series:
     """The last point has every training row. Each is cached like any run."""
     splits = _test_beds(split, folds)
     shots = [count for count in SHOTS if count < _examples_per_intent(splits)]
@@ -33,7 +33,8 @@ def learning_curve(model: str, entry: ModelEntry, split: Split, folds: int | Non
             warnings.filterwarnings("ignore", "The number of unique classes")
             answers = [a for each in drawn for a in hold_out(model, entry, each, SEED).answers]
         points += _accuracy(_examples_per_intent(drawn), answers)
-    return points
+    in_scope = sum(row.intent is not None for each in splits for row in each.test)
+    return Series(model, points, rows=in_scope)
 
 
 def _drawn(split: Split, shots: int) -> Split:

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
+from intentbench.data.counts import counted
 from intentbench.metrics.statistics import Interval
 from intentbench.metrics.summary import Summary
-from intentbench.report.charts import Axis, Chart, Point, Series, percent_point
+from intentbench.report.charts import Axis, Chart, Series, percent_point
 from intentbench.report.page import Section, fill
+from intentbench.tables.breakdown import seeds_text
 
 ACCURACY = Axis("Accuracy (%)")
 
 # A model's points, or why it has none.
-Curve = Sequence[Point] | str
+Curve = Series | str
 
 
 def leaderboard_section(
@@ -24,6 +26,8 @@ def leaderboard_section(
         summaries[0].data,
         summaries=sorted(summaries, key=lambda each: -(each.metrics["accuracy"] or 0)),
         intervals=intervals,
+        seeds_note=seeds_text(summaries),
+        warnings=dict.fromkeys(w for each in summaries for w in each.coverage.warnings(each.model)),
         cost=_cost(f"{anchor}-training-time", summaries, intervals),
         learning=_learning(f"{anchor}-learning-curves", curves),
     )
@@ -42,6 +46,7 @@ def _cost(
     return Chart(
         name,
         "Accuracy against training time",
+        f"On {summaries[0].coverage.rows_text('accuracy')}. "
         "Higher and further left is better. Bars are 95% intervals.",
         Axis("Training time (seconds)", log=True, limits=(min(seconds) / 3, max(seconds) * 3)),
         ACCURACY,
@@ -54,10 +59,14 @@ def _learning(name: str, curves: Mapping[str, Curve]) -> Chart:
     for model, curve in curves.items():
         if isinstance(curve, str):
             missing.setdefault(curve, []).append(model)
-    series = [Series(model, [] if isinstance(c, str) else c) for model, c in curves.items()]
+    series = [Series(model, []) if isinstance(c, str) else c for model, c in curves.items()]
     caption = [f"No curve for {', '.join(models)}. {why}" for why, models in missing.items()]
-    if any(each.points for each in series):
-        caption.insert(0, "One seeded draw of each size, then every row. Bars are 95% intervals.")
+    if rows := max(each.rows or 0 for each in series):
+        caption.insert(
+            0,
+            f"One seeded draw of each size, then every row, tested on "
+            f"{counted(rows, 'in-scope row')}. Bars are 95% intervals.",
+        )
     return Chart(
         name,
         "Learning curves",

@@ -15,6 +15,8 @@ from intentbench.registry.names import SplitName
 from intentbench.splits.named import Training
 from intentbench.splits.split import Split
 
+UNSEEN_NAMED = 20
+
 
 @dataclass(frozen=True)
 class Data:
@@ -40,6 +42,7 @@ class Data:
             split = replace(split, test=self._read(self.test))
             if not name:
                 split = replace(split, train=_outside(self.test, split.train, Path(self.source)))
+        self._report_idle_options()
         _report_unseen_intents(split)
         return split
 
@@ -52,6 +55,18 @@ class Data:
             if test != name.test:
                 with suppress(IntentbenchError):
                     yield self._training(name, seed).split(test)
+
+    def is_redrawn(self, seed: int) -> bool:
+        """Whether `seed` draws other training rows than the first seed does."""
+        return set(self.split(seed).train) != set(self.split(0).train)
+
+    def _report_idle_options(self) -> None:
+        if self.options != ReadOptions():
+            from intentbench.splits.idle_options import warn_of_idle_options
+
+            files = {row.file for rows in self._files.values() for row in rows}
+            name = self.test if self.test and self._name() else self.source
+            warn_of_idle_options(str(name), self.options, files)
 
     def _name(self) -> SplitName | None:
         if isinstance(self.source, Path):
@@ -92,16 +107,17 @@ def _outside(test: Path, rows: Sequence[Row], source: Path) -> Sequence[Row]:
 
 
 def _report_unseen_intents(split: Split) -> None:
-    trained = split.intents
-    unseen = [
-        f'"{intent}" ({rows[0].place}).{suggest(intent, trained)}'
-        for intent, rows in by_intent(split.test).items()
-        if intent not in trained
-    ]
+    trained = set(split.intents)
+    unseen = [rows[0] for intent, rows in by_intent(split.test).items() if intent not in trained]
     if unseen:
+        named = " ".join(
+            f'"{row.intent}" ({row.place}).{suggest(str(row.intent), trained)}'
+            for row in unseen[:UNSEEN_NAMED]
+        )
+        rest = f" `intentbench audit` lists all {len(unseen):,}." if unseen[UNSEEN_NAMED:] else ""
         warnings.warn(
             f"{split.name}: these test intents have no training rows, so their rows count as "
-            f"wrong: {' '.join(unseen)}",
+            f"wrong: {named}{rest}",
             DataWarning,
             stacklevel=3,
         )

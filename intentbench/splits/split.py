@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from intentbench.data.huggingface import to_dataset_dict
-from intentbench.data.rows import Row
+from intentbench.data.rows import Row, normalise
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
@@ -32,6 +32,14 @@ class Split:
     @property
     def intents(self) -> list[str]:
         return sorted({row.intent for row in self.train if row.intent is not None})
+
+    @property
+    def leaked(self) -> list[Row]:
+        """The test rows whose text is also trained on, under whatever intent."""
+        if not self.test:
+            return []
+        trained = {normalise(row.text) for row in (*self.train, *self.supports)}
+        return [row for row in self.test if normalise(row.text) in trained]
 
     def to_dataset_dict(self) -> "DatasetDict":
         """The parts that have rows, with the columns `text` and `intent`."""

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from intentbench.data.counts import counted
 from intentbench.metrics.confusion import Confusion
 from intentbench.metrics.intents import IntentScore
+from intentbench.metrics.summary import Summary
 from intentbench.metrics.thresholds import Advice, TradeOff
 from intentbench.tables.rendering import render
 from intentbench.tables.wrapping import clipped, wrapped
@@ -11,7 +13,7 @@ from intentbench.tables.wrapping import clipped, wrapped
 INTENTS_SHOWN = 10
 PAIRS_SHOWN = 8
 UTTERANCES_SHOWN = 2
-NAME_WIDTH = 32
+NAME_WIDTH = 30
 
 
 def intents_text(scores: Sequence[IntentScore], *, everything: bool) -> str:
@@ -24,10 +26,11 @@ def intents_text(scores: Sequence[IntentScore], *, everything: bool) -> str:
             _percent(each.recall),
             "-".join(f"{100 * end:.0f}" for end in each.recall_interval or ()),
             _percent(each.f1),
+            str(each.guesses),
         ]
         for each in listed
     ]
-    table = render(["intent", "rows", "precision", "recall", "95% CI", "F1"], rows)
+    table = render(["intent", "rows", "precision", "recall", "95% CI", "F1", "guesses"], rows)
     return f"{_title('Weakest intents', listed, scores)}\n\n{table}"
 
 
@@ -44,19 +47,30 @@ def confusions_text(pairs: Sequence[Confusion], *, everything: bool) -> str:
     return "\n".join(lines)
 
 
+def seeds_text(summaries: Sequence[Summary]) -> str:
+    """What the seeds of one run left unchanged, if they drew no other rows."""
+    if summaries[0].redrawn is not False:
+        return ""
+    text = "The seed does not redraw this split, so only a model's own randomness can vary."
+    if steady := [each.model for each in summaries if each.seeds_change_nothing]:
+        text += f" The {summaries[0].seeds} seeds change no answer of {', '.join(steady)}."
+    return text
+
+
 def advice_text(model: str, advice: Advice) -> str:
     budget = f"{model} to at most {100 * advice.max_wrong:g}% wrong answers"
     if advice.recommended is None:
-        return wrapped(f"No threshold keeps {budget} on {advice.chosen_on} rows.")
+        rows = counted(advice.rows, f"{advice.chosen_on} row")
+        return wrapped(f"No threshold keeps {budget} on {rows}.")
     text = f"Threshold {advice.recommended.threshold:g} keeps {budget}. "
-    text += _effect(advice.chosen_on, advice.recommended)
-    return wrapped(f"{text} {_effect('test', advice.on_test)}" if advice.on_test else text)
+    text += effect_text(advice.chosen_on, advice.recommended)
+    return wrapped(f"{text} {effect_text('test', advice.on_test)}" if advice.on_test else text)
 
 
-def _effect(rows: str, point: TradeOff) -> str:
+def effect_text(rows: str, point: TradeOff) -> str:
     return (
-        f"On {rows} rows, {point.wrong or 0:.1%} of answers are wrong and "
-        f"{point.unanswered:.1%} of in-scope questions go unanswered."
+        f"On {rows} rows, {point.wrong or 0:.1%} of {counted(point.answers, 'answer')} are wrong "
+        f"and {point.unanswered:.1%} of {counted(point.in_scope, 'in-scope row')} go unanswered."
     )
 
 

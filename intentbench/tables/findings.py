@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
+from intentbench.metrics.coverage import Coverage
 from intentbench.tables.wrapping import wrapped
 from intentbench.verdicts.audit.findings import Finding, Severity
 
@@ -10,8 +11,8 @@ FINDINGS_SHOWN = 10
 PLACES_SHOWN = 4
 
 
-def findings_text(findings: Sequence[Finding], *, everything: bool) -> str:
-    sections = []
+def findings_text(findings: Sequence[Finding], audited: Coverage, *, everything: bool) -> str:
+    sections = ["\n".join(map(wrapped, audited.lines()))]
     for kind, group in groupby(findings, lambda finding: finding.kind):
         whole = list(group)
         listed = whole if everything else whole[:FINDINGS_SHOWN]
@@ -22,7 +23,7 @@ def findings_text(findings: Sequence[Finding], *, everything: bool) -> str:
         sections.append("\n".join(lines))
     errors = sum(finding.severity is Severity.ERROR for finding in findings)
     total = f"Errors: {errors:,}. Warnings: {len(findings) - errors:,}."
-    return "\n\n".join([*sections, total]) if findings else "No faults found."
+    return "\n\n".join([*sections, total if findings else "No faults found."])
 
 
 def _line(finding: Finding, everything: bool) -> str:

@@ -63,9 +63,11 @@ def comparison_text(comparison: Comparison) -> str:
 def _headline(verdict: GateVerdict) -> str:
     outcome = "passed" if verdict.passed else "failed"
     accuracy = verdict.metrics["accuracy"]
-    score = "" if accuracy is None else f"accuracy {accuracy:.1%} on "
+    score = f"accuracy {accuracy or 0:.1%} on {verdict.coverage.rows_text('accuracy')}"
+    if accuracy is None:
+        score = verdict.coverage.rows_text("oos_recall")
     renewed = "; baseline written" if verdict.updated else ""
-    return f'Gate "{verdict.name}" {outcome}: {score}{len(verdict.answers):,} rows{renewed}'
+    return f'Gate "{verdict.name}" {outcome}: {score}{renewed}'
 
 
 def _reasons(verdict: GateVerdict, bullet: str = "") -> list[str]:
@@ -75,6 +77,7 @@ def _reasons(verdict: GateVerdict, bullet: str = "") -> list[str]:
 
 
 def _remarks(verdict: GateVerdict) -> Iterator[str]:
+    yield from verdict.coverage.lines()
     if verdict.comparison:
         yield f"Against the baseline: {describe(verdict.comparison.overall)}."
     yield from verdict.notes

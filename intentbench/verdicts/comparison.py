@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from intentbench.data.rows import Row
@@ -73,6 +73,8 @@ class Comparison:
     collapsed: Sequence[Label]
     broken: Sequence[Pair]
     warnings: Sequence[str]
+    # The models of two saved runs, the old one first.
+    models: Sequence[str] = ()
 
     @property
     def regression(self) -> bool:
@@ -135,7 +137,7 @@ def compare_runs(old: Evaluation, new: Evaluation, sensitivity: Sensitivity) -> 
     )
     answers = {row.text: answer for row, answer in after.items()}
     pairs = pair_answers(before, answers, after, find_edit(before, after).renamed)
-    return compare_pairs(pairs, sensitivity)
+    return replace(compare_pairs(pairs, sensitivity), models=(old.model, new.model))
 
 
 def _shared_alpha(tallies: Iterable[Tally], alpha: float) -> float:
@@ -150,7 +152,8 @@ def blind_spots(labels: Sequence[Label], alpha: float) -> list[str]:
     if needed > DROP_THAT_MUST_SHOW * len(labels):
         return [
             f"The data is too small to show a modest drop: at least {needed} of its "
-            f"{len(labels)} utterances must break before one is significant. Add examples."
+            f"{len(labels)} distinct utterances must break before one is significant. "
+            "Add examples."
         ]
     few = sorted(name for name, rows in Counter(labels).items() if name and rows < needed)
     if not few:

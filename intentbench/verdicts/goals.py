@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from statistics import fmean
 
+from intentbench.data.counts import counted
 from intentbench.errors import InputError
 from intentbench.metrics.confusion import confusions
+from intentbench.metrics.coverage import kind_of_row
 from intentbench.metrics.summary import Summary, summarise
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.goals import Floor, Measure, Target
@@ -17,20 +19,20 @@ CONFUSIONS_SHOWN = 3
 
 @dataclass(frozen=True)
 class Measurement:
+    """A metric's mean over some splits. `rows` says how many rows each of them gave it."""
+
     figure: float
     summaries: list[Summary]
+    rows: str = ""
 
 
 def measure(registry: Registry, entry: Measure) -> Measurement:
     """Train or recall what the entry names, and average its metric."""
-    summaries = [
-        summarise(
-            evaluate(
-                Data(registry, split), entry.model, seeds=entry.seeds, threshold=entry.threshold
-            )
-        )
-        for split in entry.split
-    ]
+    summaries = []
+    for split in entry.split:
+        data = Data(registry, split)
+        evaluation = evaluate(data, entry.model, seeds=entry.seeds, threshold=entry.threshold)
+        summaries.append(summarise(evaluation, data))
     figures = []
     for summary in summaries:
         if (figure := summary.metrics[entry.metric]) is None:
@@ -39,7 +41,9 @@ def measure(registry: Registry, entry: Measure) -> Measurement:
                 "Choose another metric, or add the kind of rows that it needs."
             )
         figures.append(figure)
-    return Measurement(fmean(figures), summaries)
+    *others, last = (summary.coverage.rows(entry.metric) for summary in summaries)
+    rows = [*(f"{count:,}" for count in others), counted(last, kind_of_row(entry.metric))]
+    return Measurement(fmean(figures), summaries, " + ".join(rows))
 
 
 def judge_floor(registry: Registry, floor: Floor) -> Verdict:
@@ -52,19 +56,25 @@ def judge_floor(registry: Registry, floor: Floor) -> Verdict:
         f"of {floor.level:.2%}"
     )
     first = measurement.summaries[0]
-    if len(floor.split) == 1 and (deviation := first.spread[floor.metric]) is not None:
+    deviation = first.spread[floor.metric] if len(floor.split) == 1 else None
+    if all(summary.seeds_change_nothing for summary in measurement.summaries):
+        message += f" (its {floor.seeds} seeds change nothing)"
+    elif deviation is not None:
         message += f" ({floor.seeds} seeds, sd {100 * deviation:.2f})"
+    message += f"\nMeasured on {measurement.rows}."
     for summary in measurement.summaries:
         if pairs := confusions(summary.evaluation.trials[0].answers)[:CONFUSIONS_SHOWN]:
             message += f"\nMost confused on {summary.data}: {', '.join(map(str, pairs))}"
-    return Verdict(passed, message, f"{100 * figure:.2f}", f">= {100 * floor.level:.2f}")
+    expected = f">= {100 * floor.level:.2f} on {measurement.rows}"
+    return Verdict(passed, message, f"{100 * figure:.2f}", expected)
 
 
-def judge_target(name: str, target: Target, figure: float) -> Verdict:
-    """`figure` is the target's metric, or what its own benchmark measured."""
+def judge_target(name: str, target: Target, figure: float, rows: str = "") -> Verdict:
+    """`figure` is the target's metric on `rows`, or what its own benchmark measured."""
     passed = target.is_met_by(figure)
     measured = show_figure(target, figure)
     expected = f"{'<=' if target.at_most else '>='} {show_figure(target, target.goal)}"
+    expected += f" on {rows}" if rows else ""
     message = f"{target.description or name}: measured {measured}, and the target is {expected}"
     return Verdict(passed, message, measured, expected, "met" if passed else "missed")
 

@@ -36,7 +36,7 @@ def toy_encoder(monkeypatch):
 
 def test_clean_data_has_no_findings(project, cli, toy_encoder):
     outcome = cli("audit", project.write(ROWS), "--fail-on", "warning")
-    assert (outcome.status, outcome.out) == (0, "No faults found.\n")
+    assert (outcome.status, outcome.out.splitlines()[-1]) == (0, "No faults found.")
 
 
 def test_each_fault_is_one_finding_with_its_row_first(project, cli, toy_encoder):

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from intentbench.data.rows import Row, by_intent, normalise
-from intentbench.errors import suggest
+from intentbench.errors import suggester
 from intentbench.metrics.confusion import shown
 from intentbench.splits.folds import DEFAULT_FOLDS
 from intentbench.verdicts.audit.findings import Finding, Kind
@@ -65,9 +65,9 @@ def tiny_intents(train: Twins) -> Iterator[Finding]:
 
 
 def unseen_intents(trained: Sequence[str], test: Sequence[Row]) -> Iterator[Finding]:
-    known = set(trained)
+    known, suggest = set(trained), suggester(trained)
     for intent, rows in by_intent(test).items():
         if intent not in known:
-            hint = suggest(intent, trained) or " Add examples of it, or relabel its test rows."
+            hint = suggest(intent) or " Add examples of it, or relabel its test rows."
             message = f'The test intent "{intent}" has no training rows.{hint}'
             yield Finding(Kind.UNSEEN_INTENT, message, rows)

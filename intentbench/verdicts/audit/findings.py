@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from intentbench.data.rows import Row
+from intentbench.errors import InputError, suggest
 
 
 class Kind(StrEnum):
@@ -15,6 +16,13 @@ class Kind(StrEnum):
     OVERLAP = "overlap"
     TINY_INTENT = "tiny-intent"
     DUPLICATE = "duplicate"
+
+    @classmethod
+    def named(cls, name: str) -> "Kind":
+        if name not in set(cls):
+            hint = suggest(name, cls) or f" The kinds are: {', '.join(cls)}."
+            raise InputError(f'No kind of finding is called "{name}".{hint}')
+        return cls(name)
 
 
 class Severity(StrEnum):

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from intentbench.data.counts import counted
 from intentbench.data.rows import normalise
 from intentbench.metrics.confusion import shown
 from intentbench.verdicts.comparison import Comparison, Pair, Tally
@@ -42,7 +43,8 @@ def regressions(comparison: Comparison) -> Iterator[Alarm]:
 
 def describe(tally: Tally) -> str:
     return (
-        f"{tally.lost:,} lost and {tally.gained:,} gained of {tally.paired:,} utterances "
+        f"{tally.lost:,} lost and {tally.gained:,} gained of "
+        f"{counted(tally.paired, 'distinct utterance')} "
         f"(p = {tally.p_value:.{1 if tally.p_value < 0.001 else 3}g})"
     )
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from intentbench.data.rows import Answer
+from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.scores import Scores, score
 from intentbench.registry.gates import baseline_name
 from intentbench.verdicts.comparison import Comparison, blind_spots, compare_pairs, pair_answers
-from intentbench.verdicts.edits import Edit, find_edit
+from intentbench.verdicts.edits import Edit, by_text, find_edit
 from intentbench.verdicts.gate.alarms import Alarm, depleted_intents, regressions
 from intentbench.verdicts.gate.baseline import Baseline
 from intentbench.verdicts.gate.blame import Culprit, find_culprits
@@ -34,6 +35,7 @@ class GateVerdict:
     # Whether the baseline was rewritten, and the alarms that this accepted.
     updated: bool = False
     accepted: Sequence[Alarm] = ()
+    coverage: Coverage = field(default=Coverage(None, None), repr=False)
 
     @property
     def passed(self) -> bool:
@@ -51,7 +53,9 @@ class GateVerdict:
 def judge(bot: Bot, replies: Replies) -> GateVerdict:
     answers = bot.answers(replies)
     metrics = score(answers, bot.gate.threshold)
+    coverage = Coverage.of_answers(answers, bot.split, cross_validated=bot.folds is not None)
     alarms = [*missed_floors(bot, answers, metrics), *broken_promises(bot, replies)]
+    distinct = [intent for rows in by_text(bot.tested_rows).values() for intent in rows]
     verdict = GateVerdict(
         bot.name,
         bot.split.name,
@@ -60,7 +64,8 @@ def judge(bot: Bot, replies: Replies) -> GateVerdict:
         metrics,
         alarms,
         answers,
-        warnings=blind_spots([row.intent for row in set(bot.tested_rows)], bot.gate.alpha),
+        warnings=[*coverage.warnings(bot.gate.model), *blind_spots(distinct, bot.gate.alpha)],
+        coverage=coverage,
     )
     if bot.baseline is None:
         return _without_comparison(verdict, "is missing")

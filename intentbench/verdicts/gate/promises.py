@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from intentbench.data.counts import counted
 from intentbench.data.rows import Answer
 from intentbench.errors import InputError, suggest
 from intentbench.metrics.confusion import shown
+from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.intents import intent_scores
 from intentbench.metrics.scores import Scores, score
 from intentbench.verdicts.gate.alarms import Alarm
@@ -39,17 +41,21 @@ def _impossible(bot: Bot) -> Iterator[str]:
 
 def missed_floors(bot: Bot, answers: Sequence[Answer], metrics: Scores) -> Iterator[Alarm]:
     by_intent = {each.intent: each for each in intent_scores(answers)}
-    figures: list[tuple[str | None, str, float | None, float]] = [
-        (None, metric, metrics[metric], floor) for metric, floor in bot.gate.floors.items()
+    coverage = Coverage.of_answers(answers)
+    figures: list[tuple[str | None, str, float | None, str, float]] = [
+        (None, metric, metrics[metric], coverage.rows_text(metric), floor)
+        for metric, floor in bot.gate.floors.items()
     ]
-    figures += [
-        (intent, f"{metric} of {intent}", getattr(by_intent[intent], metric), floor)
-        for intent, floors in bot.gate.intent_floors.items()
-        for metric, floor in floors.items()
-    ]
-    for intent, name, figure, floor in figures:
+    for named, floors in bot.gate.intent_floors.items():
+        own = by_intent[named]
+        for measure, floor in floors.items():
+            rows = counted(own.rows, "row")
+            if measure == "precision":
+                rows = f"the {counted(own.guesses, 'row')} taken for it"
+            figures.append((named, f"{measure} of {named}", getattr(own, measure), rows, floor))
+    for intent, name, figure, rows, floor in figures:
         if (figure or 0.0) < floor:
-            message = f"The {name} is {figure or 0.0:.2%}, under its floor of {floor:.2%}."
+            message = f"The {name} is {figure or 0:.2%}, under its floor of {floor:.2%}, on {rows}."
             yield Alarm("floor", message, intent)
 
 
