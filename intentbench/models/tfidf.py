@@ -5,10 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 from intentbench.models.choosing import most_probable
 from intentbench.models.lexical import LexicalFeatures
 from intentbench.models.protocol import Prediction
+from intentbench.models.rival_svm import fit_against_rivals
+
+TOLERANCE = 1e-2
+# The exact SVM takes time in proportion to intents times rows. Past both of these limits, each
+# intent is trained against a share of the rows.
+EXACT_UP_TO_INTENTS = 200
+EXACT_UP_TO_INTENTS_TIMES_ROWS = 2_000_000
 
 
 @dataclass
@@ -19,12 +27,25 @@ class Tfidf:
     sharpness: float = 5.0
 
     def fit(self, texts: Sequence[str], intents: Sequence[str], *, seed: int) -> None:
+        self._features = LexicalFeatures()
+        vectors = self._features.fit_transform(texts)
+        names, labels = np.unique(intents, return_inverse=True)
+        self._intents = [str(name) for name in names]
+        if (
+            len(names) > EXACT_UP_TO_INTENTS
+            and len(names) * len(texts) > EXACT_UP_TO_INTENTS_TIMES_ROWS
+        ):
+            self._weights, self._bias = fit_against_rivals(
+                vectors, labels, c=self.c, tolerance=TOLERANCE, seed=seed
+            )
+        else:
+            self._fit_exactly(vectors, intents, seed)
+
+    def _fit_exactly(self, vectors: sparse.csr_array, intents: Sequence[str], seed: int) -> None:
         from sklearn.svm import LinearSVC
 
-        self._features = LexicalFeatures()
-        svm = LinearSVC(C=self.c, dual=True, tol=1e-2, random_state=seed)
-        svm.fit(self._features.fit_transform(texts), intents)
-        self._intents = [str(intent) for intent in svm.classes_]
+        svm = LinearSVC(C=self.c, dual=True, tol=TOLERANCE, random_state=seed)
+        svm.fit(vectors, intents)
         weights, bias = svm.coef_, svm.intercept_
         # With two intents, scikit-learn gives one margin, for the second.
         if len(self._intents) == 2:

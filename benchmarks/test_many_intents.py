@@ -1,0 +1,96 @@
+"""How the work grows with the number of intents. Each figure compares two runs of one process."""
+
+import random
+import string
+import time
+import warnings
+
+import pytest
+
+import intentbench
+from intentbench import Row
+from intentbench.data.formats.writers import write_rows
+from intentbench.data.rows import by_intent
+from intentbench.models import tfidf
+from intentbench.plugin.cases import target_case
+from intentbench.registry.loading import bundled_registry
+
+REGISTRY = bundled_registry()
+EXAMPLES = 20
+
+
+def made_up_bot(intents, examples):
+    """Each intent has five words of its own, among words that all of them use."""
+    draw = random.Random(0)
+
+    def word():
+        return "".join(draw.choices(string.ascii_lowercase, k=draw.randint(3, 8)))
+
+    common = [word() for _ in range(200)]
+    for _ in range(intents):
+        own = [word() for _ in range(5)]
+        for _ in range(examples):
+            words = draw.sample([*draw.sample(own, 2), *draw.sample(common, 5)], 7)
+            yield Row(" ".join(words), "_".join(own[:3]))
+
+
+def cpu_seconds(work):
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def trained(rows):
+    model = tfidf.Tfidf()
+    model.fit([row.text for row in rows], [row.intent for row in rows], seed=0)
+    return model
+
+
+@pytest.mark.parametrize("name", [target_case(REGISTRY, "many-intents-audit")])
+def test_audit_with_five_times_the_unseen_intents(name, bench, tmp_path):
+    def seconds(intents):
+        rows = list(made_up_bot(intents, 5))
+        write_rows(rows, train := tmp_path / f"train-{intents}.csv")
+        misspelt = [Row(f"{row.text} please", f"{row.intent}s") for row in rows]
+        write_rows(misspelt, test := tmp_path / f"test-{intents}.csv")
+
+        def audit():
+            with warnings.catch_warnings(action="ignore"):
+                found = intentbench.audit(train, test=test, ignore=["suspect-label", "overlap"])
+            assert sum("Did you mean" in each.message for each in found) == intents
+
+        return min(cpu_seconds(audit) for _ in range(3))
+
+    bench.target(name, seconds(1000) / seconds(200))
+
+
+@pytest.mark.parametrize("name", [target_case(REGISTRY, "many-intents-tfidf-time")])
+def test_tfidf_against_a_tenth_of_the_rows_and_intents(name, bench):
+    small, large = (list(made_up_bot(intents, EXAMPLES)) for intents in (100, 1000))
+    tenth = min(cpu_seconds(lambda: trained(small)) for _ in range(2))
+
+    whole = cpu_seconds(lambda: trained(large))
+
+    print(f"tfidf: {whole:.1f} CPU-seconds, against {tenth:.1f}")
+    bench.target(name, whole / tenth)
+
+
+@pytest.mark.parametrize("name", [target_case(REGISTRY, "many-intents-tfidf-accuracy")])
+def test_tfidf_against_the_exact_svm(name, bench, monkeypatch):
+    """On the training rows of three datasets together, which make 291 intents."""
+    train, held_out = [], []
+    for dataset in ("clinc150", "banking77", "hwu64"):
+        for intent, rows in by_intent(intentbench.load_split(dataset).train).items():
+            drawn = [Row(row.text, f"{dataset} {intent}") for row in rows]
+            random.Random(1).shuffle(drawn)
+            train += drawn[:30]
+            held_out += drawn[30:60]
+
+    def right():
+        answers = trained(train).predict([row.text for row in held_out])
+        return sum(each.intent == row.intent for each, row in zip(answers, held_out, strict=True))
+
+    assert 291 * len(train) > tfidf.EXACT_UP_TO_INTENTS_TIMES_ROWS
+    against_rivals = right()
+    monkeypatch.setattr(tfidf, "EXACT_UP_TO_INTENTS", 291)
+    bench.target(name, against_rivals / right())
