@@ -1,5 +1,6 @@
 """Judges floors and targets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -23,7 +24,7 @@ class Measurement:
 
     figure: float
     summaries: list[Summary]
-    rows: str = ""
+    rows: Sequence[int] = ()
 
 
 def measure(registry: Registry, entry: Measure) -> Measurement:
@@ -41,9 +42,8 @@ def measure(registry: Registry, entry: Measure) -> Measurement:
                 "Choose another metric, or add the kind of rows that it needs."
             )
         figures.append(figure)
-    *others, last = (summary.coverage.rows(entry.metric) for summary in summaries)
-    rows = [*(f"{count:,}" for count in others), counted(last, kind_of_row(entry.metric))]
-    return Measurement(fmean(figures), summaries, " + ".join(rows))
+    rows = [summary.coverage.rows(entry.metric) for summary in summaries]
+    return Measurement(fmean(figures), summaries, rows)
 
 
 def judge_floor(registry: Registry, floor: Floor) -> Verdict:
@@ -61,20 +61,20 @@ def judge_floor(registry: Registry, floor: Floor) -> Verdict:
         message += f" (its {floor.seeds} seeds change nothing)"
     elif deviation is not None:
         message += f" ({floor.seeds} seeds, sd {100 * deviation:.2f})"
-    message += f"\nMeasured on {measurement.rows}."
+    message += f"\nMeasured on {_rows(measurement.rows, kind_of_row(floor.metric))}."
     for summary in measurement.summaries:
         if pairs := confusions(summary.evaluation.trials[0].answers)[:CONFUSIONS_SHOWN]:
             message += f"\nMost confused on {summary.data}: {', '.join(map(str, pairs))}"
-    expected = f">= {100 * floor.level:.2f} on {measurement.rows}"
+    expected = f">= {100 * floor.level:.2f} on {_rows(measurement.rows)}"
     return Verdict(passed, message, f"{100 * figure:.2f}", expected)
 
 
-def judge_target(name: str, target: Target, figure: float, rows: str = "") -> Verdict:
+def judge_target(name: str, target: Target, figure: float, rows: Sequence[int] = ()) -> Verdict:
     """`figure` is the target's metric on `rows`, or what its own benchmark measured."""
     passed = target.is_met_by(figure)
     measured = show_figure(target, figure)
     expected = f"{'<=' if target.at_most else '>='} {show_figure(target, target.goal)}"
-    expected += f" on {rows}" if rows else ""
+    expected += f" on {_rows(rows)}" if rows else ""
     message = f"{target.description or name}: measured {measured}, and the target is {expected}"
     return Verdict(passed, message, measured, expected, "met" if passed else "missed")
 
@@ -82,3 +82,8 @@ def judge_target(name: str, target: Target, figure: float, rows: str = "") -> Ve
 def show_figure(target: Target, figure: float) -> str:
     """A metric in percent, and any other figure as it is."""
     return f"{100 * figure:.2f}" if target.split else f"{figure:.4g}"
+
+
+def _rows(counts: Sequence[int], noun: str = "row") -> str:
+    """Such as `75 rows`, or `231 + 452 rows` for two splits."""
+    return " + ".join([*(f"{count:,}" for count in counts[:-1]), counted(counts[-1], noun)])
