@@ -97,7 +97,7 @@ def test_print_and_measurement_differ_without_colour(tmp_path):
 def test_a_learning_curve_is_made_of_the_n_shot_runs():
     registry = intentbench.load_registry()
     split = intentbench.load_split("example")
-    points = learning_curve("tfidf", registry.model("tfidf"), split, None)
+    points = learning_curve("tfidf", registry.model("tfidf"), split, None).points
     [five_shot] = intentbench.run("example/5-shot", "tfidf")
 
     assert [point.x for point in points] == [1, 2, 5, 10, 14]
