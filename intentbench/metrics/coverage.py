@@ -47,7 +47,7 @@ class Coverage:
         known = {None, *split.intents, *(answer.row.intent for answer in answers)}
         unknown = Counter(str(each.predicted) for each in answers if each.predicted not in known)
         leaked = () if cross_validated else split.leaked
-        training = RowCounts.of(split.train)
+        training = RowCounts.of(split.train) if split.train else None
         return cls(training, tested, cross_validated, leaked, dict(unknown.most_common()))
 
     def rows(self, metric: str) -> int:
