@@ -17,7 +17,7 @@ jobs:
       matrix:
         include:
           - { env: "lint,types", python: "3.11" }
-          - { env: py311, python: "3.11" }
+          - { env: lowest, python: "3.11" }
           - { env: py312, python: "3.12" }
           - { env: py313, python: "3.13" }
           - { env: extras, python: "3.11" }

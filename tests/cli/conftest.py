@@ -1,0 +1,1 @@
+from tests.processes import lab  # noqa: F401

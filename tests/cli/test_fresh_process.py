@@ -1,0 +1,37 @@
+"""What only a new process shows: warnings on import, and how libraries print an error.
+
+The `lowest` environment of tox runs these on the oldest libraries that pyproject.toml allows.
+"""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "--help",
+        "list models",
+        "run --model tfidf",
+        "report example --model tfidf --out report.html",
+    ],
+)
+def test_an_ordinary_command_gives_no_warning(lab, encoder, command):
+    finished = lab.finish("intentbench", *command.split())
+
+    assert finished.ret == 0, finished.stderr.str()
+    assert "warning" not in finished.stderr.str().lower()
+
+
+@pytest.mark.parametrize("command", ["show", "train example", "run --seeds many", "run --sedes 2"])
+def test_a_mistake_in_the_arguments_gives_the_usage_and_no_traceback(lab, command):
+    finished = lab.finish("intentbench", *command.split())
+
+    assert finished.ret == 2
+    assert "Usage" in finished.stderr.str()
+    assert "Traceback" not in finished.stderr.str()
+
+
+def test_the_plugin_gives_no_warning(lab):
+    lab.configure('[floors.guard]\nmodel = "probe"\nsplit = "example"\nminimum = 0.0')
+
+    lab.pytest().assert_outcomes(passed=1, warnings=0)
