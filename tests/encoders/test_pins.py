@@ -26,3 +26,18 @@ def test_every_download_is_pinned(name):
     models = re.findall(r'"([^"]+/[^"]+)"', json.dumps(named, default=str))
 
     assert [each for each in models if not re.fullmatch(r".+@[0-9a-f]{40}", each)] == []
+
+
+def test_setfit_loads_its_encoder_at_the_pinned_commit(monkeypatch):
+    pytest.importorskip("setfit")
+    from intentbench.models import setfit_model
+
+    def load(name, *, revision=None, **_):
+        raise LookupError(f"{name}@{revision}")
+
+    monkeypatch.setattr(setfit_model, "weights_file", lambda *_: None)
+    for module in ("sentence_transformers", "setfit.modeling"):
+        monkeypatch.setattr(f"{module}.SentenceTransformer", load)
+
+    with pytest.raises(LookupError, match=r"@[0-9a-f]{40}$"):
+        setfit_model.SetFit().fit(["hello", "bye"], ["greet", "leave"], seed=0)

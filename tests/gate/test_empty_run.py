@@ -9,7 +9,7 @@ COSTLY_FLOOR = '[floors.big]\nmodel = "words"\nsplit = "example"\nminimum = 0.0\
 
 def explanation(result):
     assert result.ret == pytest.ExitCode.NO_TESTS_COLLECTED
-    return result.stdout.str().partition("No gate or benchmark was run.")[2]
+    return result.stdout.str().partition("= intentbench =")[2]
 
 
 @pytest.mark.parametrize(

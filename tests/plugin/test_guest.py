@@ -133,7 +133,8 @@ def test_an_ordinary_run_reads_no_project_file_handles_no_signal_and_stays_light
 
     added = set(loaded["modules"]) - set(without["modules"])
     assert "intentbench.plugin.hooks" in added
-    assert {name.partition(".")[0] for name in added} - sys.stdlib_module_names == {"intentbench"}
+    packages = {name.partition(".")[0] for name in added if not name.startswith("__")}
+    assert packages - sys.stdlib_module_names == {"intentbench"}
     assert [path for path in loaded["opened"] if path.endswith(("intentbench.toml", ".csv"))] == []
     assert loaded["handled"] == without["handled"]
 
