@@ -161,14 +161,15 @@ class TestTemplates:
         assert 'such as "echo [hidden]"' in outcome.err
 
     @pytest.mark.parametrize("name", [rb"\ud83d", rb"zoo\udc00"])
-    def test_half_a_character_in_a_reply_is_a_clear_error(self, run, server, name):
+    def test_half_a_character_in_a_reply_is_a_clear_error(self, run, cli, server, name):
         reply = b'{"intents": [{"name": "%s", "score": 1}]}' % name
         server.fixed_reply = reply
 
-        outcome = run(test=ONE_ROW)
+        as_json = run(test=ONE_ROW)
+        as_text = cli("run", "train.csv", "--test", "test.csv", "--model", "bot", "--save=s.json")
 
-        assert outcome.status == 3
-        assert "holds half of a character" in outcome.err
+        assert (as_json.status, as_text.status) == (3, 3)
+        assert "holds half of a character" in as_text.err
 
     def test_secrets_inside_the_url_are_hidden(self, run, server):
         server.fail("lions", 400)

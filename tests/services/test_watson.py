@@ -7,7 +7,9 @@ from urllib.parse import parse_qs
 
 import pytest
 
+from intentbench import load_split
 from intentbench.data.rows import Row
+from intentbench.models.services.watson_actions import action_titles
 from tests.services.behaviour import (
     TEST,
     TRAIN,
@@ -195,7 +197,17 @@ class TestWatson(VendorBehaviour, ManyBotsBehaviour):
         data = {"train": titled(TRAIN), "test": titled(TEST[:4]), **ASSISTANT}
 
         assert 'Set "export"' in run(**data).err
+        assert "lost.json: cannot read" in run(**data, export="lost.json").err
+        assert len(server.asked) == 1
         assert is_perfect(run(**data, export="skill.json"))
+
+    def test_ibms_sample_export_gives_the_titles_that_it_is_read_under(self, shared):
+        export = shared / "formats/watson-json/customer_care_sample_action_skill.json"
+
+        titles = action_titles(export)
+
+        assert titles["action_11419_intent_44259"] == "Where are you located?"
+        assert {*titles.values(), "fallback_connect_to_agent"} == set(load_split(export).intents)
 
     def test_an_unchanged_workspace_is_not_asked_again(self, run, server):
         existing = server.add_bot(TRAIN)

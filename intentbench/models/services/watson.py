@@ -82,6 +82,7 @@ class Watson(TrainableService):
         return replace(self.LIMITS, intents=LITE_INTENTS) if self.lite_plan else self.LIMITS
 
     def _connect(self) -> None:
+        self._titles = {} if self._is_temporary else self._read_titles()
         client = self._client
         if self._is_temporary:
             self._author.call("list the workspaces", partial(client.list_workspaces, page_limit=1))
@@ -188,22 +189,21 @@ class Watson(TrainableService):
             ).get_result()["intents"]
         if not intents:
             return Reply()
-        return Reply(intent=intents[0]["intent"], confidence=intents[0].get("confidence", 1.0))
-
-    def _label_for(self, intent: str) -> str:
-        """An action answers under a generated name, and its export is read under its title."""
-        if not is_generated(intent):
-            return intent
-        if not self._titles and not any(map(is_generated, self._labels)):
+        name = intents[0]["intent"]
+        is_untitled = is_generated(name) and not (self._titles or self._is_temporary)
+        if is_untitled and not any(map(is_generated, self._labels)):
             raise InputError(
-                f"{self._name} answers with generated names, such as {quoted(intent)}, and "
+                f"{self._name} answers with generated names, such as {quoted(name)}, and "
                 f"{self.export or self._data or 'the data'} has no actions to give their titles. "
                 'Set "export" to the path of the assistant\'s JSON export.'
             )
+        return Reply(intent=name, confidence=intents[0].get("confidence", 1.0))
+
+    def _label_for(self, intent: str) -> str:
+        """An action answers under a generated name, and its export is read under its title."""
         return self._titles.get(intent, intent)
 
-    @cached_property
-    def _titles(self) -> dict[str, str]:
+    def _read_titles(self) -> dict[str, str]:
         if self.export or (self._data and Path(self._data).exists()):
             return action_titles(Path(self.export or self._data))
         return {}
