@@ -1,14 +1,13 @@
 """What all entries have in common."""
 
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 # One name may stand for a list of one.
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
-]
+ONE_OR_MORE = BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
+Names = Annotated[tuple[str, ...], ONE_OR_MORE]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Tier = Literal["quick", "standard", "full"]
 Metric = Literal[
@@ -45,12 +44,40 @@ class Entry(BaseModel):
         return self._file.parent if self._file else Path()
 
 
-class ReadOptions(Entry):
-    """What settles an ambiguous file. Each field is also a flag, such as `--text-column`."""
+class FileOptions(Entry):
+    """What settles how one file is read. Each field is also a flag, such as `--text-column`."""
 
     format: str | None = None
     text_column: str | int | None = None
     intent_column: str | int | None = None
+    # "rows", "groups", "columns" or "across".
+    table_shape: str | None = None
+    # "none", "lines", "list", or the characters between the utterances of a cell.
+    split_cells: str | None = None
+
+
+class PinnedFile(FileOptions):
+    """The options for any file whose path ends in `path`."""
+
+    path: str = Field(min_length=1)
+
+    def covers(self, file: Path) -> bool:
+        parts = PurePosixPath(self.path).parts
+        return file.absolute().parts[-len(parts) :] == parts
+
+
+class ReadOptions(FileOptions):
+    """What settles ambiguous files. `per_file` is for files that differ from the rest."""
+
     language: str | None = None
     out_of_scope: Names = ()
     encoding: str | None = None
+    per_file: tuple[PinnedFile, ...] = ()
+
+    def for_file(self, file: Path) -> Self:
+        """These options, overridden by those of the longest path that covers `file`."""
+        pins = [pin for pin in self.per_file if pin.covers(file)]
+        if not pins:
+            return self
+        pin = max(pins, key=lambda pin: len(pin.path))
+        return self.model_copy(update=pin.model_dump(exclude={"path"}, exclude_none=True))

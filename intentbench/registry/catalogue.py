@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from intentbench.errors import InputError, suggest
 from intentbench.registry.datasets import Dataset, Repository
+from intentbench.registry.formats import Format
 from intentbench.registry.gates import Gate
 from intentbench.registry.goals import Floor, Target
 from intentbench.registry.models import ModelEntry
@@ -37,6 +38,7 @@ class Registry:
     floors: dict[str, Floor] = field(default_factory=dict)
     targets: dict[str, Target] = field(default_factory=dict)
     gates: dict[str, Gate] = field(default_factory=dict)
+    formats: dict[str, Format] = field(default_factory=dict)
 
     def model(self, name: str) -> ModelEntry:
         """The entry, with all that it inherits filled in."""

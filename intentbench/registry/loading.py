@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from intentbench.errors import InputError, suggest
 from intentbench.registry.catalogue import Registry
+from intentbench.registry.formats import Format
 from intentbench.registry.references import broken_references
 from intentbench.support.files import bundled
 
@@ -29,6 +30,12 @@ def load_registry(project: Path | None = None) -> Registry:
 @cache
 def bundled_registry() -> Registry:
     return read_entries(sorted(bundled("registry").rglob("*.toml")), Registry())
+
+
+@cache
+def bundled_formats() -> dict[str, Format]:
+    """The formats alone, which is all that reading a file needs."""
+    return read_entries(sorted(bundled("registry").glob("formats/*.toml")), Registry()).formats
 
 
 def find_project_file(start: Path) -> Path | None:

@@ -24,7 +24,7 @@ def test_a_project_gives_only_its_training_data(write_many):
             "requirements.txt": "rasa>=3,<4\n",
             "intentbench.toml": 'data = "."\n',
             "intentbench-baseline.json": RECORDS,
-            "saved-run.json": {"version": 1, "rows": RECORDS},
+            "saved-run.json": {"format": "intentbench run", "rows": RECORDS},
             "package.json": {"files": ["a"], "keywords": ["b"]},
             ".git/nlu.yml": NLU,
             "__MACOSX/data/._nlu.yml": b"\0\5",
@@ -44,10 +44,11 @@ def test_a_row_keeps_the_path_as_it_was_given(write, tmp_path, monkeypatch):
 
 def test_formats_mix_and_the_format_option_picks_among_them(write_many, read):
     folder = write_many(
-        {"b.CSV": "text;intent\nciao;bye\n", "a.yml": NLU, "c.tsv": "label\ttext\nask\twhy\n"}
+        {"b.CSV": "text;intent\nciao;bye\n", "a.yml": NLU, "c.tsv": "label\ttext\nbye\tlater\n"}
     )
-    assert read(folder) == [*HI, ("ciao", "bye"), ("why", "ask")]
-    assert read(folder, format="rasa-yaml") == HI
+    assert read(folder) == [*HI, ("ciao", "bye"), ("later", "bye")]
+    with pytest.warns(DataWarning, match=r"[bc]\.(CSV|tsv): is csv, and only .* rasa-yaml"):
+        assert read(folder, format="rasa-yaml") == HI
 
 
 def test_tables_with_no_header_are_read_when_there_is_no_export(write_many, read):

@@ -21,7 +21,10 @@ SEEDS = {
     "a.jsonl": '{"text": "hi", "intent": "a"}\n{"text": "eh", "intent": null}\n',
     "a.yml": "nlu:\n- intent: a\n  examples: &x |\n    - [hi](b)\n- intent: b\n  examples: *x\n",
     "a.md": "## intent:a\n- [hi](b) <!-- c -->\n## synonym:b\n- c\n",
-    "a.lu": "# a\n- {b={c=d}} e\n- [f] (g|h) {i}\n@ list j\n",
+    "a.lu": "# a\n- {b={c=d}} e\n- [f] (g|h) {i}\n@ list j\n# k\n- [l](#a)\n",
+    "b.csv": "intent,examples\na,\"hi|ho\nhe\"\nb,\"['go', 'gone']\"\n",
+    "c.csv": "query,topIntent,conversationName\nhi,a,b\n",
+    "a.txt": "__label__a hi\n__label__b bye\n",
 }
 SYNTAX = [*"\n\r\t \"',;:-#[]{}()|&*!<>\\=?@", "---\n", "<<: ", "```", "text", "\0", "\ufeff", "é"]
 KEYS = """
@@ -29,6 +32,8 @@ KEYS = """
     condition assistant_skills data isTemplate userSays trainingPhrases parts displayName name
     luis_schema_version utterances entities assets metadata resource importType sampleUtterances
     interactionModel languageModel samples tag patterns language predicted confidence
+    traits invocation phrases contexts questions id beginDialog kind triggerQueries exampleData
+    sentence routes train tests type entity value
 """.split()  # noqa: SIM905
 
 json_values = st.recursive(
@@ -44,6 +49,8 @@ options = st.just(ReadOptions()) | st.builds(
     format=st.none() | st.sampled_from(FORMATS),
     text_column=columns,
     intent_column=columns,
+    table_shape=st.sampled_from([None, None, "groups", "columns", "across"]),
+    split_cells=st.sampled_from([None, None, "none", "lines", "list", "|"]),
     language=st.sampled_from([None, "en"]),
     encoding=st.sampled_from([None, "utf-16", "cp1252"]),
 )

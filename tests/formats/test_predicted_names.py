@@ -25,7 +25,6 @@ def scored(write):
         ("order.track", "order_track"),
         ("Track order", "TrackOrder"),
         ("refund", "#refund"),
-        ("refund", "__label__refund"),
         ("step 1.1", "step_1_1"),
     ],
 )

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from intentbench.data.formats.predictions import read_answers
+from intentbench.data.formats.predictions import read_answers, read_predictions
 from intentbench.errors import DataWarning, InputError
 from intentbench.registry.base import ReadOptions
 
@@ -85,3 +85,20 @@ def test_every_row_of_hint3_is_kept_in_order(shared):
                 for _, *names, score in list(csv.reader(file))[1:]
             ]
         assert [answer[1:] for answer in answers(path)] == published
+
+
+def rasa_result(intent, guess):
+    return [
+        {"text": "hi", "intent": intent, "intent_prediction": {"name": guess, "confidence": 0.9}}
+    ]
+
+
+def test_rasas_results_are_scored_whole(write):
+    wrong = write("results/intent_errors.json", rasa_result("a", "nlu_fallback"))
+    with pytest.raises(InputError, match=r"only the wrong answers.*--successes"):
+        read_predictions(wrong.parent)
+    right = write("results/intent_successes.json", rasa_result("a", "a"))
+    both = read_predictions(right.parent)
+    assert [(each.predicted, each.confidence) for each in both] == [("a", 0.9), (None, 0.9)]
+    with pytest.warns(DataWarning, match="together"):
+        assert read_predictions(right) == both

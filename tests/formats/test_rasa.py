@@ -130,3 +130,49 @@ def test_json_text_has_no_markup_to_remove(write, read):
     examples = [{"text": "[a](b)", "intent": "a"}, {"text": "eh", "intent": "out_of_scope"}]
     path = write("nlu.json", {"rasa_nlu_data": {"common_examples": examples}})
     assert read(path) == [("[a](b)", "a"), ("eh", None)]
+
+
+@pytest.mark.parametrize(
+    ("example", "text"),
+    [
+        (r"caf\u00e9 \ud83d\ude01 \U0001F601", "café 😁 😁"),
+        (r"é and \u00e9", r"é and \u00e9"),
+        (r"C:\users\\u00e9", r"C:\users\\u00e9"),
+        ("[a][b] c", "a c"),
+    ],
+)
+def test_a_block_is_read_as_rasa_reads_it(write, read, example, text):
+    assert read(write(*_block(example))) == [(text, "ship")]
+
+
+def _block(example):
+    name, layout = LAYOUTS["block"]
+    return name, layout(example)
+
+
+def test_an_emoji_that_is_escaped_as_a_pair(write, read):
+    path = write("nlu.yml", 'nlu:\n- intent: é\n  examples:\n  - text: "a \\ud83d\\ude01"\n')
+    assert read(path) == [("a 😁", "é")]
+
+
+def test_every_response_to_out_of_scope_is_out_of_scope(write, read):
+    content = "## intent:out_of_scope/other\n- eh\n## intent:out_of_scope_fees\n- cost\n"
+    assert read(write("nlu.md", content)) == [("eh", None), ("cost", "out_of_scope_fees")]
+
+
+@pytest.mark.parametrize("key", ["", "intents:\n"])
+def test_intents_that_lack_the_nlu_key_are_read_aloud(write_many, read, key):
+    with pytest.warns(DataWarning, match='not under "nlu:"'):
+        rows = read(write_many({"a.yml": f"{key}- intent: a\n  examples: |\n    - hi\n    - ho\n"}))
+    assert rows == [("hi", "a"), ("ho", "a")]
+
+
+def test_test_stories_are_a_test_set(write):
+    path = write(
+        "tests/test_stories.yml",
+        "stories:\n- story: a\n  steps:\n  - user: |\n      to [Oslo](city)\n    intent: ship\n"
+        "  - action: utter_ok\n  - intent: thank\n  - user: eh\n    intent: out_of_scope\n",
+    )
+    for given in (path, path.parent):
+        rows = [(row.text, row.intent, row.line) for row in read_rows(given)]
+        assert rows == [("to Oslo", "ship", 5), ("eh", None, 9)]

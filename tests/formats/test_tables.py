@@ -246,13 +246,13 @@ def test_a_workbook_gives_every_visible_sheet_with_a_header(write_xlsx):
     path = write_xlsx(
         notes=[["Read me first"]],
         greetings=[["Title"], [], ["Intent", "Utterance"], ["greet", "hi"], [7, 42.0]],
-        farewells=[HEADER, ["bye", "bye"]],
+        farewells=[HEADER, ["bye", "greet"]],
         old=[HEADER, ["gone", "gone"]],
         hidden=["old"],
     )
     with pytest.warns(DataWarning, match='sheet "notes".*left out'):
         rows = [(row.text, row.intent, row.line) for row in read_rows(path)]
-    assert rows == [("hi", "greet", 4), ("42", "7", 5), ("bye", "bye", 2)]
+    assert rows == [("hi", "greet", 4), ("42", "7", 5), ("bye", "greet", 2)]
 
 
 def test_parquet_gives_hugging_face_labels_their_names(tmp_path):

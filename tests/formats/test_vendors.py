@@ -69,9 +69,9 @@ def test_watson_actions_are_named_by_title_and_never_merged(write, read):
         "actions": [
             {"title": title, "condition": {"intent": name}} for name, title in titles.items()
         ],
-        "intents": [{"intent": name, "examples": [{"text": "hi"}]} for name in titles],
+        "intents": [{"intent": name, "examples": ["hi", "ho"]} for name in titles],
     }
-    assert [intent for _, intent in read(write("skill.json", {"workspace": workspace}))] == [
+    assert [intent for _, intent in read(write("skill.json", {"workspace": workspace}))][::2] == [
         "Pay",
         "Help (action_1_intent_1)",
         "Help (action_2_intent_2)",

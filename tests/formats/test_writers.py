@@ -17,6 +17,7 @@ from intentbench.errors import DataWarning, InputError
 AWKWARD = [
     *["=1+1", "'=x", "-", "@", "'", '"', ",", ";", "\t", "\n", " ", "\x85", "\u2028", "\ufeff"],
     *["[a](b)", "[", "#", ": ", "no", "007", "null", "text", "intent", "nlu:\n- ", "## intent:a"],
+    *["|", "/", "] (", "\\u00e9", "['a', 'b']", "__label__", "out_of_scope/"],
 ]
 texts = (
     st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), min_size=1, max_size=4)
@@ -32,8 +33,8 @@ intents = st.none() | texts | st.sampled_from(["out_of_scope", "nlu_fallback", "
 @example(rows=[Row("text", "intent")])
 def test_what_is_written_reads_back(tmp_path_factory, suffix, rows):
     path = tmp_path_factory.getbasetemp() / f"written{suffix}"
-    write_rows(rows, path)
     with warnings.catch_warnings(action="ignore", category=DataWarning):
+        write_rows(rows, path)
         read_back = read_rows(path)
     assert Counter(read_back) == Counter(rows)
     assert suffix == ".yml" or read_back == rows
@@ -67,3 +68,25 @@ def test_an_unwritable_format_is_an_error(tmp_path, name, format):
     with pytest.raises(InputError, match="rasa-yaml, csv, jsonl"):
         write_rows([Row("a", "b")], tmp_path / name, format)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_rasa_can_open_what_is_written(tmp_path):
+    texts = [r"C:\users", "[a]{b}", "[a] [b][c]"]
+    rows = [*(Row(text, "a/b/c") for text in texts), Row("hi", "a/b_c")]
+    with pytest.warns(DataWarning, match='"a/b/c" as "a/b_c_"'):
+        write_rows(rows, tmp_path / "nlu.yml")
+    # Rasa decodes an ASCII file's escapes before it parses it.
+    first, second = yaml.safe_load(
+        (tmp_path / "nlu.yml").read_bytes().decode("raw_unicode_escape")
+    )["nlu"]
+    assert (first["intent"], second["intent"]) == ("a/b_c_", "a/b_c")
+    assert [each["text"] for each in first["examples"]] == [r"C:\users", "[a] {b}", "[a]  [b] [c]"]
+    with pytest.warns(DataWarning, match="differ only in case or punctuation"):
+        assert read_rows(tmp_path / "nlu.yml") == rows
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_texts_that_look_packed_read_back_whole(tmp_path, suffix):
+    rows = [Row("a|b", "x"), Row("c|d", "y")]
+    write_rows(rows, tmp_path / f"out{suffix}")
+    assert read_rows(tmp_path / f"out{suffix}") == rows

@@ -1,10 +1,12 @@
 """Every format by name, and how a file's content reveals which one it is in."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 
 from intentbench.data.formats.archive import is_zip
+from intentbench.data.formats.declared import read_declared, recognises
 from intentbench.data.formats.json_tree import parse_json
 from intentbench.data.formats.problems import MalformedError, UnrecognisedError, listing, quoted
 from intentbench.data.formats.source import Source
@@ -12,32 +14,13 @@ from intentbench.data.formats.tables import delimited, parquet, records, workboo
 from intentbench.data.formats.tables.grid import Grid
 from intentbench.data.formats.tree import Node
 from intentbench.data.formats.utterance import Utterance
-from intentbench.data.formats.vendors import (
-    amazon,
-    azure,
-    dialogflow,
-    intents_json,
-    lu,
-    rasa,
-    watson,
-)
+from intentbench.data.formats.vendors import dialogflow, lines, lu, rasa, watson
 from intentbench.errors import InputError, suggest
+from intentbench.registry.formats import Format
+from intentbench.registry.loading import bundled_formats
 
-VENDOR_READERS: dict[str, Callable[[Source], Iterable[Utterance]]] = {
-    "rasa-yaml": rasa.read_yaml,
-    "rasa-md": rasa.read_markdown,
-    "rasa-json": rasa.read_json,
-    "watson-json": watson.read_json,
-    "dialogflow-es": dialogflow.read_es,
-    "dialogflow-cx": dialogflow.read_cx,
-    "luis-json": azure.read_luis,
-    "luis-lu": lu.read_lu,
-    "clu-json": azure.read_clu,
-    "lex-v1": amazon.read_lex_v1,
-    "lex-v2": amazon.read_lex_v2,
-    "alexa-json": amazon.read_alexa,
-    "intents-json": intents_json.read_json,
-}
+Formats = Mapping[str, Format]
+
 TABLE_READERS: dict[str, Callable[[Source], list[Grid]]] = {
     "csv": delimited.read_delimited,
     "tsv": partial(delimited.read_delimited, separator="\t"),
@@ -47,95 +30,160 @@ TABLE_READERS: dict[str, Callable[[Source], list[Grid]]] = {
     "parquet": parquet.read_parquet,
     "xlsx": workbook.read_workbook,
 }
+CODED_READERS: dict[str, Callable[[Source], Iterable[Utterance]]] = {
+    "rasa-yaml": rasa.read_yaml,
+    "rasa-md": rasa.read_markdown,
+    "rasa-stories": rasa.read_stories,
+    "watson-json": watson.read_json,
+    "dialogflow-es": dialogflow.read_es,
+    "dialogflow-cx": dialogflow.read_cx,
+    "luis-lu": lu.read_lu,
+    "alexa-txt": lines.read_alexa,
+    "botium-txt": lines.read_botium,
+    "fasttext": lines.read_fasttext,
+    "seq-in": lines.read_seq_in,
+}
+# The formats that are not plain tables.
+VENDOR_READERS = (*CODED_READERS, *bundled_formats())
 FORMATS = (*VENDOR_READERS, *TABLE_READERS)
 
-# The loosest shapes come last.
-_JSON_SHAPES: dict[str, Callable[[Node], bool]] = {
-    "rasa-json": rasa.is_json,
-    "rasa-yaml": lambda root: root.has("nlu") and root["nlu"].lists("intent"),
-    "clu-json": azure.is_clu,
-    "alexa-json": amazon.is_alexa,
-    "lex-v1": amazon.is_lex_v1,
-    "lex-v2": amazon.is_lex_v2,
+_CODED_SHAPES: dict[str, Callable[[Node], bool]] = {
     "dialogflow-es": dialogflow.is_es,
     "dialogflow-cx": dialogflow.is_cx,
-    "luis-json": azure.is_luis,
     "watson-json": watson.is_json,
-    "intents-json": intents_json.is_json,
-    "json": records.is_json,
 }
-_OTHER_BINARIES = {
+_OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "is an xls or password-protected workbook. Save it as plain xlsx or CSV.",
     b"\x1f\x8b": "is compressed with gzip. Unpack it first.",
     b"%PDF": "is a PDF. Export the data as CSV.",
 }
-_MARKUP_SUFFIXES = (".yml", ".yaml", ".md", ".lu")
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_YAML_SUFFIXES = (".yml", ".yaml")
+_MARKUP_SUFFIXES = (*_YAML_SUFFIXES, ".md", ".lu")
 _OPENS_AS_JSON = re.compile(r'\s*+(?:\{\s*+["}]|\[\s*+["\[\]{])')
+_OPENS_AS_YAML = re.compile(r"(?:\s*+#.*+)*+\s*+(?:---|(?:- )?[\w.]++:\s)")
 _FIRST_TWO_LINES = re.compile(r"\s*+(.*+)\s*+(.?)")
 _NLU_SECTION = re.compile(r"^nlu:\s*+[-#]", re.MULTILINE)
 _MENTIONS_INTENT = re.compile(r"intent\s*+:", re.IGNORECASE)
+_DECLARE = "Name the whole export, give --format, or declare its format in intentbench.toml."
 
 
-def check_format(name: str | None) -> None:
-    if name is not None and name not in FORMATS:
+def own_formats(formats: Formats | None) -> Formats:
+    """Those of a registry's formats that a project added."""
+    own = {name: entry for name, entry in (formats or {}).items() if name not in bundled_formats()}
+    for name in own.keys() & set(FORMATS):
+        raise InputError(f'{own[name].file}: the format "{name}" is built in. Rename yours.')
+    return own
+
+
+def check_format(name: str | None, own: Formats | None = None) -> None:
+    known = (*FORMATS, *(own or ()))
+    if name is not None and name not in known:
         raise InputError(
-            f"--format {quoted(name)} is not known.{suggest(name, FORMATS)} "
-            f"The formats are: {', '.join(FORMATS)}."
+            f"--format {quoted(name)} is not known.{suggest(name, known)} "
+            f"The formats are: {', '.join(known)}."
         )
 
 
-def identify(source: Source) -> str:
+def read_entry(entry: Format, source: Source) -> Iterable[Utterance]:
+    """A file's utterances by a declared format, whether it is JSON, JSON Lines, YAML or a table."""
+    if entry.header and delimited.has_columns(source, entry.header):
+        roots = [records.as_tree(grid, entry.header) for grid in delimited.read_delimited(source)]
+    elif _OPENS_AS_JSON.match(source.text) and source.suffix not in _YAML_SUFFIXES:
+        roots = [records.json_lines(source) if _is_json_lines(source) else source.json]
+    else:
+        roots = source.yaml
+    return read_declared(entry, source, roots)
+
+
+def identify(source: Source, own: Formats | None = None) -> str:
     """The name of a file's format. Its suffix counts only where the content is silent."""
+    name = _by_content(source, own or {})
+    if name == "csv":
+        for declared, entry in {**(own or {}), **bundled_formats()}.items():
+            if entry.header and delimited.has_columns(source, entry.header):
+                return declared
+    return name
+
+
+def _by_content(source: Source, own: Formats) -> str:
     if source.data.startswith(parquet.SIGNATURE):
         return "parquet"
     if is_zip(source):
         return "xlsx"
-    for signature, problem in _OTHER_BINARIES.items():
+    check_fetched(source)
+    for signature, problem in _OTHER_FILES.items():
         if source.data.startswith(signature):
             raise UnrecognisedError(f"{source.name}: {problem}")
     if not source.text or source.text.isspace():
         raise UnrecognisedError(f"{source.name}: is empty. Export or save it again.")
+    if lines.is_seq_in(source):
+        return "seq-in"
+    if lines.is_botium(source):
+        return "botium-txt"
     if source.text.startswith("```"):
         raise UnrecognisedError(f"{source.name}:1: starts with a code fence (```). Remove it.")
-    return _json_format(source) or _text_format(source)
+    return _json_format(source, own) or _text_format(source, own)
 
 
-def _json_format(source: Source) -> str | None:
+def check_fetched(source: Source) -> None:
+    if source.data.startswith(_LFS_POINTER):
+        raise InputError(
+            f"{source.name}: is a Git LFS pointer, not the file itself. Run `git lfs pull`, or "
+            "check the repository out with LFS."
+        )
+
+
+def _declared(formats: Formats, roots: list[Node]) -> str | None:
+    for name, entry in formats.items():
+        if any(recognises(entry, root) for root in roots):
+            return name
+    return None
+
+
+def _json_format(source: Source, own: Formats) -> str | None:
     named_json = source.suffix in (".json", ".jsonl", ".ndjson")
     if not _OPENS_AS_JSON.match(source.text):
         return None
     if _is_json_lines(source):
-        return "jsonl"
+        return (own and _declared(own, [records.json_lines(source)])) or "jsonl"
     try:
         root = source.json
     except MalformedError:
         if named_json or not source.suffix or source.suffix == ".txt":
             raise
         return None  # a table or YAML may start with a bracket too
-    if root.has("format") and str(root["format"].value).startswith("intentbench "):
+    if is_ours(root):
         raise UnrecognisedError(
             f"{source.name}: was written by intentbench, and is not training data. "
             "Name the file that it was made from."
         )
-    for name, has_shape in _JSON_SHAPES.items():
-        if has_shape(root):
-            return name
+    if root.has("nlu") and root["nlu"].lists("intent"):
+        return "rasa-yaml"
+    coded = (name for name, has_shape in _CODED_SHAPES.items() if has_shape(root))
+    if name := _declared(own, [root]) or next(coded, None) or _declared(bundled_formats(), [root]):
+        return name
+    if records.is_json(root):
+        return "json"
     if source.suffix in (".jsonl", ".ndjson"):
         return "jsonl"
     # Settings and results have these shapes too, so in a folder they prove nothing.
-    if not source.listing and records.wrapped_list(root):
+    if not source.listing and records.holds_table(root):
         return "json"
-    if not source.listing and intents_json.is_mapping(root):
+    if not source.listing and records.is_mapping_of_intents(root):
         return "intents-json"
-    keys = (
-        f" (its keys are {listing(map(quoted, root.value))})"
-        if isinstance(root.value, dict)
-        else ""
-    )
     raise UnrecognisedError(
-        f"{source.name}: this JSON holds no utterances in a known layout{keys}. "
-        "Name the whole export, or its format with --format."
+        f"{source.name}: this JSON holds no utterances in a known layout{_keys(root)}. {_DECLARE}"
     )
+
+
+def is_ours(root: Node) -> bool:
+    return root.has("format") and str(root["format"].value).startswith("intentbench ")
+
+
+def _keys(root: Node) -> str:
+    keys = root.value if isinstance(root.value, dict) else ()
+    return f" (its keys are {listing(map(quoted, keys))})" if keys else ""
 
 
 def _is_json_lines(source: Source) -> bool:
@@ -153,18 +201,31 @@ def _is_json_lines(source: Source) -> bool:
     return True
 
 
-def _text_format(source: Source) -> str:
+def _yaml_format(source: Source, own: Formats) -> str:
+    roots = source.yaml
+    if name := _declared(own, roots):
+        return name
+    if any(map(rasa.is_yaml, roots)):
+        return "rasa-yaml"
+    if any(map(rasa.is_stories, roots)):
+        return "rasa-stories"
+    if name := _declared(bundled_formats(), roots):
+        return name
+    if not source.listing and len(roots) == 1 and records.is_mapping_of_intents(roots[0]):
+        return "intents-json"
+    raise UnrecognisedError(
+        f'{source.name}: has no "nlu" list, in which Rasa keeps its examples, and no other '
+        f"known layout{_keys(roots[0]) if roots else ''}. {_DECLARE}"
+    )
+
+
+def _text_format(source: Source, own: Formats) -> str:
     if source.suffix not in _MARKUP_SUFFIXES and delimited.opens_with_header(source):
         return "csv"  # whatever its cells may look like
-    if source.suffix in (".yml", ".yaml") or (
+    if source.suffix in _YAML_SUFFIXES or (
         source.suffix != ".md" and _NLU_SECTION.search(source.text)
     ):
-        if any(map(rasa.is_yaml, source.yaml)):
-            return "rasa-yaml"
-        raise UnrecognisedError(
-            f'{source.name}: has no "nlu" list, in which Rasa keeps its examples. '
-            "Name the file or folder that has one."
-        )
+        return _yaml_format(source, own)
     if _MENTIONS_INTENT.search(source.text) and rasa.is_markdown(source):
         return "rasa-md"
     if source.suffix == ".md":
@@ -176,4 +237,13 @@ def _text_format(source: Source) -> str:
         return "luis-lu"
     if source.suffix in (".jsonl", ".ndjson"):
         return "jsonl"
-    return "json" if source.suffix == ".json" else "csv"
+    if source.suffix == ".json":
+        return "json"
+    if lines.is_fasttext(source):
+        return "fasttext"
+    if lines.is_alexa(source):
+        return "alexa-txt"
+    if source.suffix not in (".csv", ".tsv") and _OPENS_AS_YAML.match(source.text):
+        with suppress(UnrecognisedError):
+            return _yaml_format(source, own)
+    return "csv"

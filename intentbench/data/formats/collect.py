@@ -1,6 +1,9 @@
 """Turn the utterances of any format into rows, under the same options and checks."""
 
+from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import LUIS_NONE, fold, spells_out_of_scope
@@ -9,6 +12,8 @@ from intentbench.data.formats.utterance import Utterance, clean
 from intentbench.data.rows import Row
 from intentbench.errors import InputError, suggest
 from intentbench.registry.base import ReadOptions
+
+_EMPTY_CELLS = ("nan", "NaN", "<NA>", "#N/A", "#REF!", "#NAME?", "#VALUE!")
 
 
 class Collector:
@@ -21,23 +26,30 @@ class Collector:
         self._rows: list[Row] = []
         self._languages: set[str] = set()
         self._first_places: dict[str, str] = {}
+        self.annotations = 0
 
-    def add(self, file: str, utterances: Iterable[Utterance]) -> None:
+    def add(self, file: str, utterances: Iterable[Utterance], *, own_intents: bool = False) -> None:
+        """With `own_intents`, a name that an earlier file used stands for another intent here."""
         unlabelled, blank = [], []
-        for text, intent, line, language in utterances:
+        earlier = set(self._first_places) if own_intents else ()
+        for text, intent, line, language, annotations, other_file in utterances:
             if language and not self._wants(language):
                 continue
-            text, intent = clean(text, file, line), intent and clean(intent, file, line)
+            at = other_file or file
+            text, intent = clean(text, at, line), intent and clean(intent, at, line)
+            if intent in earlier:
+                intent = f"{intent} ({'/'.join(Path(file).parts[-2:])})"
             if not text:
                 blank.append(line)
             elif intent == "":
                 unlabelled.append(line)
             else:
                 if intent and intent not in self._first_places:
-                    self._first_places[intent] = f"{file}:{line}"
+                    self._first_places[intent] = f"{at}:{line}"
                 self._rows.append(
-                    Row(text, None if intent in self._out_of_scope else intent, file, line)
+                    Row(text, None if intent in self._out_of_scope else intent, at, line)
                 )
+                self.annotations += annotations
                 limits.ROWS.check(len(self._rows), self._name)
         warn_at(file, blank, "left out a row with no text. Fill it in or remove it.")
         warn_at(
@@ -50,8 +62,11 @@ class Collector:
         """The rows, after warnings about whatever shows only in the whole."""
         self._check_languages()
         if self._rows:
+            self._merge_numbers()
             self._check_out_of_scope_names()
             self._check_lookalike_intents()
+            self._check_sizes()
+            self._check_copied_files()
         return self._rows
 
     def _wants(self, language: str) -> bool:
@@ -71,6 +86,50 @@ class Collector:
         if not self._language and len(self._languages) > 1:
             warn(f"{self._name}: read the languages {found} together. Pick one with --language.")
 
+    def _merge_numbers(self) -> None:
+        """pandas writes the label 1 as 1.0 once its column has a gap."""
+        places = self._first_places
+        same = {
+            name: whole
+            for name in places
+            if name.endswith(".0") and (whole := name[:-2]) in places and whole.isdecimal()
+        }
+        for name, whole in same.items():
+            warn(f"{places.pop(name)}: read the intent {name} as {whole}, the same number.")
+        if same:
+            self._rows = [
+                replace(row, intent=same[row.intent]) if row.intent in same else row
+                for row in self._rows
+            ]
+
+    def _check_sizes(self) -> None:
+        sizes = Counter(row.intent for row in self._rows if row.intent is not None)
+        single = sum(size == 1 for size in sizes.values())
+        if single >= max(3, 0.9 * len(sizes)):
+            warn(
+                f"{self._name}: {single:,} of its {len(sizes):,} intents have only one example, "
+                "which is unlike a bot. Check what was read with `intentbench show --rows`; "
+                "--intent-column, --split-cells and --table-shape change it."
+            )
+
+    def _check_copied_files(self) -> None:
+        """A bot that is kept in two formats, or beside a backup, would count twice."""
+        sizes = Counter(row.file for row in self._rows)
+        if len(sizes) == 1:
+            return
+        first: dict[Row, str] = {}
+        repeats = Counter((row.file, first.setdefault(row, row.file)) for row in self._rows)
+        copies = [
+            f"{file} (of {original})"
+            for (file, original), count in repeats.items()
+            if file != original and count >= max(3, 0.9 * sizes[file])
+        ]
+        if copies:
+            warn(
+                f"{self._name}: some files repeat the rows of another, and both were read: "
+                f"{listing(copies)}. Remove the copies, or pick one format with --format."
+            )
+
     def _check_out_of_scope_names(self) -> None:
         for name in sorted(self._out_of_scope - self._first_places.keys()):
             if not (spells_out_of_scope(name) or name == LUIS_NONE):
@@ -79,6 +138,11 @@ class Collector:
                     f"intent.{suggest(name, self._first_places)}"
                 )
         for intent, place in self._first_places.items():
+            if intent in _EMPTY_CELLS and intent not in self._out_of_scope:
+                warn(
+                    f"{place}: {quoted(intent)} is read as an intent, but programs write it for "
+                    "a missing value. Label its rows, or remove them."
+                )
             suggestive = spells_out_of_scope(intent) or intent == LUIS_NONE
             if suggestive and intent not in self._out_of_scope:
                 warn(

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -10,11 +10,22 @@ from intentbench.data.formats import limits
 from intentbench.data.formats.archive import Archive
 from intentbench.data.formats.projects import RasaProjects
 from intentbench.data.formats.source import Loader, Source, read_file, unreadable
+from intentbench.registry.formats import Format
+from intentbench.registry.loading import bundled_formats
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx", ".xlsm", ".parquet")
 DOCUMENT_SUFFIXES = (".yml", ".yaml", ".json", ".md", ".lu")
+# Opened to see whether they are fastText, Botium, Alexa or seq.in.
+TEXT_SUFFIXES = (".txt", ".in", ".train", ".valid", ".dev", ".test", ".ft")
 
 _TOOL_FOLDERS = ("__MACOSX", "__pycache__", "node_modules", "site-packages")
+
+
+def is_opened(path: Path, formats: Mapping[str, Format]) -> bool:
+    """Whether a file's name gets it looked at, in a folder or zip."""
+    return path.suffix.lower() in (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES, *TEXT_SUFFIXES) or any(
+        path.absolute().match(glob) for entry in formats.values() for glob in entry.extra_files
+    )
 
 
 def would_read(folder: Path, file: Path) -> bool:
@@ -32,16 +43,14 @@ def would_read(folder: Path, file: Path) -> bool:
                 paths.append(parent.joinpath(*parts))
     projects = RasaProjects(folder, folder_sources(folder, None))
     return any(
-        path.suffix.lower() in (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES)
-        and not projects.leave_out(path)
-        for path in paths
+        is_opened(path, bundled_formats()) and not projects.leave_out(path) for path in paths
     )
 
 
 def folder_sources(folder: Path, encoding: str | None) -> Iterator[Source]:
     paths = (parent / name for parent, names in _listing(folder) for name in names)
     files = ((path, partial(read_file, path)) for path in paths if not path.is_fifo())
-    return _sources(files, encoding)
+    return _sources(files, encoding, on_disk=True)
 
 
 def zip_sources(path: Path, archive: Archive, encoding: str | None) -> Iterator[Source]:
@@ -50,16 +59,18 @@ def zip_sources(path: Path, archive: Archive, encoding: str | None) -> Iterator[
         parts = PurePosixPath(info.filename.replace("\\", "/").lstrip("/")).parts
         if not any(map(_is_ignored, parts)):
             files.append((path.joinpath(*parts), partial(archive.read, info)))
-    return _sources(files, encoding)
+    return _sources(files, encoding, on_disk=False)
 
 
-def _sources(files: Iterable[tuple[Path, Loader]], encoding: str | None) -> Iterator[Source]:
+def _sources(
+    files: Iterable[tuple[Path, Loader]], encoding: str | None, *, on_disk: bool
+) -> Iterator[Source]:
     """Sorted, so that a folder and its zip give their rows in the same order."""
     ordered = sorted(files, key=lambda file: file[0].parts)
     listing: dict[Path, dict[str, Loader]] = defaultdict(dict)
     for path, load in ordered:
         listing[path.parent][path.name] = load
-    return (Source(path, load, encoding, listing) for path, load in ordered)
+    return (Source(path, load, encoding, listing, on_disk) for path, load in ordered)
 
 
 def _listing(folder: Path) -> Iterator[tuple[Path, list[str]]]:

@@ -14,7 +14,10 @@ _TOKEN = re.compile(r'(\n)|"(?:[^"\\]++|\\.)*+"|[\[{]|[\w.+-]++')
 
 # Objects become tuples of pairs, which keep a repeated key and so stay in step with the tokens.
 _DECODER = json.JSONDecoder(
-    object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=str
+    object_pairs_hook=tuple,
+    parse_int=str,
+    parse_float=str,
+    parse_constant=lambda word: "" if word == "NaN" else word,  # how pandas writes an empty cell
 )
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 
 LONGEST_NAME = 200
@@ -10,6 +11,7 @@ LONGEST_NAME = 200
 OUT_OF_SCOPE = "out_of_scope"
 RASA_FALLBACK = "nlu_fallback"
 LUIS_NONE = "None"
+FASTTEXT_PREFIX = "__label__"
 
 _OUT_OF_SCOPE_SPELLINGS = frozenset(
     {"outofscope", "oos", "outofdomain", "ood", "nonodesdetected", "nlufallback"}
@@ -27,6 +29,14 @@ def fold(name: str) -> str:
 def spells_out_of_scope(label: str) -> bool:
     """Whether a table's label is one of the usual ways to write out of scope."""
     return fold(label) in _OUT_OF_SCOPE_SPELLINGS
+
+
+def is_among(name: str, patterns: Iterable[str]) -> bool:
+    """Whether `name` is one of `patterns`, of which one that ends in * stands for any ending."""
+    name = name.strip()
+    return any(
+        name.startswith(each[:-1]) if each.endswith("*") else name == each for each in patterns
+    )
 
 
 def plain_number(name: str) -> str:

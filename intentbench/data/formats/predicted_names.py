@@ -62,7 +62,7 @@ def _respellings(guesses: list[str], intents: Collection[str]) -> dict[str, str]
 
 def _words(name: str) -> str:
     """A name without its case and separators, except between digits: `1.1` is not `11`."""
-    return _SEPARATORS.sub("", _BETWEEN_DIGITS.sub("\0", name.casefold().removeprefix("__label__")))
+    return _SEPARATORS.sub("", _BETWEEN_DIGITS.sub("\0", name.casefold()))
 
 
 def _warn_of_lookalikes(intents: Collection[str], file: str) -> None:

@@ -1,6 +1,7 @@
 """A table of any system's predictions."""
 
 import math
+import os
 import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,12 +22,30 @@ from intentbench.errors import InputError, suggest
 from intentbench.registry.base import ReadOptions
 
 _EXPECTED = "a table with the columns text, intent, predicted and confidence"
+_RASA_RIGHT, _RASA_WRONG = "intent_successes.json", "intent_errors.json"
 _SUMMARY_WORDS = ("total", "grandtotal", "sum", "average", "mean")
 
 
 def read_predictions(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Answer]:
     """The answers to score: each guess is spelled as the true intent that it stands for."""
-    return with_true_names(read_answers(path, options), str(path))
+    answers = [answer for file in _files(path) for answer in read_answers(file, options)]
+    return with_true_names(answers, str(path))
+
+
+def _files(path: Path) -> list[Path]:
+    """`rasa test` writes its right answers to one file, and its wrong ones to another."""
+    folder = path if os.path.isdir(path) else path.parent  # noqa: PTH112, never raises
+    if folder != path and path.name not in (_RASA_RIGHT, _RASA_WRONG):
+        return [path]
+    found = [folder / name for name in (_RASA_RIGHT, _RASA_WRONG) if (folder / name).is_file()]
+    if found == [folder / _RASA_WRONG]:
+        raise InputError(
+            f"{found[0]}: holds only the wrong answers, which would score 0. "
+            "Run `rasa test nlu --successes` to keep the right ones too."
+        )
+    if path in found and len(found) > 1:
+        warn(f"{path}: scored {_RASA_RIGHT} and {_RASA_WRONG} together, since each is half a test.")
+    return found if found and (path == folder or path in found) else [path]
 
 
 def read_answers(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Answer]:

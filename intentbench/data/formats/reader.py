@@ -1,160 +1,221 @@
 """Read rows from a file, a folder or a zip."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from intentbench.data.formats import doubts
 from intentbench.data.formats.archive import Archive, is_zip
-from intentbench.data.formats.catalogue import TABLE_READERS, VENDOR_READERS, check_format, identify
+from intentbench.data.formats.catalogue import (
+    CODED_READERS,
+    TABLE_READERS,
+    Formats,
+    check_fetched,
+    check_format,
+    identify,
+    own_formats,
+    read_entry,
+)
 from intentbench.data.formats.collect import Collector
 from intentbench.data.formats.folders import (
-    DOCUMENT_SUFFIXES,
     TABLE_SUFFIXES,
+    TEXT_SUFFIXES,
     folder_sources,
+    is_opened,
     zip_sources,
 )
 from intentbench.data.formats.problems import MalformedError, UnrecognisedError, listing, warn
 from intentbench.data.formats.projects import RasaProjects
+from intentbench.data.formats.reading import Reading
 from intentbench.data.formats.source import Source, open_source
-from intentbench.data.formats.tables import headers
+from intentbench.data.formats.tables import delimited, headers
 from intentbench.data.formats.tables.grid import Grid
 from intentbench.data.formats.tables.layout import column_names, has_known_header
-from intentbench.data.formats.tables.utterances import layouts, read_utterances
+from intentbench.data.formats.tables.utterances import layouts, read_utterances, shared_options
 from intentbench.data.rows import Row
 from intentbench.errors import InputError
-from intentbench.registry.base import ReadOptions
+from intentbench.registry.base import FileOptions, ReadOptions
+from intentbench.registry.loading import bundled_formats
 
 NO_OPTIONS = ReadOptions()
 
 _NOTHING_FOUND = "Check that it has both texts and intents, or name its format with --format."
 _DELIMITED = ("csv", "tsv", "watson-csv")
 _UNOPENED_SUFFIXES = (".zip", ".xls", ".ods")
-_TRAINING_WORDS = re.compile(rb"intent|nlu|utterance|usersays|trainingphrases", re.IGNORECASE)
 
 
-def read_rows(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Row]:
-    """The utterances in a file, folder or zip of any supported format, in the order written."""
-    check_format(options.format)
-    collector = Collector(str(path), options)
-    passed_over: list[InputError] = []
+def read_rows(
+    path: Path, options: ReadOptions = NO_OPTIONS, formats: Formats | None = None
+) -> list[Row]:
+    """The utterances in a file, folder or zip of any supported format, in the order written.
+
+    `formats` are those of a project's registry, which may declare its own.
+    """
+    return read(path, options, formats).rows
+
+
+def read(path: Path, options: ReadOptions = NO_OPTIONS, formats: Formats | None = None) -> Reading:
+    """What `read_rows` gives, with an account of how it was read."""
+    reader = _Reader(path, options, own_formats(formats))
     source = open_source(path, options.encoding)
     if source is None:
-        members = partial(folder_sources, path, options.encoding)
-        passed_over = _read_many(_training_files(path, members), options, collector)
+        reader.add_many(partial(folder_sources, path, options.encoding))
     elif is_zip(source) and not (archive := Archive(source)).is_workbook:
-        members = partial(zip_sources, path, archive, options.encoding)
-        passed_over = _read_many(_training_files(path, members), options, collector)
+        reader.add_many(partial(zip_sources, path, archive, options.encoding))
     else:
-        _read_one(source, options, collector)
-    rows = collector.finish()
-    if not rows:
-        read_as = f" when read as {options.format}" if options.format else ""
-        why = f"Left out {passed_over[0]}" if passed_over else _NOTHING_FOUND
-        raise InputError(f"{path}: holds no labelled utterances{read_as}. {why}")
-    for problem in passed_over:
-        warn(f"Left out {problem}")
-    return rows
+        reader.add_one(source)
+    return reader.finish()
 
 
-def _training_files(top: Path, members: Callable[[], Iterator[Source]]) -> Iterator[Source]:
-    projects = RasaProjects(top, members())
-    copies = []
-    for source in members():
-        if not projects.leave_out(source.path):
-            yield source
-            continue
-        with suppress(InputError):
-            if _member_format(source, NO_OPTIONS) in (*VENDOR_READERS, "csv", "xlsx"):
-                copies.append(str(source.path.relative_to(top)))
-    if copies:
-        warn(
-            f"{top}: left out {listing(copies)}, since a Rasa project trains on its data/ "
-            "folder alone. Name that folder to confirm it."
-        )
+class _Reader:
+    def __init__(self, path: Path, options: ReadOptions, own: Formats) -> None:
+        for each in (options, *options.per_file):
+            check_format(each.format, own)
+        self._path = path
+        self._options = options
+        self._own = own
+        self._entries = {**own, **bundled_formats()}
+        self._collector = Collector(str(path), options)
+        self._reading = Reading(path)
+        self._passed_over: list[InputError] = []
+        # Files of a folder that count only if it holds no bot's export.
+        self._reserves: list[tuple[Callable[[], None], str]] = []
 
+    def add_one(self, source: Source) -> None:
+        options = self._options.for_file(source.path)
+        check_fetched(source)
+        self._add(source, options.format or identify(source, self._own), options)
 
-def _read_one(source: Source, options: ReadOptions, collector: Collector) -> None:
-    name = options.format or identify(source)
-    if name in VENDOR_READERS:
-        collector.add(source.name, VENDOR_READERS[name](source))
-    else:
-        _add_tables(TABLE_READERS[name](source), options, collector)
+    def add_many(self, members: Callable[[], Iterator[Source]]) -> None:
+        """Read the files that are training data, and report any other that might have been."""
+        projects = RasaProjects(self._path, members())
+        seen, outside = [], []
+        for source in members():
+            seen.append(source.path)
+            if not projects.leave_out(source.path):
+                self._add_member(source)
+                continue
+            with suppress(InputError):
+                if self._member_format(source, NO_OPTIONS) not in (None, "json", "rasa-stories"):
+                    outside.append(str(source.path.relative_to(self._path)))
+        self._add_reserves()
+        self._reading.skipped = [path for path in seen if path not in self._reading.files]
+        if outside:
+            warn(
+                f"{self._path}: left out {listing(outside)}, since a Rasa project trains on its "
+                "data/ folder alone. Name that folder to confirm it."
+            )
 
+    def finish(self) -> Reading:
+        reading, passed_over = self._reading, self._passed_over
+        reading.rows, reading.annotations = self._collector.finish(), self._collector.annotations
+        if not reading.rows:
+            named = self._options.for_file(self._path).format
+            read_as = f" when read as {named}" if named else ""
+            why = f"Left out {passed_over[0]}" if passed_over else _NOTHING_FOUND
+            raise InputError(f"{self._path}: holds no labelled utterances{read_as}. {why}")
+        for problem in passed_over:
+            warn(f"Left out {problem}")
+        return reading
 
-def _add_tables(grids: list[Grid], options: ReadOptions, collector: Collector) -> None:
-    if options.format == "watson-csv":
-        options = ReadOptions(
-            text_column=options.text_column or 1, intent_column=options.intent_column or 2
-        )
-    for layout in layouts(grids, options):
-        collector.add(layout.grid.file, read_utterances(layout))
+    def _add(self, source: Source, name: str, options: ReadOptions) -> None:
+        if name in TABLE_READERS:
+            self._add_tables(source, name, TABLE_READERS[name](source), options)
+            return
+        if name in CODED_READERS:
+            self._collector.add(source.name, CODED_READERS[name](source))
+        else:
+            entry = self._entries[name]
+            utterances = read_entry(entry, source)
+            self._collector.add(source.name, utterances, own_intents=entry.intent_per_file)
+        self._reading.files[source.path] = FileOptions(format=name)
 
+    def _add_tables(
+        self, source: Source, name: str, grids: list[Grid], options: ReadOptions
+    ) -> None:
+        if name == "watson-csv":
+            columns = {"text_column": options.text_column or 1}
+            options = options.model_copy(
+                update=columns | {"intent_column": options.intent_column or 2}
+            )
+        tables = layouts(grids, options)
+        for layout in tables:
+            self._collector.add(layout.grid.file, read_utterances(layout))
+        self._reading.files[source.path] = FileOptions(format=name, **shared_options(tables))
 
-def _read_many(
-    sources: Iterable[Source], options: ReadOptions, collector: Collector
-) -> list[InputError]:
-    """Read what is training data, and return the reasons for any doubtful file left out."""
-    passed_over: list[InputError] = []
-    unheaded: list[list[Grid]] = []
-    has_export = False
-    for source in sources:
+    def _add_member(self, source: Source) -> None:
+        options = self._options.for_file(source.path)
         try:
-            name = _member_format(source, options)
-            if name in VENDOR_READERS:
-                collector.add(source.name, VENDOR_READERS[name](source))
-                has_export = True
+            name = self._member_format(source, options)
+            if name in TABLE_READERS:
+                self._add_member_table(source, name, options)
+            elif name == "rasa-stories" and not options.format:
+                reason = f"{source.name}: holds stories. Name it with --test to test on them."
+                self._reserves.append((partial(self._add, source, name, options), reason))
             elif name is not None:
-                grids = TABLE_READERS[name](source)
-                if _holds_predictions(grids, options):
-                    problem = "holds predictions. Name it directly to use it as training data."
-                    passed_over.append(InputError(f"{source.name}: {problem}"))
-                elif any(has_known_header(grid, options) for grid in grids):
-                    _add_tables(grids, options, collector)
-                elif source.suffix != ".json" or options.format:
-                    unheaded.append(grids)
+                self._add(source, name, options)
         except UnrecognisedError as error:
-            # Configuration, stories and notes are expected beside the data; a table is not.
-            if source.suffix not in DOCUMENT_SUFFIXES:
-                passed_over.append(error)
+            # Configuration, stories and notes are expected beside the data.
+            if doubts.may_hold_utterances(source):
+                self._passed_over.append(error)
         except MalformedError as error:
-            if source.suffix in TABLE_SUFFIXES or _may_be_training_data(source):
+            if source.suffix in TABLE_SUFFIXES or doubts.is_damaged_training_data(source):
                 raise
-            passed_over.append(error)
-    for grids in filter(None, unheaded):
-        try:
-            if has_export:
-                raise UnrecognisedError(
-                    f"{grids[0].file}: no header names a text and an intent column. "
-                    "Add one if this table is training data."
-                )
-            _add_tables(grids, options, collector)
-        except UnrecognisedError as error:
-            passed_over.append(error)
-    return passed_over
+            if source.suffix not in TEXT_SUFFIXES:
+                self._passed_over.append(error)
 
+    def _add_member_table(self, source: Source, name: str, options: ReadOptions) -> None:
+        grids = TABLE_READERS[name](source)
+        add = partial(self._add_tables, source, name, grids, options)
+        # The results of an earlier test would put every utterance in a second time.
+        if any(headers.PREDICTED.columns(column_names(grid, options)) for grid in grids):
+            problem = "holds predictions. Name it directly to use it as training data."
+            self._passed_over.append(InputError(f"{source.name}: {problem}"))
+            return
+        reason = (
+            f"{source.name}: no header names a text and an intent column. "
+            "Add one if this table is training data."
+        )
+        if any(has_known_header(grid, options) for grid in grids) or options.table_shape:
+            add()
+        elif source.suffix != ".json" or options.format:
+            self._reserves.append((add, reason))
+        else:
+            raise UnrecognisedError(reason)
 
-def _member_format(source: Source, options: ReadOptions) -> str | None:
-    """The format of a file in a folder, or None. There, `--format` picks among the files."""
-    wanted = options.format
-    if wanted in _DELIMITED:
-        return wanted if source.suffix in (".csv", ".tsv", ".txt") else None
-    if source.suffix in _UNOPENED_SUFFIXES and not wanted:
-        raise UnrecognisedError(f"{source.name}: not opened in a folder. Name it directly.")
-    if source.suffix not in (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES):
+    def _add_reserves(self) -> None:
+        has_export = any(name not in TABLE_READERS for name in self._reading.formats)
+        for add, reason in self._reserves:
+            try:
+                if has_export:
+                    raise UnrecognisedError(reason)
+                add()
+            except UnrecognisedError as error:
+                self._passed_over.append(error)
+
+    def _member_format(self, source: Source, options: ReadOptions) -> str | None:
+        """The format of a file in a folder, or None. There, `--format` picks among the files."""
+        wanted = options.format
+        if wanted in _DELIMITED and source.suffix in (".csv", ".tsv", ".txt"):
+            check_fetched(source)
+            return wanted
+        if source.suffix in _UNOPENED_SUFFIXES:
+            raise UnrecognisedError(f"{source.name}: not opened in a folder. Name it directly.")
+        if not is_opened(source.path, self._entries):
+            return None
+        if source.suffix in TEXT_SUFFIXES and not doubts.is_text(source):
+            return None
+        name = identify(source, self._own)
+        is_table = source.suffix in TABLE_SUFFIXES or source.suffix == ".json"
+        if name == "csv" and not is_table:
+            if delimited.opens_with_header(source):
+                raise UnrecognisedError(f"{source.name}: is a table. End its name in .csv or .tsv.")
+            return None
+        if wanted in (None, name):
+            return name
+        if name not in ("json", "rasa-stories") or doubts.may_hold_utterances(source):
+            self._passed_over.append(
+                InputError(f"{source.name}: is {name}, and only the format {wanted} was asked for.")
+            )
         return None
-    name = identify(source)
-    return name if wanted in (None, name) else None
-
-
-def _holds_predictions(grids: list[Grid], options: ReadOptions) -> bool:
-    """The results of an earlier test would put every utterance in a second time."""
-    return any(headers.PREDICTED.columns(column_names(grid, options)) for grid in grids)
-
-
-def _may_be_training_data(source: Source) -> bool:
-    """Damage to such a file must stop the run, while a broken settings file need not."""
-    near_path = "/".join(source.path.parts[-3:]).encode(errors="replace")
-    content = source.data.replace(b"\0", b"")
-    return source.suffix == ".lu" or any(map(_TRAINING_WORDS.search, (near_path, content)))

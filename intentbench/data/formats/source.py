@@ -1,9 +1,10 @@
 """One file to read, whether it lies on disk or in a zip."""
 
+import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -31,6 +32,7 @@ class Source:
     encoding: str | None = None
     # The other files of the same folder or zip, by their parent folder and their name.
     listing: Mapping[Path, Mapping[str, Loader]] = field(default_factory=dict)
+    on_disk: bool = False
 
     @cached_property
     def name(self) -> str:
@@ -42,11 +44,13 @@ class Source:
 
     def neighbour(self, path: Path) -> "Source | None":
         load = self.listing.get(path.parent, {}).get(path.name)
-        return Source(path, load, self.encoding, self.listing) if load else None
+        if load is None and self.on_disk and os.path.isfile(path):  # noqa: PTH113, never raises
+            load = partial(read_file, path)
+        return replace(self, path=path, load=load) if load else None
 
     def neighbours(self, folder: Path) -> "Iterator[Source]":
         for name, load in self.listing.get(folder, {}).items():
-            yield Source(folder / name, load, self.encoding, self.listing)
+            yield replace(self, path=folder / name, load=load)
 
     @cached_property
     def data(self) -> bytes:
@@ -117,7 +121,7 @@ def open_source(path: Path, encoding: str | None) -> Source | None:
         is_folder = stat.S_ISDIR(path.stat().st_mode)
     except OSError as error:
         raise unreadable(path, error) from error
-    return None if is_folder else Source(path, partial(read_file, path), encoding)
+    return None if is_folder else Source(path, partial(read_file, path), encoding, on_disk=True)
 
 
 def read_file(path: Path) -> bytes:

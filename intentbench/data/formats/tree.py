@@ -64,6 +64,11 @@ class Node:
         raise self.unexpected("text")
 
     @property
+    def is_list_of_texts(self) -> bool:
+        items = self.value
+        return isinstance(items, list) and all(isinstance(item.value, str) for item in items)
+
+    @property
     def is_true(self) -> bool:
         return self.text.lower() == "true"
 

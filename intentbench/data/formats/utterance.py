@@ -10,17 +10,22 @@ from intentbench.errors import InputError
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _LOCALE = re.compile(r"[a-z]{2}[-_](?:[a-z]{2}|\d{3})", re.IGNORECASE)
 
+SEVERAL_LABELS = "left out a row with several labels, since an utterance has one intent. Keep one."
+
 
 class Utterance(NamedTuple):
     text: str
     intent: str | None  # None when out of scope, and empty when nobody has labelled it
     line: int
     language: str = ""
+    annotations: int = 0  # entities and slots, which a row does not keep
+    file: str = ""  # if it is not the file that is being read
 
 
 def clean(text: str, file: str, line: int) -> str:
     """Trimmed, with one spelling for each accent, line end and no-break space."""
-    text = text.strip()
+    # Files that are joined end to end keep their byte-order marks.
+    text = text.strip().lstrip("\ufeff").lstrip()
     if len(text) > limits.LENGTH.most:
         raise limits.LENGTH.exceeded(f"{file}:{line}")
     if stray := _NOT_TEXT.search(text):

@@ -9,8 +9,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from intentbench.data.formats.names import OUT_OF_SCOPE, RASA_FALLBACK, spells_out_of_scope
+from intentbench.data.formats.names import (
+    FASTTEXT_PREFIX,
+    OUT_OF_SCOPE,
+    RASA_FALLBACK,
+    fold,
+    is_among,
+    spells_out_of_scope,
+)
+from intentbench.data.formats.problems import listing, quoted, warn
 from intentbench.data.formats.tables.formulas import spreadsheet_safe
+from intentbench.data.formats.tables.packing import may_seem_packed
 from intentbench.data.formats.vendors import rasa
 from intentbench.data.rows import Row
 from intentbench.errors import InputError
@@ -18,8 +27,10 @@ from intentbench.support.files import write_text
 
 __all__ = ["WRITABLE_FORMATS", "spreadsheet_safe", "write_rows"]
 
-# What YAML forbids in a block, or takes for the end of a line.
-_UNFIT_FOR_A_BLOCK = re.compile("[\0-\x08\n-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+# What YAML forbids in a block, or takes for the end of a line, and what Rasa takes for an escape.
+_UNFIT_FOR_A_BLOCK = re.compile(
+    r"\\[uU]|" "[\0-\x08\n-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+)
 
 
 def write_rows(rows: Iterable[Row], path: Path, format: str | None = None) -> None:
@@ -35,14 +46,23 @@ def write_rows(rows: Iterable[Row], path: Path, format: str | None = None) -> No
 
 
 def _needs_scope_flag(row: Row) -> bool:
-    """Whether a table's reader would take this ordinary intent for out of scope."""
-    return row.intent is not None and spells_out_of_scope(row.intent)
+    """Whether a table's reader would not take the row as written, unless it has that flag."""
+    intent = row.intent or ""
+    return (
+        spells_out_of_scope(intent)
+        or intent.startswith(("[", FASTTEXT_PREFIX))
+        or {fold(row.text), fold(intent)} == {"text", "intent"}
+    )
+
+
+def _is_flagged(rows: Sequence[Row]) -> bool:
+    pairs = [(row.text, row.intent or "") for row in rows]
+    return any(map(_needs_scope_flag, rows)) or may_seem_packed(pairs)
 
 
 def _csv(rows: Sequence[Row]) -> str:
     header = ["text", "intent"]
-    # With a third column, a row that reads `text,intent` is no repeat of the header either.
-    flagged = any(_needs_scope_flag(row) or [row.text, row.intent] == header for row in rows)
+    flagged = _is_flagged(rows) or any("\n" in f"{row.text}{row.intent}" for row in rows)
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow([*header, rasa.IN_SCOPE_KEY] if flagged else header)
@@ -53,9 +73,10 @@ def _csv(rows: Sequence[Row]) -> str:
 
 
 def _jsonl(rows: Sequence[Row]) -> str:
+    flagged = _is_flagged(rows)
     records = (
         {"text": row.text, "intent": row.intent}
-        | ({rasa.IN_SCOPE_KEY: True} if _needs_scope_flag(row) else {})
+        | ({rasa.IN_SCOPE_KEY: row.intent is not None} if flagged else {})
         for row in rows
     )
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
@@ -67,11 +88,23 @@ def _rasa_yaml(rows: Sequence[Row]) -> str:
         groups[row.intent].append(row.text)
     out_of_scope = RASA_FALLBACK if OUT_OF_SCOPE in groups else OUT_OF_SCOPE
     lines = ['version: "3.1"', "", "nlu:"]
+    taken, renamed = set(groups), []
     for intent, texts in groups.items():
-        lines.append(f"- intent: {_yaml_scalar(intent or out_of_scope)}")
-        if intent in rasa.OUT_OF_SCOPE_INTENTS:
-            lines.append(f"  metadata: {{{rasa.IN_SCOPE_KEY}: true}}")
+        name, metadata = rasa.with_one_slash(intent or out_of_scope), []
+        if intent and name != intent:
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            renamed.append(f"{quoted(intent)} as {quoted(name)}")
+            metadata.append(f"{rasa.NAME_KEY}: {_yaml_scalar(intent)}")
+        if intent and is_among(intent, rasa.OUT_OF_SCOPE_INTENTS):
+            metadata.append(f"{rasa.IN_SCOPE_KEY}: true")
+        lines.append(f"- intent: {_yaml_scalar(name)}")
+        if metadata:
+            lines.append(f"  metadata: {{{', '.join(metadata)}}}")
         lines += _yaml_examples(texts)
+    if renamed:
+        warn(f"Wrote {listing(renamed)}, since Rasa allows one slash in an intent's name.")
     return "\n".join(lines) + "\n"
 
 
@@ -82,9 +115,11 @@ def _yaml_examples(texts: list[str]) -> Iterator[str]:
         return
     yield "  examples:"
     for text in texts:
-        yield f"  - text: {_yaml_scalar(text)}"
         if rasa.looks_like_markup(text):
-            yield f"    metadata: {{{rasa.VERBATIM_KEY}: true}}"
+            yield f"  - text: {_yaml_scalar(rasa.spaced(text))}"
+            yield f"    metadata: {{{rasa.VERBATIM_KEY}: {rasa.SPACED}}}"
+        else:
+            yield f"  - text: {_yaml_scalar(text)}"
 
 
 def _yaml_scalar(text: str) -> str:

@@ -1,5 +1,6 @@
 """Build a tree from YAML's events, so that `no`, `007` and `null` stay the text they are."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,12 +9,20 @@ from intentbench.data.formats import limits
 from intentbench.data.formats.problems import MalformedError, quoted
 from intentbench.data.formats.tree import Node, put
 
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89abAB]")
+
+
+def with_pairs_joined(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
 
 def parse_yaml(text: str, file: str) -> list[Node]:
     """The documents of a YAML file."""
     import yaml
 
-    loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+    # libyaml is far quicker, but refuses an emoji that is escaped as a pair, as Rasa writes it.
+    quick = yaml.__with_libyaml__ and not _ESCAPED_SURROGATE.search(text)
+    loader = yaml.CBaseLoader if quick else yaml.BaseLoader
     try:
         return _Builder(yaml.parse(text, Loader=loader), file).documents()
     except yaml.MarkedYAMLError as error:
@@ -24,6 +33,8 @@ def parse_yaml(text: str, file: str) -> list[Node]:
             f"{file}:{line}: not valid YAML ({error.problem}). Check the indentation (spaces, "
             "not tabs), and put quotes around text that holds a colon or starts with a bracket."
         ) from error
+    except (ValueError, OverflowError) as error:
+        raise MalformedError(f"{file}: has an escape that is no character. Remove it.") from error
     except yaml.YAMLError as error:
         stray = yaml.reader.Reader.NON_PRINTABLE.search(text)
         line = text.count("\n", 0, stray.start() if stray else 0) + 1
@@ -56,7 +67,8 @@ class _Builder:
             self.size += len(event.value)
             style = event.style or ""
             # A block's text starts on the line below its `|` or `>`.
-            node = Node(event.value or None, self.file, line + (style in ("|", ">")), style)
+            value = with_pairs_joined(event.value) if style == '"' else event.value
+            node = Node(value or None, self.file, line + (style in ("|", ">")), style)
         elif depth >= limits.NESTING.most:
             raise limits.NESTING.exceeded(f"{self.file}:{line}")
         elif kind == "SequenceStartEvent":

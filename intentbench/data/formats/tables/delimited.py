@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
@@ -40,6 +40,11 @@ def read_delimited(source: Source, separator: str | None = None) -> list[Grid]:
 def opens_with_header(source: Source) -> bool:
     first_line = source.text[: limits.LENGTH.most].partition("\n")[0]
     return any(_fit([first_line], separator)[0] for separator in SEPARATORS)
+
+
+def has_columns(source: Source, names: Sequence[str]) -> bool:
+    top = source.text[: limits.LENGTH.most].split("\n")[: headers.ROWS_SEARCHED]
+    return any(headers.includes(re.split(f"[{SEPARATORS}]", line), names) for line in top)
 
 
 def _records(

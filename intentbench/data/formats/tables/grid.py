@@ -2,9 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 Cell = str | None  # None is an explicit null, which only JSON and Parquet have
+
+
+class Nested(str):
+    """A list or an object in a cell. It counts as empty, except where a text or intent belongs."""
+
+    __slots__ = ("values",)
+    # Each plain value with its line (0 for the row's), or None if there are deeper ones.
+    values: Sequence[tuple[str, int]] | None
+
+    def __new__(cls, values: Sequence[tuple[str, int]] | None) -> Self:
+        cell = super().__new__(cls)
+        cell.values = values
+        return cell
 
 
 class Record(NamedTuple):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from intentbench.data.formats.problems import UnrecognisedError, listing, quoted, warn
+from intentbench.data.formats.tables import headers
 from intentbench.data.formats.tables.grid import Grid, Record
 
 # How many times more varied, or more often spaced, one column must be to count as the text.
@@ -16,6 +17,7 @@ class _Profile:
     distinct: int
     spaced: int
     worded: int
+    length: float
 
     @property
     def repeats(self) -> bool:
@@ -37,12 +39,20 @@ def guess_columns(
     """The text and intent columns, of which one may be known already."""
     profiles = [_profile(body, column) for column in range(width) if column not in (text, intent)]
     free = [profile for profile in profiles if profile.filled]
-    if text is None and intent is None and len(free) == 2:
-        return _order(grid, *free)
+    answers = headers.ANSWER.columns(names)
+    if text is None and intent is None:
+        # A header such as "keywords, response" names its columns, and neither is ours.
+        if names and not any(profile.repeats for profile in free if profile.column not in answers):
+            raise _undecided(grid, names, body, width, None, None)
+        if len(free) == 2 and not names:
+            if found := _order(*free):
+                return found
+            raise _undecided(grid, names, body, width, None, None)
     labels = [profile for profile in free if profile.repeats]
     doubtful = len(free) > 1 or (intent is None and not labels)
     if text is None:
-        texts = [profile for profile in free if profile.is_prose]
+        free = [profile for profile in free if profile.column not in answers or intent is None]
+        texts = [one for one in free if one.is_prose and one.column not in answers]
         only_other = free if intent is not None and free and free[0].worded else []
         text = _only(texts) if len(free) > 1 else _only(only_other)
     if intent is None:
@@ -66,6 +76,7 @@ def _profile(body: list[Record], column: int) -> _Profile:
         distinct=len(set(cells)),
         spaced=sum(" " in cell for cell in cells),
         worded=sum(any(map(str.isalpha, cell)) for cell in cells),
+        length=sum(map(len, cells)) / max(1, len(cells)),
     )
 
 
@@ -73,16 +84,24 @@ def _only(profiles: list[_Profile]) -> int | None:
     return profiles[0].column if len(profiles) == 1 else None
 
 
-def _order(grid: Grid, left: _Profile, right: _Profile) -> tuple[int, int]:
-    for measure in ("distinct", "spaced", "worded"):
-        for text, intent in ((left, right), (right, left)):
-            if text.worded and getattr(text, measure) > CLEAR_LEAD * getattr(intent, measure):
+def _order(left: _Profile, right: _Profile) -> tuple[int, int] | None:
+    """The text and the intent, if what speaks for one order has nothing against it."""
+    for text, intent in ((left, right), (right, left)):
+        if not text.worded:
+            continue
+        more_varied = text.distinct > CLEAR_LEAD * intent.distinct
+        more_spaced = text.spaced * intent.filled > CLEAR_LEAD * intent.spaced * text.filled
+        less_spaced = intent.spaced * text.filled > CLEAR_LEAD * text.spaced * intent.filled
+        is_label = (
+            intent.spaced <= intent.filled / 2 and intent.distinct <= CLEAR_LEAD * text.distinct
+        )
+        # Ids beside sentences that repeat look like utterances beside their intents.
+        if more_varied and (not less_spaced or intent.length <= 2 * text.length):
+            if intent.distinct < intent.filled or more_spaced:
                 return text.column, intent.column
-    warn(
-        f"{grid.place}: its columns look alike, so column {left.column + 1} was taken for the "
-        "text. Confirm or change that with --text-column and --intent-column."
-    )
-    return left.column, right.column
+        elif (more_spaced or not intent.worded) and is_label:
+            return text.column, intent.column
+    return None
 
 
 def _undecided(

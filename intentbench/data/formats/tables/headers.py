@@ -62,9 +62,24 @@ PREDICTED = _role(
 )
 CONFIDENCE = _role(
     "confidence",
-    "confidence predicted_node_score confidence_score predicted_confidence intent_confidence",
+    "confidence predicted_node_score confidence_score predicted_confidence intent_confidence "
+    "intent_prediction_confidence prediction_confidence predicted_intent_confidence",
     "score probability prob conf",
 )
+ANSWER = _role(
+    "answer",
+    """response answer reply replies bot_response output antwort réponse respuesta resposta risposta
+    antwoord odpowiedź ответ 答案 回答 回复 답변 jawaban""",
+)
+# Names that show a row to be a header, although they say nothing of texts or intents.
+OTHER = Role(
+    "other",
+    (*ANSWER.tiers, *_role("", "keyword trigger id note comment description title").tiers),
+)
+
+
+def includes(cells: Iterable[str | None], names: Iterable[str]) -> bool:
+    return {fold(cell or "") for cell in cells}.issuperset(map(fold, names))
 
 
 def names_text_and_intent(cells: Iterable[str]) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import fold
@@ -26,6 +26,7 @@ class Layout:
     body: list[Record]
     text: int
     intent: int
+    options: ReadOptions = field(default_factory=ReadOptions)
 
     def column(self, role: Role) -> int | None:
         """The column that the header gives to another role, if any."""
@@ -36,12 +37,14 @@ class Layout:
 
 def find_layout(grid: Grid, options: ReadOptions) -> Layout:
     """Go by the options, then by the header's names, and only then by the content."""
-    names, above, body = _split_at_header(grid, options)
+    names, above, body = split_at_header(grid, options)
+    if names and grid.names is None:
+        body = _without_repeats(grid, grid.records[len(above)], body)
     width = len(names) or _usual_width(body)
     limits.COLUMNS.check(width, grid.place)
-    _check_widths(grid, body, len(grid.records[len(above)].cells) if names else 0, width)
-    text = _chosen(grid, names, width, TEXT, options.text_column)
-    intent = _chosen(grid, names, width, INTENT, options.intent_column)
+    check_widths(grid, body, len(grid.records[len(above)].cells) if names else 0, width)
+    text = chosen_column(grid, names, width, TEXT, options.text_column)
+    intent = chosen_column(grid, names, width, INTENT, options.intent_column)
     if text is not None and text == intent:
         raise InputError(
             f"{grid.place}: column {text + 1} cannot hold both the text and the intent. "
@@ -50,7 +53,7 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
     guessed = text is None or intent is None
     if text is None or intent is None:
         text, intent = guess_columns(grid, names, body, width, text, intent)
-    layout = Layout(grid, names, body, text, intent)
+    layout = Layout(grid, names, body, text, intent, options)
     if guessed and not names:
         _settle_first_row(layout)
     warn_at(
@@ -62,15 +65,15 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
 
 
 def has_known_header(grid: Grid, options: ReadOptions) -> bool:
-    names, _, _ = _split_at_header(grid, options)
+    names, _, _ = split_at_header(grid, options)
     return _roles_named(names, options) == 2
 
 
 def column_names(grid: Grid, options: ReadOptions) -> list[str]:
-    return _split_at_header(grid, options)[0]
+    return split_at_header(grid, options)[0]
 
 
-def _split_at_header(
+def split_at_header(
     grid: Grid, options: ReadOptions
 ) -> tuple[list[str], list[Record], list[Record]]:
     """The column names, the rows above them such as a title, and the rows below."""
@@ -79,8 +82,8 @@ def _split_at_header(
         return grid.names, [], records
     for index, record in enumerate(records[: headers.ROWS_SEARCHED]):
         if _roles_named(names := _names(record), options) == 2:
-            return names, records[:index], _without_repeats(grid, record, records[index + 1 :])
-    start = _title_length(records)
+            return names, records[:index], records[index + 1 :]
+    start = title_length(records)
     if start < len(records) and _is_partly_known_header(records[start:], options):
         return _names(records[start]), records[:start], records[start + 1 :]
     return [], [], records
@@ -103,7 +106,7 @@ def _by_name(names: Sequence[str], choice: Choice) -> list[int]:
     return exact or [index for index, name in enumerate(names) if wanted and fold(name) == wanted]
 
 
-def _title_length(records: list[Record]) -> int:
+def title_length(records: list[Record]) -> int:
     """How many rows at the top have one filled cell, as a title has."""
     top = records[: headers.ROWS_SEARCHED]
     return next((index for index, row in enumerate(top) if sum(map(bool, _names(row))) > 1), 0)
@@ -114,7 +117,8 @@ def _is_partly_known_header(records: list[Record], options: ReadOptions) -> bool
     names = _names(records[0])
     if _by_name(names, options.text_column) or _by_name(names, options.intent_column):
         return True
-    return bool(_roles_named(names, options)) and not any(
+    is_known = _roles_named(names, options) or headers.OTHER.columns(names)
+    return bool(is_known) and not any(
         name and record.text(column) == name
         for record in records[1:]
         for column, name in enumerate(names)
@@ -122,9 +126,23 @@ def _is_partly_known_header(records: list[Record], options: ReadOptions) -> bool
 
 
 def _without_repeats(grid: Grid, header: Record, body: list[Record]) -> list[Record]:
-    repeats = [record.line for record in body if record.cells == header.cells]
-    warn_at(grid.file, repeats, "left out a repeat of the header. Remove it.")
-    return [record for record in body if record.cells != header.cells] if repeats else body
+    """Files that are joined end to end have their header again, perhaps spelled another way."""
+    names = [fold(name) for name in _names(header)]
+    known = set(names) - {""}
+    longest = 2 * max(map(len, _names(header))) + 3
+    repeats = set()
+    for record in body:
+        short = [cell for cell in record.cells if cell and len(cell) <= longest]
+        if len(known) < 2 or len(short) < len(known) or not known.issubset(map(fold, short)):
+            continue
+        if [fold(name) for name in _names(record)] != names:
+            raise InputError(
+                f"{grid.file}:{record.line}: repeats the header with its columns in another "
+                "order. Give all the rows one order, or save the two tables as two files."
+            )
+        repeats.add(record.line)
+    warn_at(grid.file, sorted(repeats), "left out a repeat of the header. Remove it.")
+    return [record for record in body if record.line not in repeats] if repeats else body
 
 
 def _usual_width(body: list[Record]) -> int:
@@ -132,7 +150,9 @@ def _usual_width(body: list[Record]) -> int:
     return min(widths, key=lambda width: (-widths[width], width), default=1)
 
 
-def _chosen(grid: Grid, names: list[str], width: int, role: Role, choice: Choice) -> int | None:
+def chosen_column(
+    grid: Grid, names: list[str], width: int, role: Role, choice: Choice
+) -> int | None:
     flag = f"--{role.what}-column"
     if choice is not None and str(choice) in names:
         found = [index for index, name in enumerate(names) if name == str(choice)]
@@ -158,7 +178,7 @@ def _chosen(grid: Grid, names: list[str], width: int, role: Role, choice: Choice
 def _settle_first_row(layout: Layout) -> None:
     """A header in unknown words shows as the only row of its intent, among intents with many."""
     body = layout.body
-    start = _title_length(body)
+    start = title_length(body)
     first = body[start]
     sizes = Counter(record.text(layout.intent) for record in body[start:])
     del sizes[""]
@@ -179,7 +199,7 @@ def _settle_first_row(layout: Layout) -> None:
         )
 
 
-def _check_widths(grid: Grid, body: list[Record], header_cells: int, width: int) -> None:
+def check_widths(grid: Grid, body: list[Record], header_cells: int, width: int) -> None:
     """A row with too many cells has usually been split at a separator in its text."""
     separator = grid.separator
     if not separator:
@@ -191,5 +211,5 @@ def _check_widths(grid: Grid, body: list[Record], header_cells: int, width: int)
             raise InputError(
                 f"{grid.file}:{record.line}: has {record.width} cells, but the table has "
                 f"{width} columns. Put quotes around text that holds {shown}, or add a header "
-                "that names every column."
+                "that names every column. For utterances side by side, give --table-shape across."
             )

@@ -5,7 +5,8 @@ from typing import Any
 
 from intentbench.data.formats import limits
 from intentbench.data.formats.source import Source
-from intentbench.data.formats.tables.grid import Cell, Grid, Record, as_text
+from intentbench.data.formats.tables.grid import Cell, Grid, Nested, Record, as_text
+from intentbench.data.formats.tables.headers import INTENT, TEXT
 from intentbench.errors import InputError
 
 SIGNATURE = b"PAR1"
@@ -22,6 +23,10 @@ def read_parquet(source: Source) -> list[Grid]:
         names = [field.name for field in schema if not pa.types.is_nested(field.type)]
         # As dictionaries, a long text that repeats is held once, not once for each row.
         file = pq.ParquetFile(pa.BufferReader(source.data), read_dictionary=names)
+        # A list of texts or of labels is read too, and other nested columns are not.
+        nested = [field.name for field in schema if field.name not in names]
+        names += [nested[at] for role in (TEXT, INTENT) for at in role.columns(nested)]
+        limits.VALUES.check(_count_values(metadata, names), source.name)
         table = file.read(columns=names, use_threads=False)
         columns = [_cells(table[name], _class_names(schema, name)) for name in names]
     except (pa.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
@@ -29,7 +34,11 @@ def read_parquet(source: Source) -> list[Grid]:
             f"{source.name}: not a readable Parquet file ({str(error).strip()}). Export it again."
         ) from error
     rows = enumerate(zip(*columns, strict=True), start=1)
-    records = [Record(number, cells) for number, cells in rows if any(cells)]
+    records = [
+        Record(number, cells)
+        for number, cells in rows
+        if any(cell or isinstance(cell, Nested) for cell in cells)
+    ]
     return [Grid(source.name, records, names)]
 
 
@@ -41,8 +50,17 @@ def _check_size(metadata: Any, file: str) -> None:
     limits.UNPACKED_SIZE.check(sum(group.total_byte_size for group in groups), file)
 
 
+def _count_values(metadata: Any, names: list[str]) -> int:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = (group.column(at) for group in groups for at in range(metadata.num_columns))
+    return sum(each.num_values for each in chunks if each.path_in_schema.split(".")[0] in names)
+
+
 def _cells(column: Any, class_names: dict[str, str]) -> list[Cell]:
     def cell(value: object) -> Cell:
+        if isinstance(value, list | dict):
+            is_flat = isinstance(value, list) and all(isinstance(one, str | int) for one in value)
+            return Nested([(cell(one) or "", 0) for one in value] if is_flat else None)
         text = value.decode(errors="replace") if isinstance(value, bytes) else as_text(value)
         return None if value is None else class_names.get(text, text)
 
@@ -60,7 +78,8 @@ def _cells(column: Any, class_names: dict[str, str]) -> list[Cell]:
 def _class_names(schema: Any, column: str) -> dict[str, str]:
     """Hugging Face stores labels as numbers, with -1 for none, and names them in the schema."""
     try:
-        names = json.loads(schema.metadata[b"huggingface"])["info"]["features"][column]["names"]
+        feature = json.loads(schema.metadata[b"huggingface"])["info"]["features"][column]
+        names = feature["feature"]["names"] if "feature" in feature else feature["names"]
         return {"-1": ""} | {str(number): str(name) for number, name in enumerate(names)}
     except (KeyError, TypeError, ValueError, RecursionError):
         return {}

@@ -1,22 +1,33 @@
 """A table's labelled utterances."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from intentbench.data.formats.names import OUT_OF_SCOPE, fold, spells_out_of_scope
-from intentbench.data.formats.problems import UnrecognisedError, warn
-from intentbench.data.formats.tables import headers
-from intentbench.data.formats.tables.grid import Grid, Record
+from intentbench.data.formats.names import (
+    FASTTEXT_PREFIX,
+    OUT_OF_SCOPE,
+    fold,
+    spells_out_of_scope,
+)
+from intentbench.data.formats.problems import UnrecognisedError, quoted, warn, warn_at
+from intentbench.data.formats.tables import headers, packing, shapes
+from intentbench.data.formats.tables.grid import Grid, Nested, Record
 from intentbench.data.formats.tables.layout import Layout, find_layout, has_known_header
-from intentbench.data.formats.utterance import Utterance
+from intentbench.data.formats.utterance import SEVERAL_LABELS, Utterance
 from intentbench.data.formats.vendors import dialogflow
+from intentbench.errors import InputError
 from intentbench.registry.base import ReadOptions
 
 _DIALOGFLOW_CX_HEADER = ["intentdisplayname", "language", "phrase"]
+# As people type them, and as spreadsheets in several languages save them.
+_YES = frozenset({"true", "yes", "y", "t", "1", "1.0", "wahr", "vrai", "verdadero", "vero", "ja"})
+_NO = frozenset({"false", "no", "n", "f", "0", "0.0", "falsch", "faux", "falso", "nein"})
 
 
 def layouts(grids: list[Grid], options: ReadOptions) -> list[Layout]:
     """The tables of a file. Of several sheets, those with a known header are the data."""
     filled = [grid for grid in grids if grid.records]
+    chosen = (options.text_column, options.intent_column, options.table_shape)
     if len(filled) > 1 and (known := [one for one in filled if has_known_header(one, options)]):
         for grid in filled:
             if not any(grid is one for one in known):
@@ -25,54 +36,199 @@ def layouts(grids: list[Grid], options: ReadOptions) -> list[Layout]:
                     "column. Add one, or hide the sheet."
                 )
         filled = known
-    elif len(filled) > 1 and options.text_column is None and options.intent_column is None:
+    elif len(filled) > 1 and chosen == (None, None, None):
         raise UnrecognisedError(
             f"{filled[0].file}: has {len(filled)} sheets, and no header names a text and an intent "
             "column. Hide the sheets that are not data, or use --text-column and --intent-column."
         )
-    return [find_layout(grid, options) for grid in filled]
+    return [shapes.reshaped(grid, options) or find_layout(grid, options) for grid in filled]
 
 
 def read_utterances(layout: Layout) -> Iterator[Utterance]:
-    is_cx = list(map(fold, layout.names)) == _DIALOGFLOW_CX_HEADER
-    grouped = is_cx or _is_grouped(layout)
-    if grouped and not is_cx:
-        warn(
-            f"{layout.grid.place}: each intent is written once, so the rows below it were given "
-            "that intent. Fill the column in to confirm it."
-        )
-    language_column, flag_column = layout.column(headers.LANGUAGE), layout.column(headers.IN_SCOPE)
-    labelled = None
-    for record in layout.body:
-        if labelled is None or not grouped or record.text(layout.intent):
-            labelled = record
-        text, intent = record.text(layout.text), label(layout, labelled, layout.intent, flag_column)
-        if is_cx:
-            text, intent = (
-                dialogflow.without_csv_markup(text),
-                intent and dialogflow.by_name(intent),
-            )
-        if text or not grouped:
-            yield Utterance(
-                text, intent, record.line_of(layout.text), labelled.text(language_column)
-            )
+    """The table's utterances. What had to be guessed is written into `layout.options`."""
+    flag_column = layout.column(headers.IN_SCOPE)
+    # Only programs write that column, and they give each utterance a row.
+    is_plain = flag_column is not None
+    if not is_plain:
+        _check_quotes(layout)
+    shape = layout.options.table_shape or _shape(layout)
+    separator = layout.options.split_cells or (packing.WHOLE if is_plain else _separator(layout))
+    settled = {"table_shape": shape, "split_cells": separator}
+    layout.options = layout.options.model_copy(update=settled)
+    return _utterances(layout, separator, flag_column, grouped=shape == shapes.GROUPS)
+
+
+def shared_options(tables: Sequence[Layout]) -> dict[str, Any]:
+    """The options that say how all of a file's tables were read."""
+    found = [_options(layout) for layout in tables]
+    return dict(set.intersection(*(set(each.items()) for each in found))) if found else {}
 
 
 def label(layout: Layout, record: Record, column: int, flag_column: int | None) -> str | None:
     """A cell as an intent: None when out of scope, and empty when not filled in."""
-    name, flag = record.text(column), record.text(flag_column).lower()
-    if record.is_null(column) or flag in ("false", "no", "0"):
-        return None
+    names = labels(layout, record, column, flag_column)
+    if len(names) > 1:
+        raise InputError(
+            f"{layout.grid.file}:{record.line_of(column)}: has several labels in one cell, but "
+            "an utterance has one intent. Keep one."
+        )
+    return names[0]
+
+
+def labels(
+    layout: Layout, record: Record, column: int, flag_column: int | None
+) -> list[str | None]:
+    """As `label`, for a cell that may list several."""
+    in_scope = None if flag_column is None else _flag(layout, record, flag_column)
+    if record.is_null(column) or in_scope is False:
+        return [None]
+    name = record.text(column)
+    if not name:
+        names = [text.strip() for text, _ in _nested(layout, record, column)]
+    elif in_scope:
+        return [name]
+    else:
+        listed = packing.listed(name) if name.startswith("[") else None
+        names = [name] if listed is None else listed
+    return [_intent(layout, name) for name in dict.fromkeys(names)] or [""]
+
+
+def _intent(layout: Layout, name: str) -> str | None:
+    name = name.removeprefix(FASTTEXT_PREFIX)
     # A table with no header is what Watson exports, and there the name is nothing special.
-    if flag in ("true", "yes", "1") or (name == OUT_OF_SCOPE and not layout.names):
-        return name
-    return None if spells_out_of_scope(name) else name
+    is_ordinary = name == OUT_OF_SCOPE and not layout.names
+    return None if spells_out_of_scope(name) and not is_ordinary else name
 
 
-def _is_grouped(layout: Layout) -> bool:
-    """Whether intents head groups of rows, as merged cells leave them."""
+def _flag(layout: Layout, record: Record, column: int) -> bool | None:
+    flag = record.text(column).lower()
+    if flag and flag not in _YES and flag not in _NO:
+        raise InputError(
+            f"{layout.grid.file}:{record.line_of(column)}: {quoted(layout.names[column])} is "
+            f"{quoted(record.text(column))}. Write true or false."
+        )
+    return flag in _YES if flag else None
+
+
+def _nested(layout: Layout, record: Record, column: int) -> Sequence[tuple[str, int]]:
+    cell = record.cells[column] if column < len(record.cells) else None
+    if not isinstance(cell, Nested):
+        return ()
+    if cell.values is None:
+        raise InputError(
+            f"{layout.grid.file}:{record.line_of(column)}: holds nested values where a text or an "
+            "intent belongs. Declare the file's format in intentbench.toml."
+        )
+    return [(text, line or record.line) for text, line in cell.values]
+
+
+def _utterances(
+    layout: Layout, separator: str, flag_column: int | None, *, grouped: bool
+) -> Iterator[Utterance]:
+    is_cx, language_column = _is_cx(layout), layout.column(headers.LANGUAGE)
+    labelled, several = None, []
+    for record in layout.body:
+        if labelled is None or not grouped or record.text(layout.intent):
+            labelled = record
+        intent, *others = labels(layout, labelled, layout.intent, flag_column)
+        if others:
+            several.append(record.line)
+            continue
+        for text, line in _texts(layout, record, separator):
+            if is_cx:
+                text = dialogflow.without_csv_markup(text)
+                intent = intent and dialogflow.by_name(intent)
+            if text or not grouped:
+                yield Utterance(text, intent, line, labelled.text(language_column))
+    warn_at(layout.grid.file, several, SEVERAL_LABELS)
+
+
+def _texts(layout: Layout, record: Record, separator: str) -> Sequence[tuple[str, int]]:
+    cell, line = record.text(layout.text), record.line_of(layout.text)
+    if not cell:
+        values = _nested(layout, record, layout.text)
+        if separator == packing.WHOLE and values:
+            return [(" ".join(text for text, _ in values), line)]
+        return values or [("", line)]
+    if separator == packing.WHOLE:
+        return [(cell, line)]
+    pieces = list(packing.split(cell, separator)) or [("", 0)]
+    if not layout.grid.separator:  # a sheet's row has one number, however many lines it shows
+        return [(text, line) for text, _ in pieces]
+    line += sum(record.text(column).count("\n") for column in range(layout.text))
+    return [(text, line + offset) for text, offset in pieces]
+
+
+def _is_cx(layout: Layout) -> bool:
+    return list(map(fold, layout.names)) == _DIALOGFLOW_CX_HEADER
+
+
+def _shape(layout: Layout) -> str:
+    """Whether intents head groups of rows, as merged cells leave them in a CSV."""
+    if _is_cx(layout):
+        return shapes.GROUPS
     if layout.intent > layout.text or layout.grid.names is not None:
-        return False
-    labels = [record.text(layout.intent) for record in layout.body]
-    written = [name for name in labels if name]
-    return 1 < len(set(written)) == len(written) <= len(labels) / 2 and bool(labels[0])
+        return shapes.ROWS
+    names = [record.text(layout.intent) for record in layout.body]
+    written = [name for name in names if name]
+    if not (1 < len(set(written)) == len(written) <= len(names) / 2 and names[0]):
+        return shapes.ROWS
+    warn(
+        f"{layout.grid.place}: each intent is written once, so the rows below it were given "
+        f"that intent. Fill the column in, or confirm it with --table-shape {shapes.GROUPS}."
+    )
+    return shapes.GROUPS
+
+
+def _separator(layout: Layout) -> str:
+    pairs = [(record.text(layout.text), record.text(layout.intent)) for record in layout.body]
+    lists = [
+        values
+        for record, (text, _) in zip(layout.body, pairs, strict=True)
+        if not text and len(values := _nested(layout, record, layout.text)) > 1
+    ]
+    if not lists:
+        header = fold(layout.names[layout.text]) if layout.text < len(layout.names) else ""
+        return packing.find_separator(layout.grid.place, pairs, plural=header.endswith("s"))
+    repeats = len({intent for _, intent in pairs}) < len(pairs)
+    if repeats and not any(" " in text.strip() for values in lists for text, _ in values):
+        raise InputError(
+            f"{layout.grid.file}:{lists[0][0][1]}: cannot tell whether this list holds several "
+            f"utterances or the words of one. Give --split-cells {packing.LIST} for several, "
+            f"or --split-cells {packing.WHOLE} for one."
+        )
+    return packing.LIST
+
+
+def _check_quotes(layout: Layout) -> None:
+    """Two stray quotes pair up, and make one cell of all the rows between them."""
+    separator = layout.grid.separator
+    if not separator:
+        return
+    known = {record.text(layout.intent) for record in layout.body} - {""}
+    for record in layout.body:
+        for cell in record.cells:
+            if not cell or "\n" not in cell or separator not in cell:
+                continue
+            rows = [line.split(separator) for line in cell.split("\n")]
+            names = [row[layout.intent] for row in rows if len(row) == len(record.cells) > 1]
+            is_one_name = (
+                len(names) > 1 and len(set(names)) < len(names) and " " not in "".join(names)
+            )
+            if is_one_name or known.intersection(names):
+                raise InputError(
+                    f"{layout.grid.file}:{record.line}: a quote opens here and closes "
+                    f"{len(rows) - 1} lines later, so the rows between became one cell. Remove "
+                    'the stray quotes, or double them: "say ""hi"" now".'
+                )
+
+
+def _options(layout: Layout) -> dict[str, str | int | None]:
+    shape = layout.options.table_shape
+    found: dict[str, str | int | None] = {"split_cells": layout.options.split_cells}
+    if shape not in (shapes.COLUMNS, shapes.ACROSS):
+        for option, column in (("text_column", layout.text), ("intent_column", layout.intent)):
+            name = layout.names[column] if column < len(layout.names) else ""
+            is_usable = name and layout.names.count(name) == 1
+            found[option] = name if is_usable else column + 1
+    return found | {"table_shape": shape}

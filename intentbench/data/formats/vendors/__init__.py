@@ -1,1 +1,1 @@
-"""One module for each vendor's exports."""
+"""The formats that need code. The rest are entries in `registry/formats/`."""

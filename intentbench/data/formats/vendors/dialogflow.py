@@ -36,7 +36,7 @@ def read_es(source: Source) -> Iterator[Utterance]:
         text, line = _joined(phrase["data"])
         if phrase["isTemplate"].is_true:
             text = _ES_TEMPLATE_ENTITY.sub(r"\1", text)
-        yield Utterance(text, intent, line, language)
+        yield Utterance(text, intent, line, language, _marked(phrase["data"], "meta"))
 
 
 def is_cx(root: Node) -> bool:
@@ -53,7 +53,8 @@ def read_cx(source: Source) -> Iterator[Utterance]:
             intent, language = _cx_intent_of_folder(source), source.path.stem
         for phrase in holder["trainingPhrases"].items:
             text, line = _joined(phrase["parts"])
-            yield Utterance(text, intent, line, phrase["languageCode"].text or language)
+            own, marks = phrase["languageCode"].text, _marked(phrase["parts"], "parameterId")
+            yield Utterance(text, intent, line, own or language, marks)
 
 
 def without_csv_markup(text: str) -> str:
@@ -80,6 +81,10 @@ def _cx_intent_of_folder(phrase_file: Source) -> str | None:
         if file.suffix == ".json" and file.json.has("displayName"):
             return _cx_intent(file.json)
     return by_name(unquote(phrase_file.path.absolute().parent.parent.name))
+
+
+def _marked(parts: Node, key: str) -> int:
+    return sum(part[key].value not in (None, "", "@sys.ignore") for part in parts.items)
 
 
 def _joined(parts: Node) -> tuple[str, int]:

@@ -37,7 +37,8 @@ def _workspace(skill: Node) -> Node:
 
 def _utterance(example: Node, intent: str | None, language: str) -> Utterance:
     text = example["text"] if isinstance(example.value, dict) else example
-    return Utterance(text.text, intent, text.line, language)
+    mentions = len(example["mentions"].items) if example.has("mentions") else 0
+    return Utterance(text.text, intent, text.line, language, mentions)
 
 
 def _action_titles(workspace: Node) -> dict[str, str]:

@@ -1,0 +1,165 @@
+"""Read a file as a format's entry in the registry describes it."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from typing import TypeVar
+
+from intentbench.data.formats import limits
+from intentbench.data.formats.names import is_among, spells_out_of_scope
+from intentbench.data.formats.problems import listing, quoted, warn, warn_at
+from intentbench.data.formats.source import Source
+from intentbench.data.formats.tree import Node
+from intentbench.data.formats.utterance import SEVERAL_LABELS, Utterance
+from intentbench.data.formats.walking import ITEMS_SAMPLED, Trail, find, passes, walk
+from intentbench.registry.formats import Format, Place
+from intentbench.registry.tree_paths import Step, Test, parse_condition, parse_path
+
+Value = TypeVar("Value")
+
+
+def recognises(entry: Format, root: Node) -> bool:
+    if not entry.when:
+        return any(_applies(place, root) for place in entry.places)
+    return any(all(passes(root, test) for test in parse_condition(each)) for each in entry.when)
+
+
+def read_declared(entry: Format, source: Source, roots: Sequence[Node]) -> Iterator[Utterance]:
+    """The utterances under `roots`, which are the documents of `source`."""
+    if entry.copied_to:
+        copy = source.path.parent / entry.copied_to.replace("{stem}", source.path.stem)
+        if source.listing and source.neighbour(Path(os.path.normpath(copy))):
+            return
+    reader = _Reader(entry, source)
+    for root in roots:
+        places = [place for place in entry.places if _applies(place, root)]
+        for place in places:
+            yield from reader.utterances(root, place)
+    for problem, lines in reader.left_out.items():
+        warn_at(source.name, lines, problem)
+    counts = {
+        path: sum(1 for root in roots for _ in find(root, parse_path(path)))
+        for path in entry.unread
+    }
+    if unread := [f"{count:,} at {path}" for path, count in counts.items() if count]:
+        warn(
+            f"{source.name}: left out utterances that are not this format's training data: "
+            f"{listing(unread)}."
+        )
+
+
+def _applies(place: Place, root: Node) -> bool:
+    path = parse_path(place.texts) + (parse_path(place.pieces) if place.pieces else ())
+    return any(find(root, path, ITEMS_SAMPLED)) or any(find(root, path))
+
+
+class _Reader:
+    def __init__(self, entry: Format, source: Source) -> None:
+        self._entry = entry
+        self._from_name: dict[str, str] = {}
+        for pattern in reversed(entry.file_name):
+            if match := re.search(pattern, source.path.absolute().as_posix()):
+                self._from_name |= {key: text for key, text in match.groupdict().items() if text}
+        self.left_out: dict[str, list[int]] = defaultdict(list)
+
+    def utterances(self, root: Node, place: Place) -> Iterator[Utterance]:
+        path = parse_path(place.texts)
+        intents, languages = _values(path, place.intent), _values(path, place.language)
+        entities = [_beside(path, parse_path(each), _count) for each in place.entities]
+        is_disabled = _condition(path, place.disabled_when)
+        is_out_of_scope = _condition(path, place.out_of_scope_when)
+        for trail in walk(root, path, partial(self._dead_end, path)):
+            text, line, marks = self._text(trail.end, place)
+            known = self._from_name | trail.captured
+            names = intents(trail) or [known.get("intent", "")]
+            if is_disabled(trail):
+                self.left_out["left out an utterance of an intent that is disabled."].append(line)
+            elif len(names) > 1:
+                self.left_out[SEVERAL_LABELS].append(line)
+            else:
+                yield Utterance(
+                    text,
+                    None if is_out_of_scope(trail) else self._label(names[0], trail.end),
+                    line,
+                    next(iter(languages(trail)), known.get("language", "")),
+                    marks + sum(count(trail) for count in entities),
+                )
+
+    def _text(self, node: Node, place: Place) -> tuple[str, int, int]:
+        """An utterance without its markup, its line, and how many marks it had."""
+        pieces = list(find(node, parse_path(place.pieces))) if place.pieces else [node]
+        text, marks = _unmarked("".join(each.text for each in pieces), self._entry.markup, node)
+        if node.style == "|" and text.startswith("- "):
+            raise node.unexpected('a list, with no "|" above its items')
+        return text, (pieces[0] if pieces else node).line, marks
+
+    def _label(self, name: str, node: Node) -> str | None:
+        entry = self._entry
+        name = _unmarked(name, entry.intent_markup, node)[0]
+        usual = entry.usual_out_of_scope and spells_out_of_scope(name)
+        return None if usual or is_among(name, entry.out_of_scope) else name
+
+    def _dead_end(self, path: Sequence[Step], node: Node, position: int) -> None:
+        step = path[position]
+        if node.value is None:
+            return
+        if not step.keys:
+            raise node.unexpected("an entry with named fields" if step.capture else "a list")
+        above_a_list = any(not later.keys for later in path[position:])
+        if not (above_a_list and self._entry.empty_intents and isinstance(node.value, dict)):
+            problem = f"left out an entry with no {quoted(step.keys[0])} key. Check its spelling."
+            self.left_out[problem].append(node.line)
+
+
+def _unmarked(text: str, markup: Sequence[str], node: Node) -> tuple[str, int]:
+    marks = 0
+    for pattern in markup:
+        limits.LENGTH.check(len(text), node.place)
+        text, count = re.subn(pattern, lambda match: next(filter(None, match.groups()), ""), text)
+        marks += count
+    return text, marks
+
+
+def _beside(
+    texts: Sequence[Step], path: Sequence[Step], look: Callable[[Node, Sequence[Step]], Value]
+) -> Callable[[Trail], Value]:
+    """What `look` makes of `path` for one utterance, going the same way as far as `texts` does."""
+    shared = sum(1 for _ in takewhile(bool, map(Step.__eq__, texts, path)))
+    # Utterances of one intent share the answer, and finding it again for each would be quadratic.
+    latest: tuple[Node, Value] | None = None
+
+    def at(trail: Trail) -> Value:
+        nonlocal latest
+        fork = trail.nodes[shared]
+        if latest is None or latest[0] is not fork:
+            latest = fork, look(fork, path[shared:])
+        return latest[1]
+
+    return at
+
+
+def _count(start: Node, path: Sequence[Step]) -> int:
+    return sum(1 for _ in find(start, path))
+
+
+def _values(texts: Sequence[Step], paths: Sequence[str]) -> Callable[[Trail], list[str]]:
+    def distinct(start: Node, path: Sequence[Step]) -> list[str]:
+        return list(dict.fromkeys(node.text for node in find(start, path) if node.text))
+
+    lookups = [_beside(texts, parse_path(path), distinct) for path in paths]
+    return lambda trail: next(filter(None, (lookup(trail) for lookup in lookups)), [])
+
+
+def _condition(texts: Sequence[Step], conditions: Sequence[str]) -> Callable[[Trail], bool]:
+    def holds(test: Test, start: Node, path: Sequence[Step]) -> bool:
+        return passes(start, test._replace(path=tuple(path)))
+
+    choices = [
+        [_beside(texts, test.path, partial(holds, test)) for test in parse_condition(condition)]
+        for condition in conditions
+    ]
+    return lambda trail: any(all(test(trail) for test in tests) for tests in choices)

@@ -1,0 +1,84 @@
+"""Whether a file of a folder that was not read deserves a word, or is only a setting or a note."""
+
+import re
+from collections.abc import Iterator
+
+from intentbench.data.formats.catalogue import is_ours
+from intentbench.data.formats.folders import DOCUMENT_SUFFIXES, TABLE_SUFFIXES, TEXT_SUFFIXES
+from intentbench.data.formats.names import fold
+from intentbench.data.formats.source import Source
+from intentbench.data.formats.tables import headers, records
+from intentbench.data.formats.tree import Node
+from intentbench.data.formats.walking import ITEMS_SAMPLED
+from intentbench.errors import InputError
+
+_TRAINING_WORDS = re.compile(rb"intent|nlu|utterance|usersays|trainingphrases", re.IGNORECASE)
+_EXAMPLE_KEYS = frozenset(
+    {"patterns", "examples", "utterances", "samples", "phrases", "questions", "sentences"}
+    | {"queries", "trainingphrases", "triggerphrases", "triggerqueries", "expressions"}
+)
+
+
+def is_text(source: Source) -> bool:
+    """Whether a `.txt` or the like can be looked at. Most are notes, logs or lists of words."""
+    try:
+        return bool(source.text.strip())
+    except InputError:
+        if "utterances" in source.path.name.lower() or b"__label__" in _start(source):
+            raise
+        return False
+
+
+def is_damaged_training_data(source: Source) -> bool:
+    """Damage to such a file must stop the run, while a broken settings file need not."""
+    if source.suffix in TEXT_SUFFIXES:
+        return "utterances" in source.path.name.lower() or b"__label__" in _start(source)
+    near_path = "/".join(source.path.parts[-3:]).encode(errors="replace")
+    content = source.data.replace(b"\0", b"")
+    return source.suffix == ".lu" or any(map(_TRAINING_WORDS.search, (near_path, content)))
+
+
+def may_hold_utterances(source: Source) -> bool:
+    if source.suffix not in DOCUMENT_SUFFIXES or source.suffix in TABLE_SUFFIXES:
+        return True
+    try:
+        if source.suffix in (".md", ".lu") or not source.text.strip():
+            return False
+        roots = [source.json] if source.suffix == ".json" else source.yaml
+        return any(not is_ours(root) and _has_examples(root) for root in roots)
+    except InputError:
+        return True
+
+
+def _start(source: Source) -> bytes:
+    try:
+        return source.data[:1000].replace(b"\0", b"")
+    except InputError:
+        return b""
+
+
+def _has_examples(root: Node) -> bool:
+    if records.is_mapping_of_intents(root) and any(" " in text for text in _texts(root)):
+        return True
+    if records.holds_table(root) or (records.is_json(root) and root.items[0].is_list_of_texts):
+        return True
+    for node in _descendants(root):
+        if isinstance(node.value, dict):
+            if headers.names_text_and_intent(node.value):
+                return True
+            lists = (child for key, child in node.value.items() if fold(key) in _EXAMPLE_KEYS)
+            if any(" " in text for child in lists for text in _texts(child)):
+                return True
+    return False
+
+
+def _texts(node: Node) -> Iterator[str]:
+    return (each.value for each in _descendants(node) if isinstance(each.value, str))
+
+
+def _descendants(node: Node) -> Iterator[Node]:
+    yield node
+    if isinstance(node.value, list | dict):
+        children = node.value if isinstance(node.value, list) else list(node.value.values())
+        for child in children[:ITEMS_SAMPLED]:
+            yield from _descendants(child)

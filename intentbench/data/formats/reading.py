@@ -1,0 +1,50 @@
+"""An account of one reading: what it gave, and how each file was understood."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from intentbench.data.rows import Row
+from intentbench.registry.base import FileOptions, PinnedFile, ReadOptions
+
+
+@dataclass
+class Reading:
+    """The rows of a file, folder or zip at `path`."""
+
+    path: Path
+    rows: list[Row] = field(default_factory=list)
+    # For each file that was read, the options that say how, with nothing left to guess.
+    files: dict[Path, FileOptions] = field(default_factory=dict)
+    # The files of a folder that hold no training data.
+    skipped: list[Path] = field(default_factory=list)
+    # Entities and slots that the files mark, and that rows do not keep.
+    annotations: int = 0
+
+    @property
+    def formats(self) -> Counter[str]:
+        """How many files were read in each format."""
+        return Counter(options.format or "" for options in self.files.values())
+
+
+def pinned(options: ReadOptions, readings: Sequence[Reading], folder: Path) -> ReadOptions:
+    """`options`, with what `readings` guessed written down. Paths are as seen from `folder`."""
+    files = {path: found for reading in readings for path, found in reading.files.items()}
+    kinds = [found.model_dump(exclude_none=True) for found in files.values()]
+    # In a folder, a format picks among the files. For tables, that would shut out the next one.
+    given = {reading.path for reading in readings}
+    loose = {path for path, found in files.items() if path in given or found.table_shape}
+    if all(kind == kinds[0] for kind in kinds) and loose <= given:
+        return options.model_copy(update=kinds[0] if kinds else {})
+    pins = [
+        PinnedFile(path=_seen_from(folder, path), **kind)
+        for path, kind in zip(files, kinds, strict=True)
+        if path in loose
+    ]
+    return options.model_copy(update={"per_file": tuple(pins)})
+
+
+def _seen_from(folder: Path, path: Path) -> str:
+    whole, folder = path.absolute(), folder.absolute()
+    return (whole.relative_to(folder) if whole.is_relative_to(folder) else whole).as_posix()

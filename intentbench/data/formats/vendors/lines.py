@@ -1,0 +1,105 @@
+"""Formats with an utterance on each line: fastText, seq.in, Botium and Alexa's older list."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from intentbench.data.formats import limits
+from intentbench.data.formats.names import FASTTEXT_PREFIX, spells_out_of_scope
+from intentbench.data.formats.problems import warn_at
+from intentbench.data.formats.source import Source
+from intentbench.data.formats.utterance import SEVERAL_LABELS, Utterance
+from intentbench.errors import InputError
+
+LINES_SAMPLED = 200
+
+# A label that runs into a comma or the like is a cell of a table.
+_FASTTEXT_LABEL = re.compile(rf"(?<!\S){FASTTEXT_PREFIX}(\S++)")
+_FASTTEXT_WORD = re.compile(rf'(?<!\S){FASTTEXT_PREFIX}[^\s,;|"]++(?!\S)')
+_ALEXA_LINE = re.compile(r"([A-Za-z][\w.]*+)(?:\s++(.*))?")
+_ALEXA_NAME = re.compile(r"[A-Za-z][a-z\d]*+[A-Z_.][\w.]*+\s")
+_ALEXA_SLOT = re.compile(r"\{([^{}|]++)(?:\|[^{}]*+)?\}")
+_LABEL_FILES = ("label", "label.txt")
+
+
+def is_fasttext(source: Source) -> bool:
+    return _mostly(source, _FASTTEXT_WORD.search)
+
+
+def read_fasttext(source: Source) -> Iterator[Utterance]:
+    several = []
+    for number, line in _filled(source):
+        labels = set(_FASTTEXT_LABEL.findall(line))
+        # fastText's own scripts leave " , " between the label and the text.
+        text = _FASTTEXT_LABEL.sub("", line).strip().removeprefix(", ")
+        if len(labels) > 1:
+            several.append(number)
+        else:
+            yield Utterance(text, _label(next(iter(labels), "")), number)
+    warn_at(source.name, several, SEVERAL_LABELS)
+
+
+def is_seq_in(source: Source) -> bool:
+    return source.path.name == "seq.in"
+
+
+def read_seq_in(source: Source) -> Iterator[Utterance]:
+    found = (source.neighbour(source.path.with_name(name)) for name in _LABEL_FILES)
+    labels = next(filter(None, found), None)
+    if labels is None:
+        raise InputError(f'{source.name}: has no file "label" beside it. Add it, with the intents.')
+    texts, intents = (each.text.rstrip().split("\n") for each in (source, labels))
+    if len(texts) != len(intents):
+        raise InputError(
+            f"{source.name}: has {len(texts):,} lines, but {labels.name} has {len(intents):,}. "
+            "Give each utterance its label on the same line."
+        )
+    for number, (text, intent) in enumerate(zip(texts, intents, strict=True), start=1):
+        if text.strip() or intent.strip():
+            yield Utterance(text, _label(intent), number)
+
+
+def is_botium(source: Source) -> bool:
+    return source.path.name.lower().endswith(".utterances.txt")
+
+
+def read_botium(source: Source) -> Iterator[Utterance]:
+    """The first line names the list."""
+    lines = _filled(source)
+    _, name = next(lines, (0, ""))
+    return (Utterance(text, name, number) for number, text in lines)
+
+
+def is_alexa(source: Source) -> bool:
+    """A plain list of sentences has the same look, so the first words must be like code."""
+    if _mostly(source, re.compile(r"[A-Za-z][\w.]*Intent\s").match):
+        return True
+    if "utterances" not in source.path.name.lower() or source.suffix in (".csv", ".tsv"):
+        return False
+    schemas = (source.path.with_name(name) for name in ("IntentSchema.json", "intentSchema.json"))
+    return _mostly(source, _ALEXA_NAME.match) or any(map(source.neighbour, schemas))
+
+
+def read_alexa(source: Source) -> Iterator[Utterance]:
+    stray = []
+    for number, line in _filled(source):
+        if parts := _ALEXA_LINE.fullmatch(line):
+            text, slots = _ALEXA_SLOT.subn(r"\1", parts[2] or "")
+            intent = None if parts[1] == "AMAZON.FallbackIntent" else parts[1]
+            yield Utterance(text, intent, number, annotations=slots)
+        else:
+            stray.append(number)
+    warn_at(source.name, stray, "left out a line that does not start with an intent's name.")
+
+
+def _label(name: str) -> str | None:
+    return None if spells_out_of_scope(name) else name
+
+
+def _filled(source: Source) -> Iterator[tuple[int, str]]:
+    return ((at, line) for at, line in enumerate(map(str.strip, source.lines), start=1) if line)
+
+
+def _mostly(source: Source, test: Callable[[str], object]) -> bool:
+    sample = [line[: limits.LENGTH.most] for _, line in islice(_filled(source), LINES_SAMPLED)]
+    return sum(bool(test(line)) for line in sample) > len(sample) / 2
