@@ -208,5 +208,5 @@ def test_a_number_is_one_intent_however_it_is_written(write, read):
 
 
 def test_one_example_for_every_intent_is_a_warning(write, read):
-    with pytest.warns(DataWarning, match="3 of its 3 intents have only one example"):
-        read(write("a.csv", "text,intent\nhi,a\nho,b\nhu,c\n"))
+    with pytest.warns(DataWarning, match="4 of its 4 intents have only one example"):
+        read(write("a.csv", "text,intent\nhi,a\nho,b\nhu,c\nhe,d\n"))

@@ -105,7 +105,7 @@ class Collector:
     def _check_sizes(self) -> None:
         sizes = Counter(row.intent for row in self._rows if row.intent is not None)
         single = sum(size == 1 for size in sizes.values())
-        if single >= max(3, 0.9 * len(sizes)):
+        if single >= max(4, 0.9 * len(sizes)):
             warn(
                 f"{self._name}: {single:,} of its {len(sizes):,} intents have only one example, "
                 "which is unlike a bot. Check what was read with `intentbench show --rows`; "
