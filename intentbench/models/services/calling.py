@@ -12,7 +12,7 @@ from typing import TypeVar
 import tenacity
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from intentbench.errors import IntentbenchError, UnavailableError
+from intentbench.errors import IntentbenchError, UnavailableError, escaped
 from intentbench.models.services.credentials import redact
 from intentbench.models.services.failures import (
     NoReplyError,
@@ -175,4 +175,4 @@ def _failure(state: tenacity.RetryCallState) -> BaseException | None:
 
 
 def _tell(line: str) -> None:
-    print(redact(line), file=sys.stderr)
+    print(escaped(redact(line)), file=sys.stderr)
