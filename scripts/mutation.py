@@ -16,7 +16,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 LEAST_CAUGHT = 0.9
-CAUGHT = {"killed", "timeout"}
 MUTMUT = [sys.executable, "-m", "mutmut"]
 # pytest starts once for each mutant, and a search for plugins costs more than most tests.
 QUICK_PYTEST = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "tests.mutation"}
@@ -54,8 +53,9 @@ def main() -> None:
     caught: dict[str, list[bool]] = defaultdict(list)
     for name, outcome in run_mutmut(sys.argv[1:]).items():
         part = next(part for part, prefix in PARTS.items() if name.startswith(prefix))
-        caught[part].append(outcome in CAUGHT)
-        if outcome not in CAUGHT:
+        # A time-out does not count, since a busy machine can cause one.
+        caught[part].append(outcome == "killed")
+        if outcome != "killed":
             print(f"{name}: {outcome}")
     shares = {part: sum(caught[part]) / max(len(caught[part]), 1) for part in PARTS}
     for part, share in shares.items():

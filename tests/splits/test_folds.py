@@ -81,10 +81,11 @@ def test_an_edit_to_one_intent_moves_no_row_of_another():
     assert all(before[row.text] == after[row.text] for row in BOT[10:])
 
 
-def test_pinned_rows_stay_and_new_rows_take_the_room_that_they_leave():
+@pytest.mark.parametrize("seed", range(5))
+def test_pinned_rows_stay_and_new_rows_take_the_room_that_they_leave(seed):
     pinned = {row.text: number % 2 for number, row in enumerate(BOT[:4])}
 
-    fold_of = assign_folds(BOT[:10], pinned=pinned | {"gone": 3}).fold_of
+    fold_of = assign_folds(BOT[:10], seed=seed, pinned=pinned | {"gone": 3}).fold_of
 
     assert pinned.items() <= fold_of.items()
     assert Counter(fold_of.values()) == dict.fromkeys(range(5), 2)
