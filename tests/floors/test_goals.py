@@ -35,7 +35,10 @@ def target(entries):
     def judge(fields, figure=None):
         registry = entries(f"[targets]\naim = {{ model = 'parrot', {fields} }}")
         entry = registry.targets["aim"]
-        return judge_target("aim", entry, figure or measure(registry, entry).figure)
+        if figure is not None:
+            return judge_target("aim", entry, figure)
+        measurement = measure(registry, entry)
+        return judge_target("aim", entry, measurement.figure, measurement.rows)
 
     return judge
 
@@ -79,22 +82,38 @@ def test_a_floor_guards_its_metrics_mean_over_seeds_and_splits(floor, fields, fi
 def test_a_failed_floor_gives_the_gap_the_spread_and_the_first_seeds_mistakes(floor):
     verdict = floor("split = 'lucky', seeds = 3, measured = 0.85, margin = 0.025")
 
-    assert (verdict.measured, verdict.expected) == ("70.00", ">= 82.50")
+    assert (verdict.measured, verdict.expected) == ("70.00", ">= 82.50 on 10 rows")
     assert verdict.message.splitlines() == [
         "parrot on lucky: accuracy 70.00% is 12.50 points under its floor of 82.50% "
         "(3 seeds, sd 26.46)",
+        "Measured on 10 in-scope rows.",
         "Most confused on lucky: bank -> zoo (2 of 5), zoo -> bank (2 of 5)",
     ]
 
 
 def test_a_floor_on_several_splits_gives_the_three_worst_mistakes_of_each(floor):
-    verdict = floor("split = ['easy', 'unsure', 'muddled'], seeds = 2, minimum = 0.6")
+    verdict = floor("split = ['easy', 'unsure', 'muddled'], minimum = 0.6")
 
     assert verdict.message.splitlines() == [
         "parrot on easy, unsure, muddled: accuracy 63.33% is 3.33 points over its floor of 60.00%",
+        "Measured on 10 + 2 + 10 in-scope rows.",
         "Most confused on easy: bank -> zoo (1 of 5)",
         "Most confused on muddled: zoo -> a (4 of 10), zoo -> b (3 of 10), zoo -> c (2 of 10)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("split", "ending"),
+    [
+        ("'easy'", "50.00% (its 2 seeds change nothing)"),
+        ("'easy/1-shot'", "50.00% (2 seeds, sd 0.00)"),
+        ("['easy', 'lucky']", "50.00%"),
+    ],
+)
+def test_a_spread_is_shown_only_where_it_means_something(floor, split, ending):
+    verdict = floor(f"split = {split}, seeds = 2, minimum = 0.5")
+
+    assert verdict.message.splitlines()[0].endswith(f"its floor of {ending}")
 
 
 def test_a_floor_that_cannot_be_measured_is_an_error_and_not_a_pass(floor):
@@ -134,8 +153,8 @@ def test_a_target_is_met_at_its_goal_and_missed_just_short_of_it(target, goal, e
     verdict = target(f"split = 'steady', {goal}")
 
     assert (verdict.passed, verdict.status) == (status == "met", status)
-    assert (verdict.measured, verdict.expected) == ("70.00", expected)
-    assert verdict.message == f"aim: measured 70.00, and the target is {expected}"
+    assert (verdict.measured, verdict.expected) == ("70.00", f"{expected} on 20 rows")
+    assert verdict.message == f"aim: measured 70.00, and the target is {verdict.expected}"
 
 
 def test_a_figure_that_is_no_metric_is_not_shown_in_percent(target):

@@ -53,6 +53,7 @@ def test_flips_are_counted_overall_and_by_intent(compare):
     result = compare(flips("bank", lost=1, gained=2, right=4, wrong=8) + flips("zoo", lost=3))
 
     assert counts(result.overall) == (18, 8, 6, 4, 2)
+    assert list(result.models) == ["parrot", "parrot"]
     assert {intent: counts(tally) for intent, tally in result.intents.items()} == {
         "bank": (15, 5, 6, 1, 2),
         "zoo": (3, 3, 0, 3, 0),
@@ -129,3 +130,23 @@ def test_a_text_with_two_labels_is_judged_under_each(compare):
     result = compare([("q zoo bank", "bank"), ("q zoo bank", "zoo")])
 
     assert (result.intents["zoo"].lost, result.intents["bank"].gained) == (1, 1)
+
+
+def test_too_few_rows_to_show_a_drop_of_five_points_are_said_to_be_so(compare):
+    [warning] = compare(flips("zoo", right=119)).warnings
+
+    assert "at least 6 of its 119" in warning
+    assert not compare(flips("zoo", right=120)).warnings
+
+
+@pytest.mark.parametrize(
+    ("small", "named"), [("a", ": a."), ("abcde", ": a, b, c, d, e."), ("fedcba", "e and 1 more.")]
+)
+def test_intents_too_small_to_show_a_drop_are_named(compare, small, named):
+    rows = flips("zoo", right=110) + flips("bank", right=6) + flips(OUT_OF_SCOPE, right=1)
+    rows += [row for intent in small for row in flips(intent, right=5)]
+
+    [warning] = compare(rows).warnings
+
+    assert warning.endswith(named)
+    assert "6 " in warning

@@ -44,6 +44,7 @@ def test_each_intents_scores_agree_with_scikit_learn(answers):
     assert [each.intent for each in by_name] == intents
     figures = [(each.precision, each.recall, each.f1, each.rows) for each in by_name]
     np.testing.assert_allclose(np.array(figures, dtype=float).T, expected)
+    assert [each.guesses for each in by_name] == [guess.count(intent) for intent in intents]
     assert ours == sorted(by_name, key=lambda each: each.f1)
     assert fmean(each.f1 for each in ours) == pytest.approx(score(answers)["macro_f1"])
 

@@ -28,7 +28,8 @@ def test_wrong_is_a_share_of_the_answers_and_unanswered_of_the_in_scope_rows(ans
 
     [found] = trade_offs(answers, [threshold])
 
-    assert found.threshold == threshold
+    assert (found.threshold, found.answers) == (threshold, len(wrong))
+    assert found.in_scope == len(unanswered)
     assert found.wrong == (pytest.approx(fmean(wrong)) if wrong else None)
     assert found.unanswered == pytest.approx(fmean(unanswered or [0]))
 
@@ -51,7 +52,8 @@ def test_test_rows_are_measured_at_the_threshold_and_have_no_say_in_it():
     advice = advise(ANSWERS, 0, "validation", test)
 
     assert advice.recommended == advise(ANSWERS, 0, "validation").recommended
-    assert vars(advice.on_test) == {"threshold": 0.44, "wrong": 1, "unanswered": 0.5}
+    on_test = advice.on_test
+    assert (on_test.threshold, on_test.wrong, on_test.unanswered, advice.rows) == (0.44, 1, 0.5, 5)
 
 
 def test_answering_nothing_is_not_advised():

@@ -58,7 +58,7 @@ def test_respellings_of_a_text_are_held_out_together():
 
 
 def test_a_text_under_two_intents_is_spread_for_the_smaller_one():
-    small = [Row(row.text, "small") for row in BOT[:2]]
+    small = [Row(BOT[0].text, "small"), Row(BOT[10].text, "small")]
 
     for seed in range(20):
         for train, _ in assign_folds(BOT + small, 2, seed).parts():

@@ -16,7 +16,7 @@ ROWS = [*"dabcaab", *"zwxyw"]
 
 
 def negatives(pairs):
-    return [(pair.row, pair.label) for pair in pairs if not pair.entailed]
+    return [(pair.row, pair.label) for pair in pairs if pair.entailed is False]
 
 
 def all_negatives(block):
