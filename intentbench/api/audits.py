@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from intentbench.api.runs import load_split
-from intentbench.errors import InputError, suggest
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.verdicts.audit.auditing import audit_split
@@ -20,12 +19,5 @@ def audit(
     registry: Registry | None = None,
 ) -> list[Finding]:
     """One finding per fault, the gravest kinds first. `ignore` names kinds to leave out."""
-    ignored = {_kind(name) for name in ignore}
+    ignored = {Kind.named(name) for name in ignore}
     return audit_split(load_split(data, test=test, options=options, registry=registry), ignored)
-
-
-def _kind(name: str) -> Kind:
-    if name not in set(Kind):
-        hint = suggest(name, Kind) or f" The kinds are: {', '.join(Kind)}."
-        raise InputError(f'No kind of finding is called "{name}".{hint}')
-    return Kind(name)

@@ -45,6 +45,8 @@ class Report:
     page: Path
     figures: Sequence[Path]
     verdicts: Sequence[GateVerdict]
+    # For each of the data, how many of its test rows are also trained on.
+    n_leaked: dict[str, int] = field(default_factory=dict)
 
 
 def write_report(
@@ -83,9 +85,10 @@ def write_report(
     check_destination(Path(out))
 
     study = _Study(registry, max_wrong, settings or {}, skip)
-    bots, leaderboards, verdicts = [], [], []
+    bots, leaderboards, verdicts, n_leaked = [], [], [], {}
     for number, (subject, split) in enumerate(zip(subjects, splits, strict=True), 1):
         summaries = study.run(subject, names, seeds)
+        n_leaked[summaries[0].data] = len(summaries[0].coverage.leaked)
         if subject.bot:
             verdicts.append(run_gate(subject.bot))
             examination = study.examine_gate(subject.bot, verdicts[-1])
@@ -97,7 +100,7 @@ def write_report(
     sections = [*bots, *leaderboards, *([] if "papers" in skip else [papers_section(registry)])]
     write_page(sections, Path(out))
     exported = [] if figures is None else export_all(sections, Path(figures))
-    return Report(Path(out), exported, verdicts)
+    return Report(Path(out), exported, verdicts, n_leaked)
 
 
 def gate_section(bot: Bot, verdict: GateVerdict, registry: Registry) -> Section:
@@ -183,7 +186,16 @@ class _Study:
 
         advice = recommend() if run.folds else _extra(run.model, self._entry(run), recommend)
         answers, audit = run.evaluation.trials[0].answers, self._audit(split)
-        return Examination(run.data, run.model, run.threshold, run.folds, answers, advice, audit)
+        return Examination(
+            run.data,
+            run.model,
+            run.threshold,
+            run.folds,
+            answers,
+            advice,
+            audit,
+            coverage=run.coverage,
+        )
 
     def examine_gate(self, bot: Bot, verdict: GateVerdict) -> Examination:
         model, answers = verdict.model, verdict.answers

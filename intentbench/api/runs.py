@@ -76,7 +76,7 @@ def run(
         ]
     if save is not None:
         save_run(evaluations, Path(save))
-    return [summarise(evaluation) for evaluation in evaluations]
+    return [summarise(evaluation, source) for evaluation in evaluations]
 
 
 def plan(

@@ -65,7 +65,8 @@ def report(
         )
     gates = {verdict.name: verdict.passed for verdict in written.verdicts}
     if as_json:
-        print_json({"out": str(out), "figures": list(map(str, written.figures)), "gates": gates})
+        files = {"out": str(out), "figures": list(map(str, written.figures))}
+        print_json({**files, "gates": gates, "n_leaked": written.n_leaked})
         return
     for name, passed in gates.items():
         say(f'Gate "{name}" {"passed" if passed else "failed"}.')

@@ -77,8 +77,11 @@ class Bench:
         from intentbench.verdicts.goals import judge_target, measure
 
         target = self.registry.targets[name]
-        figure = measure(self.registry, target).figure if figure is None else figure
-        self.conclude(name, judge_target(name, target, figure), failure=TargetMissed)
+        rows = ""
+        if figure is None:
+            measurement = measure(self.registry, target)
+            figure, rows = measurement.figure, measurement.rows
+        self.conclude(name, judge_target(name, target, figure, rows), failure=TargetMissed)
 
     def cell(self, table: "PrintedTable", cell: "Cell", *, train: bool = False) -> None:
         from intentbench.tables.judging import train_cell

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from intentbench.data.rows import Row, by_intent, normalise
+from intentbench.data.rows import Row, by_intent, normalise, unpunctuated
 from intentbench.errors import DataWarning, InputError
 from intentbench.support.digest import digest
 
@@ -61,7 +61,10 @@ def assign_folds(
         fold_of |= {text: pinned[text] for text in texts if pinned.get(text, count) < count}
         load = Counter(fold_of[text] for text in texts if text in fold_of)
         room = math.ceil(len(texts) / count)
-        ranked = sorted((digest(seed, text), text) for text in texts if text not in fold_of)
+        # No punctuation is hashed, so `C` becoming `C#` moves no text to another fold.
+        ranked = sorted(
+            (digest(seed, unpunctuated(text)), text) for text in texts if text not in fold_of
+        )
         for rank, text in ranked:
             first = int(rank[-8:], 16)
             fold_of[text] = next(
