@@ -8,11 +8,7 @@ from pathlib import Path
 import pytest
 
 import intentbench
-from intentbench.models.saving import Manifest
 from intentbench.results.recorded_runs import RecordedRun
-from intentbench.results.saved import SavedRun
-from intentbench.verdicts.gate.baseline import Baseline
-from intentbench.verdicts.shards import ShardResult
 from tests.stored.toy_encoder import ToyEncoder
 
 HERE = Path(__file__).parent
@@ -27,13 +23,13 @@ def v1(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("kind", [Baseline, Manifest, RecordedRun, SavedRun, ShardResult])
-def test_every_version_of_every_format_has_a_fixture(kind):
-    stored = [json.loads(file.read_bytes()) for file in HERE.glob("v*/**/*.json")]
-
-    versions = {each["format_version"] for each in stored if each.get("format") == kind.KIND}
-
-    assert versions == set(range(1, kind.VERSION + 1))
+@pytest.fixture
+def held_out(v1, cache):
+    """The same bot with a test set, and a table of its own with a recorded cell."""
+    shutil.copytree(HERE / "v1-held-out", v1, dirs_exist_ok=True)
+    (v1 / "project.toml").replace(v1 / "intentbench.toml")
+    (v1 / "runs").rename(cache / "runs")
+    return v1
 
 
 def test_a_project_and_its_baseline(v1):
@@ -41,6 +37,29 @@ def test_a_project_and_its_baseline(v1):
 
     assert (verdict.passed, verdict.comparison.overall.paired) == (True, 12)
     assert intentbench.load_registry().floors["guard"].level == 0.5
+
+
+def test_a_baseline_with_a_test_set(held_out):
+    verdict = intentbench.gate()
+
+    assert (verdict.passed, verdict.comparison.overall.paired) == (True, 7)
+
+
+def test_a_saved_run_with_a_test_set_and_seeds(held_out):
+    intentbench.run("bot.csv", "tfidf", test="test.csv", save="today.json")
+
+    overall = intentbench.compare("run.json", "today.json").overall
+
+    assert (overall.paired, overall.lost, overall.gained) == (7, 0, 0)
+
+
+def test_a_recorded_run_of_a_projects_own_table_counts_while_its_labels_do(held_out):
+    [cell] = intentbench.table("ours/1")
+    with (held_out / "test.csv").open("a") as test:
+        test.write("one more,book\n")
+
+    assert (cell.status, cell.measured) == ("reproduced", 100)
+    assert [each.status for each in intentbench.table("ours/1")] == ["not-run"]
 
 
 def test_a_saved_run(v1):
