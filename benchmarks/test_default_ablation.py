@@ -9,7 +9,7 @@ from intentbench.data.rows import by_intent
 from intentbench.metrics.scores import score
 from intentbench.plugin.cases import case_marks
 from intentbench.registry.loading import bundled_registry
-from intentbench.results.evaluation import hold_out
+from intentbench.results.experiment import Experiment
 from intentbench.splits.draws import draw
 from intentbench.splits.folds import assign_folds
 from intentbench.splits.loading import Data
@@ -40,12 +40,16 @@ def held_out(dataset):
     return Split(dataset, train, [row for group in groups for row in group[: len(group) // 5]])
 
 
+def answers_on(split, entry):
+    return Experiment(split, "fast", entry).run().trials[0].answers
+
+
 def cross_validated(dataset, entry):
     """A fifth of a small bot is too few rows, so every row is held out, in several ways."""
     rows = Data(REGISTRY, dataset).split().train
     for seed in range(3):
         folds = [Split(dataset, *part) for part in assign_folds(rows, 5, seed).parts()]
-        yield [answer for fold in folds for answer in hold_out("fast", entry, fold, 0).answers]
+        yield [answer for fold in folds for answer in answers_on(fold, entry)]
 
 
 def unbalanced(split):
@@ -63,8 +67,7 @@ def macro_f1_by_regime(settings):
     }
     entry = REGISTRY.model("fast").with_settings(settings)
     runs = {
-        regime: [hold_out("fast", entry, split, 0).answers for split in splits]
-        for regime, splits in regimes.items()
+        regime: [answers_on(split, entry) for split in splits] for regime, splits in regimes.items()
     }
     runs["HINT3"] = [answers for name in HINT3 for answers in cross_validated(name, entry)]
     return {regime: fmean(score(each)["macro_f1"] for each in runs[regime]) for regime in runs}

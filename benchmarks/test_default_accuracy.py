@@ -5,13 +5,12 @@ from pathlib import Path
 
 import pytest
 
+import intentbench
 from intentbench.metrics.scores import score
-from intentbench.metrics.summary import summarise
 from intentbench.plugin.cases import target_case
 from intentbench.plugin.work import Work
 from intentbench.registry.loading import bundled_registry
-from intentbench.results.evaluation import evaluate, hold_out
-from intentbench.splits.loading import Data
+from intentbench.results.experiment import Experiment
 from intentbench.tables.cells import PrintedTable
 
 REGISTRY = bundled_registry()
@@ -41,7 +40,7 @@ NLI_FSL = {
 def test_cells_ahead_of_nli_fsl(name, model, bench):
     ahead = 0
     for split, printed in NLI_FSL.items():
-        ours = 100 * summarise(evaluate(Data(REGISTRY, split), model)).metrics["macro_f1"]
+        ours = 100 * intentbench.run(split, model)[0].metrics["macro_f1"]
         print(f"{split}: {ours:.2f} against {printed}")
         ahead += ours > printed
 
@@ -61,17 +60,15 @@ def test_cells_ahead_of_nli_fsl(name, model, bench):
     ],
 )
 def test_a_threshold_chosen_on_validation_rows(name, metric, bench):
-    data = Data(REGISTRY, "clinc150")
-    split = data.split()
-    held = hold_out(
-        "fast", REGISTRY.model("fast"), replace(split, test=split.validation), 0
-    ).answers
+    split = intentbench.load_split("clinc150")
+    validated = Experiment(replace(split, test=split.validation), "fast", REGISTRY.model("fast"))
+    held = validated.run().trials[0].answers
     least = score(held)["accuracy"] - ACCURACY_TO_SPEND
     thresholds = [hundredths / 100 for hundredths in range(100)]
     threshold = max(each for each in thresholds if score(held, each)["in_scope_accuracy"] >= least)
 
     print(f"Threshold: {threshold}")
-    bench.target(name, summarise(evaluate(data, "fast", threshold=threshold)).metrics[metric])
+    bench.target(name, intentbench.run("clinc150", "fast", threshold=threshold)[0].metrics[metric])
 
 
 @pytest.mark.parametrize("name", [target_case(REGISTRY, "fast-multilingual-russian")])
@@ -79,6 +76,6 @@ def test_a_russian_bot_with_five_examples_of_twenty_intents(name, bench):
     if not RUSSIAN_BOT.is_file():
         pytest.skip("the samples in ../shared are absent")
 
-    evaluation = evaluate(Data(REGISTRY, RUSSIAN_BOT), "fast-multilingual", seeds=5)
+    [summary] = intentbench.run(RUSSIAN_BOT, "fast-multilingual", seeds=5)
 
-    bench.target(name, summarise(evaluation).metrics["accuracy"])
+    bench.target(name, summary.metrics["accuracy"])

@@ -8,8 +8,7 @@ from intentbench.data.downloads import fetch
 from intentbench.metrics.scores import SWEEP, score
 from intentbench.plugin.cases import case_marks
 from intentbench.registry.loading import bundled_registry
-from intentbench.results.evaluation import evaluate
-from intentbench.splits.loading import Data
+from intentbench.results.experiment import Experiment
 
 REGISTRY = bundled_registry()
 THEIR_NAMES = {"in_scope_accuracy": "Inscope Accuracy", "oos_recall": "OOS Recall", "mcc": "MCC"}
@@ -27,7 +26,7 @@ pytestmark = case_marks()
     ],
 )
 def test_threshold_sweep(model, split, predictions):
-    [trial] = evaluate(Data(REGISTRY, split), model).trials
+    [trial] = Experiment.named(REGISTRY, split, model).run().trials
     published = fetch(REGISTRY.repositories["hint3"], predictions.replace("preds/", "results/"))
     sweep = list(csv.DictReader(published.read_text(encoding="utf-8").splitlines()))
 

@@ -10,7 +10,7 @@ from intentbench.metrics.statistics import welch_p_value
 from intentbench.plugin.cases import case_marks
 from intentbench.plugin.work import Work
 from intentbench.registry.loading import bundled_registry
-from intentbench.results.recorded_runs import recorded_trials
+from intentbench.results.recorded_runs import Recordings
 from intentbench.support.files import bundled
 from intentbench.tables.cells import PrintedTable, training_tier
 from intentbench.tables.judging import FEW_SHOT_TOLERANCE, beats_chance, train_and_record
@@ -81,7 +81,7 @@ def test_growing_label_space(model, split, train, bench):
 
 @pytest.mark.parametrize(("model", "split"), list(recorded_steps()))
 def test_recorded_step(model, split, bench):
-    trials = recorded_trials(model, REGISTRY.model(model), REGISTRY.split_name(split))
+    trials = Recordings(REGISTRY, model, REGISTRY.split_name(split)).trials()
 
     assert trials, f"The settings of {model} have changed. Record it again."
     conclude_step(bench, model, split, trials)

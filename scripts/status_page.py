@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import intentbench
 from intentbench.metrics.scores import score
 from intentbench.registry.papers import TRAINING_MINUTES, System
-from intentbench.results.recorded_runs import recorded_trials
+from intentbench.results.recorded_runs import Recordings
 from intentbench.tables.cells import PrintedTable
 from intentbench.tables.judging import judge_cell
 from intentbench.tables.rendering import TableFormat, render
@@ -100,7 +100,7 @@ def notes(table, cells):
 def growing_label_space(registry):
     def figure(model, novel):
         split = registry.split_name(f"clinc150/kumar-5-shot-novel-{novel}/fsid")
-        trials = recorded_trials(model, registry.model(model), split)
+        trials = Recordings(registry, model, split).trials()
         scores = [100 * score(trial.answers, 0.0)["macro_f1"] for trial in trials]
         return f"{fmean(scores):.1f}" if scores else "not-run"
 

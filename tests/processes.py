@@ -16,6 +16,7 @@ import pytest
 MODELS = """
 [models.probe]
 class = "probe:Probe"
+cache = true
 rows_per_minute = 315
 [models.gpu-probe]
 base = "probe"

@@ -3,12 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
+from intentbench.data.outputs import Output
 from intentbench.errors import InputError, suggest
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.gates import Sensitivity, baseline_name
 from intentbench.registry.loading import load_registry
 from intentbench.results.evaluation import Evaluation
+from intentbench.results.inputs import split_inputs
 from intentbench.results.saved import load_run
 from intentbench.splits.loading import Data
 from intentbench.verdicts.comparison import Comparison, compare_runs
@@ -45,7 +47,8 @@ def run_gate(bot: Bot, *, update: bool = False) -> GateVerdict:
     verdict = judge(bot, replies)
     if not update:
         return verdict
-    bot.snapshot(replies).write(bot.gate.path(baseline_name(bot.name)))
+    output = Output(bot.gate.path(baseline_name(bot.name)), reads=split_inputs(bot.split))
+    output.write_text(bot.snapshot(replies).text())
     return verdict.after_update()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from os.path import realpath
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +11,8 @@ from pydantic import JsonValue
 
 from intentbench.api import runs
 from intentbench.api.gates import open_gate, run_gate
-from intentbench.api.thresholds import check_budget, recommend_threshold
+from intentbench.api.thresholds import advise_apart, check_budget, recommend_threshold
+from intentbench.data.threshold import check_threshold
 from intentbench.errors import InputError, IntentbenchError, UnavailableError, suggest
 from intentbench.metrics.summary import Summary
 from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG, Advice, advise
@@ -22,14 +24,12 @@ from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
 from intentbench.report.bot import Audit, Examination, bot_section
 from intentbench.report.curves import learning_curve
 from intentbench.report.leaderboard import Curve, leaderboard_section
-from intentbench.report.page import Section, check_destination, export_all, write_page
+from intentbench.report.page import Section, export_all, page_output, page_text
 from intentbench.report.papers import papers_section
-from intentbench.results.evaluation import check_threshold, cross_validate
-from intentbench.splits.folds import assign_folds
 from intentbench.splits.split import Split
 from intentbench.verdicts.audit.auditing import audit_split
 from intentbench.verdicts.audit.findings import Kind
-from intentbench.verdicts.gate.bot import SEED, Bot
+from intentbench.verdicts.gate.bot import Bot
 from intentbench.verdicts.gate.judging import GateVerdict
 
 SKIPPABLE = ("audit", "curves", "papers")
@@ -76,13 +76,14 @@ def write_report(
     check_threshold(threshold)
     registry = registry or load_registry()
     names = list(dict.fromkeys([models] if isinstance(models, str) else models))
-    for name in names:
-        ModelHandle(name, registry.model(name).with_settings(settings or {}))
+    handles = [ModelHandle(n, registry.model(n).with_settings(settings or {})) for n in names]
     asked = _Subject(runs.DEFAULT_DATA, test, folds, threshold, options or ReadOptions())
     subjects = _subjects([data] if isinstance(data, str | Path) else data, asked, registry)
     # Bad data is reported before any model trains.
-    splits = [each.split(registry) for each in subjects]
-    check_destination(Path(out))
+    sources = [runs.open_data(each.data, each.test, each.options, registry) for each in subjects]
+    splits = [source.split() for source in sources]
+    reads = [path for source in sources for path in runs.inputs_of(source, handles)]
+    page = page_output(out, reads=reads)
 
     study = _Study(registry, max_wrong, settings or {}, skip)
     bots, leaderboards, verdicts, n_leaked = [], [], [], {}
@@ -93,13 +94,13 @@ def write_report(
             verdicts.append(run_gate(subject.bot))
             examination = study.examine_gate(subject.bot, verdicts[-1])
         else:
-            examination = study.examine_run(summaries[0], split, subject.options)
+            examination = study.examine_run(summaries[0], split)
         bots.append(bot_section(f"bot-{number}", examination))
         curves = {each.model: study.curve(each, split) for each in summaries}
         leaderboards.append(leaderboard_section(f"models-{number}", summaries, curves))
     sections = [*bots, *leaderboards, *([] if "papers" in skip else [papers_section(registry)])]
-    write_page(sections, Path(out))
-    exported = [] if figures is None else export_all(sections, Path(figures))
+    page.write_text(page_text(sections))
+    exported = [] if figures is None else export_all(sections, Path(figures), reads=reads)
     return Report(Path(out), exported, verdicts, n_leaked)
 
 
@@ -125,11 +126,6 @@ class _Subject:
     threshold: float | None
     options: ReadOptions
     bot: Bot | None = None
-
-    def split(self, registry: Registry) -> Split:
-        if self.bot:
-            return self.bot.split
-        return runs.load_split(self.data, test=self.test, options=self.options, registry=registry)
 
 
 def _subjects(data: Sequence[str | Path], asked: _Subject, registry: Registry) -> list[_Subject]:
@@ -178,12 +174,8 @@ class _Study:
             registry=self.registry,
         )
 
-    def examine_run(self, run: Summary, split: Split, options: ReadOptions) -> Examination:
-        def recommend() -> Advice:
-            return recommend_threshold(
-                run, self.max_wrong, settings=self.settings, options=options, registry=self.registry
-            )
-
+    def examine_run(self, run: Summary, split: Split) -> Examination:
+        recommend = partial(recommend_threshold, run, self.max_wrong)
         advice = recommend() if run.folds else _extra(run.model, self._entry(run), recommend)
         answers, audit = run.evaluation.trials[0].answers, self._audit(split)
         return Examination(
@@ -203,9 +195,7 @@ class _Study:
         def recommend() -> Advice:
             if bot.folds:
                 return advise(answers, self.max_wrong, "out-of-fold")
-            folds = assign_folds(bot.split.train)
-            held_out = cross_validate(model, bot.model, verdict.data, folds, SEED).answers
-            return advise(held_out, self.max_wrong, "out-of-fold", answers)
+            return advise_apart(model, bot.model, bot.split, answers, self.max_wrong)
 
         advice = recommend() if bot.folds else _extra(model, bot.model, recommend)
         audit = self._audit(bot.split)

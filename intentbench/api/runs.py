@@ -6,20 +6,24 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from intentbench.data.formats.predictions import read_predictions
+from intentbench.data.outputs import Output
+from intentbench.data.threshold import check_threshold
+from intentbench.errors import InputError
 from intentbench.metrics import scores
 from intentbench.metrics.summary import Summary, summarise
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
-from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
-from intentbench.results.dispatch import expect, on_cluster
-from intentbench.results.evaluation import check_threshold, evaluate, jobs_of
-from intentbench.results.jobs import Job
-from intentbench.results.planning import PlannedTraining, plan_jobs
-from intentbench.results.saved import save_run
+from intentbench.registry.models import DEFAULT_MODEL
+from intentbench.results.dispatch import on_cluster
+from intentbench.results.experiment import Experiment, run_all
+from intentbench.results.inputs import data_inputs, model_inputs
+from intentbench.results.planning import PlannedTraining, plan_tasks
+from intentbench.results.saved import SavedRun
 from intentbench.splits.loading import Data
 from intentbench.splits.split import Split
+from intentbench.support.cache import reusing
 
 DEFAULT_DATA = "example"
 
@@ -48,7 +52,7 @@ def load_split(
 
 
 def run(
-    data: str | Path = DEFAULT_DATA,
+    data: str | Path | None = None,
     models: str | Sequence[str] = DEFAULT_MODEL,
     *,
     test: str | Path | None = None,
@@ -58,29 +62,30 @@ def run(
     settings: dict[str, JsonValue] | None = None,
     save: str | Path | None = None,
     cluster: str | None = None,
+    cache: bool = True,
     options: ReadOptions | None = None,
     registry: Registry | None = None,
 ) -> list[Summary]:
     """Train and score each model. Data with no test set is cross-validated.
 
+    With no `data`, it is the bundled example, or nothing for a running bot that is given a `test`.
     `settings` override those of every model. `save` is a file for a later comparison.
-    `cluster` is the address of a Dask scheduler, or `local`.
+    `cluster` is the address of a Dask scheduler, or `local`. `cache=False` reuses no result.
     """
-    source = open_data(data, test, options, registry)
-    entries = _entries(source.registry, models, settings)
-    with on_cluster(cluster):
-        expect(_jobs(source, entries, seeds, folds))
-        evaluations = [
-            evaluate(source, name, entry=entry, seeds=seeds, folds=folds, threshold=threshold)
-            for name, entry in entries.items()
-        ]
-    if save is not None:
-        save_run(evaluations, Path(save))
-    return [summarise(evaluation, source) for evaluation in evaluations]
+    registry = registry or load_registry()
+    handles = _handles(registry, models, settings)
+    source = _open_for(handles, data, test, options, registry)
+    experiments = [Experiment(source, e.name, e.entry, seeds, folds, threshold) for e in handles]
+    output = None if save is None else Output(save, reads=inputs_of(source, handles))
+    with reusing(cache), on_cluster(cluster):
+        evaluations = run_all(experiments)
+    if output:
+        output.write_text(SavedRun.of(evaluations).text())
+    return [summarise(evaluation) for evaluation in evaluations]
 
 
 def plan(
-    data: str | Path = DEFAULT_DATA,
+    data: str | Path | None = None,
     models: str | Sequence[str] = DEFAULT_MODEL,
     *,
     test: str | Path | None = None,
@@ -91,8 +96,11 @@ def plan(
     registry: Registry | None = None,
 ) -> list[PlannedTraining]:
     """What `run` would train, what it would find cached, and how long it would take."""
-    source = open_data(data, test, options, registry)
-    return plan_jobs(_jobs(source, _entries(source.registry, models, settings), seeds, folds))
+    registry = registry or load_registry()
+    handles = _handles(registry, models, settings)
+    source = _open_for(handles, data, test, options, registry)
+    experiments = (Experiment(source, each.name, each.entry, seeds, folds) for each in handles)
+    return plan_tasks(task for each in experiments for task in each.tasks)
 
 
 def score(
@@ -103,19 +111,39 @@ def score(
     return scores.score(read_predictions(Path(predictions), options or ReadOptions()), threshold)
 
 
-def _entries(
+def inputs_of(data: Data, models: Sequence[ModelHandle]) -> Iterator[Path]:
+    yield from data_inputs(data)
+    for handle in models:
+        yield from model_inputs(handle)
+
+
+def _handles(
     registry: Registry, models: str | Sequence[str], settings: dict[str, JsonValue] | None
-) -> dict[str, ModelEntry]:
+) -> list[ModelHandle]:
     """A wrong setting or a missing extra is reported here, before any model trains."""
-    names = [models] if isinstance(models, str) else models
-    entries = {name: registry.model(name).with_settings(settings or {}) for name in names}
-    for name, entry in entries.items():
-        ModelHandle(name, entry)
-    return entries
+    names = dict.fromkeys([models] if isinstance(models, str) else models)
+    return [ModelHandle(name, registry.model(name).with_settings(settings or {})) for name in names]
 
 
-def _jobs(
-    data: Data, entries: dict[str, ModelEntry], seeds: int, folds: int | None
-) -> Iterator[Job]:
-    for name, entry in entries.items():
-        yield from jobs_of(data, name, entry, seeds, folds)
+def _open_for(
+    models: Sequence[ModelHandle],
+    data: str | Path | None,
+    test: str | Path | None,
+    options: ReadOptions | None,
+    registry: Registry,
+) -> Data:
+    """With no `data`, the example stands in only for a test set of its own intents."""
+    example = open_data(DEFAULT_DATA if data is None else data, test, options, registry)
+    if data is not None or test is None:
+        return example
+    untrained = Data(registry, None, Path(test), options or ReadOptions())
+    learners = [each for each in models if each.learns]
+    tested = {row.intent for row in untrained.split().test} - {None}
+    if learners and tested <= set(open_data(DEFAULT_DATA).split().intents):
+        return example
+    if ours := [each.name for each in learners if each.entry.is_bundled]:
+        raise InputError(
+            f'The model "{ours[0]}" needs training data, and only the test set was given. '
+            f"Name both, as in: intentbench run DATA --test {test}"
+        )
+    return untrained

@@ -7,6 +7,8 @@ from pathlib import Path
 import tomlkit
 
 from intentbench.api.gates import open_gate, run_gate
+from intentbench.data.outputs import Output
+from intentbench.data.threshold import check_threshold
 from intentbench.errors import InputError, IntentbenchError
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.gates import DEFAULT_GATE, Gate, Sensitivity, baseline_name
@@ -18,8 +20,7 @@ from intentbench.registry.loading import (
 )
 from intentbench.registry.models import DEFAULT_MODEL
 from intentbench.registry.references import check_gate_name
-from intentbench.results.evaluation import check_threshold
-from intentbench.support.files import write_text
+from intentbench.results.inputs import split_inputs
 from intentbench.verdicts.gate.bot import Bot
 from intentbench.verdicts.gate.judging import GateVerdict
 
@@ -62,12 +63,6 @@ def init(
     check_threshold(threshold)
     project, baseline = Path(folder, PROJECT_FILE), Path(folder, baseline_name(name))
     registry = load_registry(project) if project.exists() else bundled_registry()
-    if name in registry.gates or baseline.exists():
-        raise InputError(
-            f'{project if name in registry.gates else baseline}: the gate "{name}" is already '
-            "here, so nothing was written. Renew its baseline with `pytest -m benchmark "
-            "--ib-update`, or add another gate with --name."
-        )
     given = {
         "data": _seen_from(project, data),
         "test": None if test is None else _seen_from(project, test),
@@ -77,13 +72,28 @@ def init(
     fields = {field: value for field, value in given.items() if value is not None}
     fields |= (options or ReadOptions()).model_dump(mode="json", exclude_defaults=True)
     entry = Gate.model_validate(fields, context=project)
+    is_listed = name in registry.gates
+    if is_listed and (baseline.exists() or registry.gates[name].model_dump() != entry.model_dump()):
+        raise InputError(
+            f'{project}: the gate "{name}" is already here, so nothing was written. Renew its '
+            "baseline with `pytest -m benchmark --ib-update`, or add another gate with --name."
+        )
     bot = open_gate(name, replace(registry, gates={name: entry}))
-    text = _with_gate(project, bot, fields)
+    if is_listed:
+        return run_gate(bot, update=True)
+    # An `init` that was killed leaves a baseline of these very rows, and no gate.
+    if bot.baseline and not run_gate(bot).passed:
+        raise InputError(
+            f"{baseline}: is another gate's baseline, and this data does not pass it, so nothing "
+            "was written. Remove the file, or choose another name with --name."
+        )
+    text, output = _with_gate(project, bot, fields), Output(project, reads=split_inputs(bot.split))
     verdict = run_gate(bot, update=True)
     try:
-        write_text(project.resolve(), text)
+        output.write_text(text)
     except IntentbenchError:
-        baseline.unlink()
+        if not bot.baseline:
+            baseline.unlink()
         raise
     return verdict
 

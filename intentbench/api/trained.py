@@ -5,15 +5,15 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from intentbench.api.runs import open_data
+from intentbench.api.runs import inputs_of, open_data
+from intentbench.data.threshold import answer_at, check_threshold
 from intentbench.models.handle import ModelHandle
 from intentbench.models.protocol import Prediction
-from intentbench.models.saving import check_can_save, load_trained, save_trained
+from intentbench.models.saving import load_trained, model_folder, save_trained
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
 from intentbench.registry.models import DEFAULT_MODEL
-from intentbench.results.evaluation import check_threshold
 
 
 def train(
@@ -29,9 +29,9 @@ def train(
     """Train on all of the training part, and keep the model as plain files in the folder `out`."""
     source = open_data(data, None, options, registry)
     handle = ModelHandle(model, source.registry.model(model).with_settings(settings or {}))
-    check_can_save(handle, Path(out))
+    folder = model_folder(handle, Path(out), reads=inputs_of(source, [handle]))
     handle.fit(source.split(seed), seed)
-    save_trained(handle, Path(out))
+    save_trained(handle, folder)
     return handle
 
 
@@ -46,6 +46,4 @@ def predict(
     """An answer with less confidence than `threshold` is out of scope."""
     check_threshold(threshold)
     predictions = load_model(folder).predict([texts] if isinstance(texts, str) else texts)
-    return [
-        each._replace(intent=None) if each.confidence < threshold else each for each in predictions
-    ]
+    return [each._replace(intent=answer_at(*each, threshold)) for each in predictions]

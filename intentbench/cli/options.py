@@ -32,6 +32,9 @@ Cluster = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help='Train on a Dask scheduler\'s workers, or "local" ones.'),
 ]
+NoCache = Annotated[
+    bool, typer.Option("--no-cache", help="Train and ask afresh, and keep no result.")
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Override a model's setting."),

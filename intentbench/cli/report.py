@@ -38,6 +38,7 @@ def report(
         Path | None, typer.Option(metavar="DIR", help="Also write each figure as SVG, PNG and PDF.")
     ] = None,
     cluster: flags.Cluster = None,
+    no_cache: flags.NoCache = False,
     as_json: flags.Json = False,
 ) -> None:
     """Write one self-contained HTML page on the bot, the models and the papers.
@@ -47,8 +48,9 @@ def report(
     from intentbench.api.reports import write_report
     from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
     from intentbench.results.dispatch import on_cluster
+    from intentbench.support.cache import reusing
 
-    with on_cluster(cluster):
+    with reusing(not no_cache), on_cluster(cluster):
         written = write_report(
             data or (),
             models or (),

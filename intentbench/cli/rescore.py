@@ -35,9 +35,9 @@ def score(
     Example: intentbench score predictions.csv --threshold 0.3
     """
     from intentbench.data.formats.predictions import read_predictions
+    from intentbench.data.threshold import check_threshold
     from intentbench.metrics import scores
     from intentbench.metrics.coverage import Coverage
-    from intentbench.results.evaluation import check_threshold
     from intentbench.splits.idle_options import warn_of_idle_options
     from intentbench.tables.rendering import render
     from intentbench.tables.wrapping import wrapped

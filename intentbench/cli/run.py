@@ -29,7 +29,12 @@ if TYPE_CHECKING:
 @flags.reads_files
 def run(
     options: Any,
-    data: flags.DataArgument = "example",
+    data: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[DATA]", help="A split's name, or a file, folder or zip; else the example."
+        ),
+    ] = None,
     test: flags.Test = None,
     models: flags.Models = None,
     seeds: flags.Seeds = 1,
@@ -42,6 +47,7 @@ def run(
         typer.Option(help="Recommend a threshold for this share of wrong answers, such as 0.05."),
     ] = None,
     cluster: flags.Cluster = None,
+    no_cache: flags.NoCache = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List what would be trained, and train nothing.")
     ] = False,
@@ -56,6 +62,7 @@ def run(
     from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
     from intentbench.registry.models import DEFAULT_MODEL
     from intentbench.results.dispatch import on_cluster
+    from intentbench.support.cache import reusing
     from intentbench.tables.breakdown import seeds_text
 
     thresholds.check_budget(max_wrong)
@@ -72,14 +79,15 @@ def run(
             cluster=cluster,
             all=everything and not as_json,
         )
-        _print_plan(runs.plan(data, models or DEFAULT_MODEL, **what), as_json=as_json)
+        with reusing(not no_cache):
+            _print_plan(runs.plan(data, models or DEFAULT_MODEL, **what), as_json=as_json)
         return
     budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
-    with on_cluster(cluster):
+    with reusing(not no_cache), on_cluster(cluster):
         summaries = runs.run(data, models or DEFAULT_MODEL, threshold=threshold, save=save, **what)
         # With a test set, advice costs more training, so it is given only on request.
         advice = [
-            thresholds.recommend_threshold(each, budget, settings=overrides, options=options)
+            thresholds.recommend_threshold(each, budget)
             if each.folds or max_wrong is not None
             else None
             for each in summaries
@@ -93,7 +101,7 @@ def run(
         return
     say(_comparison(summaries))
     if not test and not folds:
-        for line in _published(data):
+        for line in _published(summaries[0].data):
             say(line)
     for section in _breakdown(summaries, advice, everything=everything):
         say(f"\n{section}")

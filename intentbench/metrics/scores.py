@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intentbench.data.rows import Answer
+from intentbench.data.threshold import clears
 
 Scores = dict[str, float | None]
 
@@ -102,7 +103,7 @@ class _Sheet:
         return float(np.abs(gaps).sum() / confidence.size)
 
     def _answered(self, threshold: float) -> NDArray[np.int64]:
-        return np.where(self.confidence < threshold, OUT_OF_SCOPE, self.guess)
+        return np.where(clears(self.confidence, threshold), self.guess, OUT_OF_SCOPE)
 
     def _counts(self, labels: NDArray[np.int64]) -> NDArray[np.float64]:
         return np.bincount(labels, minlength=self.labels).astype(float)

@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from intentbench.data.threshold import clears
 from intentbench.errors import DataWarning
 from intentbench.metrics.confusion import Confusion, confusions
 from intentbench.metrics.coverage import Coverage
@@ -14,7 +15,6 @@ from intentbench.metrics.intervals import intervals
 from intentbench.metrics.scores import Scores, score
 from intentbench.metrics.statistics import Interval, spread
 from intentbench.results.evaluation import Evaluation
-from intentbench.splits.loading import Data
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,9 @@ class Summary:
     def seeds_change_nothing(self) -> bool:
         """Whether several seeds trained on the same rows, and gave the same answers."""
         answers = {
-            tuple((each.predicted, each.confidence < self.threshold) for each in trial.answers)
+            tuple(
+                (each.predicted, clears(each.confidence, self.threshold)) for each in trial.answers
+            )
             for trial in self.evaluation.trials
         }
         return self.seeds > 1 and self.redrawn is False and len(answers) == 1
@@ -64,19 +66,17 @@ class Summary:
         return confusions(self.evaluation.trials[0].answers)
 
 
-def summarise(evaluation: Evaluation, data: Data | None = None) -> Summary:
-    """Given the `data` that was evaluated, it warns of leaked rows and of unknown predictions.
-
-    That is done here, after any cache, so that a cached run warns as a fresh one does.
-    """
+def summarise(evaluation: Evaluation) -> Summary:
+    """It warns of leaked rows and unknown predictions here, so that a cached run warns too."""
     trials, cross_validated = evaluation.trials, evaluation.folds is not None
-    split = data.split(trials[0].seed) if data else None
+    split = trials[0].split
     coverage = Coverage.of_answers(trials[0].answers, split, cross_validated=cross_validated)
     for warning in coverage.warnings(evaluation.model):
         warnings.warn(f"{evaluation.data}: {warning}", DataWarning, stacklevel=2)
     redrawn = None
-    if data and len(trials) > 1:
-        redrawn = cross_validated or any(data.is_redrawn(trial.seed) for trial in trials[1:])
+    if split and len(trials) > 1:
+        draws = {frozenset(trial.split.train) for trial in trials if trial.split}
+        redrawn = cross_validated or len(draws) > 1
     scores = [score(trial.answers, evaluation.threshold) for trial in trials]
     by_metric = {
         metric: [figure for each in scores if (figure := each[metric]) is not None]

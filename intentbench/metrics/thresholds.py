@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from intentbench.data.rows import Answer
+from intentbench.data.threshold import clears
 
 DEFAULT_MAX_WRONG = 0.05
 THRESHOLDS = tuple(hundredths / 100 for hundredths in range(101))
@@ -49,7 +50,7 @@ def trade_offs(
     in_scope = np.array([each.row.intent is not None for each in answers], dtype=bool)
     curve = []
     for threshold in thresholds:
-        answered = confidence >= threshold
+        answered = clears(confidence, threshold)
         wrong = float(mistaken[answered].mean()) if answered.any() else None
         unanswered = float((~answered[in_scope]).mean()) if in_scope.any() else 0.0
         curve.append(

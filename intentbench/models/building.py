@@ -27,7 +27,7 @@ def build_model(name: str, entry: ModelEntry) -> IntentModel:
 def import_class(name: str, entry: ModelEntry) -> Any:
     folder = str(entry.folder.resolve())
     # A project's own classes lie beside its intentbench.toml.
-    if not entry.import_path.startswith("intentbench.") and folder not in sys.path:
+    if not entry.is_bundled and folder not in sys.path:
         sys.path.append(folder)
     try:
         return pkgutil.resolve_name(entry.import_path)

@@ -5,11 +5,12 @@ import math
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from types import FunctionType
 from typing import Any
 
 from intentbench.data.rows import by_intent, canonical_order
 from intentbench.errors import InputError, IntentbenchError, MissingExtraError, ModelError
-from intentbench.models.building import build_model
+from intentbench.models.building import build_model, import_class
 from intentbench.models.protocol import Context, Prediction
 from intentbench.registry.models import ModelEntry
 from intentbench.splits.split import Split
@@ -37,8 +38,19 @@ class ModelHandle:
         return bool(getattr(self.model, "metered", False))
 
     @property
+    def learns(self) -> bool:
+        """Whether it needs training rows, as a running bot does not."""
+        return bool(getattr(self.model, "learns", True))
+
+    @property
     def module(self) -> str:
         return type(self.model).__module__
+
+    @property
+    def origins(self) -> list[type | FunctionType]:
+        """The model's class, and the function that the entry names in its place, if it does."""
+        named = import_class(self.name, self.entry)
+        return [type(self.model), *([named] if isinstance(named, FunctionType) else [])]
 
     def fit(self, split: Split, seed: int) -> None:
         """Train on the split's training part, in an order that is free of the files' order."""
@@ -46,7 +58,8 @@ class ModelHandle:
         if split.candidates and not _accepts(self.model.predict, "candidates"):
             rows = [row for row in rows if row.intent in split.candidates]
         groups = by_intent(rows)
-        if len(groups) < 2:
+        # Only a user's own class can tell whether it does without training rows.
+        if len(groups) < 2 and (split.train or (self.learns and self.entry.is_bundled)):
             found = f'only the intent "{next(iter(groups))}"' if groups else "no intent"
             raise InputError(
                 f"{split.name}: has {found} to train on, and a model needs at least two. "
@@ -87,6 +100,7 @@ class ModelHandle:
             supports={intent: [row.text for row in rows] for intent, rows in supports.items()},
             candidates=split.candidates if self.entry.trains_per_test else None,
             split=split.name,
+            intents=split.intents or list(by_intent(split.test)),
         )
 
     def _checked(self, intent: object, confidence: Any) -> Prediction:

@@ -12,6 +12,7 @@ may also opt in to any of these:
 - `latencies`, seconds per query, if it times its own. Otherwise it is timed on a few lone texts.
 - `fit_seconds`, if it times its own training. Otherwise all of `fit` is timed.
 - `metered = True`, if its queries cost money. It is then asked only the test set of the run.
+- `learns = False`, if it answers without training. `run --test FILE` then needs no other data.
 - `local = True`, if it must never be sent to a cluster's worker. A metered model never is.
 - `close()`, called last, even after a failure.
 - `save(folder)` and `load(folder)`, for `intentbench train` and `predict`.
@@ -41,6 +42,8 @@ class Context:
     candidates: Sequence[str] | None = None
     # The name of the split, or the path of the data.
     split: str = ""
+    # The intents' names. A bot that is scored with no training rows gets those of the test set.
+    intents: Sequence[str] = ()
 
 
 NO_CONTEXT = Context()

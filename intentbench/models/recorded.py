@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from intentbench.data.downloads import fetch
-from intentbench.data.formats.predictions import read_predictions
+from intentbench.data.formats.predictions import read_answers
 from intentbench.errors import InputError
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
 from intentbench.registry.loading import load_registry
@@ -22,6 +22,10 @@ class Recorded:
     # A replay has no latency worth timing.
     latencies = ()
     local = True
+
+    def fingerprint(self) -> dict[str, str]:
+        """Two projects may give one name to different repositories."""
+        return load_registry().repositories[self.repository].sha256
 
     def fit(
         self,
@@ -39,7 +43,7 @@ class Recorded:
             )
         path = fetch(load_registry().repositories[self.repository], self.files[training])
         self._answers: dict[str, list[Prediction]] = defaultdict(list)
-        for answer in read_predictions(path):
+        for answer in read_answers(path):
             self._answers[_spaced(answer.row.text)].append(
                 Prediction(answer.predicted, answer.confidence)
             )

@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pydantic import JsonValue
 
+from intentbench.data.outputs import OutputFolder, current_contents, files_in
 from intentbench.errors import InputError
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
@@ -26,49 +27,41 @@ class Manifest(Document):
     sha256: dict[str, str]
 
 
-def check_can_save(handle: ModelHandle, folder: Path) -> None:
-    """Refuse before the training what would fail after it."""
+def model_folder(handle: ModelHandle, folder: Path, *, reads: Iterable[Path]) -> OutputFolder:
+    """Where the model will be saved. What would fail after the training is refused before it."""
     if not hasattr(handle.model, "save"):
         raise InputError(f'Model "{handle.name}" cannot be saved. Choose another, such as "fast".')
-    if not folder.exists():
-        return
-    is_ours = folder.is_dir() and (folder / MANIFEST).is_file()
-    own = {MANIFEST, *Manifest.read(folder / MANIFEST).sha256} if is_ours else set()
-    if not folder.is_dir() or not set(_files(folder)) <= own:
+    if os.path.exists(folder) and not (folder.is_dir() and _is_spare(folder)):  # noqa: PTH110
         raise InputError(
             f"{folder}: holds something other than a trained model. Give --out a new folder."
         )
+    return OutputFolder(folder, MANIFEST, reads=reads)
 
 
-def save_trained(handle: ModelHandle, folder: Path) -> None:
-    """An earlier model in `folder` is replaced only once the new one is whole."""
-    folder = folder.resolve()
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}.") as scratch:
-            fresh = Path(scratch, "new")
-            fresh.mkdir()
-            handle.call("save", fresh)
-            Manifest(
-                model=handle.name,
-                model_class=handle.entry.import_path,
-                settings=handle.entry.settings,
-                sha256={name: _checksum(fresh / name) for name in _files(fresh)},
-            ).write(fresh / MANIFEST)
-            if folder.exists():
-                folder.rename(Path(scratch, "old"))
-            fresh.rename(folder)
-    except OSError as error:
-        raise InputError(
-            f"{folder}: cannot write ({error.strerror}). Check the path and the free disk space."
-        ) from error
+def _is_spare(folder: Path) -> bool:
+    """Whether it holds only a model's files: the last one's, or those of one that was killed."""
+    manifests = filter(Path.is_file, {folder / MANIFEST, current_contents(folder) / MANIFEST})
+    own = {name for each in manifests for name in (MANIFEST, *Manifest.read(each).sha256)}
+    return set(files_in(folder)) <= own
+
+
+def save_trained(handle: ModelHandle, folder: OutputFolder) -> None:
+    with folder.writing() as fresh:
+        handle.call("save", fresh)
+        Manifest(
+            model=handle.name,
+            model_class=handle.entry.import_path,
+            settings=handle.entry.settings,
+            sha256={name: _checksum(fresh / name) for name in files_in(fresh)},
+        ).write(fresh / MANIFEST)
 
 
 def load_trained(folder: Path, registry: Registry) -> ModelHandle:
+    folder = current_contents(folder)
     if not os.path.isfile(folder / MANIFEST):  # noqa: PTH113, Path.is_file raises on long text
         raise InputError(f"{folder}: has no {MANIFEST}. Make a model with `intentbench train`.")
     manifest = Manifest.read(folder / MANIFEST)
-    present = set(_files(folder))
+    present = set(files_in(folder))
     for name, checksum in manifest.sha256.items():
         if name not in present or _checksum(folder / name) != checksum:
             raise InputError(f"{folder / name}: is missing or damaged. Train the model again.")
@@ -83,11 +76,6 @@ def load_trained(folder: Path, registry: Registry) -> ModelHandle:
         f"{folder}: was made by {manifest.model_class}, which no model entry names. "
         "Run this beside the intentbench.toml that has its entry."
     )
-
-
-def _files(folder: Path) -> list[str]:
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return sorted(path.relative_to(folder).as_posix() for path in files)
 
 
 def _checksum(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""`--ib-cluster` and `--ib-dry-run`, which look ahead at what the cases will train."""
+"""`--ib-cluster`, `--ib-no-cache` and `--ib-dry-run`: where and whether the cases train."""
 
 import warnings
 from collections.abc import Generator, Iterable, Iterator
@@ -10,11 +10,19 @@ from intentbench.errors import DataWarning, InputError, IntentbenchError
 from intentbench.plugin.selection import CASE_MARK
 from intentbench.plugin.work import Work, distinct_work, work_of
 from intentbench.results.dispatch import expect, on_cluster
-from intentbench.results.jobs import Job
-from intentbench.results.planning import PlannedTraining, plan_jobs
+from intentbench.results.planning import PlannedTraining, plan_tasks
+from intentbench.results.tasks import Task
+from intentbench.support.cache import reusing
 from intentbench.support.progress import track
 
 _Faults = list[tuple[Work, str]]
+
+
+class NoCache:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        with reusing(False):
+            return (yield)
 
 
 class OnCluster:
@@ -29,7 +37,9 @@ class OnCluster:
             if session.items and not session.testsfailed and not session.config.option.collectonly:
                 try:
                     stack.enter_context(on_cluster(self._address))
-                    expect(_jobs(distinct_work(session.items), _Faults()))
+                    ahead = _tasks(distinct_work(session.items), _Faults())
+                    # Only the cache can hand a result on to the case that will ask for it.
+                    expect(task for task in ahead if task.is_cacheable)
                 except IntentbenchError as error:
                     pytest.exit(str(error), error.exit_status)
             return (yield)
@@ -51,7 +61,7 @@ class DryRun:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DataWarning)
             planned = _gate_trainings(session.items)
-            planned += plan_jobs(_jobs(track(work, "Planning", len(work)), faulty))
+            planned += plan_tasks(_tasks(track(work, "Planning", len(work)), faulty))
         for each, _ in faulty:
             planned += [
                 PlannedTraining(each.model, each.split, seed, "unavailable")
@@ -80,13 +90,13 @@ def _gate_trainings(items: Iterable[pytest.Item]) -> list[PlannedTraining]:
         pytest.exit(str(error), InputError.exit_status)
 
 
-def _jobs(work: Iterable[Work], faulty: _Faults) -> Iterator[Job]:
+def _tasks(work: Iterable[Work], faulty: _Faults) -> Iterator[Task]:
     """Work that cannot start goes to `faulty`. Its case will meet the error again."""
     for each in work:
         try:
-            for job in each.jobs():
-                job.handle()
-                yield job
+            for task in each.tasks():
+                task.handle()
+                yield task
         except IntentbenchError as error:
             faulty.append((each, str(error)))
 

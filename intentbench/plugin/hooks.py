@@ -45,6 +45,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="Fail, rather than skip, a case whose data, weights or account cannot be had.",
     )
+    group.addoption(
+        "--ib-no-cache", action="store_true", help="Train and ask afresh, and keep no result."
+    )
     group.addoption("--ib-update", action="store_true", help="Rewrite the gates' baselines.")
     group.addoption(
         "--ib-summary", type=Path, metavar="FILE", help="Write the gates' verdicts as Markdown."
@@ -104,7 +107,11 @@ def _asked_for(config: pytest.Config) -> Iterator[object]:
 
         yield (log := CaseLog())
         if page:
-            yield HtmlReport(config.invocation_params.dir / page, log)
+            yield HtmlReport(config, log)
+    if config.getoption("ib_no_cache"):
+        from intentbench.plugin.dispatching import NoCache
+
+        yield NoCache()
     if shard:
         from intentbench.plugin.sharding import Shard
 

@@ -53,11 +53,15 @@ class ProjectOutcomes:
         if hasattr(config, "workerinput"):
             return
         if (path := config.getoption("ib_summary")) and not config.getoption("ib_dry_run"):
-            from intentbench.support.files import write_text
+            from intentbench.data.outputs import Output
+            from intentbench.plugin.inputs import run_inputs
 
             sections = [text for _, text in sorted(self._markdown.items())] or ["No gate was run."]
             try:
-                write_text(config.invocation_params.dir / path, "\n\n".join(sections) + "\n")
+                file = config.invocation_params.dir / path
+                Output(file, reads=run_inputs(config, file)).write_text(
+                    "\n\n".join(sections) + "\n"
+                )
             except IntentbenchError as error:
                 self._problems.append(f"Error: {error}")
         if self._misconfigured or self._problems:

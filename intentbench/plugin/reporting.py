@@ -2,7 +2,6 @@
 
 from collections.abc import Generator
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -30,14 +29,15 @@ def keep_for_report(bench: "Bench", bot: "Bot", verdict: "GateVerdict") -> None:
 
 
 class HtmlReport:
-    def __init__(self, path: Path, log: CaseLog) -> None:
-        from intentbench.report.page import check_destination
+    def __init__(self, config: pytest.Config, log: CaseLog) -> None:
+        from intentbench.plugin.inputs import run_inputs
+        from intentbench.report.page import page_output
 
+        path = config.invocation_params.dir / config.getoption("ib_report")
         try:
-            check_destination(path)
+            self._page = page_output(path, reads=run_inputs(config, path))
         except InputError as error:
             raise pytest.UsageError(f"--ib-report: {error}") from None
-        self._path = path
         self._log = log
         self._gates: dict[str, dict[str, Any]] = {}
         self._outcome = ""
@@ -60,7 +60,7 @@ class HtmlReport:
             return
         try:
             self._write(stopped=exitstatus == pytest.ExitCode.INTERRUPTED)
-            self._outcome = f"Wrote {self._path}"
+            self._outcome = f"Wrote {self._page.path}"
         except IntentbenchError as error:
             self._outcome = f"Error: {error}"
             session.exitstatus = error.exit_status
@@ -71,7 +71,7 @@ class HtmlReport:
 
     def _write(self, *, stopped: bool) -> None:
         from intentbench.registry.loading import bundled_registry
-        from intentbench.report.page import Section, fill, write_page
+        from intentbench.report.page import Section, fill, page_text
         from intentbench.report.papers import papers_section
 
         # A gate's own section says why it failed.
@@ -86,4 +86,4 @@ class HtmlReport:
         registry = bundled_registry()
         if any(case.name.partition(" ")[0] in registry.tables for case in cases):
             sections.append(papers_section(registry))
-        write_page(sections, self._path)
+        self._page.write_text(page_text(sections))

@@ -75,8 +75,9 @@ class Shard:
             session.exitstatus = pytest.ExitCode.OK
         if self._log is None or hasattr(session.config, "workerinput"):
             return
+        from intentbench.data.outputs import Output
         from intentbench.results.recorded_runs import own_runs
-        from intentbench.verdicts.shards import ShardResult
+        from intentbench.verdicts.shards import ShardCase, ShardResult
         from intentbench.verdicts.verdict import Case
 
         never_run = {name: Case(name, message="It was not run.") for name in self._share["cases"]}
@@ -85,12 +86,12 @@ class Shard:
             count=self._count,
             selection=self._share["selection"],
             exit_status=int(session.exitstatus),
-            cases=list((never_run | self._log.tests).values()),
+            cases=list(map(ShardCase.of, (never_run | self._log.tests).values())),
             runs=list(own_runs()),
         )
         path = session.config.invocation_params.dir / result.file_name
         try:
-            result.write(path)
+            Output(path, reads=()).write_text(result.text())
             self._outcome = f"Wrote {path.name}, for `intentbench merge`."
         except IntentbenchError as error:
             self._outcome = f"Error: {error}"

@@ -1,7 +1,7 @@
 """What a case will train. It is declared at collection, for shards, clusters and dry runs."""
 
 import json
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
@@ -14,7 +14,7 @@ from intentbench.registry.goals import Measure
 from intentbench.registry.models import ModelEntry
 
 if TYPE_CHECKING:
-    from intentbench.results.jobs import Job
+    from intentbench.results.tasks import Task
     from intentbench.tables.cells import Cell, PrintedTable
 
 
@@ -50,11 +50,11 @@ class Work:
     def variant(self) -> str:
         return json.dumps([self.model, self.settings], sort_keys=True)
 
-    def jobs(self) -> Iterator["Job"]:
-        from intentbench.results.evaluation import jobs_of
+    def tasks(self) -> list["Task"]:
+        from intentbench.results.experiment import Experiment
         from intentbench.splits.loading import Data
 
-        return jobs_of(Data(self.registry, self.split), self.model, self.entry, self.seeds)
+        return Experiment(Data(self.registry, self.split), self.model, self.entry, self.seeds).tasks
 
     def minutes_by_training(self) -> dict[Hashable, float | None]:
         """From the registry alone, so that every machine finds the same."""

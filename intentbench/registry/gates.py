@@ -48,6 +48,10 @@ class Gate(ReadOptions, Sensitivity):
     def read_options(self) -> ReadOptions:
         return ReadOptions(**self.model_dump(include=set(ReadOptions.model_fields)))
 
+    def inputs(self, name: str) -> list[Path]:
+        """The files and folders that the gate of this name reads."""
+        return [self.path(each) for each in (self.data, self.test, baseline_name(name)) if each]
+
     def path(self, name: str) -> Path:
         """A path of the entry, kept short so that places read well."""
         path, here = (self.folder / name).absolute(), Path.cwd()

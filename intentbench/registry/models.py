@@ -1,5 +1,8 @@
 """Entries for models and their variants."""
 
+import os
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Self
 
 from pydantic import Field, JsonValue, PositiveFloat, model_validator
@@ -29,6 +32,8 @@ class ModelEntry(Entry):
     rows_per_minute: PositiveFloat | None = None
     # Whether it goes to a cluster's GPU workers, if there are any.
     gpu: bool = False
+    # Whether a result may be reused while the rows, settings and source code stay the same.
+    cache: bool | None = None
 
     @model_validator(mode="after")
     def _names_its_code(self) -> Self:
@@ -36,9 +41,26 @@ class ModelEntry(Entry):
             raise ValueError('needs "class", an import path, or "base", the name of a model.')
         return self
 
+    @property
+    def is_bundled(self) -> bool:
+        """Whether its class is one of intentbench's own."""
+        return self.import_path.startswith("intentbench.")
+
+    @property
+    def is_cacheable(self) -> bool:
+        """Nobody can tell what else a user's class reads, so its entry has to opt in."""
+        return self.is_bundled if self.cache is None else self.cache
+
+    def named_paths(self) -> list[Path]:
+        """The files and folders that its settings name, from here or from the entry's file."""
+        places = (Path(base, text) for text in _texts(self.settings) for base in ("", self.folder))
+        return list(filter(os.path.exists, dict.fromkeys(places)))
+
     def inheriting(self, base: "ModelEntry") -> "ModelEntry":
         """This variant, with what it leaves unsaid taken from `base`."""
-        inherited = INHERITED - self.model_fields_set
+        # What was promised of one class says nothing of another.
+        promised = set() if self.import_path else {"cache"}
+        inherited = (INHERITED | promised) - self.model_fields_set
         update = {name: getattr(base, name) for name in inherited}
         return self.model_copy(update=update | {"settings": base.settings | self.settings})
 
@@ -50,3 +72,11 @@ class ModelEntry(Entry):
 
     def with_settings(self, settings: dict[str, JsonValue]) -> "ModelEntry":
         return self.model_copy(update={"settings": self.settings | settings})
+
+
+def _texts(value: JsonValue) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+    elif isinstance(value, str) and value:
+        yield value

@@ -9,7 +9,8 @@ from intentbench.data.rows import Answer, canonical_order
 from intentbench.metrics.statistics import wilson_interval
 from intentbench.registry.models import ModelEntry
 from intentbench.report.charts import Point, Series, percent_point
-from intentbench.results.evaluation import hold_out
+from intentbench.results.loop import run_tasks
+from intentbench.results.tasks import Task
 from intentbench.splits.draws import draw
 from intentbench.splits.folds import assign_folds
 from intentbench.splits.split import Split
@@ -31,7 +32,8 @@ def learning_curve(model: str, entry: ModelEntry, split: Split, folds: int | Non
         with warnings.catch_warnings():
             # scikit-learn takes one example per class for a mistake.
             warnings.filterwarnings("ignore", "The number of unique classes")
-            answers = [a for each in drawn for a in hold_out(model, entry, each, SEED).answers]
+            tasks = [Task(model, entry, each, SEED, timed=False) for each in drawn]
+            answers = [a for trial in run_tasks(tasks, "Training") for a in trial.answers]
         points += _accuracy(_examples_per_intent(drawn), answers)
     in_scope = sum(row.intent is not None for each in splits for row in each.test)
     return Series(model, points, rows=in_scope)

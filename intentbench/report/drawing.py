@@ -18,8 +18,8 @@ from matplotlib.axis import Axis as DrawnAxis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from intentbench.data.outputs import Output
 from intentbench.report.charts import Axis, Chart, Series
-from intentbench.support.files import replacing
 from intentbench.tables.rendering import terminal_safe
 from intentbench.tables.wrapping import clipped
 
@@ -52,13 +52,13 @@ def inline_svg(chart: Chart) -> str:
     return re.sub(r'\n\s*<g id="[^"]*"', "<g", svg)
 
 
-def export(chart: Chart, path: Path) -> None:
+def export(chart: Chart, output: Output) -> None:
     """The file's suffix gives its format."""
-    with _styled({}), replacing(path) as scratch:
+    with _styled({}), output.writing() as scratch:
         figure = _draw(chart)
         figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.08)
         figure.suptitle(textwrap.fill(terminal_safe(chart.title), TITLE_CHARACTERS))
-        figure.savefig(scratch)
+        figure.savefig(scratch, format=output.path.suffix.removeprefix("."))
 
 
 @contextmanager

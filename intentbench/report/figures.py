@@ -13,7 +13,7 @@ from intentbench.registry.base import Entry, Names
 from intentbench.registry.papers import TRAINING_MINUTES, Column
 from intentbench.report.charts import Axis, Chart, Point, Series, percent_point
 from intentbench.results.evaluation import Trial
-from intentbench.results.recorded_runs import recorded_trials
+from intentbench.results.recorded_runs import Recordings
 from intentbench.tables.cells import Cell, PrintedTable
 from intentbench.tables.judging import JudgedCell, trials_of
 
@@ -133,11 +133,13 @@ class _Redrawing:
         return novel, Axis(self.figure.label), series
 
     def _growth(self, model: str, cell: Cell) -> list[Point]:
-        entry, split = self.table.registry.model(model), self.table.split(cell)
+        split = self.table.split(cell)
         points: list[Point] = []
         for count in self.figure.steps:
             step = split._replace(train=f"{split.train}-novel-{count}")
-            points += _mean(count, recorded_trials(model, entry, step), cell.metric)
+            points += _mean(
+                count, Recordings(self.table.registry, model, step).trials(), cell.metric
+            )
         return points
 
     def _cells(self, metric: str | None = None) -> list[Cell]:

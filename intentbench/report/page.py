@@ -2,23 +2,22 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from intentbench.data.outputs import Output
 from intentbench.errors import InputError
 from intentbench.metrics.confusion import shown
 from intentbench.report.charts import Chart
 from intentbench.report.drawing import export, inline_svg
-from intentbench.support.files import write_text
 from intentbench.support.progress import track
 from intentbench.tables.rendering import terminal_safe
 from intentbench.tables.wrapping import clipped
@@ -60,11 +59,11 @@ def fill(template: str, anchor: str, title: str, subject: str = "", **values: ob
     return Section(anchor, title, subject, html, contents, charts)
 
 
-def write_page(sections: Sequence[Section], path: Path) -> None:
+def page_text(sections: Sequence[Section]) -> str:
     style, script = (
         (FOLDER / "assets" / name).read_text(encoding="utf-8") for name in ("page.css", "page.js")
     )
-    page = _render(
+    return _render(
         "page.html",
         sections=sections,
         style=style,
@@ -73,10 +72,9 @@ def write_page(sections: Sequence[Section], path: Path) -> None:
         version=version("intentbench"),
         now=datetime.now(UTC),
     )
-    write_text(path, page)
 
 
-def export_all(sections: Sequence[Section], folder: Path) -> list[Path]:
+def export_all(sections: Sequence[Section], folder: Path, *, reads: Sequence[Path]) -> list[Path]:
     """Every chart that the sections drew, in every format."""
     files = {
         folder / f"{chart.name}.{suffix}": chart
@@ -85,20 +83,17 @@ def export_all(sections: Sequence[Section], folder: Path) -> list[Path]:
         for suffix in FIGURE_FORMATS
     }
     for path, chart in track(files.items(), "Exporting figures", len(files)):
-        export(chart, path)
+        export(chart, Output(path, reads=reads))
     return list(files)
 
 
-def check_destination(path: Path) -> None:
-    """Before the work, so that a slip costs neither a long run nor somebody's data."""
-    try:
-        is_spare = path.is_file() and (path.suffix.lower() in SUFFIXES or not path.stat().st_size)
-        if path.exists() and not is_spare:
-            raise InputError(f"{path}: exists, and is not a page. Name a file that ends in .html.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise InputError(f"{path}: cannot write ({error.strerror}). Name another file.") from error
+def page_output(path: str | Path, *, reads: Iterable[Path]) -> Output:
+    """A page replaces only an earlier page."""
+    output = Output(path, reads=reads)
+    file = output.path
+    if file.is_file() and file.stat().st_size and file.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: exists, and is not a page. Name a file that ends in .html.")
+    return output
 
 
 def _render(template: str, **values: object) -> str:

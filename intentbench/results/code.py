@@ -4,9 +4,12 @@ import ast
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
+from hashlib import sha256
 from pathlib import Path
+from types import FunctionType
 
+from intentbench.models.handle import ModelHandle
 from intentbench.support.digest import digest
 
 
@@ -17,15 +20,28 @@ class Code:
     sources: Mapping[str, bytes] = field(default_factory=dict)
     packages: frozenset[str] = frozenset()
     is_installed: bool = False
+    files: frozenset[Path] = frozenset()
 
     @cached_property
     def digest(self) -> str:
-        return digest({name: source.hex() for name, source in self.sources.items()})
+        return digest({name: sha256(source).hexdigest() for name, source in self.sources.items()})
 
 
-@cache
-def code_of(module: str) -> Code:
-    """A class typed into a notebook has no file, so only its settings tell its versions apart."""
+def code_of(handle: ModelHandle) -> Code:
+    """That of the model's class, and of the function that made it, if one did."""
+    parts = [_code_behind(origin) for origin in handle.origins]
+    return Code(
+        {name: source for part in parts for name, source in part.sources.items()},
+        frozenset(package for part in parts for package in part.packages),
+        all(part.is_installed for part in parts),
+        frozenset(file for part in parts for file in part.files),
+    )
+
+
+@lru_cache(maxsize=64)
+def _code_behind(origin: type | FunctionType) -> Code:
+    """Remembered by the object, so that a module which is imported again is read again."""
+    module = origin.__module__
     file = getattr(sys.modules.get(module), "__file__", None)
     if file is None or not file.endswith(".py"):
         return Code()
@@ -45,7 +61,7 @@ def code_of(module: str) -> Code:
             if not installed or parts[0] == module.partition(".")[0]:
                 stem = root.joinpath(*parts)
                 waiting += filter(Path.is_file, [stem.with_suffix(".py"), stem / "__init__.py"])
-    return Code(sources, frozenset(packages), installed)
+    return Code(sources, frozenset(packages), installed, frozenset(root / each for each in sources))
 
 
 def _imports(tree: ast.AST, package: tuple[str, ...]) -> Iterator[list[str]]:

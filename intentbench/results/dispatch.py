@@ -1,4 +1,4 @@
-"""Where jobs run: in this process, unless a cluster is open."""
+"""Where tasks run: in this process, unless a cluster is open."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -6,9 +6,9 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from intentbench.errors import MissingExtraError
-from intentbench.results.jobs import Job
 from intentbench.results.result import Result
 from intentbench.results.running import run_here
+from intentbench.results.tasks import Task
 
 if TYPE_CHECKING:
     from intentbench.results.cluster.client import Cluster
@@ -38,13 +38,13 @@ def on_cluster(address: str | None) -> Iterator[None]:
             _cluster.reset(token)
 
 
-def expect(jobs: Iterable[Job]) -> None:
-    """Let an open cluster start on jobs that will be asked for. With none, `jobs` is not read."""
+def expect(tasks: Iterable[Task]) -> None:
+    """Let an open cluster start on tasks that will be asked for. With none, `tasks` is not read."""
     if cluster := _cluster.get():
-        cluster.expect(jobs)
+        cluster.expect(tasks)
 
 
-def run_job(job: Job) -> tuple[Result, bool]:
+def run_task(task: Task) -> tuple[Result, bool]:
     """The result, and whether it came from a cache."""
     cluster = _cluster.get()
-    return (cluster and cluster.result(job)) or run_here(job)
+    return (cluster and cluster.result(task)) or run_here(task)

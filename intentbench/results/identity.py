@@ -12,7 +12,7 @@ from intentbench.splits.split import Split
 from intentbench.support.digest import digest, file_stamps
 
 # Raise this when the harness changes what a model is given, or what is done with its answers.
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 
 # The libraries whose releases can move a score, by the name that they are imported under.
 NUMERIC_PACKAGES = {
@@ -34,12 +34,11 @@ def settings_digest(entry: ModelEntry) -> str:
 
 def model_digest(handle: ModelHandle) -> str:
     """The model's settings, the files that they name, its code and its libraries."""
-    stamps = [file_stamps(each) for each in handle.entry.settings.values() if isinstance(each, str)]
     return digest(
         PROTOCOL_VERSION,
         settings_digest(handle.entry),
-        stamps,
-        code_of(handle.module).digest,
+        [file_stamps(str(path)) for path in handle.entry.named_paths()],
+        code_of(handle).digest,
         package_versions(handle),
         handle.call("fingerprint"),
     )
@@ -54,9 +53,14 @@ def result_key(training: str, split: Split) -> str:
     return digest(training, split.candidates, [row.text for row in split.test])
 
 
+def rows_digest(split: Split) -> str:
+    parts = split.train, split.supports, split.test
+    return digest([_rows(part) for part in parts], split.novel, split.candidates)
+
+
 def package_versions(handle: ModelHandle) -> dict[str, str]:
     versions = {}
-    for module in sorted(code_of(handle.module).packages & NUMERIC_PACKAGES.keys()):
+    for module in sorted(code_of(handle).packages & NUMERIC_PACKAGES.keys()):
         with suppress(PackageNotFoundError):
             versions[NUMERIC_PACKAGES[module]] = version(NUMERIC_PACKAGES[module])
     return versions

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from intentbench.results.identity import result_key
-from intentbench.results.jobs import Job
 from intentbench.results.store import find_result
+from intentbench.results.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -21,15 +21,15 @@ class PlannedTraining:
     fold: int | None = None
 
 
-def plan_jobs(jobs: Iterable[Job]) -> list[PlannedTraining]:
+def plan_tasks(tasks: Iterable[Task]) -> list[PlannedTraining]:
     """One for each training. It is cached if every test set that is asked of it is."""
     planned: dict[str, PlannedTraining] = {}
-    for job in jobs:
-        training, split = job.keys(job.handle()).training, job.split
+    for task in tasks:
+        training, split = task.keys(task.handle()).training, task.split
         rows = len(split.train) + len(split.test)
-        minutes = job.entry.estimated_minutes(split.name.rpartition("/")[0], rows)
-        first = PlannedTraining(job.model, split.name, job.seed, "cached", minutes, job.fold)
+        minutes = task.entry.estimated_minutes(split.name.rpartition("/")[0], rows)
+        first = PlannedTraining(task.model, split.name, task.seed, "cached", minutes, task.fold)
         planned.setdefault(training, first)
-        if find_result(result_key(training, split)) is None:
+        if not task.is_cacheable or not find_result(result_key(training, split), timed=task.timed):
             planned[training] = replace(planned[training], status="to train")
     return list(planned.values())

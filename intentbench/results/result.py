@@ -30,11 +30,14 @@ class Provenance(Record):
 
 
 class Result(Record):
-    """`predicted` and `confidence` run row for row with the test set."""
+    """One training's answers, as the cache stores them. `predicted` and `confidence` run row
+    for row with the test set."""
 
     predicted: list[str | None]
     confidence: list[float]
     fit_seconds: float
-    # Seconds taken by lone queries.
-    latencies: list[float]
+    # Seconds taken by lone queries, or `None` if they were not timed.
+    latencies: list[float] | None
+    # What the model warned of while it trained and answered.
+    warnings: list[str]
     provenance: Provenance

@@ -23,14 +23,15 @@ class CachedResult(Document):
     result: Result
 
 
-def find_result(key: str) -> Result | None:
-    """Nothing if it is absent or damaged, so that it is made again."""
+def find_result(key: str, *, timed: bool = False) -> Result | None:
+    """Nothing if it is absent, damaged, or lacks the timings asked for: it is then made again."""
     try:
         cached = CachedResult.read(_path(key))
     except InputError:
         return None
     mark_used(_path(key))
-    return cached.result if cached.key == key else None
+    is_enough = cached.result.latencies is not None or not timed
+    return cached.result if cached.key == key and is_enough else None
 
 
 def keep_result(key: str, result: Result) -> None:

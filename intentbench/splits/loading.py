@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from intentbench.data.rows import Row, by_intent
@@ -22,25 +23,35 @@ UNSEEN_NAMED = 20
 class Data:
     """A split's name or a path, and optionally the path of another test set.
 
-    A `Path` is always a path. A string is a split's name if it can be one.
+    A `Path` is always a path. A string is a split's name if it can be one. With no `source`,
+    there is only the test set.
     """
 
     registry: Registry
-    source: str | Path
+    source: str | Path | None
     test: Path | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     _trainings: dict[int, Training] = field(default_factory=dict, init=False, repr=False)
     _files: dict[Path, list[Row]] = field(default_factory=dict, init=False, repr=False)
 
+    def __post_init__(self) -> None:
+        if self.source == "":
+            raise InputError("The data's name is empty. Give a split's name or a path.")
+
+    @property
+    def label(self) -> str:
+        """What results on it are shown under."""
+        return str(self.source or self.test)
+
     def split(self, seed: int = 0) -> Split:
         """The split. Only N-shot draws depend on `seed`."""
-        if name := self._name():
+        if name := self.split_name:
             split = self._training(name, seed).split(name.test)
         else:
-            split = Split(str(self.source), self._read(Path(self.source)))
+            split = Split(self.label, self._read(Path(self.source)) if self.source else ())
         if self.test:
             split = replace(split, test=self._read(self.test))
-            if not name:
+            if self.source and not name:
                 split = replace(split, train=_outside(self.test, split.train, Path(self.source)))
         self._report_idle_options()
         _report_unseen_intents(split)
@@ -48,7 +59,7 @@ class Data:
 
     def siblings(self, seed: int = 0) -> Iterator[Split]:
         """The other splits that the same training can answer, as far as they can be had."""
-        name = self._name()
+        name = self.split_name
         if name is None or self.test:
             return
         for test in self.registry.test_parts(name.dataset, name.train):
@@ -65,11 +76,12 @@ class Data:
             from intentbench.splits.idle_options import warn_of_idle_options
 
             files = {row.file for rows in self._files.values() for row in rows}
-            name = self.test if self.test and self._name() else self.source
+            name = self.test if self.test and self.split_name else self.label
             warn_of_idle_options(str(name), self.options, files)
 
-    def _name(self) -> SplitName | None:
-        if isinstance(self.source, Path):
+    @cached_property
+    def split_name(self) -> SplitName | None:
+        if not isinstance(self.source, str):
             return None
         try:
             return self.registry.split_name(self.source)
@@ -109,7 +121,7 @@ def _outside(test: Path, rows: Sequence[Row], source: Path) -> Sequence[Row]:
 def _report_unseen_intents(split: Split) -> None:
     trained = set(split.intents)
     unseen = [rows[0] for intent, rows in by_intent(split.test).items() if intent not in trained]
-    if unseen:
+    if unseen and split.train:
         named = " ".join(
             f'"{row.intent}" ({row.place}).{suggest(str(row.intent), trained)}'
             for row in unseen[:UNSEEN_NAMED]

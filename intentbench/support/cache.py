@@ -3,7 +3,8 @@
 import re
 import time
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from shutil import rmtree
@@ -26,6 +27,23 @@ SCRATCH = r"\.[0-9a-f]{32}\."
 # A scratch file that is older than this was left by a killed process.
 SECONDS_TO_WRITE = 3600
 SECONDS_PER_DAY = 86_400
+
+
+_reuse = ContextVar("reuse", default=True)
+
+
+@contextmanager
+def reusing(allowed: bool) -> Iterator[None]:
+    """Unless `allowed`, no earlier result, checkpoint or reply is used within this block."""
+    token = _reuse.set(allowed and may_reuse())
+    try:
+        yield
+    finally:
+        _reuse.reset(token)
+
+
+def may_reuse() -> bool:
+    return _reuse.get()
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(canonical.encode()).hexdigest()
 
 
-def file_stamps(name: str) -> list[tuple[str, int, int]]:
+def file_stamps(name: str) -> list[tuple[str, int, int, int]]:
     """Names, sizes and times of the file or folder `name`, which change when it does.
 
     Empty if there is none. Weights are too large to hash on every run.
@@ -22,7 +22,7 @@ def file_stamps(name: str) -> list[tuple[str, int, int]]:
     path = Path(name)
     files = [path] if path.is_file() else sorted([*path.glob("*"), *path.glob("*/*")])
     return [
-        (file.name, (status := file.stat()).st_size, status.st_mtime_ns)
+        (file.name, (status := file.stat()).st_size, status.st_mtime_ns, status.st_ctime_ns)
         for file in files
         if file.is_file()
     ]

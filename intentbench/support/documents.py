@@ -25,12 +25,15 @@ class Document(Record):
     # Whether it carries a checksum, so that any change to it counts as damage.
     SEALED: ClassVar[bool] = False
 
-    def write(self, path: Path) -> None:
+    def text(self) -> str:
         content = {"format": self.KIND, "format_version": self.VERSION}
         content |= self.model_dump(mode="json")
         if self.SEALED:
             content["checksum"] = digest(content)
-        write_text(path, json.dumps(content, separators=(",", ":")) + "\n")
+        return json.dumps(content, separators=(",", ":")) + "\n"
+
+    def write(self, path: Path) -> None:
+        write_text(path, self.text())
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -14,8 +14,9 @@ from intentbench.registry.models import ModelEntry
 from intentbench.registry.names import N_SHOT, SEEN_NOVEL, SplitName
 from intentbench.registry.papers import TRAINING_MINUTES
 from intentbench.registry.splits import SeenNovelRecipe
-from intentbench.results.evaluation import Trial, evaluate
-from intentbench.results.recorded_runs import record, recorded_trials
+from intentbench.results.evaluation import Trial
+from intentbench.results.experiment import Experiment
+from intentbench.results.recorded_runs import Recordings
 from intentbench.splits.loading import Data
 from intentbench.tables.cells import HARMONIC, Cell, PrintedTable
 
@@ -94,10 +95,12 @@ def train_and_record(
     entry: ModelEntry | None = None,
 ) -> Sequence[Trial]:
     """The runs go among this machine's own, and also to `record_to`."""
-    trials = evaluate(Data(registry, str(split)), model, entry=entry, seeds=seeds).trials
+    entry = entry or registry.model(model)
+    trials = Experiment(Data(registry, str(split)), model, entry, seeds).run().trials
+    recordings = Recordings(registry, model, split, entry)
     for trial in trials:
         for folder in {None, record_to}:
-            record(model, split, trial, folder)
+            recordings.add(trial, folder)
     return trials
 
 
@@ -146,8 +149,8 @@ def trials_of(table: PrintedTable, leaf: Cell) -> Sequence[Trial]:
     if system is None:
         return []
     if system.rescored:
-        return evaluate(Data(table.registry, str(table.split(leaf))), system.model).trials
-    return recorded_trials(system.model, table.registry.model(system.model), table.split(leaf))
+        return Experiment.named(table.registry, str(table.split(leaf)), system.model).run().trials
+    return Recordings(table.registry, system.model, table.split(leaf)).trials()
 
 
 def _combine(cell: Cell, figures: list[float]) -> float:

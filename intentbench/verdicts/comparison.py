@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from intentbench.data.rows import Row
+from intentbench.data.threshold import answer_at
 from intentbench.metrics.statistics import paired_p_value
 from intentbench.registry.gates import Sensitivity
 from intentbench.results.evaluation import Evaluation
@@ -81,11 +82,6 @@ class Comparison:
         return self.dropped or bool(self.collapsed)
 
 
-def given(guess: Label, confidence: float, threshold: float) -> Label:
-    """What the bot would say."""
-    return None if confidence < threshold else guess
-
-
 def pair_answers(
     old: Mapping[Row, Label],
     new: Mapping[str, Label],
@@ -132,7 +128,7 @@ def compare_pairs(pairs: Sequence[Pair], sensitivity: Sensitivity) -> Comparison
 def compare_runs(old: Evaluation, new: Evaluation, sensitivity: Sensitivity) -> Comparison:
     """Of each run's first seed, since more answers to one utterance are not more evidence."""
     before, after = (
-        {a.row: given(a.predicted, a.confidence, run.threshold) for a in run.trials[0].answers}
+        {a.row: answer_at(a.predicted, a.confidence, run.threshold) for a in run.trials[0].answers}
         for run in (old, new)
     )
     answers = {row.text: answer for row, answer in after.items()}

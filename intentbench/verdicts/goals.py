@@ -11,8 +11,7 @@ from intentbench.metrics.coverage import kind_of_row
 from intentbench.metrics.summary import Summary, summarise
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.goals import Floor, Measure, Target
-from intentbench.results.evaluation import evaluate
-from intentbench.splits.loading import Data
+from intentbench.results.experiment import Experiment, run_all
 from intentbench.verdicts.verdict import Verdict
 
 CONFUSIONS_SHOWN = 3
@@ -29,11 +28,11 @@ class Measurement:
 
 def measure(registry: Registry, entry: Measure) -> Measurement:
     """Train or recall what the entry names, and average its metric."""
-    summaries = []
-    for split in entry.split:
-        data = Data(registry, split)
-        evaluation = evaluate(data, entry.model, seeds=entry.seeds, threshold=entry.threshold)
-        summaries.append(summarise(evaluation, data))
+    experiments = [
+        Experiment.named(registry, split, entry.model, entry.seeds, entry.threshold)
+        for split in entry.split
+    ]
+    summaries = list(map(summarise, run_all(experiments)))
     figures = []
     for summary in summaries:
         if (figure := summary.metrics[entry.metric]) is None:

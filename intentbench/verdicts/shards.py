@@ -3,13 +3,35 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from intentbench.errors import InputError
 from intentbench.results.recorded_runs import RecordedRun
-from intentbench.support.documents import Document
+from intentbench.support.documents import Document, Record
 from intentbench.verdicts.verdict import Case
 
 FILE_PATTERN = "intentbench-shard-*-of-*.json"
+
+
+class ShardCase(Record):
+    name: str
+    measured: str
+    expected: str
+    status: str
+    message: str
+
+    @classmethod
+    def of(cls, case: Case) -> Self:
+        return cls(
+            name=case.name,
+            measured=case.measured,
+            expected=case.expected,
+            status=case.status,
+            message=case.message,
+        )
+
+    def restored(self) -> Case:
+        return Case(self.name, self.measured, self.expected, self.status, self.message)
 
 
 class ShardResult(Document):
@@ -22,7 +44,7 @@ class ShardResult(Document):
     count: int
     selection: str
     exit_status: int
-    cases: list[Case]
+    cases: list[ShardCase]
     runs: list[RecordedRun]
 
     @property
@@ -45,7 +67,7 @@ def merge(shards: Mapping[Path, ShardResult]) -> Merged:
     _check_whole(shards)
     cases = [case for shard in shards.values() for case in _cases(shard)]
     runs = {
-        (run.provenance.model, run.split, run.provenance.seed): run
+        (run.provenance.model, run.split, run.inputs, run.provenance.seed): run
         for run in sorted(
             (run for shard in shards.values() for run in shard.runs),
             key=lambda run: run.provenance.created,
@@ -56,10 +78,11 @@ def merge(shards: Mapping[Path, ShardResult]) -> Merged:
 
 def _cases(shard: ShardResult) -> list[Case]:
     """pytest can fail with no failed case, as when it is interrupted or cannot collect."""
-    if shard.exit_status == 0 or any(case.failed for case in shard.cases):
-        return shard.cases
+    cases = [case.restored() for case in shard.cases]
+    if shard.exit_status == 0 or any(case.failed for case in cases):
+        return cases
     message = f"pytest exited with {shard.exit_status}. Look in that job's output."
-    return [*shard.cases, Case(f"shard {shard.number}/{shard.count}", message=message)]
+    return [*cases, Case(f"shard {shard.number}/{shard.count}", message=message)]
 
 
 def _check_whole(shards: Mapping[Path, ShardResult]) -> None:

@@ -200,3 +200,14 @@ def test_an_address_with_no_scheduler_is_a_clear_error(cli, monkeypatch):
 
     assert (silent.status, "Cannot reach a Dask scheduler" in silent.err) == (3, True)
     assert (misspelt.status, "tcp://HOST:8786" in misspelt.err) == (2, True)
+
+
+def test_results_that_may_not_be_cached_still_come_from_the_workers(lab, farm, cache):
+    farm.hire(a=())
+    flags = ("--seeds", 2, "--no-cache", "--cluster", farm.address)
+
+    results = [lab.run(*flags), lab.run(*flags)]
+
+    assert [each["cached"] for each in results] == [False, False]
+    assert sorted((e.seed, e.host) for e in lab.events()) == [(0, "a")] * 2 + [(1, "a")] * 2
+    assert not list(cache.glob("results/*"))

@@ -48,15 +48,26 @@ def test_init_adds_to_a_file_and_keeps_every_byte(project, cli):
     project.pytest().assert_outcomes(passed=2)
 
 
-@pytest.mark.parametrize("lost", ["config", "baseline", None])
-def test_init_overwrites_nothing(project, cli, lost):
+@pytest.mark.parametrize(
+    ("lost", "advice"),
+    [("config", "Remove the file"), ("baseline", "--ib-update"), (None, "--name")],
+)
+def test_init_overwrites_nothing(project, cli, lost, advice):
     project.init(ROWS)
     if lost:
         getattr(project, lost).unlink()
+    project.write(ROWS[40:])
     before = files(project)
     outcome = cli("init", "bot.csv", "--model", "tfidf")
-    assert outcome.status == 2
-    assert "--ib-update" in outcome.err
+    assert (outcome.status, advice in outcome.err) == (2, True)
+    assert files(project) == before
+
+
+def test_init_gives_its_own_gate_a_baseline_that_is_missing(project):
+    project.init(ROWS)
+    before = files(project)
+    project.baseline.unlink()
+    project.init(ROWS)
     assert files(project) == before
 
 

@@ -6,7 +6,7 @@ from intentbench.data.rows import Answer, Row
 from intentbench.registry.loading import bundled_registry
 from intentbench.results.evaluation import Trial
 from intentbench.results.identity import settings_digest
-from intentbench.results.recorded_runs import record
+from intentbench.results.recorded_runs import Recordings
 from intentbench.results.result import Provenance
 from intentbench.tables.cells import PrintedTable
 from intentbench.tables.verdicts import cell_verdict
@@ -46,7 +46,9 @@ def test_a_stand_in_must_still_beat_chance(guesses, passes):
         packages={},
         details={},
     )
-    record("dnnc", KUMAR.split(cell), Trial(0, answers, 6, 1.0, (), False, provenance))
+    Recordings(REGISTRY, "dnnc", KUMAR.split(cell)).add(
+        Trial(0, answers, 6, 1.0, (), False, provenance)
+    )
 
     verdict = cell_verdict(KUMAR, cell)
 

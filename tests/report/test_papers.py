@@ -6,7 +6,7 @@ from intentbench.report.page import write_page
 from intentbench.report.papers import papers_section
 from intentbench.results.evaluation import Trial
 from intentbench.results.identity import settings_digest
-from intentbench.results.recorded_runs import record
+from intentbench.results.recorded_runs import Recordings
 from intentbench.results.result import Provenance
 from tests.report.pages import Page
 
@@ -29,7 +29,9 @@ def record_half_right(model, split):
         details={},
     )
     answers = [Answer(Row("", gold), guess, 1) for gold in "ab" for guess in "ab"]
-    record(model, REGISTRY.split_name(split), Trial(0, answers, 4, 120, (), False, provenance))
+    Recordings(REGISTRY, model, REGISTRY.split_name(split)).add(
+        Trial(0, answers, 4, 120, (), False, provenance)
+    )
 
 
 @pytest.fixture(autouse=True)

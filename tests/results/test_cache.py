@@ -10,10 +10,13 @@ from tests.toy_models import TRAININGS
 TOYS = """
 [models.voter]
 class = "tests.toy_models:WordVoter"
+cache = true
 [models.candidate-voter]
 class = "tests.toy_models.CandidateVoter"
+cache = true
 [models.broken]
 class = "tests.toy_models:Broken"
+cache = true
 """
 
 
@@ -49,7 +52,7 @@ def test_a_setting_a_seed_or_a_row_makes_a_new_result(tmp_path):
 
 
 def test_editing_a_models_code_or_what_it_imports_makes_a_new_result(project, tmp_path):
-    project("[models.mine]\nclass = 'mine:Constant'")
+    project("[models.mine]\nclass = 'mine:Constant'\ncache = true")
     (tmp_path / "mine.py").write_text(
         "from answers import ANSWER\n"
         "class Constant:\n"

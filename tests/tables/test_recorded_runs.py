@@ -1,22 +1,23 @@
 """The runs that tables are judged from."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 from intentbench.errors import DataWarning
 from intentbench.registry.loading import bundled_registry
-from intentbench.results.recorded_runs import RecordedRun, recorded_trials
+from intentbench.results.recorded_runs import RecordedRun, Recordings
 from intentbench.support.files import bundled
 from tests.parrot import OUT_OF_SCOPE, dataset, scoring
 from tests.tables.paper import column
 
 
-def test_a_recorded_run_gives_the_same_scores_without_the_data(publish):
+def test_a_recorded_run_gives_the_same_scores_without_the_cache(publish, cache):
     test = [*scoring(3, rows=4), (f"a {OUT_OF_SCOPE}", "zoo"), ("b retired:0.9", OUT_OF_SCOPE)]
     paper = publish(dataset("a", test), {column("a"): 60, column("a", "oos_recall@0.9"): 0}).train()
 
-    for file in Path().glob("*.csv"):
+    for file in cache.glob("results/*"):
         file.unlink()
 
     assert [cell.measured for cell in paper.cells] == [60, 0]
@@ -31,7 +32,8 @@ def test_runs_are_kept_apart_by_model_split_and_seed(publish, cache):
     paper.train(seeds=2, record_to=Path("results"))
 
     for folder in (Path("results"), cache / "runs"):
-        assert {file.relative_to(folder).as_posix() for file in folder.glob("*/*")} == {
+        names = (file.relative_to(folder).as_posix() for file in folder.glob("*/*"))
+        assert {re.sub(r"\.[0-9a-f]{16}", "", name) for name in names} == {
             f"{model}/a.{train}.full.seed-{seed}.json"
             for model in ("parrot", "my%2Fmodel")
             for train in ("full", "1-shot")
@@ -55,7 +57,7 @@ def test_a_run_of_this_machine_takes_the_place_of_the_shipped_one_of_its_seed():
     model, split = run.provenance.model, registry.split_name(run.split)
 
     def seconds():
-        trials = recorded_trials(model, registry.model(model), split)
+        trials = Recordings(registry, model, split).trials()
         return [trial.fit_seconds for trial in trials]
 
     shipped = seconds()

@@ -96,6 +96,11 @@ class Llm(Service):
     def _model(self) -> str:
         return str(self._first_state)
 
+    @property
+    def learns(self) -> bool:
+        """Even with no examples to show, it chooses among the training data's intents."""
+        return True
+
     def _prepare(self, examples: Sequence[Example], seed: int, data: str) -> ReplyStore:
         self._check_choices()
         self._seed = seed

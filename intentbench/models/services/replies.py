@@ -12,6 +12,7 @@ from filelock import FileLock
 from pydantic import Field, ValidationError
 
 from intentbench.errors import InputError
+from intentbench.support.cache import may_reuse
 from intentbench.support.digest import digest
 from intentbench.support.documents import Record
 from intentbench.support.files import cache_folder, write_text
@@ -58,7 +59,7 @@ class ReplyStore:
                     kept.pop(text, None)
                 write_text(self._replies, "".join(map(_line, kept.values())))
                 write_text(self._unfinished, json.dumps(list(texts)))
-        found = (kept[text] for text in texts if text in kept)
+        found = (kept[text] for text in texts if text in kept and may_reuse())
         return {each.text: each for each in found if self._is_recent(each.received)}
 
     def add(self, reply: TimedReply) -> None:

@@ -60,6 +60,10 @@ class Service(Pace, ABC):
         self._details: dict[str, JsonValue] = {}
         self._renamed: Mapping[str, str] = {}
 
+    @property
+    def learns(self) -> bool:
+        return False
+
     def fingerprint(self) -> JsonValue:
         """A bot whose state cannot be told never matches an earlier result."""
         return uuid.uuid4().hex if self._state is None else digest(self._target(), self._state)
@@ -74,7 +78,7 @@ class Service(Pace, ABC):
     ) -> None:
         examples: list[Example] = [*zip(texts, intents, strict=True)]
         examples += [(text, None) for text in context.out_of_scope]
-        self._labels = set(intents)
+        self._labels = set(intents or context.intents)
         self._data = context.split
         self._store = self._prepare(examples, seed, context.split)
 

@@ -65,6 +65,10 @@ class TrainableService(Service):
         return self.LIMITS
 
     @property
+    def learns(self) -> bool:
+        return self._is_temporary
+
+    @property
     def _state(self) -> str | None:
         # A temporary bot follows from its settings and training data, which the harness knows.
         return "temporary" if self._is_temporary else super()._state

@@ -4,7 +4,6 @@ import importlib
 import pickle
 import sys
 import threading
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -13,14 +12,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from intentbench.errors import DataWarning, InputError
+from intentbench.errors import InputError
 from intentbench.models.handle import ModelHandle
 from intentbench.results.code import code_of
 from intentbench.results.identity import result_key
-from intentbench.results.jobs import Job
 from intentbench.results.result import Result
 from intentbench.results.running import run_here
 from intentbench.results.store import find_result
+from intentbench.results.tasks import Task
 from intentbench.support.digest import file_stamps
 
 # Trainings share their process's random generators, so a worker's threads take turns.
@@ -31,35 +30,31 @@ _one_training = threading.Lock()
 class Order:
     """`sources` is a project's own model code. `paths` are the local files that settings name."""
 
-    job: Job
+    task: Task
     code_digest: str
     sources: Mapping[str, bytes]
     paths: Sequence[str]
 
     @classmethod
-    def of(cls, job: Job, handle: ModelHandle) -> Self:
-        code = code_of(handle.module)
+    def of(cls, task: Task, handle: ModelHandle) -> Self:
+        code = code_of(handle)
         own = {name: text for name, text in code.sources.items() if not _is_bundled(name)}
-        values = job.entry.settings.values()
-        texts = [
-            each for value in values for each in (value if isinstance(value, list) else [value])
-        ]
         return cls(
-            replace(job, siblings=partial(tuple, list(job.also_answered(handle)))),
+            replace(task, siblings=partial(tuple, list(task.also_answered(handle)))),
             code.digest,
             {} if code.is_installed else own,
-            [text for text in texts if isinstance(text, str) and file_stamps(text)],
+            [str(path) for path in task.entry.named_paths() if file_stamps(str(path))],
         )
 
 
 @dataclass(frozen=True)
 class Delivery:
-    """`results` runs with the job's split and then its siblings. `model` is the worker's digest."""
+    """What a worker sends back. `model` is its own digest of the model."""
 
-    results: Sequence[Result | None]
+    result: Result
+    siblings: Sequence[Result | None]
     cached: bool
     model: str
-    warnings: Sequence[str]
 
 
 def fulfil(pickled: bytes) -> Delivery | None:
@@ -68,22 +63,20 @@ def fulfil(pickled: bytes) -> Delivery | None:
     The order comes as bytes, since Dask would search each of its rows for futures.
     """
     order: Order = pickle.loads(pickled)
-    job = order.job
+    task = order.task
     if not all(map(file_stamps, order.paths)):
         return None
-    with _one_training, _importable(order.sources), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", DataWarning)
-        handle = job.handle()
-        if not order.sources and code_of(handle.module).digest != order.code_digest:
+    with _one_training, _importable(order.sources):
+        handle = task.handle()
+        if not order.sources and code_of(handle).digest != order.code_digest:
             raise InputError(
-                f'A worker has other code for the model "{job.model}" than this machine. '
+                f'A worker has other code for the model "{task.model}" than this machine. '
                 "Install the same version everywhere, and restart the workers."
             )
-        keys = job.keys(handle)
-        result, cached = run_here(job)
-    siblings = [find_result(result_key(keys.training, each)) for each in job.siblings()]
-    said = {str(each.message) for each in caught if issubclass(each.category, DataWarning)}
-    return Delivery([result, *siblings], cached, keys.model, sorted(said))
+        keys = task.keys(handle)
+        result, cached = run_here(task)
+    siblings = [find_result(result_key(keys.training, each)) for each in task.siblings()]
+    return Delivery(result, siblings, cached, keys.model)
 
 
 def _is_bundled(source: str) -> bool:
@@ -92,7 +85,7 @@ def _is_bundled(source: str) -> bool:
 
 @contextmanager
 def _importable(sources: Mapping[str, bytes]) -> Iterator[None]:
-    """For one job only, since the next may bring an edited version."""
+    """For one task only, since the next may bring an edited version."""
     with TemporaryDirectory(prefix="intentbench-") as folder:
         for name, text in sources.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
@@ -107,5 +100,3 @@ def _importable(sources: Mapping[str, bytes]) -> Iterator[None]:
             packages = {Path(name).parts[0].removesuffix(".py") for name in sources}
             for module in [name for name in sys.modules if name.partition(".")[0] in packages]:
                 del sys.modules[module]
-            if sources:
-                code_of.cache_clear()

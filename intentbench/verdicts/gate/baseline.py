@@ -1,11 +1,9 @@
 """The accepted state of a bot: its rows, and what was answered to them."""
 
 import json
-from pathlib import Path
 
 from intentbench.data.rows import Row, normalise
 from intentbench.support.documents import Document, Record
-from intentbench.support.files import write_text
 from intentbench.verdicts.edits import Label
 
 
@@ -44,12 +42,12 @@ class Baseline(Document):
         answered = self.test or [line for line in self.train if line.fold is not None]
         return {line.row: line.taken_for if line.wrong else line.intent for line in answered}
 
-    def write(self, path: Path) -> None:
+    def text(self) -> str:
         """JSON with a line for each utterance."""
         content = {"format": self.KIND, "format_version": self.VERSION}
         content |= self.model_dump(mode="json", exclude_defaults=True)
         fields = (f"{_json(name)}: {_spread(value)}" for name, value in content.items())
-        write_text(path, "{\n" + ",\n".join(fields) + "\n}\n")
+        return "{\n" + ",\n".join(fields) + "\n}\n"
 
 
 def _json(value: object) -> str:

@@ -1,20 +1,20 @@
 """A gate's entry with its rows read, and the answers that its model gives."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from intentbench.data.rows import Answer, Row, by_intent, canonical_order, normalise
-from intentbench.models.handle import ModelHandle
+from intentbench.data.threshold import answer_at
 from intentbench.models.protocol import Prediction
 from intentbench.registry.gates import Gate
 from intentbench.registry.models import ModelEntry
 from intentbench.results.identity import settings_digest
-from intentbench.results.planning import PlannedTraining
+from intentbench.results.loop import asking, predictions_of, run_tasks
+from intentbench.results.planning import PlannedTraining, plan_tasks
+from intentbench.results.tasks import Task
 from intentbench.splits.folds import DEFAULT_FOLDS, Folds, assign_folds
 from intentbench.splits.split import Split
-from intentbench.support.progress import track
-from intentbench.verdicts.comparison import given
 from intentbench.verdicts.edits import Label
 from intentbench.verdicts.gate.baseline import Baseline, Line
 
@@ -72,30 +72,21 @@ class Bot:
         return [Row(text, intent) for intent, texts in promised for text in texts]
 
     def ask(self) -> Replies:
-        """Always afresh: a cached result would hide a change in a bot that the model queries."""
-        promised = [row.text for row in self.promised_rows]
-        if self.folds is None:
-            whole = self._ask(self.split.train, [*promised, *(r.text for r in self.tested_rows)])
-            return Replies({row.text: whole[row.text] for row in self.tested_rows}, whole)
+        tasks = self._tasks()
         held_out: dict[str, Prediction] = {}
-        parts = zip(self.folds.parts(), self._departed(self.folds), strict=True)
-        for (train, test), departed in track(parts, f"Gating {self.name}", self.folds.count):
-            held_out |= self._ask(train, [*(row.text for row in test), *departed])
-        return Replies(held_out, self._ask(self.split.train, promised))
+        whole: dict[str, Prediction] = {}
+        for task, trial in zip(tasks, run_tasks(tasks, f"Gating {self.name}"), strict=True):
+            (whole if task.fold is None else held_out).update(predictions_of(trial))
+        if self.folds is None:
+            held_out = {row.text: whole[row.text] for row in self.tested_rows}
+        return Replies(held_out, whole)
 
     def trainings(self) -> list[PlannedTraining]:
         """What `ask` will train."""
-        numbers: list[int | None] = [*range(1, (self.fold_count or 0) + 1)]
-        if self.folds is None or self.promised_rows:
-            numbers.append(None)
-        minutes = self.model.estimated_minutes("", len(self.split.train) + len(self.split.test))
-        return [
-            PlannedTraining(self.gate.model, f"gate {self.name}", SEED, "to train", minutes, fold)
-            for fold in numbers
-        ]
+        return [replace(each, data=f"gate {self.name}") for each in plan_tasks(self._tasks())]
 
     def says(self, guess: Prediction) -> Label:
-        return given(*guess, self.gate.threshold)
+        return answer_at(*guess, self.gate.threshold)
 
     def answers(self, replies: Replies) -> list[Answer]:
         return [Answer(row, *replies.held_out[row.text]) for row in self.tested_rows]
@@ -139,13 +130,14 @@ class Bot:
                         departed[fold].append(line.text)
         return departed
 
-    def _ask(self, train: Sequence[Row], texts: Iterable[str]) -> dict[str, Prediction]:
-        distinct = sorted(set(texts))
-        if not distinct:
-            return {}
-        handle = ModelHandle(self.gate.model, self.model)
-        try:
-            handle.fit(replace(self.split, train=train, test=()), SEED)
-            return dict(zip(distinct, handle.predict(distinct), strict=True))
-        finally:
-            handle.call("close")
+    def _tasks(self) -> list[Task]:
+        """One for each fold, and one that trains on every row."""
+        asked = [*self.promised_rows, *(() if self.folds else self.tested_rows)]
+        tasks = [asking(self.gate.model, self.model, self.split, (row.text for row in asked), SEED)]
+        if self.folds:
+            parts = zip(self.folds.parts(), self._departed(self.folds), strict=True)
+            for fold, ((train, test), departed) in enumerate(parts, 1):
+                texts = [*(row.text for row in test), *departed]
+                task = asking(self.gate.model, self.model, replace(self.split, train=train), texts)
+                tasks.append(replace(task, fold=fold))
+        return [task for task in tasks if task.split.test]

@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from intentbench.support.cache import may_reuse
 from intentbench.support.files import cache_folder, replacing
 
 Parts = Mapping[str, Mapping[str, Tensor]]
@@ -35,6 +36,8 @@ class Checkpoint:
         # A kill in mid-write leaves its scratch file behind.
         for scratch in self.path.parent.glob(f".*.{self.path.name}"):
             scratch.unlink()
+        if not may_reuse():
+            return {}
         parts: dict[str, dict[str, Tensor]] = {}
         with suppress(OSError, SafetensorError):
             tensors = load_file(self.path)

@@ -1,0 +1,124 @@
+"""The files and folders that a command writes for its user."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from intentbench.errors import InputError
+from intentbench.support.cache import SCRATCH
+from intentbench.support.files import explaining_failure, replacing, write_text
+
+# Inside an output folder: new contents while they are written, and once they are whole.
+_PARTIAL, _WHOLE = ".intentbench-partial", ".intentbench-whole"
+
+
+class Output:
+    """A file to write, which is none of those that the command `reads` or would read next time.
+
+    Make it before the work, so that a slip costs neither a long run nor somebody's data.
+    A kill leaves the old file or the new one.
+    """
+
+    def __init__(self, path: str | Path, *, reads: Iterable[Path]) -> None:
+        self.path = Path(path)
+        with explaining_failure(self.path):
+            if self.path.is_dir() or not self.path.name:
+                raise InputError(f'"{path}" names a folder or nothing. Give the name of a file.')
+            _refuse_inputs(self.path, self.path, reads)
+            if self.path.is_file() or not self.path.exists():
+                _probe(self.path)
+
+    def write_text(self, text: str) -> None:
+        write_text(self.path, text)
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield a path for a library to write, which then takes this file's place."""
+        with replacing(self.path) as scratch:
+            yield scratch
+
+
+class OutputFolder:
+    """A folder whose files are replaced together. `marker` is a file that it always holds.
+
+    No system can swap two folders portably. So the new files are first made whole in a hidden
+    folder inside it, where `current_contents` finds them until all are in their places.
+    """
+
+    def __init__(self, path: str | Path, marker: str, *, reads: Iterable[Path]) -> None:
+        self.path = Path(path)
+        with explaining_failure(self.path):
+            _refuse_inputs(self.path, self.path / marker, reads)
+            _probe(self.path / marker)
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield an empty folder, whose files then replace all that this one holds."""
+        partial = self.path / _PARTIAL
+        with explaining_failure(self.path):
+            self._put_in_place()
+            try:
+                partial.mkdir(mode=0o700, parents=True)
+                yield partial
+                partial.rename(self.path / _WHOLE)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+            self._put_in_place()
+
+    def _put_in_place(self) -> None:
+        whole, partial = self.path / _WHOLE, self.path / _PARTIAL
+        shutil.rmtree(partial, ignore_errors=True)
+        if not whole.is_dir():
+            return
+        names = files_in(whole)
+        for name in set(files_in(self.path)) - set(names):
+            (self.path / name).unlink()
+        for name in names:
+            with replacing(self.path / name) as scratch:
+                shutil.copyfile(whole / name, scratch)
+        shutil.rmtree(whole.rename(partial))
+
+
+def current_contents(folder: Path) -> Path:
+    """Where an `OutputFolder`'s files are all of one version, even if its writer was killed."""
+    return folder / _WHOLE if os.path.isdir(folder / _WHOLE) else folder  # noqa: PTH112, Path.is_dir raises on long text
+
+
+def files_in(folder: Path) -> list[str]:
+    """The names of an `OutputFolder`'s files, without what an unfinished write has left."""
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return sorted(
+        name.as_posix()
+        for name in names
+        if name.parts[0] not in {_PARTIAL, _WHOLE} and not re.match(SCRATCH, name.name)
+    )
+
+
+def _refuse_inputs(output: Path, file: Path, reads: Iterable[Path]) -> None:
+    from intentbench.data.formats.folders import would_read
+
+    for source in filter(os.path.exists, dict.fromkeys(reads)):
+        if output.exists() and output.samefile(source):
+            raise InputError(
+                f"{output}: is read by this command, and would be lost. Write somewhere else."
+            )
+        if not source.is_dir():
+            continue
+        # A link is read by its own name, and its target may lie in the folder too.
+        for place in (os.path.abspath, os.path.realpath):
+            folder, inside = Path(place(source)), Path(place(file))
+            if inside.is_relative_to(folder) and would_read(folder, inside):
+                raise InputError(
+                    f"{output}: is in {source}, so it would be read as data from then on. "
+                    "Write outside that folder."
+                )
+
+
+def _probe(file: Path) -> None:
+    """Raises if nothing can be created where `file` goes. It leaves no folder behind."""
+    folders = Path(os.path.realpath(file)).parents
+    TemporaryFile(dir=next(folder for folder in folders if folder.exists())).close()

@@ -1,0 +1,29 @@
+"""What a pytest run reads, so that its summary or page replaces none of it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from intentbench.errors import InputError
+from intentbench.registry.loading import find_project_file, load_registry
+from intentbench.results.inputs import project_inputs
+
+_OUR_SUFFIXES = ("", ".htm", ".html", ".md")
+
+
+def run_inputs(config: pytest.Config, output: Path) -> Iterator[Path]:
+    """Those of the nearest project, and of any that pytest's arguments name or hold."""
+    here = config.invocation_params.dir
+    named = [here / argument.partition("::")[0] for argument in config.args]
+    yield from filter(Path.is_file, named)
+    projects = {
+        find_project_file(each if each.is_dir() else each.parent) for each in [here, *named]
+    }
+    for project in filter(None, projects):
+        try:
+            yield from project_inputs(load_registry(project))
+        except InputError:
+            # A broken project's data is not known, so any file that could be data is spared.
+            if output.suffix.lower() not in _OUR_SUFFIXES:
+                yield output
