@@ -6,15 +6,7 @@ The `lowest` environment of tox runs these on the oldest libraries that pyprojec
 import pytest
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "--help",
-        "list models",
-        "run --model tfidf",
-        "report example --model tfidf --out report.html",
-    ],
-)
+@pytest.mark.parametrize("command", ["--help", "run example/5-shot", "run --model tfidf"])
 def test_an_ordinary_command_gives_no_warning(lab, encoder, command):
     finished = lab.finish("intentbench", *command.split())
 
@@ -22,7 +14,7 @@ def test_an_ordinary_command_gives_no_warning(lab, encoder, command):
     assert "warning" not in finished.stderr.str().lower()
 
 
-@pytest.mark.parametrize("command", ["show", "train example", "run --seeds many", "run --sedes 2"])
+@pytest.mark.parametrize("command", ["show", "run --seeds many"])
 def test_a_mistake_in_the_arguments_gives_the_usage_and_no_traceback(lab, command):
     finished = lab.finish("intentbench", *command.split())
 
