@@ -5,16 +5,16 @@ from statistics import fmean
 
 import pytest
 
-from intentbench.data.rows import by_intent
+from intentbench.core.rows import by_intent
+from intentbench.core.verdict import Verdict
+from intentbench.engine.experiment import Experiment
 from intentbench.metrics.scores import score
 from intentbench.plugin.cases import case_marks
 from intentbench.registry.loading import bundled_registry
-from intentbench.results.experiment import Experiment
 from intentbench.splits.draws import draw
 from intentbench.splits.folds import assign_folds
 from intentbench.splits.loading import Data
 from intentbench.splits.split import Split
-from intentbench.verdicts.verdict import Verdict
 
 REGISTRY = bundled_registry()
 HINT3 = ("sofmattress", "curekart", "powerplay11")
@@ -28,7 +28,7 @@ PARTS = {
 
 pytestmark = [
     *case_marks("standard"),
-    pytest.mark.filterwarnings("ignore::intentbench.errors.DataWarning"),
+    pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning"),
 ]
 
 

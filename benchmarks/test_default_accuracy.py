@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 import intentbench
+from intentbench.engine.experiment import Experiment
+from intentbench.jobs.papers.cells import PrintedTable
 from intentbench.metrics.scores import score
 from intentbench.plugin.cases import target_case
 from intentbench.plugin.work import Work
 from intentbench.registry.loading import bundled_registry
-from intentbench.results.experiment import Experiment
-from intentbench.tables.cells import PrintedTable
 
 REGISTRY = bundled_registry()
 RUSSIAN_BOT = Path(__file__).parents[2] / "shared/formats/csv/hwu-20-ru-train.csv"

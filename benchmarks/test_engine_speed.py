@@ -7,7 +7,7 @@ from statistics import fmean
 import pytest
 
 from benchmarks.engine.needs import require
-from intentbench.data.rows import by_intent, intent_words
+from intentbench.core.rows import by_intent, intent_words
 from intentbench.encoders.loading import DEFAULT_ENCODER
 from intentbench.models.building import build_model
 from intentbench.plugin.cases import target_case
@@ -54,7 +54,7 @@ def on_the_cpu(name, **settings):
 def test_fine_tuning(name, padded_to, peer_steps, bench, tmp_path):
     settings, model = on_the_cpu("bert-base")
     from benchmarks.engine import peers
-    from intentbench.models.neural.engine.training import shuffled_batches
+    from intentbench.models.neural.trainer.training import shuffled_batches
 
     size = settings["batch_size"]
     in_scope = [row for row in Data(REGISTRY, "clinc150").split().train if row.intent]

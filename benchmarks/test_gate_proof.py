@@ -14,7 +14,7 @@ DATA = ("sofmattress", "curekart", "powerplay11", "banking77/5-shot", "snips/30-
 # The gate's rules were checked on seeds under 1,000. These are kept for measuring.
 SEEDS = range(1000, 1020)
 
-pytestmark = pytest.mark.filterwarnings("ignore::intentbench.errors.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning")
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,10 @@ import csv
 import pytest
 
 from intentbench.data.downloads import fetch
+from intentbench.engine.experiment import Experiment
 from intentbench.metrics.scores import SWEEP, score
 from intentbench.plugin.cases import case_marks
 from intentbench.registry.loading import bundled_registry
-from intentbench.results.experiment import Experiment
 
 REGISTRY = bundled_registry()
 THEIR_NAMES = {"in_scope_accuracy": "Inscope Accuracy", "oos_recall": "OOS Recall", "mcc": "MCC"}

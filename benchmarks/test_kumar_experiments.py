@@ -5,16 +5,16 @@ from statistics import fmean
 
 import pytest
 
+from intentbench.core.verdict import Verdict
+from intentbench.engine.recorded_runs import Recordings
+from intentbench.jobs.papers.cells import PrintedTable, training_tier
+from intentbench.jobs.papers.judging import FEW_SHOT_TOLERANCE, beats_chance, train_and_record
 from intentbench.metrics.scores import score
 from intentbench.metrics.statistics import welch_p_value
 from intentbench.plugin.cases import case_marks
 from intentbench.plugin.work import Work
 from intentbench.registry.loading import bundled_registry
-from intentbench.results.recorded_runs import Recordings
 from intentbench.support.files import bundled
-from intentbench.tables.cells import PrintedTable, training_tier
-from intentbench.tables.judging import FEW_SHOT_TOLERANCE, beats_chance, train_and_record
-from intentbench.verdicts.verdict import Verdict
 
 REGISTRY = bundled_registry()
 TABLE = PrintedTable(REGISTRY, "kumar2022/1")

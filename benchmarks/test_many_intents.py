@@ -9,8 +9,8 @@ import pytest
 
 import intentbench
 from intentbench import Row
+from intentbench.core.rows import by_intent
 from intentbench.data.formats.writers import write_rows
-from intentbench.data.rows import by_intent
 from intentbench.models import tfidf
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry

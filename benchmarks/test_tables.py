@@ -2,11 +2,11 @@
 
 import pytest
 
+from intentbench.jobs.papers.cells import PrintedTable
 from intentbench.plugin.cases import case_marks
 from intentbench.plugin.work import Work
 from intentbench.registry.loading import bundled_registry
 from intentbench.support.files import bundled
-from intentbench.tables.cells import PrintedTable
 
 REGISTRY = bundled_registry()
 TABLES = [PrintedTable(REGISTRY, name) for name in REGISTRY.tables]

@@ -9,36 +9,40 @@
 from importlib import import_module
 from typing import Any
 
+from intentbench import aliases
+
+aliases.install()
+
 # Names are imported on first use, since pytest loads this package in every run.
 _EXPORTS = {
     "Context": "models.protocol",
     "IntentModel": "models.protocol",
-    "IntentbenchError": "errors",
+    "IntentbenchError": "core.errors",
     "Prediction": "models.protocol",
     "ReadOptions": "registry.base",
-    "Row": "data.rows",
+    "Row": "core.rows",
     "Sensitivity": "registry.gates",
-    "audit": "api.audits",
-    "cache_usage": "api.cache",
-    "compare": "api.gates",
-    "convert": "api.conversion",
-    "gate": "api.gates",
-    "init": "api.setup",
-    "list_entries": "api.listing",
-    "load_model": "api.trained",
+    "audit": "jobs.audit.api",
+    "cache_usage": "jobs.cache.api",
+    "compare": "jobs.gate.api",
+    "convert": "jobs.convert.api",
+    "gate": "jobs.gate.api",
+    "init": "jobs.gate.setup",
+    "list_entries": "jobs.browse.api",
+    "load_model": "jobs.serving.api",
     "load_registry": "registry.loading",
-    "load_split": "api.runs",
-    "merge_shards": "api.shards",
-    "on_cluster": "results.dispatch",
-    "plan": "api.runs",
-    "predict": "api.trained",
-    "prune_cache": "api.cache",
-    "recommend_threshold": "api.thresholds",
-    "run": "api.runs",
-    "score": "api.runs",
-    "table": "api.papers",
-    "train": "api.trained",
-    "write_report": "api.reports",
+    "load_split": "jobs.browse.api",
+    "merge_shards": "jobs.shards.api",
+    "on_cluster": "engine.dispatch",
+    "plan": "jobs.run.api",
+    "predict": "jobs.serving.api",
+    "prune_cache": "jobs.cache.api",
+    "recommend_threshold": "jobs.run.thresholds",
+    "run": "jobs.run.api",
+    "score": "jobs.run.api",
+    "table": "jobs.papers.api",
+    "train": "jobs.serving.api",
+    "write_report": "jobs.report.api",
 }
 __all__ = list(_EXPORTS)
 
@@ -51,5 +55,5 @@ def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
     if name not in _EXPORTS:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return aliases.submodule(__name__, name)
     return getattr(import_module(f"{__name__}.{_EXPORTS[name]}"), name)

@@ -10,12 +10,12 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import intentbench
+from intentbench.engine.recorded_runs import Recordings
+from intentbench.jobs.papers.cells import PrintedTable
+from intentbench.jobs.papers.judging import judge_cell
 from intentbench.metrics.scores import score
 from intentbench.registry.papers import TRAINING_MINUTES, System
-from intentbench.results.recorded_runs import Recordings
-from intentbench.tables.cells import PrintedTable
-from intentbench.tables.judging import judge_cell
-from intentbench.tables.rendering import TableFormat, render
+from intentbench.render.tables import TableFormat, render
 
 OUR_MODELS = ("tfidf", "fast", "best")
 PLOTTED = ("protobert", "sman", "dnnc", "nli-fsl-4-epochs", "tfidf", "fast")

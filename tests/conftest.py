@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from intentbench.cli.app import main
-from intentbench.errors import UnavailableError
+from intentbench.core.errors import UnavailableError
 
 # `pytest -m benchmark` loads this file too, and must not need the `dev` extra.
 with suppress(ModuleNotFoundError):

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from intentbench.data.rows import Answer, Row
+from intentbench.core.rows import Answer, Row
 
 WORDS = ["card", "lost", "my", "pay", "bill", "new", "help", "where", "ship", "order", "now"]
 INTENTS = ["zoo", "bank", "music", "faq/wifi", "faq/parking", "Bank"]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import intentbench
-from intentbench.verdicts.goals import judge_floor
+from intentbench.jobs.floors.judging import judge_floor
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")])

@@ -2,8 +2,8 @@
 
 from importlib.util import find_spec
 
+from intentbench.core.errors import MissingExtraError
 from intentbench.encoders.weights import weights_file
-from intentbench.errors import MissingExtraError
 
 
 def require(entry, *peers):

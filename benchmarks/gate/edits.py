@@ -4,7 +4,7 @@ import math
 import random
 from dataclasses import replace
 
-from intentbench.data.rows import by_intent, canonical_order
+from intentbench.core.rows import by_intent, canonical_order
 
 SHARE_SPARE = 0.1
 # A harmful edit needs an intent of which a quarter, a half and 80% are all whole examples.

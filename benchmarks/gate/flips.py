@@ -3,8 +3,8 @@
 import random
 from dataclasses import replace
 
-from intentbench.verdicts.audit.auditing import audit_split
-from intentbench.verdicts.audit.findings import Kind
+from intentbench.jobs.audit.auditing import audit_split
+from intentbench.jobs.audit.findings import Kind
 
 SHARE_FLIPPED = 0.05
 

@@ -4,11 +4,11 @@ import random
 from dataclasses import replace
 
 from benchmarks.gate.edits import set_aside
+from intentbench.jobs.gate.bot import Bot
+from intentbench.jobs.gate.judging import judge
 from intentbench.registry.gates import Gate
 from intentbench.splits.loading import Data
 from intentbench.splits.split import Split
-from intentbench.verdicts.gate.bot import Bot
-from intentbench.verdicts.gate.judging import judge
 
 
 class GatedBot:

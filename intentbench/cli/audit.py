@@ -33,11 +33,11 @@ def audit(
 
     Example: intentbench audit data/ --test tests/nlu.csv
     """
-    from intentbench.api.runs import load_split
+    from intentbench.jobs.audit.auditing import audit_split
+    from intentbench.jobs.audit.findings import Kind
+    from intentbench.jobs.audit.wording import findings_text
+    from intentbench.jobs.browse.api import load_split
     from intentbench.metrics.coverage import Coverage
-    from intentbench.tables.findings import findings_text
-    from intentbench.verdicts.audit.auditing import audit_split
-    from intentbench.verdicts.audit.findings import Kind
 
     ignored = set(map(Kind.named, ignore or ()))
     split = load_split(data, test=test, options=options)

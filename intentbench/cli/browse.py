@@ -30,12 +30,12 @@ def show(
 
     Example: intentbench show data/nlu.yml --rows
     """
-    from intentbench.api.runs import open_data
-    from intentbench.data.rows import by_intent
+    from intentbench.core.rows import by_intent
+    from intentbench.engine.resolving import open_data
     from intentbench.metrics.confusion import OUT_OF_SCOPE_NAME
     from intentbench.metrics.coverage import Coverage
-    from intentbench.tables.rendering import render
-    from intentbench.tables.wrapping import wrapped
+    from intentbench.render.tables import render
+    from intentbench.render.wrapping import wrapped
 
     source = open_data(data, test, options)
     split = source.split(seed)
@@ -87,9 +87,9 @@ def list_entries(kind: Kind, as_json: flags.Json = False) -> None:
     import shutil
     import textwrap
 
-    from intentbench.api import listing
+    from intentbench.jobs.browse import api
 
-    entries = listing.list_entries(kind)
+    entries = api.list_entries(kind)
     if as_json:
         print_json(entries)
         return

@@ -8,10 +8,10 @@ import typer
 
 from intentbench.cli import options as flags
 from intentbench.cli.output import print_json, say, warn_if_given
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 
 if TYPE_CHECKING:
-    from intentbench.api.cache import CacheUsage
+    from intentbench.jobs.cache.api import CacheUsage
 
 app = typer.Typer(invoke_without_command=True)
 
@@ -22,7 +22,7 @@ def cache(context: typer.Context, as_json: flags.Json = False) -> None:
 
     Example: intentbench cache prune --max-size 2GB
     """
-    from intentbench.api.cache import cache_usage
+    from intentbench.jobs.cache.api import cache_usage
 
     if context.invoked_subcommand is None:
         _print("The cache holds", cache_usage(), as_json=as_json)
@@ -51,7 +51,7 @@ def prune(
 
     Example: intentbench cache prune --all --kind checkpoints
     """
-    from intentbench.api.cache import prune_cache
+    from intentbench.jobs.cache.api import prune_cache
 
     if everything and (unused_days is not None or max_size is not None):
         raise InputError(
@@ -80,8 +80,8 @@ def _bytes(size: str) -> int:
 def _print(heading: str, usage: "list[CacheUsage]", *, as_json: bool) -> None:
     from rich.filesize import decimal
 
+    from intentbench.render.tables import render
     from intentbench.support.files import cache_root
-    from intentbench.tables.rendering import render
 
     total = sum(each.bytes for each in usage)
     if as_json:

@@ -7,7 +7,7 @@ import typer
 
 from intentbench.cli import options as flags
 from intentbench.cli.output import print_json, say
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 
 
 @flags.reads_files
@@ -28,13 +28,13 @@ def convert(
 
     Example: intentbench convert agent.zip nlu.yml
     """
-    from intentbench.api import conversion
-    from intentbench.data.counts import RowCounts
+    from intentbench.core.counts import RowCounts
+    from intentbench.jobs.convert import api
 
     destination = file or out
     if destination is None or (file and out):
         raise InputError(f"Name one file to write, as in: intentbench convert {data} nlu.yml")
-    rows = conversion.convert(data, destination, to, overwrite=overwrite, options=options)
+    rows = api.convert(data, destination, to, overwrite=overwrite, options=options)
     if as_json:
         print_json({"out": str(destination), "rows": len(rows)})
     else:

@@ -10,7 +10,7 @@ from typing import Any
 from typer.core import TyperGroup
 
 from intentbench.cli.output import say
-from intentbench.errors import IntentbenchError, ModelError
+from intentbench.core.errors import IntentbenchError, ModelError
 
 OUR_FAULT = 4
 TRACEBACK_VARIABLE = "INTENTBENCH_TRACEBACK"

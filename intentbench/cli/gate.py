@@ -7,7 +7,7 @@ import typer
 
 from intentbench.cli import options as flags
 from intentbench.cli.output import FAILED, coverage_json, print_json, row_json, say, warn
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 
 
 @flags.reads_files
@@ -24,10 +24,10 @@ def init(
 
     Example: intentbench init data/
     """
-    from intentbench.api import setup
+    from intentbench.jobs.gate import setup
+    from intentbench.jobs.gate.wording import gate_text
     from intentbench.registry.gates import baseline_name
     from intentbench.registry.loading import PROJECT_FILE
-    from intentbench.tables.gates import gate_text
 
     verdict = setup.init(
         path, name=name, test=test, model=model, threshold=threshold, options=options
@@ -61,9 +61,9 @@ def compare(
     """
     from pydantic import ValidationError
 
-    from intentbench.api import gates
+    from intentbench.jobs.gate import api
+    from intentbench.jobs.gate.wording import comparison_text
     from intentbench.registry.gates import Sensitivity
-    from intentbench.tables.gates import comparison_text
 
     given = {"alpha": alpha, "min_drop": min_drop, "min_intent_drop": min_intent_drop}
     try:
@@ -72,7 +72,7 @@ def compare(
         problem = error.errors()[0]
         flag = str(problem["loc"][0]).replace("_", "-")
         raise InputError(f"--{flag} is {problem['input']}. {problem['msg']}.") from error
-    comparison = gates.compare(old, new, model=model, sensitivity=sensitivity)
+    comparison = api.compare(old, new, model=model, sensitivity=sensitivity)
     if model is not None and model not in comparison.models:
         held = " and ".join(dict.fromkeys(comparison.models))
         warn([f"--model has no effect: the files hold no run of {model}, but of {held}."])

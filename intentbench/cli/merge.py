@@ -24,8 +24,8 @@ def merge(
 
     Example: intentbench merge artifacts/
     """
-    from intentbench.api.shards import merge_shards
-    from intentbench.tables.rendering import render, terminal_safe
+    from intentbench.jobs.shards.api import merge_shards
+    from intentbench.render.tables import render, terminal_safe
 
     merged = merge_shards(*paths or (), record_to=record)
     cases = merged.cases

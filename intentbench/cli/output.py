@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from intentbench.errors import escaped
+from intentbench.core.errors import escaped
 
 if TYPE_CHECKING:
-    from intentbench.data.rows import Answer, Row
+    from intentbench.core.rows import Answer, Row
     from intentbench.metrics.coverage import Coverage
 
 # The exit status of a gate, comparison or audit that failed.
@@ -48,7 +48,7 @@ def warn_if_given(reason: str, **flags: object) -> None:
 
 
 def warn(messages: Iterable[str]) -> None:
-    from intentbench.tables.rendering import terminal_safe
+    from intentbench.render.tables import terminal_safe
 
     for message in messages:
         say(f"Warning: {terminal_safe(message)}", err=True)

@@ -45,9 +45,9 @@ def report(
 
     Example: intentbench report data/ --model fast --model tfidf --out report.html
     """
-    from intentbench.api.reports import write_report
+    from intentbench.engine.dispatch import on_cluster
+    from intentbench.jobs.report.api import write_report
     from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
-    from intentbench.results.dispatch import on_cluster
     from intentbench.support.cache import reusing
 
     with reusing(not no_cache), on_cluster(cluster):

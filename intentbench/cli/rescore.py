@@ -15,10 +15,10 @@ from intentbench.cli.output import (
     warn_if_given,
     warn_if_threshold_is_idle,
 )
-from intentbench.errors import InputError, suggest
+from intentbench.core.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from intentbench.tables.judging import JudgedCell
+    from intentbench.jobs.papers.judging import JudgedCell
 
 CELL_COLUMNS = ("system", "dataset", "train", "test", "metric", "printed", "measured", "status")
 
@@ -34,13 +34,13 @@ def score(
 
     Example: intentbench score predictions.csv --threshold 0.3
     """
+    from intentbench.core.threshold import check_threshold
     from intentbench.data.formats.predictions import read_predictions
-    from intentbench.data.threshold import check_threshold
     from intentbench.metrics import scores
     from intentbench.metrics.coverage import Coverage
+    from intentbench.render.tables import render
+    from intentbench.render.wrapping import wrapped
     from intentbench.splits.idle_options import warn_of_idle_options
-    from intentbench.tables.rendering import render
-    from intentbench.tables.wrapping import wrapped
 
     check_threshold(threshold)
     answers = read_predictions(file, options)
@@ -68,15 +68,15 @@ def table(
 
     Example: intentbench table qi2020/2 --format markdown
     """
-    from intentbench.api import papers
-    from intentbench.tables.rendering import TableFormat, render
-    from intentbench.tables.wrapping import wrapped
+    from intentbench.jobs.papers import api
+    from intentbench.render.tables import TableFormat, render
+    from intentbench.render.wrapping import wrapped
 
     if style.lower() not in set(TableFormat):
         hint = suggest(style, TableFormat)
         raise InputError(f'No format is "{style}".{hint} Choose from: {", ".join(TableFormat)}.')
     chosen = TableFormat(style.lower())
-    cells = papers.table(name)
+    cells = api.table(name)
     if as_json:
         warn_if_given("with --json", format=chosen is not TableFormat.PLAIN)
         print_json({"cells": [vars(cell) for cell in cells]})

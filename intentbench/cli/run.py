@@ -21,9 +21,9 @@ from intentbench.cli.output import (
 )
 
 if TYPE_CHECKING:
+    from intentbench.engine.planning import PlannedTraining
     from intentbench.metrics.summary import Summary
     from intentbench.metrics.thresholds import Advice
-    from intentbench.results.planning import PlannedTraining
 
 
 @flags.reads_files
@@ -58,12 +58,12 @@ def run(
 
     Example: intentbench run banking77/5-shot --model fast --model tfidf --seeds 5
     """
-    from intentbench.api import runs, thresholds
+    from intentbench.engine.dispatch import on_cluster
+    from intentbench.jobs.run import api, thresholds
+    from intentbench.jobs.run.breakdown import seeds_text
     from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
     from intentbench.registry.models import DEFAULT_MODEL
-    from intentbench.results.dispatch import on_cluster
     from intentbench.support.cache import reusing
-    from intentbench.tables.breakdown import seeds_text
 
     thresholds.check_budget(max_wrong)
     overrides = flags.parse_settings(settings)
@@ -80,11 +80,11 @@ def run(
             all=everything and not as_json,
         )
         with reusing(not no_cache):
-            _print_plan(runs.plan(data, models or DEFAULT_MODEL, **what), as_json=as_json)
+            _print_plan(api.plan(data, models or DEFAULT_MODEL, **what), as_json=as_json)
         return
     budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
     with reusing(not no_cache), on_cluster(cluster):
-        summaries = runs.run(data, models or DEFAULT_MODEL, threshold=threshold, save=save, **what)
+        summaries = api.run(data, models or DEFAULT_MODEL, threshold=threshold, save=save, **what)
         # With a test set, advice costs more training, so it is given only on request.
         advice = [
             thresholds.recommend_threshold(each, budget)
@@ -108,7 +108,7 @@ def run(
 
 
 def _print_plan(trainings: "list[PlannedTraining]", *, as_json: bool) -> None:
-    from intentbench.tables.plans import plan_text
+    from intentbench.jobs.run.plans import plan_text
 
     if as_json:
         print_json({"trainings": list(map(asdict, trainings))})
@@ -142,9 +142,9 @@ def _as_json(summary: "Summary", advice: "Advice | None") -> dict[str, object]:
 
 def _comparison(summaries: "list[Summary]") -> str:
     """Models go across and metrics down, which fits a terminal."""
-    from intentbench.tables.breakdown import seeds_text
-    from intentbench.tables.rendering import render
-    from intentbench.tables.wrapping import wrapped
+    from intentbench.jobs.run.breakdown import seeds_text
+    from intentbench.render.tables import render
+    from intentbench.render.wrapping import wrapped
 
     first = summaries[0]
     method = f"{first.folds}-fold cross-validation, " if first.folds else ""
@@ -183,8 +183,8 @@ def _breakdown(
     summaries: "list[Summary]", advice: "list[Advice | None]", *, everything: bool
 ) -> Iterator[str]:
     """A comparison of models stays one table, unless everything is asked for."""
-    from intentbench.tables.breakdown import advice_text, confusions_text, intents_text
-    from intentbench.tables.wrapping import wrapped
+    from intentbench.jobs.run.breakdown import advice_text, confusions_text, intents_text
+    from intentbench.render.wrapping import wrapped
 
     for summary in summaries if everything or len(summaries) == 1 else ():
         if len(summaries) > 1 or summary.seeds > 1:
@@ -203,8 +203,8 @@ def _breakdown(
 
 
 def _published(data: str) -> list[str]:
-    from intentbench.api.listing import published_on
-    from intentbench.tables.wrapping import wrapped
+    from intentbench.jobs.run.published import published_on
+    from intentbench.render.wrapping import wrapped
 
     return [
         "\n"

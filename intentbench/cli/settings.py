@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 
 
 def parse_settings(assignments: list[str] | None) -> dict[str, Any]:

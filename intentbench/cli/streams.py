@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 
 # Windows reports a closed pipe as an invalid argument.
 _PIPE_CLOSED = (errno.EPIPE, errno.EINVAL)

@@ -9,7 +9,7 @@ import typer
 
 from intentbench.cli import options as flags
 from intentbench.cli.output import percent, print_json, say, warn
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 
 _FILE_NAME = re.compile(r"\S+\.(txt|log|[ct]sv|jsonl?|ya?ml|xlsx|parquet)", re.IGNORECASE)
 
@@ -28,10 +28,10 @@ def train(
 
     Example: intentbench train data/ --out my-bot
     """
-    from intentbench.api import trained
+    from intentbench.jobs.serving import api
 
     overrides = flags.parse_settings(settings)
-    trained.train(data, out, model, seed=seed, settings=overrides, options=options)
+    api.train(data, out, model, seed=seed, settings=overrides, options=options)
     if as_json:
         print_json({"data": data, "model": model, "out": str(out)})
     else:
@@ -48,12 +48,12 @@ def predict(
 
     Example: intentbench predict my-bot "I lost my card"
     """
-    from intentbench.api import trained
+    from intentbench.jobs.serving import api
     from intentbench.metrics.confusion import OUT_OF_SCOPE_NAME
-    from intentbench.tables.rendering import render
+    from intentbench.render.tables import render
 
     _check_texts(texts)
-    predictions = trained.predict(folder, texts, threshold or 0.0)
+    predictions = api.predict(folder, texts, threshold or 0.0)
     pairs = list(zip(texts, predictions, strict=True))
     if as_json:
         print_json({"predictions": [{"text": text} | each._asdict() for text, each in pairs]})

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
-from intentbench.data.rows import Row
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
+from intentbench.core.rows import Row
 from intentbench.registry.datasets import Layout
 
 Locate = Callable[[str], Path]

@@ -9,10 +9,11 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from intentbench.errors import ChecksumError, InputError, UnavailableError
+from intentbench.core.errors import ChecksumError, InputError, UnavailableError
 from intentbench.registry.datasets import Repository
-from intentbench.support.files import cache_folder, mark_used, replacing
+from intentbench.support.files import cache_folder, mark_used
 from intentbench.support.progress import progress
+from intentbench.support.replacing import replacing
 
 DOWNLOAD_HOST = "https://raw.githubusercontent.com"
 CONNECT_AND_READ_SECONDS = (5, 30)

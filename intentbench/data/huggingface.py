@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from intentbench.data.rows import Row
-from intentbench.errors import InputError, UnavailableError
+from intentbench.core.errors import InputError, UnavailableError
+from intentbench.core.rows import Row
 from intentbench.registry.datasets import Source
 from intentbench.support.files import cache_folder
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from intentbench.support.cache import SCRATCH
-from intentbench.support.files import explaining_failure, replacing, write_text
+from intentbench.support.replacing import explaining_failure, replacing, write_text
 
 # Inside an output folder: new contents while they are written, and once they are whole.
 _PARTIAL, _WHOLE = ".intentbench-partial", ".intentbench-whole"

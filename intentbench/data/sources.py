@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from intentbench.core.rows import Row
 from intentbench.data.corpora import Locate, read_corpus
 from intentbench.data.downloads import fetch, pinned_files
 from intentbench.data.huggingface import read_huggingface
-from intentbench.data.rows import Row
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import Source
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 import torch
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 
 Precision = Literal["auto", "float32", "bfloat16"]
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from intentbench.core.errors import InputError
 from intentbench.encoders.vectors import Vectors
 from intentbench.encoders.weights import reading
-from intentbench.errors import InputError
 from intentbench.support.digest import file_stamps
 from intentbench.support.hardware import usable_cores
 

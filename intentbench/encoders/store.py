@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from intentbench.support.digest import digest
 from intentbench.support.files import cache_folder, mark_used
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from intentbench.errors import ChecksumError, InputError, UnavailableError
+from intentbench.core.errors import ChecksumError, InputError, UnavailableError
 
 DISK_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS}
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from intentbench.data.rows import Answer
+from intentbench.core.rows import Answer
 
 OUT_OF_SCOPE_NAME = "(out of scope)"
 

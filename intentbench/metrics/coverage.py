@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from intentbench.data.counts import RowCounts, counted
+from intentbench.core.counts import RowCounts, counted
+from intentbench.core.rows import Answer, Row
 from intentbench.data.formats.problems import listing, quoted
-from intentbench.data.rows import Answer, Row
 from intentbench.splits.split import Split
 
 _ON_IN_SCOPE_ROWS = (

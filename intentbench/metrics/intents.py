@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from intentbench.data.rows import Answer
+from intentbench.core.rows import Answer
 from intentbench.metrics.statistics import Interval, wilson_interval
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from intentbench.data.rows import Answer
+from intentbench.core.rows import Answer
 from intentbench.metrics.scores import Scores
 from intentbench.metrics.statistics import CONFIDENCE_LEVEL, Interval, wilson_interval
 

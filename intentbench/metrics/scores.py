@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from intentbench.data.rows import Answer
-from intentbench.data.threshold import clears
+from intentbench.core.rows import Answer
+from intentbench.core.threshold import clears
 
 Scores = dict[str, float | None]
 

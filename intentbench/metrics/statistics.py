@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from statistics import NormalDist, fmean, stdev, variance
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 
 Interval = tuple[float, float]
 

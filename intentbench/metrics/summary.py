@@ -6,15 +6,15 @@ from statistics import fmean
 
 import numpy as np
 
-from intentbench.data.threshold import clears
-from intentbench.errors import DataWarning
+from intentbench.core.errors import DataWarning
+from intentbench.core.threshold import clears
+from intentbench.engine.evaluation import Evaluation
 from intentbench.metrics.confusion import Confusion, confusions
 from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.intents import IntentScore, intent_scores
 from intentbench.metrics.intervals import intervals
 from intentbench.metrics.scores import Scores, score
 from intentbench.metrics.statistics import Interval, spread
-from intentbench.results.evaluation import Evaluation
 
 
 @dataclass(frozen=True)

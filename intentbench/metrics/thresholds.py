@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from intentbench.data.rows import Answer
-from intentbench.data.threshold import clears
+from intentbench.core.rows import Answer
+from intentbench.core.threshold import clears
 
 DEFAULT_MAX_WRONG = 0.05
 THRESHOLDS = tuple(hundredths / 100 for hundredths in range(101))

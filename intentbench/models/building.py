@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from intentbench.errors import InputError, MissingExtraError, suggest
+from intentbench.core.errors import InputError, MissingExtraError, suggest
 from intentbench.models.protocol import IntentModel
 from intentbench.models.settings import settled
 from intentbench.registry.models import ModelEntry

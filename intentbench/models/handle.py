@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from types import FunctionType
 from typing import Any
 
-from intentbench.data.rows import by_intent, canonical_order
-from intentbench.errors import InputError, IntentbenchError, MissingExtraError, ModelError
+from intentbench.core.errors import InputError, IntentbenchError, MissingExtraError, ModelError
+from intentbench.core.rows import by_intent, canonical_order
 from intentbench.models.building import build_model, import_class
 from intentbench.models.protocol import Context, Prediction
 from intentbench.registry.models import ModelEntry

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
+from intentbench.core.errors import InputError
 from intentbench.data.downloads import fetch
 from intentbench.data.formats.predictions import read_answers
-from intentbench.errors import InputError
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
 from intentbench.registry.loading import load_registry
 

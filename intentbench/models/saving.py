@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from intentbench.core.errors import InputError
 from intentbench.data.outputs import OutputFolder, current_contents, files_in
-from intentbench.errors import InputError
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
 from intentbench.support.documents import Document

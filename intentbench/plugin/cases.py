@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from intentbench.core.verdict import Verdict
 from intentbench.plugin.closing import COLUMNS, PROPERTY_PREFIX
 from intentbench.plugin.selection import CASE_MARK
 from intentbench.plugin.work import Work
 from intentbench.registry.base import Tier
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.goals import Floor, Measure, Target
-from intentbench.verdicts.verdict import Verdict
 
 if TYPE_CHECKING:
-    from intentbench.tables.cells import Cell, PrintedTable
+    from intentbench.jobs.papers.cells import Cell, PrintedTable
 
 
 class TargetMissed(pytest.fail.Exception):  # type: ignore[name-defined, misc]
@@ -68,13 +68,13 @@ class Bench:
         self.registry = registry
 
     def floor(self, name: str) -> None:
-        from intentbench.verdicts.goals import judge_floor
+        from intentbench.jobs.floors.judging import judge_floor
 
         self.conclude(name, judge_floor(self.registry, self.registry.floors[name]))
 
     def target(self, name: str, figure: float | None = None) -> None:
         """Judge `figure`, or else the metric that the target names."""
-        from intentbench.verdicts.goals import judge_target, measure
+        from intentbench.jobs.floors.judging import judge_target, measure
 
         target = self.registry.targets[name]
         rows = ""
@@ -84,8 +84,8 @@ class Bench:
         self.conclude(name, judge_target(name, target, figure, rows), failure=TargetMissed)
 
     def cell(self, table: "PrintedTable", cell: "Cell", *, train: bool = False) -> None:
-        from intentbench.tables.judging import train_cell
-        from intentbench.tables.verdicts import cell_verdict
+        from intentbench.jobs.papers.judging import train_cell
+        from intentbench.jobs.papers.verdicts import cell_verdict
 
         if train:
             option = self.item.config.getoption

@@ -29,7 +29,7 @@ class ClosingTable:
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         lines = []
         if self._rows:
-            from intentbench.tables.rendering import render
+            from intentbench.render.tables import render
 
             lines.append(render(COLUMNS, sorted(self._rows)))
         if self._unavailable:

@@ -6,12 +6,12 @@ from contextlib import ExitStack
 
 import pytest
 
-from intentbench.errors import DataWarning, InputError, IntentbenchError
+from intentbench.core.errors import DataWarning, InputError, IntentbenchError
+from intentbench.engine.dispatch import expect, on_cluster
+from intentbench.engine.planning import PlannedTraining, plan_tasks
+from intentbench.engine.tasks import Task
 from intentbench.plugin.selection import CASE_MARK
 from intentbench.plugin.work import Work, distinct_work, work_of
-from intentbench.results.dispatch import expect, on_cluster
-from intentbench.results.planning import PlannedTraining, plan_tasks
-from intentbench.results.tasks import Task
 from intentbench.support.cache import reusing
 from intentbench.support.progress import track
 
@@ -52,8 +52,8 @@ class DryRun:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
         """It leaves a broken collection for pytest to report."""
-        from intentbench.tables.plans import plan_text
-        from intentbench.tables.wrapping import wrapped
+        from intentbench.jobs.run.plans import plan_text
+        from intentbench.render.wrapping import wrapped
 
         if session.testsfailed or not session.items:
             return None

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from intentbench.errors import (
+from intentbench.core.errors import (
     ChecksumError,
     IntentbenchError,
     MissingExtraError,

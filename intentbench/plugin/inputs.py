@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
+from intentbench.engine.inputs import project_inputs
 from intentbench.registry.loading import find_project_file, load_registry
-from intentbench.results.inputs import project_inputs
 
 _OUR_SUFFIXES = ("", ".htm", ".html", ".md")
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from intentbench.core.verdict import Case
 from intentbench.plugin.closing import COLUMNS, PROPERTY_PREFIX
 from intentbench.plugin.selection import CASE_MARK, PROJECT_FILE
-from intentbench.verdicts.verdict import Case
 
 # Copied to a test's report, which is all that xdist's workers send back.
 _MESSAGE = "intentbench_message"

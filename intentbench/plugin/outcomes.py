@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from intentbench.errors import InputError, IntentbenchError
+from intentbench.core.errors import InputError, IntentbenchError
 from intentbench.plugin.selection import PROJECT_FILE
 
 # Left on a case, and copied to its report, which is all that xdist's workers send back.
@@ -41,7 +41,7 @@ class ProjectOutcomes:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed and Path(report.nodeid).name == PROJECT_FILE:
-            from intentbench.tables.gates import error_markdown
+            from intentbench.jobs.gate.wording import error_markdown
 
             self._misconfigured = True
             self._markdown[report.nodeid] = error_markdown(PROJECT_FILE, report.longreprtext)

@@ -8,16 +8,16 @@ from typing import Any
 
 import pytest
 
-from intentbench.api.gates import open_gate, run_gate
-from intentbench.errors import InputError, IntentbenchError
+from intentbench.core.errors import InputError, IntentbenchError
+from intentbench.core.verdict import Verdict
+from intentbench.jobs.gate.api import open_gate, run_gate
+from intentbench.jobs.gate.bot import Bot
+from intentbench.jobs.gate.wording import error_markdown, gate_markdown, gate_text
 from intentbench.plugin.cases import Bench, case_id, case_marks, floor_marks, target_marks
 from intentbench.plugin.outcomes import MARKDOWN, MISCONFIGURED, OUTCOME, TEXT
 from intentbench.plugin.reporting import keep_for_report
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
-from intentbench.tables.gates import error_markdown, gate_markdown, gate_text
-from intentbench.verdicts.gate.bot import Bot
-from intentbench.verdicts.verdict import Verdict
 
 
 class ProjectCase(pytest.Item):

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from intentbench.errors import InputError, IntentbenchError
+from intentbench.core.errors import InputError, IntentbenchError
 from intentbench.plugin.log import CaseLog
 
 if TYPE_CHECKING:
+    from intentbench.jobs.gate.bot import Bot
+    from intentbench.jobs.gate.judging import GateVerdict
     from intentbench.plugin.cases import Bench
-    from intentbench.verdicts.gate.bot import Bot
-    from intentbench.verdicts.gate.judging import GateVerdict
 
 # Plain data, left on a case and copied to its report, which is all that xdist's workers send back.
 _SECTION = pytest.StashKey[dict[str, Any]]()
@@ -22,7 +22,7 @@ _SECTION_ATTRIBUTE = "intentbench_section"
 def keep_for_report(bench: "Bench", bot: "Bot", verdict: "GateVerdict") -> None:
     """The section is made where the gate ran, so that the bot is not asked twice."""
     if bench.item.config.getoption("ib_report"):
-        from intentbench.api.reports import gate_section
+        from intentbench.jobs.report.api import gate_section
 
         section = gate_section(bot, verdict, bench.registry)
         bench.item.stash[_SECTION] = vars(replace(section, charts=()))
@@ -30,8 +30,8 @@ def keep_for_report(bench: "Bench", bot: "Bot", verdict: "GateVerdict") -> None:
 
 class HtmlReport:
     def __init__(self, config: pytest.Config, log: CaseLog) -> None:
+        from intentbench.jobs.report.page import page_output
         from intentbench.plugin.inputs import run_inputs
-        from intentbench.report.page import page_output
 
         path = config.invocation_params.dir / config.getoption("ib_report")
         try:
@@ -70,9 +70,9 @@ class HtmlReport:
         terminalreporter.write_line(self._outcome)
 
     def _write(self, *, stopped: bool) -> None:
+        from intentbench.jobs.report.page import Section, fill, page_text
+        from intentbench.jobs.report.papers import papers_section
         from intentbench.registry.loading import bundled_registry
-        from intentbench.report.page import Section, fill, page_text
-        from intentbench.report.papers import papers_section
 
         # A gate's own section says why it failed.
         cases = [

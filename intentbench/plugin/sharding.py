@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from intentbench.errors import IntentbenchError
+from intentbench.core.errors import IntentbenchError
 from intentbench.plugin.log import CaseLog
 from intentbench.plugin.selection import CASE_MARK
 from intentbench.plugin.work import work_of
@@ -75,10 +75,10 @@ class Shard:
             session.exitstatus = pytest.ExitCode.OK
         if self._log is None or hasattr(session.config, "workerinput"):
             return
+        from intentbench.core.verdict import Case
         from intentbench.data.outputs import Output
-        from intentbench.results.recorded_runs import own_runs
-        from intentbench.verdicts.shards import ShardCase, ShardResult
-        from intentbench.verdicts.verdict import Case
+        from intentbench.engine.recorded_runs import own_runs
+        from intentbench.jobs.shards.merging import ShardCase, ShardResult
 
         never_run = {name: Case(name, message="It was not run.") for name in self._share["cases"]}
         result = ShardResult(

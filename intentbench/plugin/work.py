@@ -14,8 +14,8 @@ from intentbench.registry.goals import Measure
 from intentbench.registry.models import ModelEntry
 
 if TYPE_CHECKING:
-    from intentbench.results.tasks import Task
-    from intentbench.tables.cells import Cell, PrintedTable
+    from intentbench.engine.tasks import Task
+    from intentbench.jobs.papers.cells import Cell, PrintedTable
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Work:
         return json.dumps([self.model, self.settings], sort_keys=True)
 
     def tasks(self) -> list["Task"]:
-        from intentbench.results.experiment import Experiment
+        from intentbench.engine.experiment import Experiment
         from intentbench.splits.loading import Data
 
         return Experiment(Data(self.registry, self.split), self.model, self.entry, self.seeds).tasks

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from intentbench.errors import InputError, suggest
+from intentbench.core.errors import InputError, suggest
 from intentbench.registry.datasets import Dataset, Repository
 from intentbench.registry.formats import Format
 from intentbench.registry.gates import Gate

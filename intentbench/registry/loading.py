@@ -10,7 +10,7 @@ from typing import Any, get_args, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from intentbench.errors import InputError, suggest
+from intentbench.core.errors import InputError, suggest
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.formats import Format
 from intentbench.registry.references import broken_references

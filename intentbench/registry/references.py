@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from intentbench.errors import InputError, suggest
+from intentbench.core.errors import InputError, suggest
 from intentbench.registry.base import Entry
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import Dataset, Source

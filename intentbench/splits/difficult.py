@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from intentbench.data.rows import Row, by_intent
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
+from intentbench.core.rows import Row, by_intent
 
 ROWS_PER_INTENT = 5
 

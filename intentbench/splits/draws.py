@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from intentbench.data.rows import Row, by_intent
+from intentbench.core.rows import Row, by_intent
 from intentbench.support.digest import digest
 
 

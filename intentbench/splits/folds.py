@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from intentbench.data.rows import Row, by_intent, normalise, unpunctuated
-from intentbench.errors import DataWarning, InputError
+from intentbench.core.errors import DataWarning, InputError
+from intentbench.core.rows import Row, by_intent, normalise, unpunctuated
 from intentbench.support.digest import digest
 
 DEFAULT_FOLDS = 5

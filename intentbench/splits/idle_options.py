@@ -4,9 +4,9 @@ import warnings
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from intentbench.core.errors import DataWarning
 from intentbench.data.formats.catalogue import VENDOR_READERS, identify
 from intentbench.data.formats.source import open_source
-from intentbench.errors import DataWarning
 from intentbench.registry.base import ReadOptions
 
 _COLUMN_OPTIONS = ("text_column", "intent_column")

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from intentbench.data.rows import Row, by_intent
-from intentbench.errors import DataWarning, InputError, IntentbenchError, suggest
+from intentbench.core.errors import DataWarning, InputError, IntentbenchError, suggest
+from intentbench.core.rows import Row, by_intent
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.names import SplitName

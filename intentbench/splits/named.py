@@ -4,9 +4,9 @@ import warnings
 from collections.abc import Sequence
 from functools import cached_property
 
-from intentbench.data.rows import Row, by_intent
+from intentbench.core.errors import DataWarning, InputError
+from intentbench.core.rows import Row, by_intent
 from intentbench.data.sources import read_source
-from intentbench.errors import DataWarning, InputError
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.names import (
     DIFFICULT,

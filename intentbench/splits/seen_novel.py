@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from intentbench.data.rows import Row, by_intent
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
+from intentbench.core.rows import Row, by_intent
 from intentbench.registry.splits import SeenNovelRecipe
 from intentbench.splits.split import Split
 

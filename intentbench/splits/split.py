@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from intentbench.core.rows import Row, normalise
 from intentbench.data.huggingface import to_dataset_dict
-from intentbench.data.rows import Row, normalise
 
 if TYPE_CHECKING:
     from datasets import DatasetDict

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from intentbench.data.rows import Row, by_intent, canonical_order
+from intentbench.core.rows import Row, by_intent, canonical_order
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from shutil import rmtree
 
-from intentbench.errors import InputError, suggest
+from intentbench.core.errors import InputError, suggest
 from intentbench.support.files import cache_root
 
 # Only files of these names are ever removed, since the cache may be a folder with others in it.

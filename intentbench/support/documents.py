@@ -6,9 +6,9 @@ from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from intentbench.support.digest import digest
-from intentbench.support.files import write_text
+from intentbench.support.replacing import write_text
 
 
 class Record(BaseModel):

@@ -15,7 +15,7 @@ from rich.progress import (
     TimeRemainingColumn,
 )
 
-from intentbench.errors import escaped
+from intentbench.core.errors import escaped
 
 Item = TypeVar("Item")
 Advance = Callable[[int], None]

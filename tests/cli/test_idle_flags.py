@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.gate import toys
-from tests.gate.project import EXACT_ONLY, project  # noqa: F401
+from tests import toys
+from tests.project import EXACT_ONLY, project  # noqa: F401
 
 RASA = (
     "nlu:\n- intent: hi\n  examples: |\n    - hello\n- intent: bye\n  examples: |\n    - so long\n"

@@ -6,8 +6,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from intentbench.core.errors import ChecksumError, UnavailableError
 from intentbench.data.downloads import fetch
-from intentbench.errors import ChecksumError, UnavailableError
 from intentbench.registry.datasets import Repository
 
 CONTENT = b"text,intent\nhello,greet\n"

@@ -1,8 +1,8 @@
 import pytest
 
 import intentbench
-from intentbench.data.rows import Row
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
+from intentbench.core.rows import Row
 
 
 def test_an_entry_names_local_files_and_may_relabel_them(project, tmp_path):

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import intentbench
+from intentbench.core.errors import DataWarning
 from intentbench.encoders.store import EmbeddingStore
-from intentbench.errors import DataWarning
+from intentbench.engine.recorded_runs import own_runs
+from intentbench.jobs.papers.judging import train_and_record
 from intentbench.models.services.replies import Reply, ReplyStore, TimedReply
-from intentbench.results.recorded_runs import own_runs
-from intentbench.tables.judging import train_and_record
 from tests.encoders.hub import TOKENIZER, WEIGHTS, tiny_network, tiny_tokenizer
 
 
@@ -74,7 +74,7 @@ def test_a_recorded_run(cache, damage):
 
 def test_a_checkpoint(damage):
     torch = pytest.importorskip("torch", reason="it needs the torch extra")
-    from intentbench.models.neural.engine.checkpoints import Checkpoint
+    from intentbench.models.neural.trainer.checkpoints import Checkpoint
 
     checkpoint, weight = Checkpoint("a" * 32), torch.arange(8.0)
     checkpoint.write({"network": {"weight": weight}})

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from intentbench.core.errors import InputError
 from intentbench.encoders.weights import weights_file
-from intentbench.errors import InputError
 
 resource = pytest.importorskip("resource", reason="it needs POSIX limits")
 

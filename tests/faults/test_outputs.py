@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import intentbench
-from tests.gate import toys
-from tests.gate.project import project  # noqa: F401
+from tests import toys
+from tests.project import project  # noqa: F401
 
 ROWS = toys.bot(count=6)
 TFIDF = ("--model", "tfidf")
@@ -27,8 +27,7 @@ def bot(project):  # noqa: F811
         config.write('[datasets.mine]\ntrain = "data"\ntest = "test.csv"\n')
         config.write('[models.own]\nclass = "own_model:Own"\nsettings.notes = "notes.json"\n')
     Path("own_model.py").write_text(
-        "from tests.gate.toys import Words\n"
-        "class Own(Words):\n    def __init__(self, notes): pass\n"
+        "from tests.toys import Words\nclass Own(Words):\n    def __init__(self, notes): pass\n"
     )
     Path("notes.json").write_text("{}")
     return project

@@ -4,8 +4,8 @@ import zipfile
 
 import pytest
 
+from intentbench.core.errors import DataWarning
 from intentbench.data.formats import read_rows
-from intentbench.errors import DataWarning
 from intentbench.registry.base import ReadOptions
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.data.formats import FORMATS, limits, read_rows
 from intentbench.data.formats import read as read_with_account
-from intentbench.errors import DataWarning, InputError
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.loading import load_registry
 

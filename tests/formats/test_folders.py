@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.data.formats import read_rows
 from intentbench.data.formats.folders import would_read
-from intentbench.errors import DataWarning, InputError
 
 NLU = "nlu:\n- intent: greet\n  examples: |\n    - hi\n"
 HI = [("hi", "greet")]

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from intentbench.core.errors import InputError
+from intentbench.core.rows import Row
 from intentbench.data.formats import limits, read_rows
 from intentbench.data.formats.writers import write_rows
-from intentbench.data.rows import Row
-from intentbench.errors import InputError
 from tests.formats.past_limits import LONG, PAST_A_LIMIT
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.data.formats import read_rows
-from intentbench.errors import DataWarning, InputError
 
 ROWS = [("hi, Bo", "Greet_User"), ("hello, you", "Greet_User"), ("bye, now", "Say_Bye")]
 

@@ -1,7 +1,7 @@
 import pytest
 
+from intentbench.core.errors import DataWarning
 from intentbench.data.formats.predictions import read_answers, read_predictions
-from intentbench.errors import DataWarning
 
 
 @pytest.fixture

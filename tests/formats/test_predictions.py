@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.data.formats.predictions import read_answers, read_predictions
-from intentbench.errors import DataWarning, InputError
 from intentbench.registry.base import ReadOptions
 
 HEADER = "text;intent;predicted;confidence\n"

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.data.formats import read_rows
-from intentbench.errors import DataWarning, InputError
 
 LAYOUTS = {
     "block": ("nlu.yml", lambda text: f"nlu:\n- intent: ship\n  examples: |\n    - {text}\n"),

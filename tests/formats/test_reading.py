@@ -4,9 +4,9 @@ import warnings
 
 import pytest
 
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.data.formats import read, read_rows
 from intentbench.data.formats.reading import pinned
-from intentbench.errors import DataWarning, InputError
 from intentbench.registry.base import ReadOptions
 
 NLU = "nlu:\n- intent: greet\n  examples: |\n    - hi [Bo](name) of [Oslo](city)\n    - hello\n"

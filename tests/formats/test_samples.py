@@ -12,7 +12,7 @@ from intentbench.data.formats import FORMATS, read_rows
 from intentbench.data.formats.writers import write_rows
 from intentbench.registry.base import ReadOptions
 
-pytestmark = pytest.mark.filterwarnings("ignore::intentbench.errors.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning")
 
 
 @pytest.fixture(autouse=True)

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.data.formats import read_rows
-from intentbench.errors import DataWarning, InputError
 
 ROWS = [
     ("héllo, there", "greet"),

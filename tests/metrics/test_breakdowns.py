@@ -9,7 +9,7 @@ from hypothesis import given
 from scipy import stats
 from sklearn.metrics import precision_recall_fscore_support
 
-from intentbench.data.rows import Answer, Row
+from intentbench.core.rows import Answer, Row
 from intentbench.metrics.confusion import confusions
 from intentbench.metrics.intents import intent_scores
 from intentbench.metrics.intervals import intervals

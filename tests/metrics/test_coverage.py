@@ -2,11 +2,11 @@
 
 import pytest
 
-from intentbench.data.rows import Answer, Row
-from intentbench.errors import DataWarning
+from intentbench.core.errors import DataWarning
+from intentbench.core.rows import Answer, Row
+from intentbench.jobs.floors.judging import measure
 from intentbench.metrics.coverage import Coverage, kind_of_row
 from intentbench.splits.split import Split
-from intentbench.verdicts.goals import measure
 from tests import parrot
 
 TRAIN = [Row("a", "zoo"), Row("b", "bank"), Row("c", "bank"), Row("d", None)]

@@ -5,7 +5,7 @@ from statistics import fmean, stdev
 import pytest
 
 import intentbench
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from tests import parrot
 from tests.parrot import OUT_OF_SCOPE, dataset, scoring
 from tests.toy_models import TRAININGS, WordVoter

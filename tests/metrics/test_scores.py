@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
-from intentbench.data.rows import Answer, Row
+from intentbench.core.rows import Answer, Row
 from intentbench.metrics.scores import score
 from tests.strategies import answer_lists, confidences
 

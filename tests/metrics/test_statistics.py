@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from intentbench.metrics.statistics import (
     harmonic_mean,
     paired_p_value,

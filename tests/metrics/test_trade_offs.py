@@ -5,7 +5,7 @@ from statistics import fmean
 import pytest
 from hypothesis import given
 
-from intentbench.data.rows import Answer, Row
+from intentbench.core.rows import Answer, Row
 from intentbench.metrics.thresholds import advise, trade_offs
 from tests.strategies import answer_lists, confidences
 

@@ -6,7 +6,7 @@ settings that make it quick (tiny weights, a loopback server).
 
 import pytest
 
-from intentbench.data.rows import Row
+from intentbench.core.rows import Row
 from intentbench.models.handle import ModelHandle
 from intentbench.splits.split import Split
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import intentbench
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.encoders.store import EmbeddingStore
-from intentbench.errors import DataWarning, InputError
 from intentbench.models.handle import ModelHandle
 from intentbench.models.kernel.reading import warn_if_unreadable
 from intentbench.registry.loading import bundled_registry

@@ -3,7 +3,7 @@
 import pytest
 
 import intentbench
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.loading import bundled_registry
 

@@ -1,1 +1,1 @@
-from tests.gate.project import project  # noqa: F401
+from tests.project import project  # noqa: F401

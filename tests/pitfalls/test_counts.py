@@ -6,8 +6,8 @@ import pytest
 
 import intentbench
 from intentbench import Row
-from tests.gate import toys
-from tests.gate.project import EXACT_ONLY
+from tests import toys
+from tests.project import EXACT_ONLY
 
 OUT_OF_SCOPE = [Row(f"weather{number} today", None) for number in range(7)]
 # With repeats, so that its rows, its in-scope rows and its distinct texts all differ in number.

@@ -4,8 +4,8 @@ import pytest
 
 from intentbench import Row
 from intentbench.support import progress
-from tests.gate import toys
-from tests.gate.project import EXACT_ONLY
+from tests import toys
+from tests.project import EXACT_ONLY
 
 # It sets a terminal's title. Unlike a colour, it is not stripped from output that is piped.
 TITLE = "\x1b]0;mine\x07"
@@ -42,7 +42,7 @@ def test_in_a_command(project, cli, command):
 
 def test_in_a_label_of_progress(project, cli, monkeypatch):
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LOG_LINES", 0)
-    project.configure('[models."m\\u001b]0;mine\\u0007"]\nclass = "tests.gate.toys:Words"')
+    project.configure('[models."m\\u001b]0;mine\\u0007"]\nclass = "tests.toys:Words"')
 
     assert_shown_as_text(cli("run", project.write(toys.bot()), "--model", f"m{TITLE}").err)
 

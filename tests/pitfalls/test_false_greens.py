@@ -4,9 +4,9 @@ from itertools import combinations
 
 import pytest
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from intentbench.registry.loading import load_registry
-from tests.gate.toys import bot, of
+from tests.toys import bot, of
 
 ROWS = bot()
 FAULTS = ["crash", "memory", "silent", "nan"]

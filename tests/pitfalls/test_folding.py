@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from intentbench.data.rows import Row, normalise
+from intentbench.core.rows import Row, normalise
 from intentbench.splits.folds import assign_folds
-from tests.gate.project import EXACT_ONLY
-from tests.gate.toys import INTENTS, bot
-from tests.report.pages import Page
+from tests.jobs.report.pages import Page
+from tests.project import EXACT_ONLY
+from tests.toys import INTENTS, bot
 
-pytestmark = pytest.mark.filterwarnings("always::intentbench.errors.DataWarning")
+pytestmark = pytest.mark.filterwarnings("always::intentbench.core.errors.DataWarning")
 
 sizes = st.dictionaries(
     st.sampled_from(["faq/parking", "faq/wifi", "faq", "Faq", "chat/wifi"]),

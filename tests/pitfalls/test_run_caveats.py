@@ -6,7 +6,7 @@ import pytest
 
 import intentbench
 from intentbench import Row
-from tests.gate import toys
+from tests import toys
 
 UNSEEN = Row("tracka a trackb", "track")
 

@@ -5,9 +5,9 @@ from itertools import permutations
 import pytest
 
 import intentbench
-from intentbench.data.rows import Row
-from tests.gate.project import EXACT_ONLY
-from tests.gate.toys import bot, utterances, without
+from intentbench.core.rows import Row
+from tests.project import EXACT_ONLY
+from tests.toys import bot, utterances, without
 
 
 def run_on(project, cli, train, test, model, *arguments):
@@ -66,7 +66,7 @@ def test_many_intents_give_ranked_pairs_that_fit_a_terminal(project, cli):
     assert max(map(len, (shown + cli(*run, "--all").out).splitlines())) <= 80
 
 
-@pytest.mark.filterwarnings("always::intentbench.errors.DataWarning")
+@pytest.mark.filterwarnings("always::intentbench.core.errors.DataWarning")
 @pytest.mark.parametrize("typo", ["Book", "boook", "book_"])
 def test_unseen_test_intents_are_named_and_counted(project, cli, typo):
     test = [Row("booka bookb", "book"), Row("bookc bookd", typo), Row("stop it", "cancel")]

@@ -4,7 +4,7 @@ import pytest
 
 import intentbench
 from intentbench import Row
-from tests.gate import toys
+from tests import toys
 
 
 def conflicts(project, first, second):

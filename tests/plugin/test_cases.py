@@ -27,7 +27,7 @@ crashes = { model = "lazy", split = "curekart", goal = 0.9, measured = 0.5 }
 """
 CASES_THAT_CANNOT_RUN = """
 import pytest
-from intentbench.errors import ChecksumError, MissingExtraError, UnavailableError
+from intentbench.core.errors import ChecksumError, MissingExtraError, UnavailableError
 from intentbench.plugin.cases import case_marks
 
 @pytest.mark.parametrize("error", [

@@ -3,11 +3,11 @@
 import pytest
 
 from intentbench import merge_shards
-from intentbench.errors import InputError
-from intentbench.results.recorded_runs import RecordedRun
-from intentbench.results.result import Provenance
-from intentbench.verdicts.shards import ShardResult
-from intentbench.verdicts.verdict import Case
+from intentbench.core.errors import InputError
+from intentbench.core.verdict import Case
+from intentbench.engine.recorded_runs import RecordedRun
+from intentbench.engine.result import Provenance
+from intentbench.jobs.shards.merging import ShardResult
 
 
 @pytest.fixture

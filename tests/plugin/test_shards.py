@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import intentbench
+from intentbench.core.verdict import Case
+from intentbench.engine.recorded_runs import own_runs
+from intentbench.jobs.papers.judging import train_and_record
+from intentbench.jobs.shards.merging import ShardResult
 from intentbench.plugin.sharding import MINUTES_FOR_ANY_CASE, divide
-from intentbench.results.recorded_runs import own_runs
-from intentbench.tables.judging import train_and_record
-from intentbench.verdicts.shards import ShardResult
-from intentbench.verdicts.verdict import Case
 
 FLOORS = """
 [floors]

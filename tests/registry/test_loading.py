@@ -1,6 +1,6 @@
 import pytest
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from intentbench.registry.loading import bundled_registry, load_registry
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from intentbench.data.rows import Row
-from intentbench.errors import DataWarning, InputError
+from intentbench.core.errors import DataWarning, InputError
+from intentbench.core.rows import Row
 from intentbench.splits.folds import assign_folds
 from tests.strategies import corpora, seeds
 
@@ -104,7 +104,7 @@ def test_folds_number_from_two_to_a_hundred(count):
         assign_folds(BOT, count)
 
 
-@pytest.mark.filterwarnings("ignore::intentbench.errors.DataWarning")
+@pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning")
 def test_rows_that_can_test_nothing_are_an_error():
     with pytest.raises(InputError, match=r"No intent has two different utterances.*--test"):
         assign_folds([BOT[0], BOT[-1]])

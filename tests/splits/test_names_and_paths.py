@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from intentbench import ReadOptions, Row, load_split
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.encoders import loading
-from intentbench.errors import DataWarning, InputError
 from tests.parrot import OUT_OF_SCOPE, dataset, write
 
-pytestmark = pytest.mark.filterwarnings("error::intentbench.errors.DataWarning")
+pytestmark = pytest.mark.filterwarnings("error::intentbench.core.errors.DataWarning")
 
 
 def lines(part, count, intents="abc"):

@@ -8,9 +8,9 @@ from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
-from intentbench.data.rows import Row, by_intent
+from intentbench.core.errors import InputError
+from intentbench.core.rows import Row, by_intent
 from intentbench.encoders.vectors import unit
-from intentbench.errors import InputError
 from intentbench.registry.splits import SeenNovelRecipe
 from intentbench.splits.difficult import difficult_set
 from intentbench.splits.draws import draw

@@ -3,13 +3,13 @@
 import pytest
 
 from intentbench import load_split
-from intentbench.errors import DataWarning
+from intentbench.core.errors import DataWarning
 from intentbench.splits.difficult import difficult_set
 from intentbench.splits.pairs import entailment_pairs
 
 pytestmark = [
     pytest.mark.usefixtures("mirror"),
-    pytest.mark.filterwarnings("ignore::intentbench.errors.DataWarning"),
+    pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning"),
 ]
 
 

@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 from scipy import stats
 
-from intentbench.data.rows import Row
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
+from intentbench.core.rows import Row
 from intentbench.registry.splits import SeenNovelRecipe
 from intentbench.splits.seen_novel import draw_seen_novel
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from intentbench.engine.recorded_runs import RecordedRun
+from intentbench.engine.saved import SavedRun
+from intentbench.jobs.gate.baseline import Baseline
+from intentbench.jobs.shards.merging import ShardResult
 from intentbench.models.saving import Manifest
-from intentbench.results.recorded_runs import RecordedRun
-from intentbench.results.saved import SavedRun
 from intentbench.support.documents import Record
-from intentbench.verdicts.gate.baseline import Baseline
-from intentbench.verdicts.shards import ShardResult
 from tests.stored.surface import key_paths, types_in
 
 FORMATS = [Baseline, Manifest, RecordedRun, SavedRun, ShardResult]

@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+from intentbench.results.recorded_runs import RecordedRun
 
 import intentbench
-from intentbench.results.recorded_runs import RecordedRun
 from tests.stored.toy_encoder import ToyEncoder
 
 HERE = Path(__file__).parent

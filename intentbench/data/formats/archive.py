@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats import limits
 from intentbench.data.formats.source import Source
-from intentbench.errors import InputError
 
 _SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 _DIRECTORY_ENTRY = b"PK\x01\x02"

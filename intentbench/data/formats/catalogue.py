@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 
+from intentbench.core.errors import InputError, suggest
 from intentbench.data.formats.archive import is_zip
 from intentbench.data.formats.declared import read_declared, recognises
 from intentbench.data.formats.json_tree import parse_json
@@ -15,7 +16,6 @@ from intentbench.data.formats.tables.grid import Grid
 from intentbench.data.formats.tree import Node
 from intentbench.data.formats.utterance import Utterance
 from intentbench.data.formats.vendors import dialogflow, lines, lu, rasa, watson
-from intentbench.errors import InputError, suggest
 from intentbench.registry.formats import Format
 from intentbench.registry.loading import bundled_formats
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats.catalogue import is_ours
 from intentbench.data.formats.folders import DOCUMENT_SUFFIXES, TABLE_SUFFIXES, TEXT_SUFFIXES
 from intentbench.data.formats.names import fold
@@ -10,7 +11,6 @@ from intentbench.data.formats.source import Source
 from intentbench.data.formats.tables import headers, records
 from intentbench.data.formats.tree import Node
 from intentbench.data.formats.walking import ITEMS_SAMPLED
-from intentbench.errors import InputError
 
 _TRAINING_WORDS = re.compile(rb"intent|nlu|utterance|usersays|trainingphrases", re.IGNORECASE)
 _EXAMPLE_KEYS = frozenset(

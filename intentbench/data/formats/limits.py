@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 
 MB = 1_000_000
 

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from intentbench.core.errors import InputError, suggest
+from intentbench.core.rows import Answer, Row
 from intentbench.data.formats.catalogue import TABLE_READERS, check_format, identify
 from intentbench.data.formats.names import fold
 from intentbench.data.formats.predicted_names import with_true_names
@@ -17,8 +19,6 @@ from intentbench.data.formats.tables.grid import Grid, Record
 from intentbench.data.formats.tables.layout import Layout, column_names
 from intentbench.data.formats.tables.utterances import label, layouts
 from intentbench.data.formats.utterance import clean
-from intentbench.data.rows import Answer, Row
-from intentbench.errors import InputError, suggest
 from intentbench.registry.base import ReadOptions
 
 _EXPECTED = "a table with the columns text, intent, predicted and confidence"

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 
-from intentbench.errors import DataWarning, InputError
+from intentbench.core.errors import DataWarning, InputError
 
 NAMES_SHOWN = 8
 

@@ -5,6 +5,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from intentbench.core.errors import InputError
+from intentbench.core.rows import Row
 from intentbench.data.formats import doubts
 from intentbench.data.formats.archive import Archive, is_zip
 from intentbench.data.formats.catalogue import (
@@ -33,8 +35,6 @@ from intentbench.data.formats.tables import delimited, headers
 from intentbench.data.formats.tables.grid import Grid
 from intentbench.data.formats.tables.layout import column_names, has_known_header
 from intentbench.data.formats.tables.utterances import layouts, read_utterances, shared_options
-from intentbench.data.rows import Row
-from intentbench.errors import InputError
 from intentbench.registry.base import FileOptions, ReadOptions
 from intentbench.registry.loading import bundled_formats
 

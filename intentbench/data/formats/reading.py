@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from intentbench.data.rows import Row
+from intentbench.core.rows import Row
 from intentbench.registry.base import FileOptions, PinnedFile, ReadOptions
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats.names import fold
 from intentbench.data.formats.problems import quoted
-from intentbench.errors import InputError
 
 
 @dataclass(slots=True)

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats import limits
-from intentbench.errors import InputError
 
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _LOCALE = re.compile(r"[a-z]{2}[-_](?:[a-z]{2}|\d{3})", re.IGNORECASE)

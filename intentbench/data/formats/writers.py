@@ -9,6 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from intentbench.core.errors import InputError
+from intentbench.core.rows import Row
 from intentbench.data.formats.names import (
     FASTTEXT_PREFIX,
     OUT_OF_SCOPE,
@@ -21,9 +23,7 @@ from intentbench.data.formats.problems import listing, quoted, warn
 from intentbench.data.formats.tables.formulas import spreadsheet_safe
 from intentbench.data.formats.tables.packing import may_seem_packed
 from intentbench.data.formats.vendors import rasa
-from intentbench.data.rows import Row
-from intentbench.errors import InputError
-from intentbench.support.files import write_text
+from intentbench.support.replacing import write_text
 
 __all__ = ["WRITABLE_FORMATS", "spreadsheet_safe", "write_rows"]
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats import limits
 from intentbench.data.formats.archive import Archive, is_zip
 from intentbench.data.formats.json_tree import parse_json
@@ -17,7 +18,6 @@ from intentbench.data.logs.dates import read_days
 from intentbench.data.logs.message import Logged, Message
 from intentbench.data.logs.tables import Choice, delimited_grids, opens_as_a_table, table_messages
 from intentbench.data.logs.vendors import records_in, vendor_messages
-from intentbench.errors import InputError
 from intentbench.registry.base import ReadOptions
 
 NO_OPTIONS = ReadOptions()

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+from intentbench.core.errors import InputError, suggest
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import fold
 from intentbench.data.formats.problems import listing, quoted, warn, warn_at
@@ -16,7 +17,6 @@ from intentbench.data.formats.tables.headers import Role
 from intentbench.data.formats.tree import Node
 from intentbench.data.logs.message import Logged
 from intentbench.data.logs.vendors import vendor_messages
-from intentbench.errors import InputError, suggest
 
 Choice = str | int | None
 

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, JsonValue, NonNegativeFloat
 from scipy import sparse
 
-from intentbench.data.rows import intent_words
+from intentbench.core.rows import intent_words
 from intentbench.encoders.loading import DEFAULT_ENCODER, Runtime, load_encoder
 from intentbench.encoders.vectors import Vectors, unit
 from intentbench.models.kernel.experts import Features

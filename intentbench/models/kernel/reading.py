@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Sequence
 
+from intentbench.core.errors import DataWarning
 from intentbench.encoders.encoder import Encoder
-from intentbench.errors import DataWarning
 from intentbench.models.lexical import words_of
 
 SAMPLED_TEXTS = 60

@@ -13,13 +13,13 @@ import torch
 from pydantic import JsonValue
 from torch import Tensor
 
+from intentbench.core.errors import InputError
 from intentbench.encoders.devices import Precision, choose_device, choose_dtype
-from intentbench.errors import InputError
 from intentbench.models.choosing import most_probable
-from intentbench.models.neural.engine.checkpoints import Checkpoint
-from intentbench.models.neural.engine.memory import as_memory_error
-from intentbench.models.neural.engine.training import Run, seed_torch
 from intentbench.models.neural.examples import Examples
+from intentbench.models.neural.trainer.checkpoints import Checkpoint
+from intentbench.models.neural.trainer.memory import as_memory_error
+from intentbench.models.neural.trainer.training import Run, seed_torch
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
 from intentbench.support.digest import digest, file_stamps
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from azure.ai.language.conversations.authoring import ConversationAuthoringClien
 from azure.core.credentials import AzureKeyCredential
 from azure.core.rest import HttpRequest
 
+from intentbench.core.errors import InputError, ModelError
 from intentbench.data.formats.names import LUIS_NONE
-from intentbench.errors import InputError, ModelError
 from intentbench.models.services.addresses import Address
 from intentbench.models.services.calling import Caller
 from intentbench.models.services.credentials import read_secret

@@ -12,7 +12,7 @@ from typing import TypeVar
 import tenacity
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
-from intentbench.errors import IntentbenchError, UnavailableError, escaped
+from intentbench.core.errors import IntentbenchError, UnavailableError, escaped
 from intentbench.models.services.credentials import redact
 from intentbench.models.services.failures import (
     NoReplyError,

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 
 HIDDEN = "[hidden]"
 # Anything shorter guards nothing, and hiding it would garble messages.

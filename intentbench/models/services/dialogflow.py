@@ -7,7 +7,7 @@ from typing import Any
 import google.cloud.dialogflow_v2 as sdk
 from pydantic import NonNegativeFloat
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from intentbench.models.services.google_agent import FALLBACK_INTENT, GoogleAgent, new_session
 from intentbench.models.services.limits import Training, quoted
 from intentbench.models.services.replies import Reply

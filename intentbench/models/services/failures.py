@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from http import HTTPStatus
 
-from intentbench.errors import InputError, IntentbenchError, UnavailableError
+from intentbench.core.errors import InputError, IntentbenchError, UnavailableError
 from intentbench.models.services.credentials import redact
 from intentbench.models.services.pauses import asked_pause
 

@@ -11,7 +11,7 @@ from google.auth.exceptions import RefreshError
 from google.oauth2 import credentials, service_account
 from pydantic import Field
 
-from intentbench.errors import InputError, ModelError
+from intentbench.core.errors import InputError, ModelError
 from intentbench.models.services.addresses import Address
 from intentbench.models.services.credentials import optional_secret
 from intentbench.models.services.failures import StatusError, excerpt

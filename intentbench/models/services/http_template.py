@@ -10,7 +10,7 @@ from urllib.parse import parse_qs
 
 from pydantic import JsonValue, PositiveFloat
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from intentbench.models.services.addresses import check_url
 from intentbench.models.services.credentials import hide, read_secret
 from intentbench.models.services.failures import excerpt

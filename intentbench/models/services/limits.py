@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Literal
 
-from intentbench.errors import DataWarning, InputError
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.models.services.failures import excerpt
 
 NO_LIMIT = sys.maxsize

@@ -10,8 +10,8 @@ from typing import Any
 import requests
 from pydantic import JsonValue, NonNegativeInt, PositiveInt
 
+from intentbench.core.errors import InputError, suggest
 from intentbench.encoders.loading import DEFAULT_ENCODER
-from intentbench.errors import InputError, suggest
 from intentbench.models.protocol import NO_CONTEXT, Context
 from intentbench.models.services.addresses import Address, is_loopback
 from intentbench.models.services.completions import read_label

@@ -4,7 +4,7 @@ from typing import Any
 
 import requests
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from intentbench.models.services.addresses import host_of
 
 

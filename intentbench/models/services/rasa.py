@@ -11,8 +11,8 @@ import requests
 import yaml
 from pydantic import JsonValue, NonNegativeFloat, PositiveInt
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats.names import OUT_OF_SCOPE, RASA_FALLBACK
-from intentbench.errors import InputError
 from intentbench.models.services.addresses import Address
 from intentbench.models.services.credentials import optional_secret
 from intentbench.models.services.limits import Limits, Training, one_line, quoted

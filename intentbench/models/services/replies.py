@@ -11,11 +11,12 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import Field, ValidationError
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from intentbench.support.cache import may_reuse
 from intentbench.support.digest import digest
 from intentbench.support.documents import Record
-from intentbench.support.files import cache_folder, write_text
+from intentbench.support.files import cache_folder
+from intentbench.support.replacing import write_text
 
 
 class Reply(Record):

@@ -13,7 +13,7 @@ from typing import ClassVar
 
 from pydantic import JsonValue
 
-from intentbench.errors import DataWarning, IntentbenchError, UnavailableError
+from intentbench.core.errors import DataWarning, IntentbenchError, UnavailableError
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
 from intentbench.models.services.addresses import Address, host_of
 from intentbench.models.services.calling import Caller, Pace

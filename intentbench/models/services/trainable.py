@@ -13,7 +13,7 @@ from functools import cached_property
 
 from filelock import FileLock, Timeout
 
-from intentbench.errors import IntentbenchError
+from intentbench.core.errors import IntentbenchError
 from intentbench.models.services.calling import Caller
 from intentbench.models.services.limits import Limits, Training
 from intentbench.models.services.replies import ReplyStore

@@ -13,7 +13,7 @@ from ibm_cloud_sdk_core import ApiException
 from ibm_cloud_sdk_core.authenticators import IAMAuthenticator
 from ibm_watson import AssistantV1, AssistantV2
 
-from intentbench.errors import InputError, ModelError
+from intentbench.core.errors import InputError, ModelError
 from intentbench.models.services.addresses import Address
 from intentbench.models.services.credentials import read_secret
 from intentbench.models.services.failures import CredentialError, as_request_error, excerpt

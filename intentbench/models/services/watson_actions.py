@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats.archive import Archive, is_zip
 from intentbench.data.formats.folders import folder_sources, zip_sources
 from intentbench.data.formats.source import Source, open_source
 from intentbench.data.formats.utterance import clean
 from intentbench.data.formats.vendors import watson
-from intentbench.errors import InputError
 
 _GENERATED_NAME = re.compile(r"action_\d+_intent_\d+")
 

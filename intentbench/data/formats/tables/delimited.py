@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats import limits
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.tables import headers
 from intentbench.data.formats.tables.formulas import unescaped
 from intentbench.data.formats.tables.grid import Grid, Record
-from intentbench.errors import InputError
 
 # Rarest in text first, since the first wins a tie.
 SEPARATORS = "\t;|,"

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from intentbench.core.errors import InputError, suggest
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import fold
 from intentbench.data.formats.problems import UnrecognisedError, listing, quoted, warn, warn_at
@@ -11,7 +12,6 @@ from intentbench.data.formats.tables import headers
 from intentbench.data.formats.tables.grid import Grid, Record
 from intentbench.data.formats.tables.guess import guess_columns
 from intentbench.data.formats.tables.headers import INTENT, TEXT, Role
-from intentbench.errors import InputError, suggest
 from intentbench.registry.base import ReadOptions
 
 Choice = str | int | None

@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats.problems import quoted, warn
 from intentbench.data.formats.yaml_tree import with_pairs_joined
-from intentbench.errors import InputError
 
 WHOLE, LINES, LIST = "none", "lines", "list"
 CELLS_SAMPLED = 2_000

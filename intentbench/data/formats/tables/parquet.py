@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats import limits
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.tables.grid import Cell, Grid, Nested, Record, as_text
 from intentbench.data.formats.tables.headers import INTENT, TEXT
-from intentbench.errors import InputError
 
 SIGNATURE = b"PAR1"
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from statistics import mean
 
+from intentbench.core.errors import InputError, suggest
+from intentbench.core.rows import intent_words
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import fold
 from intentbench.data.formats.problems import UnrecognisedError, listing, quoted, warn
@@ -17,8 +19,6 @@ from intentbench.data.formats.tables.layout import (
     split_at_header,
     title_length,
 )
-from intentbench.data.rows import intent_words
-from intentbench.errors import InputError, suggest
 from intentbench.registry.base import ReadOptions
 
 ROWS, GROUPS, COLUMNS, ACROSS = SHAPES = ("rows", "groups", "columns", "across")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats.names import (
     FASTTEXT_PREFIX,
     OUT_OF_SCOPE,
@@ -15,7 +16,6 @@ from intentbench.data.formats.tables.grid import Grid, Nested, Record
 from intentbench.data.formats.tables.layout import Layout, find_layout, has_known_header
 from intentbench.data.formats.utterance import SEVERAL_LABELS, Utterance
 from intentbench.data.formats.vendors import dialogflow
-from intentbench.errors import InputError
 from intentbench.registry.base import ReadOptions
 
 _DIALOGFLOW_CX_HEADER = ["intentdisplayname", "language", "phrase"]

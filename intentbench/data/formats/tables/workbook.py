@@ -7,11 +7,11 @@ import zipfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats import limits
 from intentbench.data.formats.archive import Archive
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.tables.grid import Grid, Record, as_text
-from intentbench.errors import InputError
 
 LAST_ROW_OF_EXCEL = 1_048_576
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import FASTTEXT_PREFIX, spells_out_of_scope
 from intentbench.data.formats.problems import warn_at
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.utterance import SEVERAL_LABELS, Utterance
-from intentbench.errors import InputError
 
 LINES_SAMPLED = 200
 

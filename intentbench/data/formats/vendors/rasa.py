@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats.names import OUT_OF_SCOPE, RASA_FALLBACK, is_among
 from intentbench.data.formats.problems import warn, warn_at
 from intentbench.data.formats.source import Source
@@ -10,7 +11,6 @@ from intentbench.data.formats.tree import Node
 from intentbench.data.formats.utterance import Utterance
 from intentbench.data.formats.walking import find
 from intentbench.data.formats.yaml_tree import with_pairs_joined
-from intentbench.errors import InputError
 from intentbench.registry.tree_paths import parse_path
 
 OUT_OF_SCOPE_INTENTS = (OUT_OF_SCOPE, f"{OUT_OF_SCOPE}/*", RASA_FALLBACK)

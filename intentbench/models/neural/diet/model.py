@@ -16,12 +16,12 @@ from intentbench.models.neural.diet.batching import balanced_batches
 from intentbench.models.neural.diet.features import counts_matrix, label_features, text_features
 from intentbench.models.neural.diet.loss import similarity_loss
 from intentbench.models.neural.diet.network import DietNetwork
-from intentbench.models.neural.engine.checkpoints import write_tensors
-from intentbench.models.neural.engine.optimiser import Optimisation
-from intentbench.models.neural.engine.packing import Packing, passes
-from intentbench.models.neural.engine.training import train
 from intentbench.models.neural.examples import Examples
 from intentbench.models.neural.model import NeuralModel
+from intentbench.models.neural.trainer.checkpoints import write_tensors
+from intentbench.models.neural.trainer.optimiser import Optimisation
+from intentbench.models.neural.trainer.packing import Packing, passes
+from intentbench.models.neural.trainer.training import train
 from intentbench.models.protocol import Context
 
 KERAS_EPSILON = 1e-7

@@ -8,8 +8,8 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
-from intentbench.models.neural.engine.layers import Dropout, dropout
-from intentbench.models.neural.engine.packing import Packing
+from intentbench.models.neural.trainer.layers import Dropout, dropout
+from intentbench.models.neural.trainer.packing import Packing
 
 SPARSE_WIDTH, WIDTH, INNER_WIDTH, EMBEDDING_WIDTH = 512, 256, 1024, 20
 LAYERS, HEADS = 2, 4

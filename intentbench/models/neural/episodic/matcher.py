@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from intentbench.models.neural.engine.layers import Vocabulary
+from intentbench.models.neural.trainer.layers import Vocabulary
 
 # Tensors that have a first axis of sentences, or first axes of classes and of their supports.
 Encoded = tuple[Tensor, ...]

@@ -15,14 +15,14 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
-from intentbench.models.neural.engine.checkpoints import write_tensors
-from intentbench.models.neural.engine.optimiser import Optimisation
-from intentbench.models.neural.engine.packing import Packing
-from intentbench.models.neural.engine.training import Review, train
 from intentbench.models.neural.episodic.matcher import Encoded, Matcher
 from intentbench.models.neural.episodic.word_vectors import WordRules, load_word_vectors
 from intentbench.models.neural.examples import Examples
 from intentbench.models.neural.model import NeuralModel
+from intentbench.models.neural.trainer.checkpoints import write_tensors
+from intentbench.models.neural.trainer.optimiser import Optimisation
+from intentbench.models.neural.trainer.packing import Packing
+from intentbench.models.neural.trainer.training import Review, train
 from intentbench.models.protocol import Context
 from intentbench.support.progress import track
 

@@ -7,7 +7,6 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 from torch.nn import functional
 
-from intentbench.models.neural.engine.layers import Dropout
 from intentbench.models.neural.episodic.matcher import (
     Aggregation,
     Encoded,
@@ -18,6 +17,7 @@ from intentbench.models.neural.episodic.matcher import (
 from intentbench.models.neural.episodic.model import EpisodicModel
 from intentbench.models.neural.episodic.perspectives import match_heads
 from intentbench.models.neural.episodic.word_vectors import WordRules
+from intentbench.models.neural.trainer.layers import Dropout
 
 HIDDEN = 64
 HEADS = 4

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from torch import Tensor
 from torch.nn import functional
 
-from intentbench.errors import InputError
+from intentbench.core.errors import InputError
 from intentbench.models.neural.transformer.pretrained import Pretrained
 
 VOCABULARY_SIZE = 50_000

@@ -11,10 +11,10 @@ from safetensors.torch import load_file
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 
-from intentbench.models.neural.engine.checkpoints import write_tensors
-from intentbench.models.neural.engine.optimiser import Optimisation
-from intentbench.models.neural.engine.packing import Packing, passes
-from intentbench.models.neural.engine.training import Review, Run, train
+from intentbench.models.neural.trainer.checkpoints import write_tensors
+from intentbench.models.neural.trainer.optimiser import Optimisation
+from intentbench.models.neural.trainer.packing import Packing, passes
+from intentbench.models.neural.trainer.training import Review, Run, train
 from intentbench.models.neural.transformer.network import Architecture, Network
 from intentbench.support.progress import progress
 

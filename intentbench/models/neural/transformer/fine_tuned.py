@@ -7,8 +7,8 @@ import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
-from intentbench.models.neural.engine.training import Review, shuffled_batches
 from intentbench.models.neural.examples import Examples
+from intentbench.models.neural.trainer.training import Review, shuffled_batches
 from intentbench.models.neural.transformer.model import TransformerModel
 from intentbench.models.neural.transformer.pretrained import Pretrained
 from intentbench.models.protocol import Context

@@ -9,8 +9,8 @@ import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch.nn import functional
 
-from intentbench.models.neural.engine.optimiser import Algorithm, Optimisation
 from intentbench.models.neural.model import NeuralModel
+from intentbench.models.neural.trainer.optimiser import Algorithm, Optimisation
 from intentbench.models.neural.transformer.classifier import Classifier, RowLosses
 from intentbench.models.neural.transformer.network import Network
 from intentbench.models.neural.transformer.pretrained import Pretrained

@@ -6,8 +6,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from intentbench.models.neural.engine.layers import Dropout, Linear, Vocabulary, lower_precision
-from intentbench.models.neural.engine.packing import Packing
+from intentbench.models.neural.trainer.layers import Dropout, Linear, Vocabulary, lower_precision
+from intentbench.models.neural.trainer.packing import Packing
 
 Pooling = Literal["first", "mean"]
 

@@ -10,10 +10,10 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 from torch import Tensor
 from torch.nn import functional
 
-from intentbench.data.rows import intent_words
-from intentbench.errors import DataWarning, InputError, suggest
-from intentbench.models.neural.engine.training import shuffled_batches
+from intentbench.core.errors import DataWarning, InputError, suggest
+from intentbench.core.rows import intent_words
 from intentbench.models.neural.examples import Examples
+from intentbench.models.neural.trainer.training import shuffled_batches
 from intentbench.models.neural.transformer.entailment import EntailmentModel, Hypothesis, log_odds
 from intentbench.models.neural.transformer.pretrained import Pretrained
 from intentbench.models.protocol import Context

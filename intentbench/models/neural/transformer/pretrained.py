@@ -10,9 +10,9 @@ from safetensors.torch import load_file
 from tokenizers import Tokenizer
 from torch import Tensor
 
+from intentbench.core.errors import InputError
 from intentbench.encoders.weights import reading, weights_file
-from intentbench.errors import InputError
-from intentbench.models.neural.engine.memory import require_memory
+from intentbench.models.neural.trainer.memory import require_memory
 from intentbench.models.neural.transformer.network import Architecture, Network
 
 FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")

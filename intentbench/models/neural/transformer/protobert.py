@@ -9,8 +9,8 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from intentbench.models.neural.engine.checkpoints import write_tensors
 from intentbench.models.neural.examples import Examples
+from intentbench.models.neural.trainer.checkpoints import write_tensors
 from intentbench.models.neural.transformer.fine_tuned import FineTuned
 from intentbench.models.neural.transformer.pretrained import Pretrained
 from intentbench.models.protocol import Context

@@ -1,0 +1,30 @@
+"""The one rule for a threshold: an answer with a confidence strictly below it is out of scope."""
+
+from typing import TYPE_CHECKING, overload
+
+from intentbench.core.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+@overload
+def clears(confidence: float, threshold: float) -> bool: ...
+@overload
+def clears(confidence: "NDArray[np.float64]", threshold: float) -> "NDArray[np.bool_]": ...
+def clears(
+    confidence: "float | NDArray[np.float64]", threshold: float
+) -> "bool | NDArray[np.bool_]":
+    """Whether a guess of this confidence stands. It takes one confidence, or an array."""
+    return confidence >= threshold
+
+
+def answer_at(guess: str | None, confidence: float, threshold: float) -> str | None:
+    """What the bot would say: its guess, or `None` for out of scope."""
+    return guess if clears(confidence, threshold) else None
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise InputError(f"The threshold is {threshold}. Give a confidence from 0 to 1.")

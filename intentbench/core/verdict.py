@@ -1,0 +1,35 @@
+"""The outcome of one case."""
+
+from dataclasses import dataclass
+
+from intentbench.core.errors import escaped
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`measured`, `expected` and `status` fill the case's line in the closing table."""
+
+    passed: bool
+    message: str
+    measured: str = ""
+    expected: str = ""
+    status: str = ""
+
+    def __post_init__(self) -> None:
+        # pytest prints a failure's message as it is, and a message may quote users' text.
+        object.__setattr__(self, "message", escaped(self.message))
+
+
+@dataclass(frozen=True)
+class Case:
+    """A case as it ended, for a report or a shard's file."""
+
+    name: str
+    measured: str = ""
+    expected: str = ""
+    status: str = "failed"
+    message: str = ""
+
+    @property
+    def failed(self) -> bool:
+        return self.status == "failed"

@@ -1,0 +1,102 @@
+"""What a worker is sent, and what it does with it. It needs none of the client's files."""
+
+import importlib
+import pickle
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from intentbench.core.errors import InputError
+from intentbench.engine.code import code_of
+from intentbench.engine.identity import result_key
+from intentbench.engine.result import Result
+from intentbench.engine.running import run_here
+from intentbench.engine.store import find_result
+from intentbench.engine.tasks import Task
+from intentbench.models.handle import ModelHandle
+from intentbench.support.digest import file_stamps
+
+# Trainings share their process's random generators, so a worker's threads take turns.
+_one_training = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Order:
+    """`sources` is a project's own model code. `paths` are the local files that settings name."""
+
+    task: Task
+    code_digest: str
+    sources: Mapping[str, bytes]
+    paths: Sequence[str]
+
+    @classmethod
+    def of(cls, task: Task, handle: ModelHandle) -> Self:
+        code = code_of(handle)
+        own = {name: text for name, text in code.sources.items() if not _is_bundled(name)}
+        return cls(
+            replace(task, siblings=partial(tuple, list(task.also_answered(handle)))),
+            code.digest,
+            {} if code.is_installed else own,
+            [str(path) for path in task.entry.named_paths() if file_stamps(str(path))],
+        )
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What a worker sends back. `model` is its own digest of the model."""
+
+    result: Result
+    siblings: Sequence[Result | None]
+    cached: bool
+    model: str
+
+
+def fulfil(pickled: bytes) -> Delivery | None:
+    """Runs on a worker. `None` means that it lacks a file, so the client must train.
+
+    The order comes as bytes, since Dask would search each of its rows for futures.
+    """
+    order: Order = pickle.loads(pickled)
+    task = order.task
+    if not all(map(file_stamps, order.paths)):
+        return None
+    with _one_training, _importable(order.sources):
+        handle = task.handle()
+        if not order.sources and code_of(handle).digest != order.code_digest:
+            raise InputError(
+                f'A worker has other code for the model "{task.model}" than this machine. '
+                "Install the same version everywhere, and restart the workers."
+            )
+        keys = task.keys(handle)
+        result, cached = run_here(task)
+    siblings = [find_result(result_key(keys.training, each)) for each in task.siblings()]
+    return Delivery(result, siblings, cached, keys.model)
+
+
+def _is_bundled(source: str) -> bool:
+    return source.startswith("intentbench/")
+
+
+@contextmanager
+def _importable(sources: Mapping[str, bytes]) -> Iterator[None]:
+    """For one task only, since the next may bring an edited version."""
+    with TemporaryDirectory(prefix="intentbench-") as folder:
+        for name, text in sources.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(text)
+        path = [*sys.path]
+        sys.path.insert(0, folder)
+        importlib.invalidate_caches()
+        try:
+            yield
+        finally:
+            sys.path[:] = path
+            packages = {Path(name).parts[0].removesuffix(".py") for name in sources}
+            for module in [name for name in sys.modules if name.partition(".")[0] in packages]:
+                del sys.modules[module]

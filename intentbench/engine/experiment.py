@@ -1,0 +1,100 @@
+"""An experiment: a model on some data, over seeds and folds."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice
+from typing import NamedTuple, Self
+
+from intentbench.core.errors import InputError
+from intentbench.core.threshold import check_threshold
+from intentbench.engine.dispatch import expect
+from intentbench.engine.evaluation import Evaluation
+from intentbench.engine.loop import fold_tasks, pooled, run_tasks
+from intentbench.engine.tasks import Task
+from intentbench.registry.catalogue import Registry
+from intentbench.registry.models import ModelEntry
+from intentbench.splits.folds import DEFAULT_FOLDS, Folds, assign_folds
+from intentbench.splits.loading import Data
+from intentbench.splits.split import Split
+
+
+class _Repeat(NamedTuple):
+    """The work of one seed."""
+
+    split: Split
+    folds: Folds | None
+    tasks: Sequence[Task]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """It is scored on the test set; with none, or given `folds`, it is cross-validated.
+
+    `data` may be one `Split`, which every seed then shares. `threshold` replaces the data's own.
+    """
+
+    data: Data | Split
+    model: str
+    entry: ModelEntry
+    seeds: int = 1
+    folds: int | None = None
+    threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        check_threshold(self.threshold)
+        if self.seeds < 1:
+            raise InputError(f"Cannot run {self.seeds} seeds. Ask for at least 1.")
+        if self.folds is not None and isinstance(self.data, Data) and self.data.test:
+            raise InputError("Folds replace a test set. Give either --folds or --test.")
+
+    @classmethod
+    def named(
+        cls,
+        registry: Registry,
+        split: str,
+        model: str,
+        seeds: int = 1,
+        threshold: float | None = None,
+    ) -> Self:
+        """One of the registry's models on one of its splits."""
+        return cls(Data(registry, split), model, registry.model(model), seeds, None, threshold)
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [task for repeat in self._repeats for task in repeat.tasks]
+
+    def run(self) -> Evaluation:
+        split, folds, _ = self._repeats[0]
+        label = f"{'Cross-validating' if folds else 'Running'} {self.model}"
+        answered = iter(run_tasks(self.tasks, label))
+        trials = [
+            pooled(list(islice(answered, len(each.tasks))), each.split, each.folds)
+            if each.folds
+            else next(answered)
+            for each in self._repeats
+        ]
+        name = self.data.label if isinstance(self.data, Data) else split.name
+        threshold = split.threshold if self.threshold is None else self.threshold
+        count = folds.count if folds else None
+        return Evaluation(name, self.model, threshold, trials, count, self.entry)
+
+    @cached_property
+    def _repeats(self) -> list[_Repeat]:
+        return [self._repeat(seed) for seed in range(self.seeds)]
+
+    def _repeat(self, seed: int) -> _Repeat:
+        data = self.data
+        split = data.split(seed) if isinstance(data, Data) else data
+        if split.test and self.folds is None:
+            siblings = partial(data.siblings, seed) if isinstance(data, Data) else tuple
+            return _Repeat(split, None, [Task(self.model, self.entry, split, seed, siblings)])
+        folds = assign_folds(split.train, DEFAULT_FOLDS if self.folds is None else self.folds, seed)
+        return _Repeat(split, folds, [*fold_tasks(self.model, self.entry, split.name, folds, seed)])
+
+
+def run_all(experiments: Iterable[Experiment]) -> list[Evaluation]:
+    """Bad data is reported before anything trains, and a cluster sees all the work at once."""
+    experiments = list(experiments)
+    expect([task for each in experiments for task in each.tasks])
+    return [each.run() for each in experiments]

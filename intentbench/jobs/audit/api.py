@@ -1,0 +1,23 @@
+"""Find faults in labelled data."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from intentbench.engine.resolving import open_data
+from intentbench.jobs.audit.auditing import audit_split
+from intentbench.jobs.audit.findings import Finding, Kind
+from intentbench.registry.base import ReadOptions
+from intentbench.registry.catalogue import Registry
+
+
+def audit(
+    data: str | Path,
+    *,
+    test: str | Path | None = None,
+    ignore: Iterable[str] = (),
+    options: ReadOptions | None = None,
+    registry: Registry | None = None,
+) -> list[Finding]:
+    """One finding per fault, the gravest kinds first. `ignore` names kinds to leave out."""
+    ignored = {Kind.named(name) for name in ignore}
+    return audit_split(open_data(data, test, options, registry).split(), ignored)

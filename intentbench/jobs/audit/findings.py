@@ -1,0 +1,51 @@
+"""A fault in the data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from intentbench.core.errors import InputError, suggest
+from intentbench.core.rows import Row
+
+
+class Kind(StrEnum):
+    CONFLICT = "conflict"
+    LEAK = "leak"
+    UNSEEN_INTENT = "unseen-intent"
+    SUSPECT_LABEL = "suspect-label"
+    OVERLAP = "overlap"
+    TINY_INTENT = "tiny-intent"
+    DUPLICATE = "duplicate"
+
+    @classmethod
+    def named(cls, name: str) -> "Kind":
+        if name not in set(cls):
+            hint = suggest(name, cls) or f" The kinds are: {', '.join(cls)}."
+            raise InputError(f'No kind of finding is called "{name}".{hint}')
+        return cls(name)
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+# These are certain, and make either the bot or its score wrong.
+_ERRORS = {Kind.CONFLICT, Kind.LEAK, Kind.UNSEEN_INTENT}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The row at fault comes first."""
+
+    kind: Kind
+    message: str
+    rows: Sequence[Row]
+
+    @property
+    def severity(self) -> Severity:
+        return Severity.ERROR if self.kind in _ERRORS else Severity.WARNING
+
+    @property
+    def places(self) -> list[str]:
+        return [row.place for row in self.rows]

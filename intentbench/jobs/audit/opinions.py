@@ -1,0 +1,154 @@
+"""What all the other rows say about each row's label.
+
+Two classifiers whose leave-one-out scores have a closed form vote on the intent, so nothing is
+trained twice. Rows go through in blocks: time is linear in their number, and no matrix has both
+a row for each of them and a column for each intent.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse, special
+
+from intentbench.core.rows import Row, canonical_order
+from intentbench.encoders.loading import load_encoder
+from intentbench.models.lexical import LexicalFeatures
+from intentbench.support.progress import track
+
+Matrix = NDArray[np.float32]
+Numbers = NDArray[np.int64]
+
+BLOCK = 2048
+LANDMARKS = 1500
+RIDGE_PENALTY = 0.5
+KERNEL_JITTER = 1e-3
+WHITENING_SHRINKAGE = 10.0
+NEIGHBOURS = 3
+# The weights of the two votes, and of a row's likeness to its nearest fellows in its intent.
+RIDGE_WEIGHT, CENTROID_WEIGHT = 8.0, 12.0
+MEANING_SUPPORT, WORDING_SUPPORT = 2.0, 6.0
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """`doubt` is minus the log probability of the given label, less its neighbours' support."""
+
+    row: Row
+    guess: str
+    doubt: float
+
+
+def second_opinions(rows: Sequence[Row]) -> list[Opinion]:
+    """`rows` are in scope and of at least two intents, with no duplicates within an intent."""
+    ordered = canonical_order(rows)
+    # Any run of shuffled rows is a fair sample.
+    rows = [ordered[each] for each in np.random.default_rng(0).permutation(len(rows))]
+    texts = [row.text for row in rows]
+    intents, labels = np.unique([str(row.intent) for row in rows], return_inverse=True)
+    meaning, wording = load_encoder().embed(texts), LexicalFeatures().fit_transform(texts)
+    ridge, centroids = _KernelRidge(meaning, wording, labels), _Centroids(meaning, labels)
+    support = _support(meaning, wording, labels)
+    opinions: list[Opinion] = []
+    for block in _blocks(len(rows), "Checking labels"):
+        votes = RIDGE_WEIGHT * ridge.scores(block) + CENTROID_WEIGHT * centroids.scores(block)
+        doubt = special.logsumexp(votes, axis=1) - votes[_own(labels[block])] - support[block]
+        guesses = intents[votes.argmax(axis=1)]
+        opinions += map(Opinion, rows[block], guesses.tolist(), doubt.tolist())
+    return opinions
+
+
+class _KernelRidge:
+    """Ridge regression on each row's likeness to some landmark rows (Nyström's method)."""
+
+    def __init__(self, meaning: Matrix, wording: sparse.csr_array, labels: Numbers) -> None:
+        self._meaning, self._wording, self._labels = meaning, wording, labels
+        self._landmark_wording = wording[:LANDMARKS].T.tocsr()
+        among_landmarks = self._kernel(slice(LANDMARKS))
+        self._basis = _inverse_root(among_landmarks, KERNEL_JITTER)
+        gram = np.zeros_like(among_landmarks)
+        sums = np.zeros((labels.max() + 1, len(gram)), dtype=np.float32)
+        for block in _blocks(len(labels), "Learning the intents"):
+            features = self._kernel(block) @ self._basis
+            gram += features.T @ features
+            sums += _membership(labels[block], len(sums)) @ features
+        root = _inverse_root(gram, RIDGE_PENALTY)
+        self._basis = self._basis @ root
+        self._weights = (sums @ root).T
+
+    def scores(self, block: slice) -> Matrix:
+        features = self._kernel(block) @ self._basis
+        leverage = (features**2).sum(axis=1)
+        fitted = features @ self._weights
+        fitted[_own(self._labels[block])] -= leverage
+        left_out: Matrix = fitted / (1 - leverage)[:, None]
+        return left_out
+
+    def _kernel(self, block: slice) -> Matrix:
+        by_meaning = np.exp(2 * (self._meaning[block] @ self._meaning[:LANDMARKS].T - 1))
+        mean: Matrix = (by_meaning + (self._wording[block] @ self._landmark_wording).toarray()) / 2
+        return mean
+
+
+class _Centroids:
+    """The cosine to each intent's mean, after damping the ways in which every intent varies."""
+
+    def __init__(self, meaning: Matrix, labels: Numbers) -> None:
+        membership = _membership(labels, labels.max() + 1)
+        sums = membership @ meaning
+        means = sums / np.bincount(labels).astype(np.float32)[:, None]
+        within = (meaning.T @ meaning - sums.T @ means) / len(labels)
+        shrinkage = max(WHITENING_SHRINKAGE * float(within.diagonal().mean()), 1e-4)
+        self._points = (meaning - meaning.mean(axis=0)) @ _inverse_root(within, shrinkage)
+        self._points /= _lengths(self._points)
+        self._sums, self._labels = membership @ self._points, labels
+
+    def scores(self, block: slice) -> Matrix:
+        points, labels = self._points[block], self._labels[block]
+        cosines: Matrix = points @ (self._sums / _lengths(self._sums)).T
+        fellows = self._sums[labels] - points
+        cosines[_own(labels)] = (points * fellows / _lengths(fellows)).sum(axis=1)
+        return cosines
+
+
+def _support(meaning: Matrix, wording: sparse.csr_array, labels: Numbers) -> Matrix:
+    """An unusual row is seldom mislabelled if its intent has a few more like it."""
+    support = np.zeros(len(labels), dtype=np.float32)
+    ends = np.cumsum(np.bincount(labels))[:-1]
+    for members in np.split(np.argsort(labels, kind="stable"), ends):
+        for part in np.array_split(members, 1 + len(members) // BLOCK):
+            for weight, likeness in (
+                (MEANING_SUPPORT, meaning[part] @ meaning[part].T),
+                (WORDING_SUPPORT, (wording[part] @ wording[part].T).toarray()),
+            ):
+                np.fill_diagonal(likeness, 0)
+                support[part] += weight * np.sort(likeness, axis=1)[:, -NEIGHBOURS:].mean(axis=1)
+    return support
+
+
+def _blocks(rows: int, label: str) -> Iterator[slice]:
+    starts = range(0, rows, BLOCK)
+    return (slice(start, start + BLOCK) for start in track(starts, label, len(starts)))
+
+
+def _own(labels: Numbers) -> tuple[Numbers, Numbers]:
+    """The index of each row's score for its own label."""
+    return np.arange(len(labels)), labels
+
+
+def _membership(labels: Numbers, intents: int) -> sparse.csr_array:
+    ones = np.ones(len(labels), dtype=np.float32)
+    return sparse.csr_array((ones, _own(labels)[::-1]), shape=(intents, len(labels)))
+
+
+def _inverse_root(matrix: Matrix, ridge: float) -> Matrix:
+    """R such that R Rᵀ is the inverse of `matrix` plus `ridge` on its diagonal."""
+    identity = np.eye(len(matrix))
+    root: Matrix = linalg.solve_triangular(linalg.cholesky(matrix + ridge * identity), identity)
+    return root.astype(np.float32)
+
+
+def _lengths(vectors: Matrix) -> Matrix:
+    lengths: Matrix = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-2)
+    return lengths

@@ -1,0 +1,1 @@
+"""Shows what the registry holds, and what was read from some data."""

@@ -1,0 +1,1 @@
+"""Shows and prunes the cache."""

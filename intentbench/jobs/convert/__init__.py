@@ -1,0 +1,1 @@
+"""Rewrites training data in another format."""

@@ -1,0 +1,31 @@
+"""Rewrite training data in another format."""
+
+from pathlib import Path
+
+from intentbench.core.errors import InputError
+from intentbench.core.rows import Row
+from intentbench.data.formats.writers import write_rows
+from intentbench.data.outputs import Output
+from intentbench.engine.inputs import data_inputs
+from intentbench.engine.resolving import open_data
+from intentbench.registry.base import ReadOptions
+from intentbench.registry.catalogue import Registry
+
+
+def convert(
+    data: str | Path,
+    out: str | Path,
+    to: str | None = None,
+    *,
+    overwrite: bool = False,
+    options: ReadOptions | None = None,
+    registry: Registry | None = None,
+) -> list[Row]:
+    """Write the training rows to `out`, in the format `to` or else that of its suffix."""
+    source = open_data(data, None, options, registry)
+    rows = list(source.split().train)
+    output = Output(out, reads=data_inputs(source))
+    if output.path.is_file() and not overwrite:
+        raise InputError(f"{out}: already exists. Choose another name, or add --overwrite.")
+    write_rows(rows, output.path, to)
+    return rows

@@ -1,0 +1,1 @@
+"""Holds a score to its floor or its target."""

@@ -1,0 +1,88 @@
+"""Judges floors and targets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from intentbench.core.counts import counted
+from intentbench.core.errors import InputError
+from intentbench.core.verdict import Verdict
+from intentbench.engine.experiment import Experiment, run_all
+from intentbench.metrics.confusion import confusions
+from intentbench.metrics.coverage import kind_of_row
+from intentbench.metrics.summary import Summary, summarise
+from intentbench.registry.catalogue import Registry
+from intentbench.registry.goals import Floor, Measure, Target
+
+CONFUSIONS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A metric's mean over some splits. `rows` says how many rows each of them gave it."""
+
+    figure: float
+    summaries: list[Summary]
+    rows: Sequence[int] = ()
+
+
+def measure(registry: Registry, entry: Measure) -> Measurement:
+    """Train or recall what the entry names, and average its metric."""
+    experiments = [
+        Experiment.named(registry, split, entry.model, entry.seeds, entry.threshold)
+        for split in entry.split
+    ]
+    summaries = list(map(summarise, run_all(experiments)))
+    figures = []
+    for summary in summaries:
+        if (figure := summary.metrics[entry.metric]) is None:
+            raise InputError(
+                f"{entry.file}: the test rows of {summary.data} cannot give {entry.metric}. "
+                "Choose another metric, or add the kind of rows that it needs."
+            )
+        figures.append(figure)
+    rows = [summary.coverage.rows(entry.metric) for summary in summaries]
+    return Measurement(fmean(figures), summaries, rows)
+
+
+def judge_floor(registry: Registry, floor: Floor) -> Verdict:
+    measurement = measure(registry, floor)
+    figure = measurement.figure
+    passed = figure >= floor.level
+    message = (
+        f"{floor.model} on {', '.join(floor.split)}: {floor.metric} {figure:.2%} is "
+        f"{100 * abs(figure - floor.level):.2f} points {'over' if passed else 'under'} its floor "
+        f"of {floor.level:.2%}"
+    )
+    first = measurement.summaries[0]
+    deviation = first.spread[floor.metric] if len(floor.split) == 1 else None
+    if all(summary.seeds_change_nothing for summary in measurement.summaries):
+        message += f" (its {floor.seeds} seeds change nothing)"
+    elif deviation is not None:
+        message += f" ({floor.seeds} seeds, sd {100 * deviation:.2f})"
+    message += f"\nMeasured on {_rows(measurement.rows, kind_of_row(floor.metric))}."
+    for summary in measurement.summaries:
+        if pairs := confusions(summary.evaluation.trials[0].answers)[:CONFUSIONS_SHOWN]:
+            message += f"\nMost confused on {summary.data}: {', '.join(map(str, pairs))}"
+    expected = f">= {100 * floor.level:.2f} on {_rows(measurement.rows)}"
+    return Verdict(passed, message, f"{100 * figure:.2f}", expected)
+
+
+def judge_target(name: str, target: Target, figure: float, rows: Sequence[int] = ()) -> Verdict:
+    """`figure` is the target's metric on `rows`, or what its own benchmark measured."""
+    passed = target.is_met_by(figure)
+    measured = show_figure(target, figure)
+    expected = f"{'<=' if target.at_most else '>='} {show_figure(target, target.goal)}"
+    expected += f" on {_rows(rows)}" if rows else ""
+    message = f"{target.description or name}: measured {measured}, and the target is {expected}"
+    return Verdict(passed, message, measured, expected, "met" if passed else "missed")
+
+
+def show_figure(target: Target, figure: float) -> str:
+    """A metric in percent, and any other figure as it is."""
+    return f"{100 * figure:.2f}" if target.split else f"{figure:.4g}"
+
+
+def _rows(counts: Sequence[int], noun: str = "row") -> str:
+    """Such as `75 rows`, or `231 + 452 rows` for two splits."""
+    return " + ".join([*(f"{count:,}" for count in counts[:-1]), counted(counts[-1], noun)])

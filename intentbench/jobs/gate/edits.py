@@ -1,0 +1,110 @@
+"""What changed between two versions of some labelled rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from intentbench.core.rows import Row, canonical_order, normalise
+
+Label = str | None
+
+
+class ChangeKind(StrEnum):
+    ADDED = "added"
+    REMOVED = "removed"
+    # The text left the intent `source`, or is now under both that and its own.
+    MOVED = "moved"
+    COPIED = "copied"
+
+
+@dataclass(frozen=True)
+class Change:
+    """`source` is the intent that the change takes an example from; an added row's own."""
+
+    kind: ChangeKind
+    row: Row
+    source: Label
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Intents go by their present names. Sizes count distinct utterances."""
+
+    renamed: Mapping[Label, Label]
+    changes: Sequence[Change]
+    size_before: Counter[Label]
+    size_after: Counter[Label]
+
+    @property
+    def gone_intents(self) -> list[str]:
+        return sorted(filter(None, self.size_before.keys() - self.size_after.keys()))
+
+    @property
+    def new_intents(self) -> list[str]:
+        return sorted(filter(None, self.size_after.keys() - self.size_before.keys()))
+
+
+def find_edit(old: Iterable[Row], new: Iterable[Row]) -> Edit:
+    """Texts are matched as duplicates are, so a change of case or punctuation is no change."""
+    before, after = by_text(old), by_text(new)
+    renamed = _renames(before, after)
+    before = {
+        text: {
+            (name := renamed.get(intent, intent)): replace(row, intent=name)
+            for intent, row in rows.items()
+        }
+        for text, rows in before.items()
+    }
+    changes = [
+        change
+        for text in sorted(before.keys() | after.keys())
+        for change in _changes(before.get(text, {}), after.get(text, {}))
+    ]
+    return Edit(renamed, changes, _sizes(before), _sizes(after))
+
+
+ByText = dict[str, dict[Label, Row]]
+
+
+def by_text(rows: Iterable[Row]) -> ByText:
+    """For each normalised text, a row of each intent that has it."""
+    grouped: ByText = defaultdict(dict)
+    for row in canonical_order(rows):
+        grouped[normalise(row.text)].setdefault(row.intent, row)
+    return dict(grouped)
+
+
+def _sizes(texts: ByText) -> Counter[Label]:
+    return Counter(intent for rows in texts.values() for intent in rows)
+
+
+def _renames(before: ByText, after: ByText) -> dict[Label, Label]:
+    """An intent that is gone was renamed if a new intent has at least half of its texts."""
+    old_sizes, new_sizes = _sizes(before), _sizes(after)
+    heirs = Counter(
+        (old, new)
+        for text, rows in before.items()
+        for old in rows
+        if old is not None and old not in new_sizes
+        for new in after.get(text, ())
+        if new is not None and new not in old_sizes
+    )
+    ranked = sorted(heirs, key=lambda pair: (heirs[pair], pair))
+    return {old: new for old, new in ranked if 2 * heirs[old, new] >= old_sizes[old]}
+
+
+def _changes(before: dict[Label, Row], after: dict[Label, Row]) -> Iterable[Change]:
+    """The changes to one text's labels."""
+    left = [intent for intent in before if intent not in after]
+    kept = [intent for intent in before if intent in after]
+    for intent, row in after.items():
+        if intent in before:
+            continue
+        if left:
+            yield Change(ChangeKind.MOVED, row, left.pop(0))
+        elif kept:
+            yield from (Change(ChangeKind.COPIED, row, source) for source in kept)
+        else:
+            yield Change(ChangeKind.ADDED, row, intent)
+    yield from (Change(ChangeKind.REMOVED, before[intent], intent) for intent in left)

@@ -1,0 +1,128 @@
+"""A gate's verdict and a comparison, as plain text or as Markdown for a pull request."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from intentbench.jobs.gate.alarms import describe, regressions
+from intentbench.jobs.gate.comparison import Comparison, Pair
+from intentbench.jobs.gate.edits import Change, ChangeKind
+from intentbench.jobs.gate.judging import GateVerdict
+from intentbench.metrics.confusion import shown
+from intentbench.render.tables import (
+    TableFormat,
+    markdown_safe,
+    render,
+    terminal_safe,
+)
+from intentbench.render.wrapping import wrapped
+
+LISTED = 20
+HOW_TO_ACCEPT = (
+    "If this is intended, run `pytest -m benchmark --ib-update` and commit the baseline."
+)
+
+_CULPRITS = "Changed lines most likely at fault"
+_BROKEN = "Utterances that broke"
+
+
+def gate_text(verdict: GateVerdict) -> str:
+    blocks = [[wrapped(line) for line in (_headline(verdict), *_reasons(verdict, "- "))]]
+    if not verdict.passed:
+        blocks.append(_listing(_CULPRITS, _culprit_rows(verdict)))
+        blocks.append(_listing(_BROKEN, _broken_rows(verdict.comparison)))
+    blocks.append([wrapped(line) for line in _remarks(verdict)])
+    if any(alarm.ends_with_update for alarm in verdict.alarms):
+        blocks.append([HOW_TO_ACCEPT])
+    return _joined(blocks)
+
+
+def gate_markdown(verdict: GateVerdict) -> str:
+    blocks = [
+        [f"### {markdown_safe(_headline(verdict))}"],
+        [f"- {markdown_safe(line)}" for line in _reasons(verdict)],
+        _table(_CULPRITS, _culprit_rows(verdict)),
+        _table(_BROKEN, _broken_rows(verdict.comparison)),
+        *([markdown_safe(line)] for line in _remarks(verdict)),
+    ]
+    if any(alarm.ends_with_update for alarm in verdict.alarms):
+        blocks.append([HOW_TO_ACCEPT])
+    return _joined(blocks)
+
+
+def error_markdown(name: str, message: str) -> str:
+    lines = [f"- {markdown_safe(line)}" for line in message.splitlines() if line]
+    return _joined([[f"### {markdown_safe(name)} could not be judged"], lines])
+
+
+def comparison_text(comparison: Comparison) -> str:
+    verdict = "Regression" if comparison.regression else "No regression"
+    lines = [f"{verdict}: {describe(comparison.overall)}."]
+    lines += [f"- {alarm.message}" for alarm in regressions(comparison) if alarm.kind != "drop"]
+    return _joined([map(wrapped, lines), _listing(_BROKEN, _broken_rows(comparison))])
+
+
+def _headline(verdict: GateVerdict) -> str:
+    outcome = "passed" if verdict.passed else "failed"
+    accuracy = verdict.metrics["accuracy"]
+    score = f"accuracy {accuracy or 0:.1%} on {verdict.coverage.rows_text('accuracy')}"
+    if accuracy is None:
+        score = verdict.coverage.rows_text("oos_recall")
+    renewed = "; baseline written" if verdict.updated else ""
+    return f'Gate "{verdict.name}" {outcome}: {score}{renewed}'
+
+
+def _reasons(verdict: GateVerdict, bullet: str = "") -> list[str]:
+    reasons = [alarm.message for alarm in verdict.alarms]
+    reasons += [f"Accepted: {alarm.message}" for alarm in verdict.accepted]
+    return [bullet + reason for reason in reasons]
+
+
+def _remarks(verdict: GateVerdict) -> Iterator[str]:
+    yield from verdict.coverage.lines()
+    if verdict.comparison:
+        yield f"Against the baseline: {describe(verdict.comparison.overall)}."
+    yield from verdict.notes
+    yield from (f"Warning: {warning}" for warning in verdict.warnings)
+
+
+Listed = tuple[str, str, str]
+
+
+def _culprit_rows(verdict: GateVerdict) -> list[Listed]:
+    return [(each.place, each.change.row.text, _change(each.change)) for each in verdict.culprits]
+
+
+def _change(change: Change) -> str:
+    source, intent = shown(change.source), shown(change.row.intent)
+    if change.kind is ChangeKind.ADDED:
+        return f"added to {intent}"
+    if change.kind is ChangeKind.REMOVED:
+        return f"removed from {source}"
+    return f"{change.kind} from {source} to {intent}"
+
+
+def _broken_rows(comparison: Comparison | None) -> list[Listed]:
+    broken = comparison.broken if comparison else ()
+    return [(each.row.place if each.row.file else "(removed)", *_break(each)) for each in broken]
+
+
+def _break(pair: Pair) -> tuple[str, str]:
+    return pair.row.text, f"{shown(pair.row.intent)} taken for {shown(pair.answer)}"
+
+
+def _listing(title: str, rows: Sequence[Listed]) -> list[str]:
+    """Never wrapped or cut, so that an editor can open each place."""
+    lines = [terminal_safe(f'  {place}: "{text}" {what}') for place, text, what in rows[:LISTED]]
+    return [f"{_counted(title, rows)}:", *lines] if rows else []
+
+
+def _table(title: str, rows: Sequence[Listed]) -> list[str]:
+    table = render(["place", "utterance", "what happened"], rows[:LISTED], TableFormat.MARKDOWN)
+    return [f"**{_counted(title, rows)}**", "", table] if rows else []
+
+
+def _counted(title: str, rows: Sequence[Listed]) -> str:
+    return f"{title} ({LISTED} of {len(rows):,})" if len(rows) > LISTED else title
+
+
+def _joined(blocks: Iterable[Iterable[str]]) -> str:
+    return "\n\n".join(filter(None, map("\n".join, blocks)))

@@ -1,0 +1,236 @@
+"""Write a report: one self-contained HTML page, and optionally its figures as files."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from os.path import realpath
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import JsonValue
+
+from intentbench.core.errors import InputError, IntentbenchError, UnavailableError, suggest
+from intentbench.core.threshold import check_threshold
+from intentbench.engine.inputs import inputs_of
+from intentbench.engine.resolving import DEFAULT_DATA, open_data
+from intentbench.jobs.audit.auditing import audit_split
+from intentbench.jobs.audit.findings import Kind
+from intentbench.jobs.gate.api import open_gate, run_gate
+from intentbench.jobs.gate.bot import Bot
+from intentbench.jobs.gate.judging import GateVerdict
+from intentbench.jobs.report.bot import Audit, Examination, bot_section
+from intentbench.jobs.report.curves import learning_curve
+from intentbench.jobs.report.leaderboard import Curve, leaderboard_section
+from intentbench.jobs.report.page import Section, export_all, page_output, page_text
+from intentbench.jobs.report.papers import papers_section
+from intentbench.jobs.run.api import run
+from intentbench.jobs.run.thresholds import advise_apart, check_budget, recommend_threshold
+from intentbench.metrics.summary import Summary
+from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG, Advice, advise
+from intentbench.models.handle import ModelHandle
+from intentbench.registry.base import ReadOptions
+from intentbench.registry.catalogue import Registry
+from intentbench.registry.loading import load_registry
+from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
+from intentbench.splits.split import Split
+
+SKIPPABLE = ("audit", "curves", "papers")
+_SKIPPED = "It was skipped on request."
+
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True)
+class Report:
+    """The files that were written, and the verdicts that the page shows."""
+
+    page: Path
+    figures: Sequence[Path]
+    verdicts: Sequence[GateVerdict]
+    # For each of the data, how many of its test rows are also trained on.
+    n_leaked: dict[str, int] = field(default_factory=dict)
+
+
+def write_report(
+    data: str | Path | Sequence[str | Path] = (),
+    models: str | Sequence[str] = (),
+    *,
+    out: str | Path,
+    test: str | Path | None = None,
+    seeds: int = 1,
+    folds: int | None = None,
+    threshold: float | None = None,
+    max_wrong: float = DEFAULT_MAX_WRONG,
+    settings: dict[str, JsonValue] | None = None,
+    skip: Collection[str] = (),
+    figures: str | Path | None = None,
+    options: ReadOptions | None = None,
+    registry: Registry | None = None,
+) -> Report:
+    """Report on each of `data`; with none, on the project's gates, or else on the example.
+
+    The models are ranked, and the first is looked into, unless a gate watches the data. `skip`
+    leaves out "audit", "curves" or "papers". `figures` is a folder for every chart as SVG, PNG
+    and PDF. The other arguments are those of `run`.
+    """
+    _check_skipped(skip)
+    check_budget(max_wrong)
+    check_threshold(threshold)
+    registry = registry or load_registry()
+    names = list(dict.fromkeys([models] if isinstance(models, str) else models))
+    handles = [ModelHandle(n, registry.model(n).with_settings(settings or {})) for n in names]
+    asked = _Subject(DEFAULT_DATA, test, folds, threshold, options or ReadOptions())
+    subjects = _subjects([data] if isinstance(data, str | Path) else data, asked, registry)
+    # Bad data is reported before any model trains.
+    sources = [open_data(each.data, each.test, each.options, registry) for each in subjects]
+    splits = [source.split() for source in sources]
+    reads = [path for source in sources for path in inputs_of(source, handles)]
+    page = page_output(out, reads=reads)
+
+    study = _Study(registry, max_wrong, settings or {}, skip)
+    bots, leaderboards, verdicts, n_leaked = [], [], [], {}
+    for number, (subject, split) in enumerate(zip(subjects, splits, strict=True), 1):
+        summaries = study.run(subject, names, seeds)
+        n_leaked[summaries[0].data] = len(summaries[0].coverage.leaked)
+        if subject.bot:
+            verdicts.append(run_gate(subject.bot))
+            examination = study.examine_gate(subject.bot, verdicts[-1])
+        else:
+            examination = study.examine_run(summaries[0], split)
+        bots.append(bot_section(f"bot-{number}", examination))
+        curves = {each.model: study.curve(each, split) for each in summaries}
+        leaderboards.append(leaderboard_section(f"models-{number}", summaries, curves))
+    sections = [*bots, *leaderboards, *([] if "papers" in skip else [papers_section(registry)])]
+    page.write_text(page_text(sections))
+    exported = [] if figures is None else export_all(sections, Path(figures), reads=reads)
+    return Report(Path(out), exported, verdicts, n_leaked)
+
+
+def gate_section(bot: Bot, verdict: GateVerdict, registry: Registry) -> Section:
+    """The part of a page on a gate that has already been judged."""
+    return bot_section(f"gate-{bot.name}", _Study(registry).examine_gate(bot, verdict))
+
+
+def _check_skipped(skip: Collection[str]) -> None:
+    for part in skip:
+        if part not in SKIPPABLE:
+            hint = suggest(part, SKIPPABLE) or f" Choose from: {', '.join(SKIPPABLE)}."
+            raise InputError(f'A report has no part "{part}" to skip.{hint}')
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """Some data, how to read and score it, and the gate that watches it."""
+
+    data: str | Path
+    test: str | Path | None
+    folds: int | None
+    threshold: float | None
+    options: ReadOptions
+    bot: Bot | None = None
+
+
+def _subjects(data: Sequence[str | Path], asked: _Subject, registry: Registry) -> list[_Subject]:
+    """A gate speaks for its own data, unless that is to be read or scored in another way."""
+    gated = {
+        name: gate.path(gate.data)
+        for name, gate in registry.gates.items()
+        if asked == _Subject(asked.data, None, None, None, ReadOptions())
+    }
+    if not data and gated:
+        return [_gated(name, registry) for name in gated]
+    subjects = []
+    own = [gate.path(gate.data) for gate in registry.gates.values()]
+    for source in dict.fromkeys(data or own or [asked.data]):
+        gates = [name for name, path in gated.items() if realpath(path) == realpath(source)]
+        subjects += [_gated(name, registry) for name in gates] or [replace(asked, data=source)]
+    return subjects
+
+
+def _gated(name: str, registry: Registry) -> _Subject:
+    bot = open_gate(name, registry)
+    gate = bot.gate
+    test = None if gate.test is None else gate.path(gate.test)
+    return _Subject(gate.path(gate.data), test, gate.folds, gate.threshold, gate.read_options, bot)
+
+
+@dataclass(frozen=True)
+class _Study:
+    """The work behind a page. What fails beyond the main runs becomes a remark on the page."""
+
+    registry: Registry
+    max_wrong: float = DEFAULT_MAX_WRONG
+    settings: dict[str, JsonValue] = field(default_factory=dict)
+    skip: Collection[str] = ()
+
+    def run(self, subject: _Subject, models: Sequence[str], seeds: int) -> list[Summary]:
+        return run(
+            subject.data,
+            models or (subject.bot.gate.model if subject.bot else DEFAULT_MODEL),
+            test=subject.test,
+            seeds=seeds,
+            folds=subject.folds,
+            threshold=subject.threshold,
+            settings=self.settings,
+            options=subject.options,
+            registry=self.registry,
+        )
+
+    def examine_run(self, run: Summary, split: Split) -> Examination:
+        recommend = partial(recommend_threshold, run, self.max_wrong)
+        advice = recommend() if run.folds else _extra(run.model, self._entry(run), recommend)
+        answers, audit = run.evaluation.trials[0].answers, self._audit(split)
+        return Examination(
+            run.data,
+            run.model,
+            run.threshold,
+            run.folds,
+            answers,
+            advice,
+            audit,
+            coverage=run.coverage,
+        )
+
+    def examine_gate(self, bot: Bot, verdict: GateVerdict) -> Examination:
+        model, answers = verdict.model, verdict.answers
+
+        def recommend() -> Advice:
+            if bot.folds:
+                return advise(answers, self.max_wrong, "out-of-fold")
+            return advise_apart(model, bot.model, bot.split, answers, self.max_wrong)
+
+        advice = recommend() if bot.folds else _extra(model, bot.model, recommend)
+        audit = self._audit(bot.split)
+        return Examination(
+            verdict.data, model, verdict.threshold, bot.fold_count, answers, advice, audit, verdict
+        )
+
+    def curve(self, run: Summary, split: Split) -> Curve:
+        if "curves" in self.skip:
+            return _SKIPPED
+        if split.novel:
+            return "A seen/novel split fixes its own number of examples."
+        entry = self._entry(run)
+        return _extra(run.model, entry, lambda: learning_curve(run.model, entry, split, run.folds))
+
+    def _audit(self, split: Split) -> Audit:
+        if "audit" in self.skip:
+            return Audit(None, _SKIPPED)
+        try:
+            return Audit(audit_split(split))
+        except UnavailableError as error:
+            caveat = f"Labels were not checked. {error.__cause__ or error}"
+            return Audit(audit_split(split, (Kind.SUSPECT_LABEL, Kind.OVERLAP)), caveat)
+
+    def _entry(self, run: Summary) -> ModelEntry:
+        return self.registry.model(run.model).with_settings(self.settings)
+
+
+def _extra(model: str, entry: ModelEntry, work: Callable[[], Outcome]) -> Outcome | str:
+    """The outcome of work that trains the model again, or else why there is none."""
+    if ModelHandle(model, entry).is_metered:
+        return "It would take more paid queries."
+    try:
+        return work()
+    except IntentbenchError as error:
+        return str(error)

@@ -1,0 +1,171 @@
+"""Redraws the papers' figures. A point that is neither printed nor measured is left out."""
+
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Literal
+
+from intentbench.engine.evaluation import Trial
+from intentbench.engine.recorded_runs import Recordings
+from intentbench.jobs.papers.cells import Cell, PrintedTable
+from intentbench.jobs.papers.judging import JudgedCell, trials_of
+from intentbench.jobs.report.charts import Axis, Chart, Point, Series, percent_point
+from intentbench.metrics.scores import SWEEP, score
+from intentbench.registry.base import Entry, Names
+from intentbench.registry.papers import TRAINING_MINUTES, Column
+
+FIGURES = Path(__file__).with_suffix(".toml")
+# Where a score that is the best over the thresholds stands on their axis, and how far apart
+# the systems stand there, so that close scores do not hide each other.
+BEST_THRESHOLD, ELBOW_ROOM = 1.12, 0.045
+
+Plot = tuple[Axis, Axis, list[Series]]
+
+
+class Figure(Entry):
+    """`label` names the score, and `systems` picks rows of the table.
+
+    `steps` are the numbers of novel intents, at which the models of `also` are drawn too.
+    """
+
+    kind: Literal["ranking", "training-time", "threshold-sweep", "novel-intents"]
+    title: str
+    caption: str
+    table: str
+    column: Column
+    label: str
+    systems: Names = ()
+    steps: tuple[int, ...] = ()
+    also: Names = ()
+
+
+def redraw_figures(
+    tables: Mapping[str, tuple[PrintedTable, Sequence[Cell]]],
+) -> defaultdict[str, list[Chart]]:
+    """Each paper's charts, from its tables and their judged cells."""
+    charts = defaultdict(list)
+    for name, fields in tomllib.loads(FIGURES.read_text(encoding="utf-8")).items():
+        figure = Figure.model_validate(fields)
+        paper, _, number = name.partition("/")
+        charts[paper].append(
+            _Redrawing(figure, *tables[figure.table]).chart(f"{paper}-figure-{number}")
+        )
+    return charts
+
+
+@dataclass(frozen=True)
+class _Redrawing:
+    figure: Figure
+    table: PrintedTable
+    judged: Sequence[Cell]
+
+    def chart(self, name: str) -> Chart:
+        plot = {
+            "ranking": self._ranking,
+            "training-time": self._training_time,
+            "threshold-sweep": self._threshold_sweep,
+            "novel-intents": self._novel_intents,
+        }[self.figure.kind]
+        x, y, series = plot()
+        return Chart(name, self.figure.title, self._caption(series), x, y, series)
+
+    def _caption(self, series: Sequence[Series]) -> str:
+        cells = self._cells()
+        drawn = {each.name for each in series if each.points and not each.printed}
+        absent = [c.system for c in cells if _measured(c) is None and c.system not in drawn]
+        stand_ins = [c.system for c in cells if c.system not in absent and self._stands_in(c)]
+        remarks = {"Not measured:": absent, "Measured with a stand-in:": stand_ins}
+        sentences = [f"{what} {', '.join(names)}." for what, names in remarks.items() if names]
+        return " ".join([self.figure.caption, *sentences])
+
+    def _stands_in(self, cell: Cell) -> bool:
+        system = self.table.system(cell)
+        return bool(system and self.table.registry.model(system.model).stand_in)
+
+    def _ranking(self) -> Plot:
+        cells = list(enumerate(sorted(self._cells(), key=lambda cell: cell.printed)))
+        printed = [Point(cell.printed, rank) for rank, cell in cells]
+        measured = [Point(x, rank) for rank, cell in cells if (x := _measured(cell)) is not None]
+        systems = Axis("System", names={rank: cell.system for rank, cell in cells})
+        series = [Series("", printed, printed=True), Series("", measured, joined=False)]
+        return Axis(self.figure.label), systems, series
+
+    def _training_time(self) -> Plot:
+        series: list[Series] = []
+        for cell, time in zip(self._cells(), self._cells(TRAINING_MINUTES), strict=True):
+            series += _both(cell, time.printed, _measured(time) or None)
+        return Axis("Training time (minutes)", log=True), Axis(self.figure.label), series
+
+    def _threshold_sweep(self) -> Plot:
+        metric, _, threshold = self.figure.column.metric.removeprefix("max_").partition("@")
+        at = float(threshold or BEST_THRESHOLD)
+        series = []
+        cells = self._cells()
+        for index, cell in enumerate(cells):
+            if _measured(cell) is not None:
+                trials = trials_of(self.table, cell)
+                line = [point for each in SWEEP for point in _mean(each, trials, metric, each)]
+                series.append(Series(cell.system, line))
+            beside = at + ELBOW_ROOM * (index - (len(cells) - 1) / 2)
+            series += _both(cell, at, None) if threshold else _both(cell, beside, beside)
+        names = {at: "best"} | {each: f"{each:g}" for each in SWEEP}
+        return Axis("Threshold", names=names), Axis(self.figure.label), series
+
+    def _novel_intents(self) -> Plot:
+        first, *_, whole = self.figure.steps
+        series = []
+        cells = self._cells()
+        for cell in cells:
+            system = self.table.system(cell)
+            line = self._growth(system.model, cell) if system else []
+            printed, last = _both(cell, whole, whole)
+            line += [point for point in last.points if point.x not in {each.x for each in line}]
+            series += [Series(cell.system, line), printed]
+        series += [
+            Series(f"{model} (not in the paper)", self._growth(model, cells[0]))
+            for model in self.figure.also
+        ]
+        names = {float(count): str(count) for count in self.figure.steps}
+        novel = Axis("Novel intents", names=names, limits=(0, whole + first))
+        return novel, Axis(self.figure.label), series
+
+    def _growth(self, model: str, cell: Cell) -> list[Point]:
+        split = self.table.split(cell)
+        points: list[Point] = []
+        for count in self.figure.steps:
+            step = split._replace(train=f"{split.train}-novel-{count}")
+            points += _mean(
+                count, Recordings(self.table.registry, model, step).trials(), cell.metric
+            )
+        return points
+
+    def _cells(self, metric: str | None = None) -> list[Cell]:
+        wanted = self.figure.column.model_dump() | ({"metric": metric} if metric else {})
+        return [
+            cell
+            for cell in self.judged
+            if wanted.items() <= vars(cell).items()
+            and cell.system in (self.figure.systems or [cell.system])
+        ]
+
+
+def _both(cell: Cell, printed_at: float, measured_at: float | None) -> tuple[Series, Series]:
+    """The cell's print and its measurement, as lone points."""
+    printed = Series(cell.system, [Point(printed_at, cell.printed)], printed=True, joined=False)
+    figure = _measured(cell)
+    points = [] if figure is None or measured_at is None else [Point(measured_at, figure)]
+    return printed, replace(printed, points=points, printed=False)
+
+
+def _measured(cell: Cell) -> float | None:
+    return cell.measured if isinstance(cell, JudgedCell) else None
+
+
+def _mean(x: float, trials: Sequence[Trial], metric: str, threshold: float = 0) -> Iterator[Point]:
+    """One point, or none if no trial gives the metric."""
+    scores = [score(trial.answers, threshold)[metric] for trial in trials]
+    if given := [each for each in scores if each is not None]:
+        yield percent_point(x, fmean(given))

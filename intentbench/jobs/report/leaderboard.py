@@ -1,0 +1,77 @@
+"""The section for someone who compares models."""
+
+from collections.abc import Mapping, Sequence
+
+from intentbench.core.counts import counted
+from intentbench.jobs.report.charts import Axis, Chart, Series, percent_point
+from intentbench.jobs.report.page import Section, fill
+from intentbench.jobs.run.breakdown import seeds_text
+from intentbench.metrics.statistics import Interval
+from intentbench.metrics.summary import Summary
+
+ACCURACY = Axis("Accuracy (%)")
+
+# A model's points, or why it has none.
+Curve = Series | str
+
+
+def leaderboard_section(
+    anchor: str, summaries: Sequence[Summary], curves: Mapping[str, Curve]
+) -> Section:
+    intervals = {each.model: each.intervals for each in summaries}
+    return fill(
+        "leaderboard.html",
+        anchor,
+        "Models",
+        summaries[0].data,
+        summaries=sorted(summaries, key=lambda each: -(each.metrics["accuracy"] or 0)),
+        intervals=intervals,
+        seeds_note=seeds_text(summaries),
+        warnings=dict.fromkeys(w for each in summaries for w in each.coverage.warnings(each.model)),
+        cost=_cost(f"{anchor}-training-time", summaries, intervals),
+        learning=_learning(f"{anchor}-learning-curves", curves),
+    )
+
+
+def _cost(
+    name: str, summaries: Sequence[Summary], intervals: Mapping[str, Mapping[str, Interval]]
+) -> Chart:
+    series = []
+    for each in summaries:
+        accuracy, points = each.metrics["accuracy"], []
+        if accuracy is not None and each.fit_seconds > 0:
+            points = [percent_point(each.fit_seconds, accuracy, intervals[each.model]["accuracy"])]
+        series.append(Series(each.model, points, joined=False))
+    seconds = [point.x for each in series for point in each.points] or [1]
+    return Chart(
+        name,
+        "Accuracy against training time",
+        f"On {summaries[0].coverage.rows_text('accuracy')}. "
+        "Higher and further left is better. Bars are 95% intervals.",
+        Axis("Training time (seconds)", log=True, limits=(min(seconds) / 3, max(seconds) * 3)),
+        ACCURACY,
+        series,
+    )
+
+
+def _learning(name: str, curves: Mapping[str, Curve]) -> Chart:
+    missing: dict[str, list[str]] = {}
+    for model, curve in curves.items():
+        if isinstance(curve, str):
+            missing.setdefault(curve, []).append(model)
+    series = [Series(model, []) if isinstance(c, str) else c for model, c in curves.items()]
+    caption = [f"No curve for {', '.join(models)}. {why}" for why, models in missing.items()]
+    if rows := max(each.rows or 0 for each in series):
+        caption.insert(
+            0,
+            f"One seeded draw of each size, then every row, tested on "
+            f"{counted(rows, 'in-scope row')}. Bars are 95% intervals.",
+        )
+    return Chart(
+        name,
+        "Learning curves",
+        " ".join(caption),
+        Axis("Examples per intent", log=True),
+        ACCURACY,
+        series,
+    )

@@ -1,0 +1,1 @@
+"""Keeps a trained model, and uses it."""

@@ -1,0 +1,103 @@
+"""What each shard of a pytest run found, and the verdict on them all."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from intentbench.core.errors import InputError
+from intentbench.core.verdict import Case
+from intentbench.engine.recorded_runs import RecordedRun
+from intentbench.support.documents import Document, Record
+
+FILE_PATTERN = "intentbench-shard-*-of-*.json"
+
+
+class ShardCase(Record):
+    name: str
+    measured: str
+    expected: str
+    status: str
+    message: str
+
+    @classmethod
+    def of(cls, case: Case) -> Self:
+        return cls(
+            name=case.name,
+            measured=case.measured,
+            expected=case.expected,
+            status=case.status,
+            message=case.message,
+        )
+
+    def restored(self) -> Case:
+        return Case(self.name, self.measured, self.expected, self.status, self.message)
+
+
+class ShardResult(Document):
+    """`selection` is a digest of how all the cases were divided. `exit_status` is pytest's."""
+
+    KIND = "intentbench shard"
+    SEALED = True
+
+    number: int
+    count: int
+    selection: str
+    exit_status: int
+    cases: list[ShardCase]
+    runs: list[RecordedRun]
+
+    @property
+    def file_name(self) -> str:
+        return f"intentbench-shard-{self.number}-of-{self.count}.json"
+
+
+@dataclass(frozen=True)
+class Merged:
+    cases: list[Case]
+    runs: list[RecordedRun]
+
+    @property
+    def passed(self) -> bool:
+        return not any(case.failed for case in self.cases)
+
+
+def merge(shards: Mapping[Path, ShardResult]) -> Merged:
+    """Only the whole set of one run's shards can pass."""
+    _check_whole(shards)
+    cases = [case for shard in shards.values() for case in _cases(shard)]
+    runs = {
+        (run.provenance.model, run.split, run.inputs, run.provenance.seed): run
+        for run in sorted(
+            (run for shard in shards.values() for run in shard.runs),
+            key=lambda run: run.provenance.created,
+        )
+    }
+    return Merged(sorted(cases, key=lambda case: case.name), list(runs.values()))
+
+
+def _cases(shard: ShardResult) -> list[Case]:
+    """pytest can fail with no failed case, as when it is interrupted or cannot collect."""
+    cases = [case.restored() for case in shard.cases]
+    if shard.exit_status == 0 or any(case.failed for case in cases):
+        return cases
+    message = f"pytest exited with {shard.exit_status}. Look in that job's output."
+    return [*cases, Case(f"shard {shard.number}/{shard.count}", message=message)]
+
+
+def _check_whole(shards: Mapping[Path, ShardResult]) -> None:
+    (first_path, first), *_ = shards.items()
+    paths: dict[int, Path] = {}
+    for path, shard in shards.items():
+        if (shard.count, shard.selection) != (first.count, first.selection):
+            raise InputError(
+                f"{path}: is not from the same run as {first_path}. Give every job the same "
+                "commit, the same N and the same pytest options, and remove older shards' files."
+            )
+        if paths.setdefault(shard.number, path) != path:
+            raise InputError(f"{path}: is the same shard as {paths[shard.number]}. Keep one.")
+    if missing := [str(number) for number in range(1, first.count + 1) if number not in paths]:
+        raise InputError(
+            f"Of {first.count} shards, these are missing: {', '.join(missing)}. "
+            "Run them, or check that their jobs kept their files."
+        )

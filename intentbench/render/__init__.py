@@ -1,0 +1,1 @@
+"""Tables and text for a terminal, Markdown or LaTeX. It knows no job."""

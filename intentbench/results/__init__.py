@@ -1,1 +1,0 @@
-"""A model and a split become predictions with their provenance."""

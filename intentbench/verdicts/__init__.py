@@ -1,1 +1,0 @@
-"""Scores become a pass or a failure that explains itself."""

@@ -1,1 +1,0 @@
-from tests.gate.project import project  # noqa: F401

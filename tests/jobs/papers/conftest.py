@@ -1,0 +1,1 @@
+from tests.jobs.papers.paper import publish  # noqa: F401

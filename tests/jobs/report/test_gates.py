@@ -1,0 +1,89 @@
+import pytest
+
+from tests import toys
+from tests.jobs.report.pages import Page
+
+ROWS = toys.bot()
+MOVED = toys.of(ROWS, "refund")[:14]
+REPORT = ("--ib-report", "page.html")
+
+
+@pytest.fixture
+def broken(project):
+    project.init(ROWS)
+    project.write(toys.relabelled(ROWS, MOVED, "cancel"))
+    return project
+
+
+def assert_leads_with_the_failure(page):
+    body = page.text.partition("Gate “bot” failed")[2]
+    order = [body.index(title) for title in ("Lines at fault", "What broke", "Scores", "Audit")]
+    assert order == sorted(order)
+    line = ROWS.index(MOVED[0]) + 2
+    assert f"bot.csv:{line} {MOVED[0].text} moved refund cancel" in body
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "1")], ids=["in-process", "xdist"])
+def test_pytest_writes_the_failure(broken, workers):
+    assert broken.pytest(*REPORT, *workers).ret == 1
+    assert_leads_with_the_failure(Page("page.html"))
+
+
+@pytest.mark.parametrize("data", [(), ("./bot.csv",)], ids=["no-data", "its-data"])
+def test_the_command_finds_the_gate_and_moves_no_baseline(broken, cli, data):
+    baseline = broken.baseline.read_bytes()
+    outcome = cli("report", *data, "--out", "page.html", "--skip", "papers", "--skip", "curves")
+
+    assert (outcome.status, outcome.out) == (0, 'Gate "bot" failed.\nWrote page.html\n')
+    assert_leads_with_the_failure(Page("page.html"))
+    assert broken.baseline.read_bytes() == baseline
+
+
+def test_a_bot_that_cannot_be_cross_validated_still_passes(project):
+    test = toys.bot(count=28)[20::28]
+    project.answer(test)
+    project.init(ROWS, "remote", test=project.write(test, "test.csv"))
+
+    assert project.pytest(*REPORT).ret == 0
+    text = Page("page.html").text
+    assert "Gate “bot” passed" in text
+    assert "No threshold is recommended" in text
+
+
+@pytest.mark.parametrize(
+    ("gate", "status", "message"),
+    [('model = "offline"', 1, "The service is down."), ('modle = "words"', 2, '"modle"')],
+)
+def test_a_gate_that_cannot_be_judged_is_shown_as_failed(project, gate, status, message):
+    project.configure(f'[gates.bot]\ndata = "{project.write(ROWS)}"\n{gate}')
+
+    assert project.pytest(*REPORT).ret == status
+    text = Page("page.html").text
+    assert "1 of 1 case failed" in text
+    assert message in text
+
+
+def test_a_crash_lends_the_page_none_of_its_words(project):
+    (project.folder / "test_crash.py").write_text(
+        "from intentbench.plugin.cases import case_marks\n"
+        "pytestmark = case_marks()\n"
+        "def test_call(): raise OSError('token=hunter2')\n"
+    )
+
+    assert project.pytest(*REPORT, "--import-mode=importlib").ret == 1
+    page = Page("page.html")
+    assert "test_call It raised OSError" in page.text
+    assert "hunter2" not in page.html
+
+
+def test_a_run_of_nothing_is_not_shown_as_a_pass(project):
+    project.pytest(*REPORT)
+
+    assert "No case was run" in Page("page.html").text
+
+
+def test_the_option_overwrites_no_data(broken):
+    result = broken.pytest("--ib-report", "bot.csv")
+
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert "is not a page" in result.stderr.str()

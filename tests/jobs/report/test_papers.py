@@ -1,0 +1,70 @@
+import pytest
+
+import intentbench
+from intentbench.core.rows import Answer, Row
+from intentbench.engine.evaluation import Trial
+from intentbench.engine.identity import settings_digest
+from intentbench.engine.recorded_runs import Recordings
+from intentbench.engine.result import Provenance
+from intentbench.jobs.report.page import write_page
+from intentbench.jobs.report.papers import papers_section
+from tests.jobs.report.pages import Page
+
+REGISTRY = intentbench.load_registry()
+
+
+def points(section, figure, system, *, printed):
+    [chart] = [each for each in section.charts if each.name == figure]
+    alike = [each for each in chart.series if (each.name, each.printed) == (system, printed)]
+    return {point.x: point.y for series in alike for point in series.points}
+
+
+def record_half_right(model, split):
+    provenance = Provenance(
+        model=model,
+        model_class="",
+        settings_digest=settings_digest(REGISTRY.model(model)),
+        seed=0,
+        packages={},
+        details={},
+    )
+    answers = [Answer(Row("", gold), guess, 1) for gold in "ab" for guess in "ab"]
+    Recordings(REGISTRY, model, REGISTRY.split_name(split)).add(
+        Trial(0, answers, 4, 120, (), False, provenance)
+    )
+
+
+@pytest.fixture(autouse=True)
+def no_shipped_runs(monkeypatch, tmp_path):
+    monkeypatch.setattr("intentbench.engine.recorded_runs.bundled", lambda name: tmp_path)
+
+
+def test_print_stands_beside_the_rescored_figures(mirror, tmp_path):
+    section = papers_section(REGISTRY)
+    write_page([section], tmp_path / "page.html")
+    page = Page(tmp_path / "page.html")
+
+    assert "54.6 / 55.01 erratum [1] should be 55.01" in page.text
+    cells = sum(len(row) for table in REGISTRY.tables.values() for row in table.printed.values())
+    assert section.html.count('<td class="number">') == cells
+    assert len(section.charts) == 5
+    sweep = points(section, "qi2020-figure-3", "dialogflow", printed=False)
+    assert len(sweep) == 9
+    assert sweep[0.1] == pytest.approx(73.1, abs=0.1)
+    assert points(section, "qi2020-figure-3", "watson-enhanced", printed=True) == {0.1: 74.0}
+    assert points(section, "qi2020-figure-3", "watson-enhanced", printed=False) == {}
+
+
+def test_recorded_runs_are_drawn_though_no_download_can_be_had(monkeypatch, tmp_path):
+    monkeypatch.setenv("INTENTBENCH_MIRROR", str(tmp_path))
+    record_half_right("sman", "clinc150/kumar-5-shot-novel-10/fsid")
+    record_half_right("distilbert", "clinc150")
+    section = papers_section(REGISTRY)
+
+    assert section.html.count("Some cells could not be rescored") == 1
+    assert "30 unavailable" in section.html
+    assert points(section, "kumar2022-figure-2", "sman", printed=False) == {10: 50}
+    assert points(section, "kumar2022-figure-2", "sman", printed=True) == {50: 68.13}
+    assert "Not measured: protobert, dnnc, nli-fsl. Measured with a stand-in: sman." in section.html
+    assert points(section, "qi2020-figure-2", "distilbert", printed=False) == {2: 50}
+    assert points(section, "qi2020-figure-2", "distilbert", printed=True) == {35.98: 96.3}

@@ -1,0 +1,68 @@
+import pytest
+
+from intentbench.core.errors import InputError
+from intentbench.core.rows import Row
+from intentbench.models.handle import ModelHandle
+from intentbench.splits.split import Split
+from tests.models.contract import ROWS, ModelContract
+from tests.models.services.real_servers import real_entry
+
+
+class TestRealRasa(ModelContract):
+    @pytest.fixture
+    def entry(self):
+        return real_entry("rasa-server", epochs=30)
+
+    def test_a_models_life_from_awkward_text_to_unloading(
+        self, entry, train, monkeypatch, tmp_path
+    ):
+        awkward = [
+            Row('cost ${UNSET_VARIABLE} \\u0041 "quoted" 😀', "faq/price"),
+            Row("- nlu: [brackets]{not json}", "faq/price"),
+            Row("007", "restart"),
+            Row("null", "restart"),
+        ]
+        split = Split("bot", [*ROWS, *awkward])
+        trained = train(split)
+        texts = [row.text for row in awkward]
+        answers = trained.predict(texts)
+        assert [each.intent for each in answers] == [row.intent for row in awkward]
+
+        # As seen from another machine, the server now holds somebody's bot.
+        monkeypatch.setenv("INTENTBENCH_CACHE", str(tmp_path))
+        with pytest.raises(InputError, match="already serves"):
+            train(split)
+        existing = entry.with_settings({"existing": True})
+        visitor = ModelHandle("visitor", existing)
+        visitor.fit(split, 0)
+        assert visitor.predict(["zoo lions"])[0].intent == "zoo"
+        visitor.call("close")
+        assert trained.predict(texts) == answers
+
+        trained.call("close")
+        with pytest.raises(InputError, match="has no model loaded"):
+            ModelHandle("visitor", existing).fit(split, 0)
+
+
+class TestRealLlm(ModelContract):
+    @pytest.fixture
+    def entry(self):
+        return real_entry("llm")
+
+    def test_the_server_gives_probabilities_and_counts_tokens(self, train):
+        model = train(Split("bot", ROWS))
+
+        (prediction,) = model.predict(["zoo elephants"])
+
+        details = model.call("details")
+        assert 0 < prediction.confidence < 1
+        assert details["prompt_tokens"] > details["completion_tokens"] > 0
+
+    def test_with_no_schema_and_no_example_a_tiny_model_strays(self):
+        model = ModelHandle("free", real_entry("llm", structured=False, shots=0, max_tokens=20))
+        model.fit(Split("bot", ROWS), 0)
+
+        with pytest.warns(UserWarning, match="name no intent"):
+            model.predict(["write me a poem", "how are you today?"])
+
+        assert model.call("details")["answers_outside_labels"] > 0

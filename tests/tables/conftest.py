@@ -1,1 +1,0 @@
-from tests.tables.paper import publish  # noqa: F401
