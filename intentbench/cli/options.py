@@ -16,10 +16,16 @@ DataArgument = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Everything = Annotated[bool, typer.Option("--all", help="Cut no list short.")]
 Test = Annotated[Path | None, typer.Option(help="A test set, in any supported format.")]
-Model = Annotated[str, typer.Option(help="A model from `intentbench list models`.")]
+Model = Annotated[
+    str,
+    typer.Option(help="A listed model, module:name, or OWNER/NAME on the hub."),
+]
 Models = Annotated[
     list[str] | None,
-    typer.Option("--model", help="A model from `intentbench list models`; may be repeated."),
+    typer.Option(
+        "--model",
+        help="A listed model, module:name, or OWNER/NAME on the hub; may be repeated.",
+    ),
 ]
 Seeds = Annotated[int, typer.Option(help="Repeat with this many seeds, and give the mean.")]
 Folds = Annotated[

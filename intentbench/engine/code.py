@@ -4,10 +4,9 @@ import ast
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from types import FunctionType
 
 from intentbench.models.handle import ModelHandle
 from intentbench.support.digest import digest
@@ -27,9 +26,17 @@ class Code:
         return digest({name: sha256(source).hexdigest() for name, source in self.sources.items()})
 
 
+# By module and by an object of it, so that a module which is imported again is read again.
+_known: dict[str, tuple[object, Code]] = {}
+
+
 def code_of(handle: ModelHandle) -> Code:
-    """That of the model's class, and of the function that made it, if one did."""
-    parts = [_code_behind(origin) for origin in handle.origins]
+    """That of the model's class, and of whatever its entry names in the class's place."""
+    origins = handle.origins
+    for module, origin in origins.items():
+        if module not in _known or _known[module][0] is not origin:
+            _known[module] = origin, _read(module)
+    parts = [_known[module][1] for module in origins]
     return Code(
         {name: source for part in parts for name, source in part.sources.items()},
         frozenset(package for part in parts for package in part.packages),
@@ -38,10 +45,8 @@ def code_of(handle: ModelHandle) -> Code:
     )
 
 
-@lru_cache(maxsize=64)
-def _code_behind(origin: type | FunctionType) -> Code:
-    """Remembered by the object, so that a module which is imported again is read again."""
-    module = origin.__module__
+def _read(module: str) -> Code:
+    """A class typed into a notebook has no file, so only its settings tell its versions apart."""
     file = getattr(sys.modules.get(module), "__file__", None)
     if file is None or not file.endswith(".py"):
         return Code()

@@ -1,43 +1,119 @@
 """Builds a model from its entry."""
 
+import copy
 import inspect
 import pkgutil
 import sys
+import warnings
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from intentbench.core.errors import InputError, MissingExtraError, suggest
-from intentbench.models.protocol import IntentModel
+from intentbench.core.errors import DataWarning, InputError, MissingExtraError, suggest
+from intentbench.models.adapters import Estimator, Function
 from intentbench.models.settings import settled
-from intentbench.registry.models import ModelEntry
+from intentbench.registry.loading import find_project_file
+from intentbench.registry.models import HeldModel, ModelEntry
+
+_EXPECTED = (
+    "A model is a scikit-learn estimator, an object with `fit` and `predict`, or a function "
+    "from a text to an intent."
+)
 
 
-def build_model(name: str, entry: ModelEntry) -> IntentModel:
-    """An untrained model. `entry` is one that `Registry.model` gave."""
-    model_class = import_class(name, entry)
-    model: IntentModel = model_class(**_checked_settings(name, entry, model_class))
-    for method in ("fit", "predict"):
-        if not callable(getattr(model, method, None)):
-            raise InputError(f'Model "{name}": {entry.import_path} needs a `{method}` method.')
-    return model
+def build_model(name: str, entry: ModelEntry) -> Any:
+    """An untrained model, from a class, a function that makes one, or an object to copy."""
+    named = named_by(name, entry)
+    if not inspect.isclass(named) and (hasattr(named, "fit") or not callable(named)):
+        return _adapted(_untrained_copy(name, entry, _checked(name, named)))
+    if not inspect.isclass(named) and _takes_a_text(named, entry):
+        settings = _checked_settings(name, entry, partial(named, "a text"))
+        return Function(partial(named, **settings))
+    made = named(**_checked_settings(name, entry, named))
+    return Function(made) if _is_function(made) else _adapted(_checked(name, made))
 
 
-def import_class(name: str, entry: ModelEntry) -> Any:
-    folder = str(entry.folder.resolve())
-    # A project's own classes lie beside its intentbench.toml.
-    if not entry.is_bundled and folder not in sys.path:
-        sys.path.append(folder)
+def named_by(name: str, entry: ModelEntry) -> Any:
+    """The class, function or object that the entry names."""
+    if isinstance(entry, HeldModel):
+        return entry.held
+    folder = entry.folder.resolve()
+    if not entry.is_bundled:
+        # A user's classes lie beside intentbench.toml or, with no entry, in the working folder.
+        project = entry.file or find_project_file(folder)
+        homes = dict.fromkeys(map(str, [folder, *([project.resolve().parent] if project else [])]))
+        sys.path.extend(home for home in homes if home not in sys.path)
     try:
         return pkgutil.resolve_name(entry.import_path)
     except (ImportError, AttributeError) as error:
         if entry.extra and isinstance(error, ModuleNotFoundError):
             raise MissingExtraError(f'Model "{name}"', entry.extra) from error
+        place, field = (f"{entry.file}: model", 'its "class"') if entry.file else ("Model", "it")
         raise InputError(
-            f'{entry.file}: model "{name}" cannot import {entry.import_path} ({error}). '
-            'Correct its "class", or install what is missing.'
+            f'{place} "{name}" cannot import {entry.import_path} from {folder} ({error}). '
+            f"Correct {field}, or install what is missing."
         ) from error
+
+
+def _is_function(model: object) -> bool:
+    return callable(model) and not hasattr(model, "fit")
+
+
+def _takes_a_text(function: Any, entry: ModelEntry) -> bool:
+    """A function that makes a model needs no argument but its settings."""
+    first = next(iter(inspect.signature(function).parameters.values()), None)
+    return bool(
+        first
+        and first.kind not in {first.KEYWORD_ONLY, first.VAR_KEYWORD}
+        and first.default is first.empty
+        and first.name not in entry.settings
+        and not (first.kind is first.VAR_POSITIONAL and entry.settings)
+    )
+
+
+def _checked(name: str, model: Any) -> Any:
+    if lacking := [each for each in ("fit", "predict") if not callable(getattr(model, each, None))]:
+        raise InputError(
+            f'Model "{name}" is a {type(model).__name__}, which needs a `{lacking[0]}` method. '
+            f"{_EXPECTED}"
+        )
+    return model
+
+
+def _adapted(model: Any) -> Any:
+    """A `fit` that takes a seed follows our own protocol, whatever else its class offers."""
+    is_estimator = hasattr(model, "get_params") or hasattr(model, "predict_proba")
+    is_ours = "seed" in inspect.signature(model.fit).parameters
+    return Estimator(model) if is_estimator and not is_ours else model
+
+
+def _untrained_copy(name: str, entry: ModelEntry, model: Any) -> Any:
+    """Each training gets its own, so no fold remembers another and the user's is untouched."""
+    known = model.get_params() if hasattr(model, "get_params") else {}
+    for setting in entry.settings.keys() - known.keys():
+        raise _no_such_setting(name, setting, known)
+    if known:
+        from sklearn.base import clone
+
+        settings = {setting: settled(value, None) for setting, value in entry.settings.items()}
+        return clone(model).set_params(**settings) if settings else clone(model)
+    try:
+        return copy.deepcopy(model)
+    except (TypeError, copy.Error) as error:
+        warnings.warn(
+            f'Model "{name}" cannot be copied ({error}), so this one object is trained for every '
+            "fold and seed. If its `fit` does not forget earlier rows, give its class instead.",
+            DataWarning,
+            stacklevel=2,
+        )
+        return model
+
+
+def _no_such_setting(name: str, setting: str, known: Any) -> InputError:
+    hint = suggest(setting, known) or f" It has: {', '.join(known) or 'none'}."
+    return InputError(f'Model "{name}" has no setting "{setting}".{hint}')
 
 
 def _checked_settings(name: str, entry: ModelEntry, model_class: Any) -> dict[str, Any]:
@@ -52,8 +128,7 @@ def _checked_settings(name: str, entry: ModelEntry, model_class: Any) -> dict[st
         if setting not in parameters:
             if takes_any:
                 continue
-            hint = suggest(setting, parameters) or f" It has: {', '.join(parameters) or 'none'}."
-            raise InputError(f'Model "{name}" has no setting "{setting}".{hint}')
+            raise _no_such_setting(name, setting, parameters)
         try:
             # A setting whose type is absent, or beyond pydantic, is passed as it is.
             with suppress(PydanticUserError):

@@ -2,17 +2,17 @@
 
 import inspect
 import math
+import reprlib
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import contextmanager
-from types import FunctionType
 from typing import Any
 
 from intentbench.core.errors import InputError, IntentbenchError, MissingExtraError, ModelError
 from intentbench.core.rows import by_intent, canonical_order
-from intentbench.models.building import build_model, import_class
+from intentbench.models.building import build_model, named_by
 from intentbench.models.protocol import Context, Prediction
-from intentbench.registry.models import ModelEntry
+from intentbench.registry.models import HeldModel, ModelEntry
 from intentbench.splits.split import Split
 
 # Probabilities summed in float32 can pass 1 by about this much.
@@ -47,10 +47,16 @@ class ModelHandle:
         return type(self.model).__module__
 
     @property
-    def origins(self) -> list[type | FunctionType]:
-        """The model's class, and the function that the entry names in its place, if it does."""
-        named = import_class(self.name, self.entry)
-        return [type(self.model), *([named] if isinstance(named, FunctionType) else [])]
+    def origins(self) -> dict[str, object]:
+        """The modules behind it, each with an object that is new whenever the module is."""
+        origins: dict[str, object] = {self.module: type(self.model)}
+        if not isinstance(self.entry, HeldModel):
+            named, path = named_by(self.name, self.entry), self.entry.import_path
+            module = path.partition(":")[0] if ":" in path else path.rpartition(".")[0]
+            # An instance has its class's module, so the one that made it is named by the path.
+            is_defined = inspect.isclass(named) or inspect.isfunction(named)
+            origins.setdefault(named.__module__ if is_defined else module, named)
+        return origins
 
     def fit(self, split: Split, seed: int) -> None:
         """Train on the split's training part, in an order that is free of the files' order."""
@@ -67,9 +73,11 @@ class ModelHandle:
             )
         texts = [row.text for group in groups.values() for row in group]
         intents = [intent for intent, group in groups.items() for _ in group]
-        extras = {"context": self._context(split)} if _accepts(self.model.fit, "context") else {}
+        extras: dict[str, object] = {"seed": seed} if _takes_seed(self.model.fit) else {}
+        if _accepts(self.model.fit, "context"):
+            extras["context"] = self._context(split)
         with self._guard("train"):
-            self.model.fit(texts, intents, seed=seed, **extras)
+            self.model.fit(texts, intents, **extras)
 
     def predict(
         self, texts: Sequence[str], candidates: Sequence[str] | None = None
@@ -79,10 +87,16 @@ class ModelHandle:
         restricts = candidates and _accepts(self.model.predict, "candidates")
         with self._guard("predict"):
             answers = self.model.predict(texts, **{"candidates": candidates} if restricts else {})
-            predictions = [self._checked(intent, confidence) for intent, confidence in answers]
+            if isinstance(answers, str | Mapping) or not isinstance(answers, Iterable):
+                raise ModelError(
+                    f'Model "{self.name}" answered {len(texts)} texts with {_brief(answers)}. Its '
+                    "`predict` takes a list of texts, and gives a list with an answer for each."
+                )
+            predictions = list(map(self._checked, answers))
         if len(predictions) != len(texts):
             raise ModelError(
-                f'Model "{self.name}" gave {len(predictions)} predictions for {len(texts)} texts.'
+                f'Model "{self.name}" gave {len(predictions)} predictions for {len(texts)} texts. '
+                "It must give one for each, in their order."
             )
         return predictions
 
@@ -103,13 +117,16 @@ class ModelHandle:
             intents=split.intents or list(by_intent(split.test)),
         )
 
-    def _checked(self, intent: object, confidence: Any) -> Prediction:
-        value = float(confidence)
+    def _checked(self, answer: Any) -> Prediction:
+        """An intent with no confidence is taken as sure."""
+        is_pair = not isinstance(answer, str | Mapping | Set) and _length(answer) == 2
+        intent, confidence = answer if is_pair else (answer, 1.0)
+        value = _number(confidence)
         in_range = math.isfinite(value) and -ROUNDING <= value <= 1 + ROUNDING
         if not in_range or not (intent is None or isinstance(intent, str)):
             raise ModelError(
-                f'Model "{self.name}" predicted ({intent!r}, {confidence!r}). A prediction is an '
-                "intent's name or None, and a confidence from 0 to 1."
+                f'Model "{self.name}" predicted {_brief(answer)}. A prediction is an intent\'s '
+                "name or None, or a pair of that and a confidence from 0 to 1."
             )
         return Prediction(None if intent is None else str(intent), min(1.0, max(0.0, value)))
 
@@ -136,3 +153,23 @@ class ModelHandle:
 
 def _accepts(method: Any, parameter: str) -> bool:
     return parameter in inspect.signature(method).parameters
+
+
+def _takes_seed(fit: Any) -> bool:
+    parameters = inspect.signature(fit).parameters.values()
+    return any(each.name == "seed" or each.kind is each.VAR_KEYWORD for each in parameters)
+
+
+def _length(value: object) -> int | None:
+    return len(value) if isinstance(value, Sized) else None
+
+
+def _number(value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return math.nan
+
+
+def _brief(value: object) -> str:
+    return f"a {type(value).__name__}, {reprlib.repr(value)}"

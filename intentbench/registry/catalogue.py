@@ -1,5 +1,6 @@
 """The registry as a value: every entry, by kind and name."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -8,7 +9,7 @@ from intentbench.registry.datasets import Dataset, Repository
 from intentbench.registry.formats import Format
 from intentbench.registry.gates import Gate
 from intentbench.registry.goals import Floor, Target
-from intentbench.registry.models import ModelEntry
+from intentbench.registry.models import IMPORT_PATH, PRETRAINED, ModelEntry
 from intentbench.registry.names import (
     DIFFICULT,
     FSID,
@@ -41,7 +42,20 @@ class Registry:
     formats: dict[str, Format] = field(default_factory=dict)
 
     def model(self, name: str) -> ModelEntry:
-        """The entry, with all that it inherits filled in."""
+        """The entry, with all that it inherits filled in.
+
+        `name` may also be `module:name`, or the `OWNER/NAME` or folder of some pretrained weights.
+        """
+        if name not in self.models:
+            if found := re.fullmatch(r"(?:.*[/\\])?(\w+)\.py(?::(\w+))?", name):
+                raise InputError(
+                    f'"{name}" is a file. From its folder, name a model in it as module:name, '
+                    f"such as {found[1]}:{found[2] or 'model'}."
+                )
+            if IMPORT_PATH.fullmatch(name):
+                return ModelEntry.model_validate({"class": name})
+            if "/" in name and PRETRAINED in self.models:
+                return self.model(PRETRAINED).with_settings({"weights": name})
         lineage = [name]
         while True:
             _require(lineage[-1], self.models, "model", "models")

@@ -1,15 +1,19 @@
 """Entries for models and their variants."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, JsonValue, PositiveFloat, model_validator
 
 from intentbench.registry.base import Entry
 
 DEFAULT_MODEL = "fast"
+# What a model may be called in place of an entry's name.
+IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
+PRETRAINED = "pretrained"
 INHERITED = {"import_path", "extra", "stand_in", "trains_per_test", "rows_per_minute", "gpu"}
 
 
@@ -80,3 +84,21 @@ def _texts(value: JsonValue) -> Iterator[str]:
             yield from _texts(each)
     elif isinstance(value, str) and value:
         yield value
+
+
+class HeldModel(ModelEntry):
+    """A class, function or object that a program gave in place of an entry's name."""
+
+    held: Any = Field(exclude=True, repr=False)
+
+    @classmethod
+    def of(cls, model: object) -> Self:
+        named = model if hasattr(model, "__qualname__") else type(model)
+        return cls.model_construct(
+            import_path=f"{named.__module__}:{getattr(named, '__qualname__', '')}", held=model
+        )
+
+    @property
+    def is_bundled(self) -> bool:
+        """Even one of our own classes may have been given any state."""
+        return False

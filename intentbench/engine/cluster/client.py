@@ -20,6 +20,7 @@ from intentbench.engine.identity import result_key
 from intentbench.engine.result import Result
 from intentbench.engine.store import find_result, keep_result
 from intentbench.engine.tasks import Keys, Task
+from intentbench.registry.models import HeldModel
 from intentbench.support.digest import digest
 from intentbench.support.progress import announce
 
@@ -161,8 +162,10 @@ class Cluster(AbstractContextManager["Cluster"]):
 def _keys_if_portable(task: Task) -> Keys | None:
     """A service's credentials never leave this machine, and a notebook's class cannot."""
     handle = task.handle()
-    is_typed_in = not code_of(handle).sources or any(
-        origin.__module__ == "__main__" for origin in handle.origins
+    is_typed_in = (
+        isinstance(task.entry, HeldModel)
+        or "__main__" in handle.origins
+        or not code_of(handle).sources
     )
     if handle.is_metered or getattr(handle.model, "local", False) or is_typed_in:
         return None

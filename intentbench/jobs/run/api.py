@@ -13,7 +13,7 @@ from intentbench.engine.dispatch import on_cluster
 from intentbench.engine.experiment import Experiment, run_all
 from intentbench.engine.inputs import inputs_of
 from intentbench.engine.planning import PlannedTraining, plan_tasks
-from intentbench.engine.resolving import DEFAULT_DATA, open_data
+from intentbench.engine.resolving import DEFAULT_DATA, Models, open_data, open_models
 from intentbench.engine.saved import SavedRun
 from intentbench.metrics import scores
 from intentbench.metrics.summary import Summary, summarise
@@ -28,7 +28,7 @@ from intentbench.support.cache import reusing
 
 def run(
     data: str | Path | None = None,
-    models: str | Sequence[str] = DEFAULT_MODEL,
+    models: Models = DEFAULT_MODEL,
     *,
     test: str | Path | None = None,
     seeds: int = 1,
@@ -48,7 +48,7 @@ def run(
     `cluster` is the address of a Dask scheduler, or `local`. `cache=False` reuses no result.
     """
     registry = registry or load_registry()
-    handles = _handles(registry, models, settings)
+    handles = open_models(registry, models, settings)
     source = _open_for(handles, data, test, options, registry)
     experiments = [Experiment(source, e.name, e.entry, seeds, folds, threshold) for e in handles]
     output = None if save is None else Output(save, reads=inputs_of(source, handles))
@@ -61,7 +61,7 @@ def run(
 
 def plan(
     data: str | Path | None = None,
-    models: str | Sequence[str] = DEFAULT_MODEL,
+    models: Models = DEFAULT_MODEL,
     *,
     test: str | Path | None = None,
     seeds: int = 1,
@@ -72,7 +72,7 @@ def plan(
 ) -> list[PlannedTraining]:
     """What `run` would train, what it would find cached, and how long it would take."""
     registry = registry or load_registry()
-    handles = _handles(registry, models, settings)
+    handles = open_models(registry, models, settings)
     source = _open_for(handles, data, test, options, registry)
     experiments = (Experiment(source, each.name, each.entry, seeds, folds) for each in handles)
     return plan_tasks(task for each in experiments for task in each.tasks)
@@ -84,14 +84,6 @@ def score(
     """The metrics of any system's predictions, read from a table."""
     check_threshold(threshold)
     return scores.score(read_predictions(Path(predictions), options or ReadOptions()), threshold)
-
-
-def _handles(
-    registry: Registry, models: str | Sequence[str], settings: dict[str, JsonValue] | None
-) -> list[ModelHandle]:
-    """A wrong setting or a missing extra is reported here, before any model trains."""
-    names = dict.fromkeys([models] if isinstance(models, str) else models)
-    return [ModelHandle(name, registry.model(name).with_settings(settings or {})) for name in names]
 
 
 def _open_for(

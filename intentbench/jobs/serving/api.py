@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from intentbench.core.threshold import answer_at, check_threshold
 from intentbench.engine.inputs import inputs_of
-from intentbench.engine.resolving import open_data
+from intentbench.engine.resolving import open_data, open_model
 from intentbench.models.handle import ModelHandle
 from intentbench.models.protocol import Prediction
 from intentbench.models.saving import load_trained, model_folder, save_trained
@@ -29,7 +29,7 @@ def train(
 ) -> ModelHandle:
     """Train on all of the training part, and keep the model as plain files in the folder `out`."""
     source = open_data(data, None, options, registry)
-    handle = ModelHandle(model, source.registry.model(model).with_settings(settings or {}))
+    handle = open_model(source.registry, model, settings)
     folder = model_folder(handle, Path(out), reads=inputs_of(source, [handle]))
     handle.fit(source.split(seed), seed)
     save_trained(handle, folder)
