@@ -4,7 +4,7 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
-MODEL = '[models.parrot]\nclass = "tests.parrot:Parrot"\n'
+MODEL = '[models.parrot]\nclass = "tests.parrot:Parrot"\ncache = true\n'
 OUT_OF_SCOPE = "out_of_scope"
 TRAINING = [(f"{intent} example {n}", intent) for intent in ("bank", "zoo") for n in range(3)]
 

@@ -10,7 +10,7 @@ from tests import parrot
 from tests.parrot import OUT_OF_SCOPE, dataset, scoring
 from tests.toy_models import TRAININGS, WordVoter
 
-MODELS = f'{parrot.MODEL}[models.timed]\nclass = "{__name__}:Timed"\n'
+MODELS = f'{parrot.MODEL}[models.timed]\nclass = "{__name__}:Timed"\ncache = true\n'
 BOT = [(f"{intent} {intent}{n}", intent) for intent in ("bank", "zoo") for n in range(7)]
 
 

@@ -1,5 +1,7 @@
 """The verdict on a set of shards' files."""
 
+from dataclasses import asdict
+
 import pytest
 
 from intentbench import merge_shards
@@ -15,7 +17,7 @@ def shard(tmp_path):
     """Writes a shard whose cases have the given statuses, and gives its path."""
 
     def write(number, count=2, *, selection="abc", exit_status=0, runs=(), **statuses):
-        cases = [Case(name, status=status) for name, status in statuses.items()]
+        cases = [asdict(Case(name, status=status)) for name, status in statuses.items()]
         result = ShardResult(
             number=number,
             count=count,
