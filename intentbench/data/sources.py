@@ -37,4 +37,4 @@ def _read(registry: Registry, source: Source, name: str) -> list[Row]:
         return [row for file in files for row in read_corpus(file, source.layout, locate)]
     from intentbench.data.formats import read_rows
 
-    return [row for file in files for row in read_rows(locate(file), source)]
+    return [row for file in files for row in read_rows(locate(file), source, registry.formats)]

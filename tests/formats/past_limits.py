@@ -27,5 +27,9 @@ PAST_A_LIMIT = {
     "deep.yml": (limits.NESTING, lambda: "nlu: " + "[" * 101 + "]" * 101),
     "deeper.yml": (limits.NESTING, lambda: "nlu: " + "[" * 500_000),
     "deep.lu": (limits.NESTING, lambda: "# a\n- " + "{a=" * 101 + "}" * 101),
+    "packed.json": (limits.ROWS, lambda: [{"intent": "a", "text": "a|" * MANY}]),
+    "rows.txt": (limits.ROWS, lambda: "__label__a b\n" * (MANY + 1)),
+    "long.txt": (limits.LENGTH, lambda: f"__label__a {LONG}\n"),
+    "deep-topic.yml": (limits.NESTING, lambda: 'a: "\\ud83d\\ude01"\nb: ' + "[" * 101 + "]" * 101),
     "laughs.yml": (limits.ALIASES, lambda: LAUGHS),
 }

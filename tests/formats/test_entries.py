@@ -172,6 +172,11 @@ def test_botpress_questions_count_once(write_many, read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
+        (
+            "type: intent\nname: greet\nutterances: [hi Bo, hello]\n---\n"
+            "type: intent\nname: bye\nutterance: [see you]\n",
+            "export:5: left out what look like utterances",
+        ),
         ({"train": GREET, "test": [["yo", "greet"]]}, r"1 at test\.\*"),
         ({"data": [{**NLPJS[0], "tests": ["yo", "hey"]}]}, r"2 at .*tests"),
         (

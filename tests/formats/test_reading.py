@@ -90,5 +90,5 @@ def test_a_file_that_git_lfs_did_not_fetch_is_an_error(write_many, name):
 
 def test_a_bot_that_is_kept_twice_is_a_warning(write_many):
     nlu = f"{NLU}    - yo\n"
-    with pytest.warns(DataWarning, match=r"repeat the rows .*old\.yml \(of .*nlu\.yml\)"):
+    with pytest.warns(DataWarning, match=r"repeat the rows .*old\.yml"):
         read_rows(write_many({"nlu.yml": nlu, "old.yml": nlu}))

@@ -32,6 +32,13 @@ def test_packed_cells_are_read_aloud(write, write_xlsx, read, separator, header)
         assert len(read(path, split_cells="none")) == 2
 
 
+def test_bare_commas_do_harm_only_outside_a_last_column_of_answers(write, read):
+    content = "intent,text,response\ngreet,hi,Well, hello, you\n"
+    assert read(write("a.csv", content)) == [("hi", "greet")]
+    with pytest.raises(InputError, match=":3: has 4 cells"):
+        read(write("a.csv", f"{content}greet,hi, you,Hello\n"))
+
+
 def test_each_line_of_a_packed_cell_keeps_its_place(write):
     path = write("a.csv", 'intent,examples\na,"one\ntwo"\nb,"three\n\nfour"\n')
     with pytest.warns(DataWarning):
@@ -64,6 +71,7 @@ def test_messages_of_several_lines_stay_whole(write, read):
     [
         {"topics": [{"category": name, "sentences": texts} for name, texts in BOT.items()]},
         "\n".join(json.dumps({"label": name, "text": texts}) for name, texts in BOT.items()),
+        {str(at): {"query": text, "label": intent} for at, (text, intent) in enumerate(ROWS)},
         [{"intent": {"name": intent}, "utterance": {"text": text}} for text, intent in ROWS],
         {"text": [text for text, _ in ROWS], "label": [intent for _, intent in ROWS]},
         {

@@ -8,6 +8,7 @@ from functools import partial
 from intentbench.core.errors import InputError, suggest
 from intentbench.data.formats.archive import is_zip
 from intentbench.data.formats.declared import read_declared, recognises
+from intentbench.data.formats.doubts import is_ours
 from intentbench.data.formats.json_tree import parse_json
 from intentbench.data.formats.problems import MalformedError, UnrecognisedError, listing, quoted
 from intentbench.data.formats.source import Source
@@ -175,10 +176,6 @@ def _json_format(source: Source, own: Formats) -> str | None:
     raise UnrecognisedError(
         f"{source.name}: this JSON holds no utterances in a known layout{_keys(root)}. {_DECLARE}"
     )
-
-
-def is_ours(root: Node) -> bool:
-    return root.has("format") and str(root["format"].value).startswith("intentbench ")
 
 
 def _keys(root: Node) -> str:

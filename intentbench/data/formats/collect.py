@@ -118,15 +118,13 @@ class Collector:
         if len(sizes) == 1:
             return
         first: dict[Row, str] = {}
-        repeats = Counter((row.file, first.setdefault(row, row.file)) for row in self._rows)
-        copies = [
-            f"{file} (of {original})"
-            for (file, original), count in repeats.items()
-            if file != original and count >= max(3, 0.9 * sizes[file])
-        ]
+        repeats = Counter(
+            row.file for row in self._rows if first.setdefault(row, row.file) != row.file
+        )
+        copies = [file for file, count in repeats.items() if count >= max(3, 0.9 * sizes[file])]
         if copies:
             warn(
-                f"{self._name}: some files repeat the rows of another, and both were read: "
+                f"{self._name}: these files repeat the rows of others, and all were read: "
                 f"{listing(copies)}. Remove the copies, or pick one format with --format."
             )
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from intentbench.data.formats import limits
+from intentbench.data.formats.doubts import has_examples
 from intentbench.data.formats.names import is_among, spells_out_of_scope
 from intentbench.data.formats.problems import listing, quoted, warn, warn_at
 from intentbench.data.formats.source import Source
@@ -37,6 +38,9 @@ def read_declared(entry: Format, source: Source, roots: Sequence[Node]) -> Itera
     reader = _Reader(entry, source)
     for root in roots:
         places = [place for place in entry.places if _applies(place, root)]
+        if not places and (len(roots) > 1 or recognises(entry, root)) and has_examples(root):
+            problem = "left out what look like utterances, in a place that the format lacks."
+            reader.left_out[f"{problem} Check the spelling of its keys."].append(root.line)
         for place in places:
             yield from reader.utterances(root, place)
     for problem, lines in reader.left_out.items():
@@ -76,14 +80,16 @@ class _Reader:
             text, line, marks = self._text(trail.end, place)
             known = self._from_name | trail.captured
             names = intents(trail) or [known.get("intent", "")]
-            if is_disabled(trail):
+            if place.disabled_when and is_disabled(trail):
                 self.left_out["left out an utterance of an intent that is disabled."].append(line)
             elif len(names) > 1:
                 self.left_out[SEVERAL_LABELS].append(line)
             else:
                 yield Utterance(
                     text,
-                    None if is_out_of_scope(trail) else self._label(names[0], trail.end),
+                    None
+                    if place.out_of_scope_when and is_out_of_scope(trail)
+                    else self._label(names[0], trail.end),
                     line,
                     next(iter(languages(trail)), known.get("language", "")),
                     marks + sum(count(trail) for count in entities),

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from intentbench.core.errors import InputError
-from intentbench.data.formats.catalogue import is_ours
 from intentbench.data.formats.folders import DOCUMENT_SUFFIXES, TABLE_SUFFIXES, TEXT_SUFFIXES
 from intentbench.data.formats.names import fold
 from intentbench.data.formats.source import Source
@@ -15,8 +14,13 @@ from intentbench.data.formats.walking import ITEMS_SAMPLED
 _TRAINING_WORDS = re.compile(rb"intent|nlu|utterance|usersays|trainingphrases", re.IGNORECASE)
 _EXAMPLE_KEYS = frozenset(
     {"patterns", "examples", "utterances", "samples", "phrases", "questions", "sentences"}
-    | {"queries", "trainingphrases", "triggerphrases", "triggerqueries", "expressions"}
+    | {"queries", "trainingphrases", "triggerphrases", "triggerqueries", "expressions", "utterance"}
 )
+
+
+def is_ours(root: Node) -> bool:
+    """Whether intentbench wrote the file: a saved run, a baseline, a shard or a model."""
+    return root.has("format") and str(root["format"].value).startswith("intentbench ")
 
 
 def is_text(source: Source) -> bool:
@@ -24,7 +28,7 @@ def is_text(source: Source) -> bool:
     try:
         return bool(source.text.strip())
     except InputError:
-        if "utterances" in source.path.name.lower() or b"__label__" in _start(source):
+        if is_damaged_training_data(source):
             raise
         return False
 
@@ -45,7 +49,7 @@ def may_hold_utterances(source: Source) -> bool:
         if source.suffix in (".md", ".lu") or not source.text.strip():
             return False
         roots = [source.json] if source.suffix == ".json" else source.yaml
-        return any(not is_ours(root) and _has_examples(root) for root in roots)
+        return any(not is_ours(root) and has_examples(root) for root in roots)
     except InputError:
         return True
 
@@ -57,7 +61,7 @@ def _start(source: Source) -> bytes:
         return b""
 
 
-def _has_examples(root: Node) -> bool:
+def has_examples(root: Node) -> bool:
     if records.is_mapping_of_intents(root) and any(" " in text for text in _texts(root)):
         return True
     if records.holds_table(root) or (records.is_json(root) and root.items[0].is_list_of_texts):

@@ -26,10 +26,8 @@ class Trail(NamedTuple):
 DeadEnd = Callable[[Node, int], None]
 
 
-def walk(
-    start: Node, path: Sequence[Step], dead_end: DeadEnd | None = None, most: int | None = None
-) -> Iterator[Trail]:
-    """Every way down `path`, in the order of the file, by at most `most` items of each list."""
+def walk(start: Node, path: Sequence[Step], dead_end: DeadEnd) -> Iterator[Trail]:
+    """Every way down `path`, in the order of the file."""
 
     def onward(trails: Iterable[Trail], position: int) -> Iterator[Trail]:
         step = path[position]
@@ -37,9 +35,9 @@ def walk(
             moves = _moves(nodes[-1], step)
             if moves is None and step.optional:
                 moves = [("", nodes[-1])]
-            if moves is None and dead_end:
+            if moves is None:
                 dead_end(nodes[-1], position)
-            for key, child in islice(moves or (), most):
+            for key, child in moves or ():
                 keys = captured | {step.capture: key} if step.capture and key else captured
                 yield Trail((*nodes, child), keys)
 
@@ -50,8 +48,17 @@ def walk(
 
 
 def find(start: Node, path: Sequence[Step], most: int | None = None) -> Iterator[Node]:
-    """The values at `path` that are not null."""
-    return (trail.end for trail in walk(start, path, most=most) if trail.end.value is not None)
+    """The values at `path` that are not null, by way of at most `most` items of each list."""
+    if start.value is None:
+        return
+    if not path:
+        yield start
+        return
+    moves = _moves(start, path[0])
+    if moves is None and path[0].optional:
+        moves = [("", start)]
+    for _, child in islice(moves or (), most):
+        yield from find(child, path[1:], most)
 
 
 def passes(start: Node, test: Test) -> bool:
@@ -69,6 +76,8 @@ def _moves(node: Node, step: Step) -> Iterable[tuple[str, Node]] | None:
     if step.capture:
         return node.fields.items() if isinstance(value, dict) else None
     if step.keys:
+        if not isinstance(value, list | dict):
+            return None
         for key in step.keys:
             if node.has(key):
                 return [(key, node[key])]

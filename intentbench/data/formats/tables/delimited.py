@@ -34,7 +34,7 @@ def read_delimited(source: Source, separator: str | None = None) -> list[Grid]:
     # Most programs that write TSV quote nothing, so a quote may be part of the text.
     literal_quotes = separator == "\t" and not _is_quoted_tsv(lines)
     records = list(_records(lines, separator, source.name, literal_quotes=literal_quotes))
-    return [Grid(source.name, records, separator=separator)]
+    return [Grid(source.name, records, separator=separator, lines=lines)]
 
 
 def opens_with_header(source: Source) -> bool:

@@ -53,6 +53,7 @@ class Grid:
     names: list[str] | None = None  # set when the format itself names the columns
     sheet: str = ""
     separator: str = ""
+    lines: Sequence[str] = ()  # of a delimited file, as written
 
     @property
     def place(self) -> str:

@@ -124,5 +124,6 @@ def _undecided(
     return UnrecognisedError(
         f"{grid.place}: cannot tell which column holds the {' or the '.join(missing)}. "
         f"Give {' and '.join(f'--{what}-column' for what in missing)} a name or a number: "
-        f"{listing(f'{number} is {quoted(name)}' for number, name in enumerate(shown, start=1))}."
+        f"{listing(f'{number} is {quoted(name)}' for number, name in enumerate(shown, start=1))}. "
+        "If each column is an intent, give --table-shape columns."
     )

@@ -42,7 +42,10 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
         body = _without_repeats(grid, grid.records[len(above)], body)
     width = len(names) or _usual_width(body)
     limits.COLUMNS.check(width, grid.place)
-    check_widths(grid, body, len(grid.records[len(above)].cells) if names else 0, width)
+    suspects = body
+    if width - 1 in headers.ANSWER.columns(names) and _roles_named(names, options) == 2:
+        suspects = [record for record in body if not _splits_only_its_answer(grid, record, width)]
+    check_widths(grid, suspects, len(grid.records[len(above)].cells) if names else 0, width)
     text = chosen_column(grid, names, width, TEXT, options.text_column)
     intent = chosen_column(grid, names, width, INTENT, options.intent_column)
     if text is not None and text == intent:
@@ -197,6 +200,15 @@ def _settle_first_row(layout: Layout) -> None:
             f"{place}: took {cells} for an utterance. If it is a header, name its columns "
             "with --text-column and --intent-column."
         )
+
+
+def _splits_only_its_answer(grid: Grid, record: Record, width: int) -> bool:
+    """A comma of prose has a space after it, and here the first one is in the last column."""
+    if len(record.cells) <= width or not grid.lines:
+        return False
+    cells = grid.lines[record.line - 1].split(grid.separator)
+    spaced = next((at for at, cell in enumerate(cells) if cell.startswith(" ")), None)
+    return spaced == width and not any('"' in cell for cell in cells[: width - 1])
 
 
 def check_widths(grid: Grid, body: list[Record], header_cells: int, width: int) -> None:

@@ -12,6 +12,7 @@ from intentbench.data.formats.yaml_tree import with_pairs_joined
 
 WHOLE, LINES, LIST = "none", "lines", "list"
 CELLS_SAMPLED = 2_000
+PIECES_SAMPLED = 50
 # With this many rows for each intent, a line break or a semicolon is part of the text.
 ROWS_OF_A_PLAIN_TABLE = 5
 
@@ -67,7 +68,7 @@ def find_separator(place: str, pairs: Sequence[tuple[str, str]], *, plural: bool
     if not candidates:
         return WHOLE
     best = candidates[0]
-    pieces = [piece for cell in cells for piece, _ in split(cell, best)]
+    pieces = [piece for cell in cells for piece, _ in islice(split(cell, best), PIECES_SAMPLED)]
     if best in (LINES, ";") and rows_per_intent >= ROWS_OF_A_PLAIN_TABLE and not plural:
         warn(
             f"{place}: most cells hold {_named(best)}, and each was read as one utterance. "
@@ -105,22 +106,23 @@ def _rows_per_intent(pairs: Sequence[tuple[str, str]]) -> float:
 
 def _candidates(cells: list[str], rows_per_intent: float) -> list[str]:
     """The separators that divide enough cells to matter, the likeliest first."""
-    counts = {}
+    counts: dict[str, int] = {}
     for separator in _SEPARATORS:
         # Sentences have commas, so only long runs of them count, and only in a lone row.
         if separator == "," and (rows_per_intent >= 1.25 or counts):
             continue
         packed = _packed(cells, separator)
         enough = len(cells) / (10 if rows_per_intent < 1.25 and separator != "," else 2)
-        if packed >= max(enough, 1 if separator == LIST else 2):
+        # One cell in two pieces is no pattern.
+        if packed >= enough and packed and (packed > 1 or _packed(cells, separator, least=4)):
             counts[separator] = packed
     return sorted(counts, key=lambda separator: counts[separator] < len(cells) / 2)
 
 
-def _packed(cells: list[str], separator: str) -> int:
+def _packed(cells: list[str], separator: str, least: int = 2) -> int:
     if separator == LIST:
         return sum(bool(listed(cell)) for cell in cells)
-    least = 3 if separator == "," else 2
+    least = max(least, 3 if separator == "," else 2)
     return sum(len(list(islice(split(cell, separator), least))) == least for cell in cells)
 
 

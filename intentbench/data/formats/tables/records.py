@@ -33,7 +33,7 @@ def is_json(root: Node) -> bool:
 
 
 def holds_table(root: Node) -> bool:
-    return bool(_wrapped_list(root)) or _is_columns(root)
+    return bool(_wrapped_list(root)) or _is_columns(root) or _is_numbered(root)
 
 
 def is_mapping_of_intents(root: Node) -> bool:
@@ -50,6 +50,8 @@ def is_mapping_of_intents(root: Node) -> bool:
 
 def read_json(source: Source) -> list[Grid]:
     root = source.json
+    if _is_numbered(root):
+        return [_grid(source.name, root.fields.values())]
     items = _transposed(root) if _is_columns(root) else (_wrapped_list(root) or root).items
     return [_grid(source.name, items)]
 
@@ -89,6 +91,17 @@ def _wrapped_list(root: Node) -> Node | None:
         if isinstance(first, dict) and headers.names_text_and_intent(first)
     ]
     return lists[0] if len(lists) == 1 else None
+
+
+def _is_numbered(root: Node) -> bool:
+    """`{"0": {"text": ..., "label": ...}, "1": ...}`."""
+    records = root.value if isinstance(root.value, dict) else {}
+    return bool(records) and all(
+        key.isdecimal()
+        and isinstance(each.value, dict)
+        and headers.names_text_and_intent(each.value)
+        for key, each in records.items()
+    )
 
 
 def _is_columns(root: Node) -> bool:

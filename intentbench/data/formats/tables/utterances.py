@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from intentbench.core.errors import InputError
+from intentbench.data.formats import limits
 from intentbench.data.formats.names import (
     FASTTEXT_PREFIX,
     OUT_OF_SCOPE,
@@ -51,6 +52,9 @@ def read_utterances(layout: Layout) -> Iterator[Utterance]:
     is_plain = flag_column is not None
     if not is_plain:
         _check_quotes(layout)
+    for record in layout.body:
+        if len(cell := record.text(layout.text)) > limits.ROWS.most:
+            limits.ROWS.check(sum(map(cell.count, "|;,\n")), f"{layout.grid.file}:{record.line}")
     shape = layout.options.table_shape or _shape(layout)
     separator = layout.options.split_cells or (packing.WHOLE if is_plain else _separator(layout))
     settled = {"table_shape": shape, "split_cells": separator}

@@ -79,7 +79,7 @@ def _fill_merged(records: list[Record], ranges: list[bytes], file: str) -> None:
     lines = [record.line for record in records]
     covered = 0
     for cells in ranges:
-        column, top, _, bottom = range_boundaries(cells.decode())
+        column, top, _, bottom = (edge or 0 for edge in range_boundaries(cells.decode()))
         first, end = bisect_left(lines, top), bisect_right(lines, bottom)
         covered += (end - first) * column
         limits.VALUES.check(covered, file)

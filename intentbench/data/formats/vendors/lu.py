@@ -166,7 +166,7 @@ class _References:
         path = _beside(source, name) if name else source.path
         if path not in self._files:
             other = source.neighbour(path) if path.suffix.lower() == ".lu" else None
-            self._files[path] = other and _parse(other)
+            self._files[path] = _parse(other) if other else None
         return self._files[path]
 
 
