@@ -35,9 +35,11 @@ def test_the_option_that_left_the_gate_out_is_named(project, flags, cause):
 def test_last_failed_after_an_ordinary_test_failed(project):
     project.init(bot())
     (project.folder / "test_a_failure.py").write_text("def test_it(): assert False")
-    assert project.pytest("--import-mode=importlib", marks="").ret == 1
+    # Under tox, all runs would share one record of failures.
+    flags = ("--import-mode=importlib", "-o", "cache_dir=.pytest_cache")
+    assert project.pytest(*flags, marks="").ret == 1
 
-    said = explanation(project.pytest("--import-mode=importlib", "--lf"))
+    said = explanation(project.pytest(*flags, "--lf"))
 
     assert ("--lf keeps only" in said, "intentbench init" in said) == (True, False)
 
