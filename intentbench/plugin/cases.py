@@ -77,7 +77,7 @@ class Bench:
         from intentbench.jobs.floors.judging import judge_target, measure
 
         target = self.registry.targets[name]
-        rows = ""
+        rows: Sequence[int] = ()
         if figure is None:
             measurement = measure(self.registry, target)
             figure, rows = measurement.figure, measurement.rows

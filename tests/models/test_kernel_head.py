@@ -17,7 +17,9 @@ def clusters(sizes, noise, seed=0, dimensions=48):
     generator = np.random.default_rng(seed)
     labels = np.repeat(np.arange(len(sizes)), sizes)
     meaning = centres[labels] + noise * generator.normal(size=(len(labels), dimensions))
-    wording = sparse.random_array((len(labels), 400), density=0.02, rng=generator, format="csr")
+    wording = sparse.random_array(
+        (len(labels), 400), density=0.02, random_state=generator, format="csr"
+    )
     return Features(unit(meaning.astype("f4")), (wording / 8).astype("f4")), labels
 
 
