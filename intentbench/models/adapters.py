@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from intentbench.core.errors import InputError
+from intentbench.models.choosing import ranked
+from intentbench.models.protocol import Prediction, Ranking
 
 
 @dataclass
@@ -46,15 +48,34 @@ class Estimator:
             ) from error
 
     def predict(self, texts: Sequence[str]) -> list[Any]:
-        texts = list(texts)
+        return self._answers(list(texts))[0]
+
+    @property
+    def rank_intents(self) -> Callable[[Sequence[str], int | None], list[Ranking]] | None:
+        """Only an estimator with probabilities or margins can rank."""
+        ways = ("predict_proba", "decision_function")
+        return self._rank if any(hasattr(self.estimator, way) for way in ways) else None
+
+    def _rank(self, texts: Sequence[str], top: int | None) -> list[Ranking]:
+        answers, shares = self._answers(list(texts))
+        if shares is None:
+            return [Ranking(each, [each]) for each in (Prediction(guess, 1.0) for guess in answers)]
+        intents = list(self.estimator.classes_)
+        with np.errstate(divide="ignore"):
+            logits = np.log(shares)
+        return ranked([Prediction(*each) for each in answers], logits, intents, top)
+
+    def _answers(self, texts: list[str]) -> tuple[list[Any], Any]:
+        """Its guesses, paired with their confidences if there are shares, and those shares."""
         guesses = list(self.estimator.predict(texts))
         if (shares := self._shares(texts)) is None or len(guesses) != len(shares):
-            return guesses
+            return guesses, None
         columns = {intent: column for column, intent in enumerate(self.estimator.classes_)}
-        return [
+        answers = [
             (guess, row[columns[guess]] if guess in columns else row.max())
             for guess, row in zip(guesses, shares, strict=True)
         ]
+        return answers, shares
 
     def _seed(self, seed: int) -> None:
         """Each step that has no seed of its own takes the run's, so that a run can be repeated."""

@@ -1,4 +1,4 @@
-"""From a score for every intent to one prediction."""
+"""From a score for every intent to one prediction, or to a ranking."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from intentbench.models.protocol import Prediction
+from intentbench.models.protocol import Prediction, Ranking
 
 
 def most_probable(
@@ -24,3 +24,32 @@ def most_probable(
         Prediction(intents[column], float(value))
         for column, value in zip(best, confidence, strict=True)
     ]
+
+
+def ranked(
+    answers: Sequence[Prediction],
+    logits: NDArray[np.floating[Any]],
+    intents: Sequence[str],
+    top: int | None,
+) -> list[Ranking]:
+    """Each answer, with its runners-up. Where the answer is a softmax's, so is the ranking.
+
+    The leading intent keeps the answer's confidence, however the model came by it. Each other
+    intent gets a share of that by its odds against the leader, and together they get no more
+    than the leader leaves.
+    """
+    columns: dict[str | None, int] = {name: column for column, name in enumerate(intents)}
+    rankings = []
+    for answer, row in zip(answers, logits.astype(np.float64), strict=True):
+        leader = columns.get(answer.intent, int(row.argmax()))
+        others = np.argsort(-row, kind="stable")
+        others = others[others != leader]
+        with np.errstate(invalid="ignore"):
+            shares = answer.confidence * np.exp(np.fmin(row[others] - row[leader], 0))
+        if (total := shares.sum()) > (left := max(0.0, 1 - answer.confidence)):
+            shares *= left / total
+        kept = slice(None if top is None else top - 1)
+        names = [intents[column] for column in others[kept].tolist()]
+        first = Prediction(intents[leader], answer.confidence)
+        rankings.append(Ranking(answer, [first, *map(Prediction, names, shares[kept].tolist())]))
+    return rankings

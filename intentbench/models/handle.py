@@ -11,7 +11,7 @@ from typing import Any
 from intentbench.core.errors import InputError, IntentbenchError, MissingExtraError, ModelError
 from intentbench.core.rows import by_intent, canonical_order
 from intentbench.models.building import build_model, named_by
-from intentbench.models.protocol import Context, Prediction
+from intentbench.models.protocol import Context, Prediction, Ranking
 from intentbench.registry.models import HeldModel, ModelEntry
 from intentbench.splits.split import Split
 
@@ -41,6 +41,11 @@ class ModelHandle:
     def learns(self) -> bool:
         """Whether it needs training rows, as a running bot does not."""
         return bool(getattr(self.model, "learns", True))
+
+    @property
+    def can_rank(self) -> bool:
+        """Whether `rank` gives more than the one prediction."""
+        return callable(getattr(self.model, "rank_intents", None))
 
     @property
     def module(self) -> str:
@@ -100,6 +105,31 @@ class ModelHandle:
             )
         return predictions
 
+    def rank(self, texts: Sequence[str], top: int | None = None) -> list[list[Prediction]]:
+        """Each text's `top` likeliest intents, or all of them, best first.
+
+        A model that cannot rank gives its one prediction.
+        """
+        return [each.intents for each in self.rankings(texts, top)]
+
+    def rankings(self, texts: Sequence[str], top: int | None = None) -> list[Ranking]:
+        """What `predict` and `rank` give, for the work of one of them."""
+        if top is not None and top < 1:
+            raise InputError(f"The number of intents to rank is {top}. Give 1 or more.")
+        if not texts or not self.can_rank:
+            return [Ranking(each, [each]) for each in self.predict(texts)]
+        with self._guard("rank intents"):
+            rankings = [
+                Ranking(self._checked(answer), list(map(self._checked, intents[:top])))
+                for answer, intents in self.model.rank_intents(texts, top)
+            ]
+        if len(rankings) != len(texts) or not all(map(_is_consistent, rankings)):
+            raise ModelError(
+                f'Model "{self.name}" must give a ranking for each text, which starts with its '
+                "answer and whose confidences sum to at most 1. Correct its `rank_intents`."
+            )
+        return rankings
+
     def call(self, method: str, *arguments: object) -> Any:
         """One of the protocol's optional methods; `None` if the model lacks it."""
         with self._guard(method):
@@ -149,6 +179,12 @@ class ModelHandle:
                 f'Model "{self.name}" failed to {work}, so it has no score: '
                 f"{type(error).__name__}: {error} ({frame.filename}:{frame.lineno})"
             ) from error
+
+
+def _is_consistent(ranking: Ranking) -> bool:
+    answer, intents = ranking
+    leads = answer.intent is None or intents[:1] == [answer]
+    return leads and sum(each.confidence for each in intents) <= 1 + ROUNDING
 
 
 def _accepts(method: Any, parameter: str) -> bool:

@@ -6,6 +6,10 @@ may also opt in to any of these:
 - `fit(..., context=Context)`, for out-of-scope examples and the seen/novel structure.
 - `predict(..., candidates=Sequence[str] | None)`, to answer only with those intents. A model
   without it is trained on the candidates' rows alone.
+- `rank_intents(texts, top) -> list[Ranking]`, for the `top` likeliest intents of each text, or
+  for all of them if `top` is `None`.
+- `likeness(texts) -> array`, to explain answers: a line for each text, with how alike it is to
+  each text given to `fit`, and then to each out-of-scope example of the context.
 - `fingerprint() -> JSON`, called before `fit`: whatever else could change its answers, such as
   the precision. It becomes part of the key of its results.
 - `details() -> dict[str, JSON]`, called after `predict`, for the result's provenance.
@@ -28,6 +32,17 @@ class Prediction(NamedTuple):
 
     intent: str | None
     confidence: float
+
+
+class Ranking(NamedTuple):
+    """What `predict` says of a text, and the likeliest intents, best first.
+
+    An answer that names an intent is also the first of `intents`. Their confidences sum to at
+    most 1: the rest is the chance of an intent that is not listed, or of none.
+    """
+
+    answer: Prediction
+    intents: list[Prediction]
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ import numpy as np
 from pydantic import PositiveInt
 
 from intentbench.encoders.weights import weights_file
-from intentbench.models.choosing import most_probable
-from intentbench.models.protocol import Prediction
+from intentbench.models.choosing import most_probable, ranked
+from intentbench.models.protocol import Prediction, Ranking
 
 
 @dataclass
@@ -66,5 +66,12 @@ class SetFit:
     ) -> list[Prediction]:
         if not texts:
             return []
+        return most_probable(*self._logits_and_intents(texts), candidates)
+
+    def rank_intents(self, texts: Sequence[str], top: int | None) -> list[Ranking]:
+        logits, intents = self._logits_and_intents(texts)
+        return ranked(most_probable(logits, intents), logits, intents, top)
+
+    def _logits_and_intents(self, texts: Sequence[str]) -> tuple[Any, list[str]]:
         shares = self._model.predict_proba(list(texts), as_numpy=True, show_progress_bar=False)
-        return most_probable(np.log(shares), self._model.model_head.classes_.tolist(), candidates)
+        return np.log(shares), self._model.model_head.classes_.tolist()

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
-from intentbench.models.choosing import most_probable
+from intentbench.models.choosing import most_probable, ranked
 from intentbench.models.lexical import LexicalFeatures
-from intentbench.models.protocol import Prediction
+from intentbench.models.protocol import Prediction, Ranking
 from intentbench.models.rival_svm import fit_against_rivals
 
 TOLERANCE = 1e-2
@@ -56,8 +57,15 @@ class Tfidf:
     def predict(
         self, texts: Sequence[str], candidates: Sequence[str] | None = None
     ) -> list[Prediction]:
+        return most_probable(self._logits(texts), self._intents, candidates)
+
+    def rank_intents(self, texts: Sequence[str], top: int | None) -> list[Ranking]:
+        logits = self._logits(texts)
+        return ranked(most_probable(logits, self._intents), logits, self._intents, top)
+
+    def _logits(self, texts: Sequence[str]) -> NDArray[np.float64]:
         margins = self._features.transform(texts) @ self._weights + self._bias
-        return most_probable(self.sharpness * margins, self._intents, candidates)
+        return np.asarray(self.sharpness * margins)
 
     def save(self, folder: Path) -> None:
         self._features.save(folder / "lexical.npz")

@@ -70,6 +70,23 @@ class ModelContract:
             [each.confidence for each in together], abs=0.02
         )
 
+    def test_a_ranking_starts_with_the_answer_and_never_rises(self, train):
+        model = train(Split("bot", [*ROWS, Row("what is love", None)]))
+        if not model.can_rank:
+            pytest.skip("this model does not rank")
+        texts = ["zoo lions", "bank loan", "jazz in the rain", "what is love", "?"]
+
+        rankings = model.rankings(texts)
+
+        assert [each.answer for each in rankings] == model.predict(texts)
+        assert model.rank(texts, 2) == [each.intents[:2] for each in rankings]
+        for answer, intents in rankings:
+            confidences = [each.confidence for each in intents]
+            assert sorted(each.intent for each in intents) == sorted(TOPICS)
+            assert answer.intent is None or intents[0] == answer
+            assert confidences == sorted(confidences, reverse=True)
+            assert sum(confidences) <= 1 + 1e-9
+
     def test_a_seed_repeats_whatever_the_row_order(self, train):
         if not self.repeats_exactly:
             pytest.skip("this model does not promise it")

@@ -1,7 +1,7 @@
 """Frozen sentence encoders and TF-IDF, under a head that trains in closed form."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -13,12 +13,14 @@ from scipy import sparse
 from intentbench.core.rows import intent_words
 from intentbench.encoders.loading import DEFAULT_ENCODER, Runtime, load_encoder
 from intentbench.encoders.vectors import Vectors, unit
+from intentbench.models.choosing import ranked
+from intentbench.models.kernel.calibration import SHARPNESS
 from intentbench.models.kernel.experts import Features
 from intentbench.models.kernel.head import OUT_OF_SCOPE, Head
 from intentbench.models.kernel.prototypes import Labels, intent_means
 from intentbench.models.kernel.reading import warn_if_unreadable
 from intentbench.models.lexical import LexicalFeatures
-from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
+from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking
 
 QUERIES_PER_CHUNK = 8192
 # A few examples share phrasing by chance. So the middle layer gets this share of its weight,
@@ -87,20 +89,18 @@ class KernelModel:
         if candidates is not None:
             barred = np.flatnonzero(~np.isin(self._intents, candidates))
         predictions = []
-        for start in range(0, len(texts), QUERIES_PER_CHUNK):
-            chunk = texts[start : start + QUERIES_PER_CHUNK]
-            features = self._features(self._layers(chunk), self._lexical.transform(chunk))
-            scores = self._head.scores(features)
+        for scores in map(self._head.scores, self._chunks(texts)):
             scores[:, barred] = -np.inf
-            best = scores[:, :-1].argmax(axis=1)
-            refused = scores[:, -1] > np.maximum(scores[:, :-1].max(axis=1), 0)
-            predictions += [
-                Prediction(None if refuse else self._intents[column], confidence)
-                for column, refuse, confidence in zip(
-                    best, refused, self._head.calibration.confidence(scores).tolist(), strict=True
-                )
-            ]
+            predictions += self._answers(scores)
         return predictions
+
+    def rank_intents(self, texts: Sequence[str], top: int | None) -> list[Ranking]:
+        self._warn_if_unreadable(texts)
+        rankings = []
+        for scores in map(self._head.scores, self._chunks(texts)):
+            logits = SHARPNESS * scores[:, :-1]
+            rankings += ranked(self._answers(scores), logits, self._intents, top)
+        return rankings
 
     def fingerprint(self) -> JsonValue:
         return [load_encoder(name, self.runtime).network.identity for name in self.encoders]
@@ -123,6 +123,20 @@ class KernelModel:
             self._centres = list(centres.values())
         self._lexical = LexicalFeatures.load(folder / "lexical.npz")
         self._head = Head.load(folder)
+
+    def _chunks(self, texts: Sequence[str]) -> Iterator[Features]:
+        for start in range(0, len(texts), QUERIES_PER_CHUNK):
+            chunk = texts[start : start + QUERIES_PER_CHUNK]
+            yield self._features(self._layers(chunk), self._lexical.transform(chunk))
+
+    def _answers(self, scores: Vectors) -> list[Prediction]:
+        best = scores[:, :-1].argmax(axis=1)
+        refused = scores[:, -1] > np.maximum(scores[:, :-1].max(axis=1), 0)
+        confidences = self._head.calibration.confidence(scores).tolist()
+        return [
+            Prediction(None if refuse else self._intents[column], confidence)
+            for column, refuse, confidence in zip(best, refused, confidences, strict=True)
+        ]
 
     def _layers(self, texts: Sequence[str]) -> list[Vectors]:
         return [load_encoder(name, self.runtime).embed_layers(texts) for name in self.encoders]

@@ -15,12 +15,12 @@ from torch import Tensor
 
 from intentbench.core.errors import InputError
 from intentbench.encoders.devices import Precision, choose_device, choose_dtype
-from intentbench.models.choosing import most_probable
+from intentbench.models.choosing import most_probable, ranked
 from intentbench.models.neural.examples import Examples
 from intentbench.models.neural.trainer.checkpoints import Checkpoint
 from intentbench.models.neural.trainer.memory import as_memory_error
 from intentbench.models.neural.trainer.training import Run, seed_torch
-from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
+from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking
 from intentbench.support.digest import digest, file_stamps
 
 STATE_FILE = "state.json"
@@ -59,6 +59,12 @@ class NeuralModel(ABC):
         with as_memory_error(), torch.inference_mode():
             scores = self._scores(texts, columns).cpu()
         return self._choose(scores, [self._intents[column] for column in columns])
+
+    def rank_intents(self, texts: Sequence[str], top: int | None) -> list[Ranking]:
+        with as_memory_error(), torch.inference_mode():
+            scores = self._scores(texts, list(range(len(self._intents)))).cpu()
+        answers = self._choose(scores, self._intents)
+        return ranked(answers, scores.double().numpy(), self._intents, top)
 
     def fingerprint(self) -> dict[str, JsonValue]:
         return {"device": self._device.type, "precision": str(self._dtype).removeprefix("torch.")}
