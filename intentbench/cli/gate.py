@@ -25,12 +25,19 @@ def init(
     Example: intentbench init data/
     """
     from intentbench.jobs.gate import setup
+    from intentbench.jobs.gate.pinning import reading_text
     from intentbench.jobs.gate.wording import gate_text
     from intentbench.registry.gates import baseline_name
     from intentbench.registry.loading import PROJECT_FILE
 
     verdict = setup.init(
-        path, name=name, test=test, model=model, threshold=threshold, options=options
+        path,
+        name=name,
+        test=test,
+        model=model,
+        threshold=threshold,
+        options=options,
+        on_read=lambda reading: say(f"{reading_text(reading)}\n", err=as_json),
     )
     baseline = baseline_name(name)
     if as_json:

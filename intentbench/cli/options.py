@@ -50,6 +50,11 @@ _READING_FLAGS: dict[str, tuple[Any, str]] = {
     "format": (str | None, "The format, if the content does not settle it."),
     "text_column": (str | None, "The column of utterances, by name or number."),
     "intent_column": (str | None, "The column of intents, by name or number."),
+    "table_shape": (str | None, "How a table is laid out: rows, groups, columns or across."),
+    "split_cells": (
+        str | None,
+        'What divides a cell\'s utterances: none, lines, list, or e.g. ";".',
+    ),
     "language": (str | None, "The one language to read from an export."),
     "out_of_scope": (list[str] | None, "A label that means out of scope; may be repeated."),
     "encoding": (str | None, "The files' encoding, if it is not UTF-8."),

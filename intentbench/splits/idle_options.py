@@ -6,10 +6,11 @@ from pathlib import Path
 
 from intentbench.core.errors import DataWarning
 from intentbench.data.formats.catalogue import VENDOR_READERS, identify
+from intentbench.data.formats.problems import UnrecognisedError
 from intentbench.data.formats.source import open_source
 from intentbench.registry.base import ReadOptions
 
-_COLUMN_OPTIONS = ("text_column", "intent_column")
+_COLUMN_OPTIONS = ("text_column", "intent_column", "table_shape", "split_cells")
 _BINARY_SUFFIXES = (".parquet", ".xlsx", ".xlsm")
 
 
@@ -30,7 +31,10 @@ def _is_export(file: Path, options: ReadOptions) -> bool:
     if options.format:
         return options.format in VENDOR_READERS
     if file.is_file() and (source := open_source(file, options.encoding)):
-        return identify(source) in VENDOR_READERS
+        try:
+            return identify(source) in VENDOR_READERS
+        except UnrecognisedError:  # it was read, so its format is the project's own
+            return True
     # A member of a zip, or a sheet of a workbook, cannot be opened by its name.
     return file.suffix.lower() in (".json", ".yml", ".yaml", ".lu")
 

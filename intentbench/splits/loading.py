@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from intentbench.core.errors import DataWarning, InputError, IntentbenchError, suggest
 from intentbench.core.rows import Row, by_intent
@@ -15,6 +16,9 @@ from intentbench.registry.catalogue import Registry
 from intentbench.registry.names import SplitName
 from intentbench.splits.named import Training
 from intentbench.splits.split import Split
+
+if TYPE_CHECKING:
+    from intentbench.data.formats.reading import Reading
 
 UNSEEN_NAMED = 20
 
@@ -32,7 +36,7 @@ class Data:
     test: Path | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     _trainings: dict[int, Training] = field(default_factory=dict, init=False, repr=False)
-    _files: dict[Path, list[Row]] = field(default_factory=dict, init=False, repr=False)
+    _files: dict[Path, "Reading"] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.source == "":
@@ -75,7 +79,7 @@ class Data:
         if self.options != ReadOptions():
             from intentbench.splits.idle_options import warn_of_idle_options
 
-            files = {row.file for rows in self._files.values() for row in rows}
+            files = {row.file for reading in self._files.values() for row in reading.rows}
             name = self.test if self.test and self.split_name else self.label
             warn_of_idle_options(str(name), self.options, files)
 
@@ -98,12 +102,22 @@ class Data:
             self._trainings[seed] = Training(self.registry, name, seed)
         return self._trainings[seed]
 
+    @property
+    def annotations(self) -> int:
+        """How many entities and slots the files that were read mark. Rows do not keep them."""
+        return sum(reading.annotations for reading in self._files.values())
+
     def _read(self, path: Path) -> list[Row]:
-        from intentbench.data.formats import read_rows
+        from intentbench.data.formats.reader import read, read_test
 
         if path not in self._files:
-            self._files[path] = read_rows(path, self.options)
-        return self._files[path]
+            formats, training = self.registry.formats, next(iter(self._files.values()), None)
+            self._files[path] = (
+                read_test(path, training, self.options, formats)
+                if training
+                else read(path, self.options, formats)
+            )
+        return self._files[path].rows
 
 
 def _outside(test: Path, rows: Sequence[Row], source: Path) -> Sequence[Row]:

@@ -68,6 +68,21 @@ def read(path: Path, options: ReadOptions = NO_OPTIONS, formats: Formats | None 
     return reader.finish()
 
 
+def read_test(path: Path, training: Reading, options: ReadOptions, formats: Formats) -> Reading:
+    """A test set. It need not be in the format that `options` give for the `training` data."""
+    try:
+        return read(path, options, formats)
+    except InputError:
+        is_alike = any(
+            found.table_shape and file.suffix == path.suffix
+            for file, found in training.files.items()
+        )
+        if options.format and not is_alike and options.for_file(path) is options:
+            with suppress(InputError):
+                return read(path, options.model_copy(update=dict(FileOptions())), formats)
+        raise
+
+
 class _Reader:
     def __init__(self, path: Path, options: ReadOptions, own: Formats) -> None:
         for each in (options, *options.per_file):

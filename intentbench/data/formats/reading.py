@@ -35,14 +35,21 @@ def pinned(options: ReadOptions, readings: Sequence[Reading], folder: Path) -> R
     # In a folder, a format picks among the files. For tables, that would shut out the next one.
     given = {reading.path for reading in readings}
     loose = {path for path, found in files.items() if path in given or found.table_shape}
-    if all(kind == kinds[0] for kind in kinds) and loose <= given:
-        return options.model_copy(update=kinds[0] if kinds else {})
+    is_uniform = all(kind == kinds[0] for kind in kinds) and loose <= given
+    if is_uniform and all(map(_is_harmless_elsewhere, files.values())):
+        return options.model_copy(update=kinds[0])
     pins = [
         PinnedFile(path=_seen_from(folder, path), **kind)
         for path, kind in zip(files, kinds, strict=True)
         if path in loose
     ]
     return options.model_copy(update={"per_file": tuple(pins)})
+
+
+def _is_harmless_elsewhere(found: FileOptions) -> bool:
+    """Whether a test set that is added later would be refused under these options, not misread."""
+    by_name = not any(isinstance(each, int) for each in (found.text_column, found.intent_column))
+    return by_name and found.table_shape in (None, "rows") and found.split_cells in (None, "none")
 
 
 def _seen_from(folder: Path, path: Path) -> str:

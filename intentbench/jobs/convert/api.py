@@ -1,8 +1,9 @@
 """Rewrite training data in another format."""
 
+import warnings
 from pathlib import Path
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.core.rows import Row
 from intentbench.data.formats.writers import write_rows
 from intentbench.data.outputs import Output
@@ -28,4 +29,11 @@ def convert(
     if output.path.is_file() and not overwrite:
         raise InputError(f"{out}: already exists. Choose another name, or add --overwrite.")
     write_rows(rows, output.path, to)
+    if source.annotations:
+        warnings.warn(
+            f"{out}: holds texts and intents only, and leaves behind the data's entity and "
+            f"slot annotations ({source.annotations:,}). Keep the original if you need them.",
+            DataWarning,
+            stacklevel=2,
+        )
     return rows

@@ -1,6 +1,7 @@
 """Give a project its first gate."""
 
 import tomllib
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,11 +9,13 @@ import tomlkit
 
 from intentbench.core.errors import InputError, IntentbenchError
 from intentbench.core.threshold import check_threshold
+from intentbench.data.formats.reading import Reading
 from intentbench.data.outputs import Output
 from intentbench.engine.inputs import split_inputs
 from intentbench.jobs.gate.api import open_gate, run_gate
 from intentbench.jobs.gate.bot import Bot
 from intentbench.jobs.gate.judging import GateVerdict
+from intentbench.jobs.gate.pinning import inline, pin_reading
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.gates import DEFAULT_GATE, Gate, Sensitivity, baseline_name
 from intentbench.registry.loading import (
@@ -54,10 +57,12 @@ def init(
     threshold: float | None = None,
     options: ReadOptions | None = None,
     folder: str | Path = ".",
+    on_read: Callable[[Reading], None] | None = None,
 ) -> GateVerdict:
     """Add a gate to the `intentbench.toml` of `folder`, and write its first baseline there.
 
-    What the file holds is kept as it is, and a failure leaves nothing behind.
+    What the file holds is kept as it is, and a failure leaves nothing behind. The gate pins how
+    its files were read, and `on_read` is given the account of each before training starts.
     """
     check_gate_name(name)
     check_threshold(threshold)
@@ -70,10 +75,15 @@ def init(
         "threshold": threshold,
     }
     fields = {field: value for field, value in given.items() if value is not None}
-    fields |= (options or ReadOptions()).model_dump(mode="json", exclude_defaults=True)
+    options = options or ReadOptions()
+    unpinned = Gate.model_validate(fields | dict(options), context=project)
+    paths = [unpinned.path(path) for path in (unpinned.data, unpinned.test) if path]
+    options = pin_reading(paths, options, registry, project.parent, on_read)
+    fields |= options.model_dump(mode="json", exclude_defaults=True)
     entry = Gate.model_validate(fields, context=project)
     is_listed = name in registry.gates
-    if is_listed and (baseline.exists() or registry.gates[name].model_dump() != entry.model_dump()):
+    same = (entry.model_dump(), unpinned.model_dump())
+    if is_listed and (baseline.exists() or registry.gates[name].model_dump() not in same):
         raise InputError(
             f'{project}: the gate "{name}" is already here, so nothing was written. Renew its '
             "baseline with `pytest -m benchmark --ib-update`, or add another gate with --name."
@@ -113,7 +123,7 @@ def _with_gate(project: Path, bot: Bot, fields: dict[str, str | float]) -> str:
         text=tomlkit.string(example.text).as_string(),
     )
     present = project.read_bytes().decode() if project.exists() else _HEADING
-    text = f"{present}\n{tomlkit.dumps({'gates': {bot.name: fields}})}{suggestions}"
+    text = f"{present}\n{tomlkit.dumps({'gates': {bot.name: inline(fields)}})}{suggestions}"
     try:
         tomllib.loads(text.removeprefix("\ufeff"))
     except tomllib.TOMLDecodeError as error:

@@ -24,7 +24,18 @@ def test_init_in_an_empty_folder_keeps_how_the_data_is_read(project, cli):
     assert cli("init", path, "--model", "tfidf", "--out-of-scope", "noise").status == 0
     assert tomllib.loads(project.config.read_text()) == {
         "format_version": 1,
-        "gates": {"bot": {"data": "data/bot.csv", "model": "tfidf", "out_of_scope": ["noise"]}},
+        "gates": {
+            "bot": {
+                "data": "data/bot.csv",
+                "model": "tfidf",
+                "format": "csv",
+                "text_column": "text",
+                "intent_column": "intent",
+                "table_shape": "rows",
+                "split_cells": "none",
+                "out_of_scope": ["noise"],
+            }
+        },
     }
     assert intentbench.gate().passed
 

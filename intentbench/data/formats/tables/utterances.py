@@ -230,7 +230,11 @@ def _check_quotes(layout: Layout) -> None:
 def _options(layout: Layout) -> dict[str, str | int | None]:
     shape = layout.options.table_shape
     found: dict[str, str | int | None] = {"split_cells": layout.options.split_cells}
-    if shape not in (shapes.COLUMNS, shapes.ACROSS):
+    # Under a header such as pandas's "0,1", no option could say that the first row is one.
+    is_numbered = any(
+        name.isdecimal() for name in layout.names[: max(layout.text, layout.intent) + 1]
+    )
+    if shape not in (shapes.COLUMNS, shapes.ACROSS) and not is_numbered:
         for option, column in (("text_column", layout.text), ("intent_column", layout.intent)):
             name = layout.names[column] if column < len(layout.names) else ""
             is_usable = name and layout.names.count(name) == 1
