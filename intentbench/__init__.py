@@ -16,6 +16,7 @@ aliases.install()
 # Names are imported on first use, since pytest loads this package in every run.
 _EXPORTS = {
     "Context": "models.protocol",
+    "IntentClassifier": "jobs.classifier.api",
     "IntentModel": "models.protocol",
     "IntentbenchError": "core.errors",
     "Prediction": "models.protocol",

@@ -59,15 +59,3 @@ def warn_if_threshold_is_idle(
 ) -> None:
     if threshold and {each.confidence for each in answers if each.predicted is not None} == {1}:
         warn_if_given(f"on {of}, whose every confidence is 1", threshold=threshold)
-
-
-def percent(fraction: float | None, spread: float | None = None) -> str:
-    if fraction is None:
-        return "-"
-    return f"{100 * fraction:.1f}" + ("" if spread is None else f" ± {100 * spread:.1f}")
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "-"
-    return f"{1000 * seconds:.1f} ms" if seconds < 0.1 else f"{seconds:.1f} s"

@@ -9,13 +9,13 @@ import typer
 from intentbench.cli import options as flags
 from intentbench.cli.output import (
     coverage_json,
-    percent,
     print_json,
     say,
     warn_if_given,
     warn_if_threshold_is_idle,
 )
 from intentbench.core.errors import InputError, suggest
+from intentbench.render.figures import percent
 
 if TYPE_CHECKING:
     from intentbench.jobs.papers.judging import JudgedCell

@@ -1,6 +1,5 @@
 """`intentbench run`."""
 
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,8 +9,6 @@ import typer
 from intentbench.cli import options as flags
 from intentbench.cli.output import (
     coverage_json,
-    duration,
-    percent,
     print_json,
     row_json,
     say,
@@ -30,9 +27,10 @@ if TYPE_CHECKING:
 def run(
     options: Any,
     data: Annotated[
-        str | None,
+        list[str] | None,
         typer.Argument(
-            metavar="[DATA]", help="A split's name, or a file, folder or zip; else the example."
+            metavar="[DATA]...",
+            help="Splits' names, or files, folders or zips. With none, the bundled example.",
         ),
     ] = None,
     test: flags.Test = None,
@@ -59,7 +57,7 @@ def run(
     Example: intentbench run banking77/5-shot --model fast --model tfidf --seeds 5
     """
     from intentbench.engine.dispatch import on_cluster
-    from intentbench.jobs.run import api, thresholds
+    from intentbench.jobs.run import api, thresholds, wording
     from intentbench.jobs.run.breakdown import seeds_text
     from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
     from intentbench.registry.models import DEFAULT_MODEL
@@ -80,31 +78,34 @@ def run(
             all=everything and not as_json,
         )
         with reusing(not no_cache):
-            _print_plan(api.plan(data, models or DEFAULT_MODEL, **what), as_json=as_json)
+            _print_plan(api.plan(data or None, models or DEFAULT_MODEL, **what), as_json=as_json)
         return
     budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
     with reusing(not no_cache), on_cluster(cluster):
-        summaries = api.run(data, models or DEFAULT_MODEL, threshold=threshold, save=save, **what)
+        results = api.run(
+            data or None, models or DEFAULT_MODEL, threshold=threshold, save=save, **what
+        )
         # With a test set, advice costs more training, so it is given only on request.
-        advice = [
-            thresholds.recommend_threshold(each, budget)
+        advice = {
+            (each.data, each.model): thresholds.recommend_threshold(each, budget)
+            for each in results
             if each.folds or max_wrong is not None
-            else None
-            for each in summaries
-        ]
-    for each in summaries:
+        }
+    for each in results:
         warn_if_threshold_is_idle(threshold, each.evaluation.trials[0].answers, each.model)
-    if as_json:
-        if note := seeds_text(summaries):
-            warn([note])
-        print_json({"results": list(map(_as_json, summaries, advice))})
+    if not as_json:
+        is_own_test = not test and not folds
+        say(wording.results_text(results, advice, everything=everything, published=is_own_test))
         return
-    say(_comparison(summaries))
-    if not test and not folds:
-        for line in _published(summaries[0].data):
-            say(line)
-    for section in _breakdown(summaries, advice, everything=everything):
-        say(f"\n{section}")
+    warn(filter(None, map(seeds_text, results.by_data.values())))
+    print_json(
+        {
+            "results": [_as_json(each, advice.get((each.data, each.model))) for each in results],
+            "leads": [asdict(each) | {"beyond_noise": each.beyond_noise} for each in results.leads],
+            "means": [{"model": name, "metrics": each} for name, each in results.means.items()],
+            "caveats": wording.caveats(results, advice),
+        }
+    )
 
 
 def _print_plan(trainings: "list[PlannedTraining]", *, as_json: bool) -> None:
@@ -138,78 +139,3 @@ def _as_json(summary: "Summary", advice: "Advice | None") -> dict[str, object]:
         "not_evaluated": [{"text": row.text, "intent": row.intent} for row in trial.not_evaluated],
         "provenance": trial.provenance.model_dump(mode="json"),
     }
-
-
-def _comparison(summaries: "list[Summary]") -> str:
-    """Models go across and metrics down, which fits a terminal."""
-    from intentbench.jobs.run.breakdown import seeds_text
-    from intentbench.render.tables import render
-    from intentbench.render.wrapping import wrapped
-
-    first = summaries[0]
-    method = f"{first.folds}-fold cross-validation, " if first.folds else ""
-    method += f"{first.seeds} seeds, " if first.seeds > 1 else ""
-    heading = [f"{first.data}: {method}threshold {first.threshold:g}", *first.coverage.lines()]
-    intervals = [each.intervals for each in summaries]
-    rows = []
-    for metric in first.metrics:
-        if any(each.metrics[metric] is not None for each in summaries):
-            figures = [_figure(each, metric) for each in summaries]
-            rows.append([metric, *figures, first.coverage.rows_text(metric)])
-        if metric in intervals[0]:
-            ranges = ("-".join(map(percent, each[metric])) for each in intervals)
-            rows.append([f"{metric}, 95% CI", *ranges, ""])
-    rows += [
-        ["training time", *(duration(each.fit_seconds) for each in summaries), ""],
-        ["latency, median", *(duration(each.latency_median_seconds) for each in summaries), ""],
-        [
-            "latency, 95th percentile",
-            *(duration(each.latency_p95_seconds) for each in summaries),
-            "",
-        ],
-    ]
-    headers = ["", *(each.model + (" (cached)" if each.cached else "") for each in summaries)]
-    table = render([*headers, "on"], rows)
-    blocks = ["\n".join(map(wrapped, heading)), table, wrapped(seeds_text(summaries))]
-    return "\n\n".join(filter(None, blocks))
-
-
-def _figure(summary: "Summary", metric: str) -> str:
-    spread = None if summary.seeds_change_nothing else summary.spread[metric]
-    return percent(summary.metrics[metric], spread)
-
-
-def _breakdown(
-    summaries: "list[Summary]", advice: "list[Advice | None]", *, everything: bool
-) -> Iterator[str]:
-    """A comparison of models stays one table, unless everything is asked for."""
-    from intentbench.jobs.run.breakdown import advice_text, confusions_text, intents_text
-    from intentbench.render.wrapping import wrapped
-
-    for summary in summaries if everything or len(summaries) == 1 else ():
-        if len(summaries) > 1 or summary.seeds > 1:
-            yield f"{summary.model}, first seed:"
-        if intents := summary.intents:
-            yield intents_text(intents, everything=everything)
-        if confusions := summary.confusions:
-            yield confusions_text(confusions, everything=everything)
-    if rows := summaries[0].evaluation.trials[0].not_evaluated:
-        yield "Trained on but not evaluated\n\n" + "\n".join(
-            wrapped(f'{row.intent}: "{row.text}" {row.place}') for row in rows
-        )
-    for summary, each in zip(summaries, advice, strict=True):
-        if each:
-            yield advice_text(summary.model, each)
-
-
-def _published(data: str) -> list[str]:
-    from intentbench.jobs.run.published import published_on
-    from intentbench.render.wrapping import wrapped
-
-    return [
-        "\n"
-        + wrapped(f"{each.source} (threshold: {each.threshold}):")
-        + "\n  "
-        + ", ".join(f"{metric} {percent(figure)}" for metric, figure in each.scores.items())
-        for each in published_on(data)
-    ]

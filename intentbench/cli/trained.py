@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import percent, print_json, say, warn
+from intentbench.cli.output import print_json, say, warn
 from intentbench.core.errors import InputError
+from intentbench.render.figures import percent
 
 _FILE_NAME = re.compile(r"\S+\.(txt|log|[ct]sv|jsonl?|ya?ml|xlsx|parquet)", re.IGNORECASE)
 

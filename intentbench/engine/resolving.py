@@ -1,5 +1,6 @@
 """The edge, where what a user names or gives becomes rows and models."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from intentbench.core.errors import InputError
+from intentbench.data.memory import HeldData, is_table, read_held
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
@@ -17,6 +19,9 @@ from intentbench.splits.loading import Data
 
 DEFAULT_DATA = "example"
 
+# A split's name, a path, a DataFrame, a Dataset or DatasetDict, (text, intent) pairs, or a mapping
+# from each intent to its texts.
+DataSource = Any
 # An entry's name, `module:name`, a name on the Hugging Face Hub, or a model itself.
 Model = Any
 # One model, several, or several by the names to show them under.
@@ -24,14 +29,53 @@ Models = Any
 
 
 def open_data(
-    data: str | Path,
-    test: str | Path | None = None,
+    data: DataSource,
+    test: DataSource = None,
     options: ReadOptions | None = None,
     registry: Registry | None = None,
+    name: str = "data",
 ) -> Data:
-    """`data` is a split's name or a path; `test` is the path of a test set."""
-    test_path = None if test is None else Path(test)
-    return Data(registry or load_registry(), data, test_path, options or ReadOptions())
+    """`test` replaces the data's own test set. `name` is what data in memory is shown as."""
+    if isinstance(data, Data):
+        return data
+    options = options or ReadOptions()
+    if data is None and test is None:
+        raise InputError("No data was given. Give a split's name, a path, or rows in memory.")
+    source = data if data is None or isinstance(data, str) else _located(data, options, name)
+    tested = None if test is None else _located(test, options, "test")
+    return Data(registry or load_registry(), source, tested, options)
+
+
+def open_several(
+    data: DataSource, test: DataSource, options: ReadOptions | None, registry: Registry
+) -> list[Data]:
+    """Each of a list of names, paths or tables; or else the one piece of data that `data` is."""
+    pieces = list(data) if _is_several(data) else [data]
+    distinct = {each if _is_named(each) else id(each): each for each in pieces}.values()
+    # An iterator can be read only once.
+    test = None if test is None else _located(test, options or ReadOptions(), "test")
+    return [
+        open_data(each, test, options, registry, f"data {number}" if len(pieces) > 1 else "data")
+        for number, each in enumerate(distinct, 1)
+    ]
+
+
+def _is_named(data: DataSource) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def _is_several(data: DataSource) -> bool:
+    return (
+        isinstance(data, list | tuple)
+        and bool(data)
+        and all(_is_named(each) or isinstance(each, Data) or is_table(each) for each in data)
+    )
+
+
+def _located(data: DataSource, options: ReadOptions, name: str) -> Path | HeldData:
+    if isinstance(data, HeldData):
+        return data
+    return Path(data) if _is_named(data) else read_held(data, options, name)
 
 
 def open_models(

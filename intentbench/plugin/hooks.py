@@ -18,6 +18,7 @@ from intentbench.core.errors import (
     MissingExtraError,
     UnavailableError,
 )
+from intentbench.plugin import fixtures
 from intentbench.plugin.closing import ClosingTable
 from intentbench.plugin.empty_run import EmptyRun
 from intentbench.plugin.outcomes import ProjectOutcomes
@@ -84,6 +85,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{CASE_MARK}(tier, own, work): an intentbench case")
     config.pluginmanager.register(ClosingTable(), "intentbench-closing-table")
     config.pluginmanager.register(ProjectOutcomes(), "intentbench-project-outcomes")
+    config.pluginmanager.register(fixtures, "intentbench-fixtures")
     config.pluginmanager.register(EmptyRun(config), "intentbench-empty-run")
     for plugin in _asked_for(config):
         config.pluginmanager.register(plugin)

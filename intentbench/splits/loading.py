@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from intentbench.core.errors import DataWarning, InputError, IntentbenchError, suggest
 from intentbench.core.rows import Row, by_intent
+from intentbench.data.memory import HeldData
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.names import SplitName
@@ -25,17 +26,18 @@ UNSEEN_NAMED = 20
 
 @dataclass(frozen=True)
 class Data:
-    """A split's name or a path, and optionally the path of another test set.
+    """A split's name, a path or rows in memory, and optionally another test set.
 
     A `Path` is always a path. A string is a split's name if it can be one. With no `source`,
     there is only the test set.
     """
 
     registry: Registry
-    source: str | Path | None
-    test: Path | None = None
+    source: str | Path | HeldData | None
+    test: Path | HeldData | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     _trainings: dict[int, Training] = field(default_factory=dict, init=False, repr=False)
+    _splits: dict[int, Split] = field(default_factory=dict, init=False, repr=False)
     _files: dict[Path, "Reading"] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -48,15 +50,26 @@ class Data:
         return str(self.source or self.test)
 
     def split(self, seed: int = 0) -> Split:
-        """The split. Only N-shot draws depend on `seed`."""
+        """The split, which is read once. Only N-shot draws depend on `seed`."""
+        seed = seed if self.split_name else 0
+        if seed not in self._splits:
+            self._splits[seed] = self._resolve(seed)
+        return self._splits[seed]
+
+    def _resolve(self, seed: int) -> Split:
+        source, test = self.source, self.test
         if name := self.split_name:
             split = self._training(name, seed).split(name.test)
+        elif isinstance(source, HeldData):
+            split = Split(self.label, source.train, source.test, source.validation)
         else:
-            split = Split(self.label, self._read(Path(self.source)) if self.source else ())
-        if self.test:
-            split = replace(split, test=self._read(self.test))
-            if self.source and not name:
-                split = replace(split, train=_outside(self.test, split.train, Path(self.source)))
+            split = Split(self.label, self._read(Path(source)) if source else ())
+        if isinstance(test, HeldData):
+            split = replace(split, test=test.test or test.train)
+        elif test:
+            split = replace(split, test=self._read(test))
+            if isinstance(source, str | Path) and not name:
+                split = replace(split, train=_outside(test, split.train, Path(source)))
         self._report_idle_options()
         _report_unseen_intents(split)
         return split
@@ -76,7 +89,8 @@ class Data:
         return set(self.split(seed).train) != set(self.split(0).train)
 
     def _report_idle_options(self) -> None:
-        if self.options != ReadOptions():
+        is_held = any(isinstance(each, HeldData) for each in (self.source, self.test))
+        if self.options != ReadOptions() and not is_held:
             from intentbench.splits.idle_options import warn_of_idle_options
 
             files = {row.file for reading in self._files.values() for row in reading.rows}

@@ -55,7 +55,12 @@ def read_answers(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Answer]:
     name = source and (options.format or identify(source))
     if source is None or name not in TABLE_READERS:
         raise InputError(f"{path}: is not a table. Give {_EXPECTED}.")
-    grids = [grid for grid in TABLE_READERS[name](source) if grid.records]
+    return answers_in(TABLE_READERS[name](source), str(path), options)
+
+
+def answers_in(grids: list[Grid], path: str, options: ReadOptions) -> list[Answer]:
+    """As `read_answers`, from tables that are already read."""
+    grids = [grid for grid in grids if grid.records]
     tables = [grid for grid in grids if headers.PREDICTED.columns(column_names(grid, options))]
     if grids and not tables:
         raise _no_predicted_column(grids[0], options)
@@ -74,7 +79,7 @@ def read_answers(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Answer]:
     if not answers:
         raise InputError(f"{path}: holds no predictions. Give {_EXPECTED}.")
     warn_at(
-        str(path),
+        path,
         [answer.row.line for answer in answers if not 0 <= answer.confidence <= 1 + 1e-6],
         "the confidence is not between 0 and 1, as thresholds are. Write 0.85 or 85%.",
     )

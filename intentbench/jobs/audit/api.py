@@ -1,9 +1,8 @@
 """Find faults in labelled data."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
-from intentbench.engine.resolving import open_data
+from intentbench.engine.resolving import DataSource, open_data
 from intentbench.jobs.audit.auditing import audit_split
 from intentbench.jobs.audit.findings import Finding, Kind
 from intentbench.registry.base import ReadOptions
@@ -11,9 +10,9 @@ from intentbench.registry.catalogue import Registry
 
 
 def audit(
-    data: str | Path,
+    data: DataSource,
     *,
-    test: str | Path | None = None,
+    test: DataSource = None,
     ignore: Iterable[str] = (),
     options: ReadOptions | None = None,
     registry: Registry | None = None,

@@ -3,9 +3,13 @@
 from collections.abc import Collection
 
 from intentbench.core.errors import UnavailableError
+from intentbench.core.rows import canonical_order
+from intentbench.engine.loop import run_tasks
+from intentbench.engine.tasks import Task
 from intentbench.jobs.audit import exact, labels
 from intentbench.jobs.audit.findings import Finding, Kind
-from intentbench.jobs.audit.opinions import Opinion, second_opinions
+from intentbench.jobs.audit.opinions import LeaveOneOut, Opinion
+from intentbench.registry.models import ModelEntry
 from intentbench.splits.split import Split
 
 _NEED_A_CLASSIFIER = (Kind.SUSPECT_LABEL, Kind.OVERLAP)
@@ -14,7 +18,9 @@ _NEED_A_CLASSIFIER = (Kind.SUSPECT_LABEL, Kind.OVERLAP)
 def audit_split(split: Split, ignore: Collection[Kind] = ()) -> list[Finding]:
     """One finding per fault, the gravest kinds first."""
     train, test = exact.twins_of(split.train), exact.twins_of(split.test)
-    opinions = [] if all(kind in ignore for kind in _NEED_A_CLASSIFIER) else _opinions(train)
+    opinions = (
+        [] if all(kind in ignore for kind in _NEED_A_CLASSIFIER) else _opinions(split.name, train)
+    )
     repeats = list(exact.repeats(train, {each.row: each.doubt for each in opinions}))
     conflicting = {row for each in repeats if each.kind is Kind.CONFLICT for row in each.rows}
     findings = [
@@ -29,13 +35,15 @@ def audit_split(split: Split, ignore: Collection[Kind] = ()) -> list[Finding]:
     return [each for kind in Kind if kind not in ignore for each in findings if each.kind is kind]
 
 
-def _opinions(train: exact.Twins) -> list[Opinion]:
+def _opinions(name: str, train: exact.Twins) -> list[Opinion]:
     """Duplicates count once, or each would vouch for the other."""
-    rows = [row for row in exact.distinct(train) if row.intent is not None]
+    rows = canonical_order(row for row in exact.distinct(train) if row.intent is not None)
     if len({row.intent for row in rows}) < 2:
         return []
+    entry = ModelEntry.model_validate({"class": f"{LeaveOneOut.__module__}:LeaveOneOut"})
     try:
-        return second_opinions(rows)
+        [trial] = run_tasks([Task("the audit", entry, Split(name, rows, rows))], "Checking labels")
     except UnavailableError as error:
         flags = " ".join(f"--ignore {kind}" for kind in _NEED_A_CLASSIFIER)
         raise UnavailableError(f"{error} To audit without it, add: {flags}") from error
+    return list(map(LeaveOneOut.opinion, trial.answers))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse, special
 
-from intentbench.core.rows import Row, canonical_order
+from intentbench.core.rows import Answer, Row, canonical_order
 from intentbench.encoders.loading import load_encoder
 from intentbench.models.lexical import LexicalFeatures
 from intentbench.support.progress import track
@@ -26,6 +26,8 @@ RIDGE_PENALTY = 0.5
 KERNEL_JITTER = 1e-3
 WHITENING_SHRINKAGE = 10.0
 NEIGHBOURS = 3
+# A doubt travels as a confidence. Divided by this, none is near enough to 0 or 1 to be rounded.
+SQUASH = 10.0
 # The weights of the two votes, and of a row's likeness to its nearest fellows in its intent.
 RIDGE_WEIGHT, CENTROID_WEIGHT = 8.0, 12.0
 MEANING_SUPPORT, WORDING_SUPPORT = 2.0, 6.0
@@ -57,6 +59,29 @@ def second_opinions(rows: Sequence[Row]) -> list[Opinion]:
         guesses = intents[votes.argmax(axis=1)]
         opinions += map(Opinion, rows[block], guesses.tolist(), doubt.tolist())
     return opinions
+
+
+class LeaveOneOut:
+    """The second opinions as a model, so that the engine caches them and can train them elsewhere.
+
+    It answers only its own training rows, each as if it had been left out.
+    """
+
+    latencies = ()
+
+    def fit(self, texts: Sequence[str], intents: Sequence[str], *, seed: int) -> None:
+        self._rows = list(map(Row, texts, intents))
+
+    def predict(self, texts: Sequence[str]) -> list[tuple[str, float]]:
+        if list(texts) != [row.text for row in self._rows]:
+            raise ValueError("it was asked about rows that it was not trained on")
+        found = {each.row: each for each in second_opinions(self._rows)}
+        return [(found[row].guess, special.expit(-found[row].doubt / SQUASH)) for row in self._rows]
+
+    @staticmethod
+    def opinion(answer: Answer) -> Opinion:
+        doubt = -SQUASH * float(special.logit(answer.confidence))
+        return Opinion(answer.row, str(answer.predicted), doubt)
 
 
 class _KernelRidge:

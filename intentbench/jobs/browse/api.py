@@ -1,9 +1,7 @@
 """What the registry holds, and the rows that a name or a path stands for."""
 
-from pathlib import Path
-
 from intentbench.core.errors import InputError
-from intentbench.engine.resolving import DEFAULT_DATA, open_data
+from intentbench.engine.resolving import DEFAULT_DATA, DataSource, open_data
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
@@ -11,9 +9,9 @@ from intentbench.splits.split import Split
 
 
 def load_split(
-    data: str | Path = DEFAULT_DATA,
+    data: DataSource = DEFAULT_DATA,
     *,
-    test: str | Path | None = None,
+    test: DataSource = None,
     seed: int = 0,
     options: ReadOptions | None = None,
     registry: Registry | None = None,

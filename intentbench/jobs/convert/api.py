@@ -8,13 +8,13 @@ from intentbench.core.rows import Row
 from intentbench.data.formats.writers import write_rows
 from intentbench.data.outputs import Output
 from intentbench.engine.inputs import data_inputs
-from intentbench.engine.resolving import open_data
+from intentbench.engine.resolving import DataSource, open_data
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 
 
 def convert(
-    data: str | Path,
+    data: DataSource,
     out: str | Path,
     to: str | None = None,
     *,

@@ -15,6 +15,8 @@ from intentbench.registry.catalogue import Registry
 from intentbench.registry.goals import Floor, Measure, Target
 
 CONFUSIONS_SHOWN = 3
+# In floating point, the mean of 0.1 and 0.7 is under 0.4.
+DECIMALS = 12
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def measure(registry: Registry, entry: Measure) -> Measurement:
 def judge_floor(registry: Registry, floor: Floor) -> Verdict:
     measurement = measure(registry, floor)
     figure = measurement.figure
-    passed = figure >= floor.level
+    passed = round(figure, DECIMALS) >= floor.level
     message = (
         f"{floor.model} on {', '.join(floor.split)}: {floor.metric} {figure:.2%} is "
         f"{100 * abs(figure - floor.level):.2f} points {'over' if passed else 'under'} its floor "
@@ -70,7 +72,7 @@ def judge_floor(registry: Registry, floor: Floor) -> Verdict:
 
 def judge_target(name: str, target: Target, figure: float, rows: Sequence[int] = ()) -> Verdict:
     """`figure` is the target's metric on `rows`, or what its own benchmark measured."""
-    passed = target.is_met_by(figure)
+    passed = target.is_met_by(round(figure, DECIMALS))
     measured = show_figure(target, figure)
     expected = f"{'<=' if target.at_most else '>='} {show_figure(target, target.goal)}"
     expected += f" on {_rows(rows)}" if rows else ""

@@ -1,7 +1,7 @@
 """Write a report: one self-contained HTML page, and optionally its figures as files."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from os.path import realpath
 from pathlib import Path
@@ -11,8 +11,16 @@ from pydantic import JsonValue
 
 from intentbench.core.errors import InputError, IntentbenchError, UnavailableError, suggest
 from intentbench.core.threshold import check_threshold
+from intentbench.engine.experiment import Experiment, run_all
 from intentbench.engine.inputs import inputs_of
-from intentbench.engine.resolving import DEFAULT_DATA, open_data
+from intentbench.engine.resolving import (
+    DEFAULT_DATA,
+    DataSource,
+    Models,
+    open_data,
+    open_models,
+    open_several,
+)
 from intentbench.jobs.audit.auditing import audit_split
 from intentbench.jobs.audit.findings import Kind
 from intentbench.jobs.gate.api import open_gate, run_gate
@@ -23,15 +31,15 @@ from intentbench.jobs.report.curves import learning_curve
 from intentbench.jobs.report.leaderboard import Curve, leaderboard_section
 from intentbench.jobs.report.page import Section, export_all, page_output, page_text
 from intentbench.jobs.report.papers import papers_section
-from intentbench.jobs.run.api import run
 from intentbench.jobs.run.thresholds import advise_apart, check_budget, recommend_threshold
-from intentbench.metrics.summary import Summary
+from intentbench.metrics.summary import Summary, summarise
 from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG, Advice, advise
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
 from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
+from intentbench.splits.loading import Data
 from intentbench.splits.split import Split
 
 SKIPPABLE = ("audit", "curves", "papers")
@@ -52,11 +60,11 @@ class Report:
 
 
 def write_report(
-    data: str | Path | Sequence[str | Path] = (),
-    models: str | Sequence[str] = (),
+    data: DataSource = (),
+    models: Models = (),
     *,
     out: str | Path,
-    test: str | Path | None = None,
+    test: DataSource = None,
     seeds: int = 1,
     folds: int | None = None,
     threshold: float | None = None,
@@ -77,20 +85,16 @@ def write_report(
     check_budget(max_wrong)
     check_threshold(threshold)
     registry = registry or load_registry()
-    names = list(dict.fromkeys([models] if isinstance(models, str) else models))
-    handles = [ModelHandle(n, registry.model(n).with_settings(settings or {})) for n in names]
-    asked = _Subject(DEFAULT_DATA, test, folds, threshold, options or ReadOptions())
-    subjects = _subjects([data] if isinstance(data, str | Path) else data, asked, registry)
+    handles = [] if _is_empty(models) else open_models(registry, models, settings)
+    subjects = _subjects(data, test, folds, threshold, options, registry)
     # Bad data is reported before any model trains.
-    sources = [open_data(each.data, each.test, each.options, registry) for each in subjects]
-    splits = [source.split() for source in sources]
-    reads = [path for source in sources for path in inputs_of(source, handles)]
+    reads = [path for each in subjects for path in inputs_of(each.data, handles)]
     page = page_output(out, reads=reads)
 
     study = _Study(registry, max_wrong, settings or {}, skip)
     bots, leaderboards, verdicts, n_leaked = [], [], [], {}
-    for number, (subject, split) in enumerate(zip(subjects, splits, strict=True), 1):
-        summaries = study.run(subject, names, seeds)
+    for number, subject in enumerate(subjects, 1):
+        split, summaries = subject.data.split(), study.run(subject, handles, seeds)
         n_leaked[summaries[0].data] = len(summaries[0].coverage.leaked)
         if subject.bot:
             verdicts.append(run_gate(subject.bot))
@@ -120,30 +124,39 @@ def _check_skipped(skip: Collection[str]) -> None:
 
 @dataclass(frozen=True)
 class _Subject:
-    """Some data, how to read and score it, and the gate that watches it."""
+    """Some data, how to score it, and the gate that watches it."""
 
-    data: str | Path
-    test: str | Path | None
+    data: Data
     folds: int | None
     threshold: float | None
-    options: ReadOptions
     bot: Bot | None = None
 
 
-def _subjects(data: Sequence[str | Path], asked: _Subject, registry: Registry) -> list[_Subject]:
+def _is_empty(given: object) -> bool:
+    return given is None or (isinstance(given, list | tuple) and not given)
+
+
+def _subjects(
+    data: DataSource,
+    test: DataSource,
+    folds: int | None,
+    threshold: float | None,
+    options: ReadOptions | None,
+    registry: Registry,
+) -> list[_Subject]:
     """A gate speaks for its own data, unless that is to be read or scored in another way."""
-    gated = {
-        name: gate.path(gate.data)
-        for name, gate in registry.gates.items()
-        if asked == _Subject(asked.data, None, None, None, ReadOptions())
-    }
-    if not data and gated:
+    paths = {name: gate.path(gate.data) for name, gate in registry.gates.items()}
+    is_plain = all(each is None for each in (test, folds, threshold))
+    gated = paths if is_plain and options in (None, ReadOptions()) else {}
+    if _is_empty(data) and gated:
         return [_gated(name, registry) for name in gated]
+    named = ([*paths.values()] or DEFAULT_DATA) if _is_empty(data) else data
     subjects = []
-    own = [gate.path(gate.data) for gate in registry.gates.values()]
-    for source in dict.fromkeys(data or own or [asked.data]):
-        gates = [name for name, path in gated.items() if realpath(path) == realpath(source)]
-        subjects += [_gated(name, registry) for name in gates] or [replace(asked, data=source)]
+    for source in open_several(named, test, options, registry):
+        gates = [name for name, path in gated.items() if realpath(path) == realpath(source.label)]
+        subjects += [_gated(name, registry) for name in gates] or [
+            _Subject(source, folds, threshold)
+        ]
     return subjects
 
 
@@ -151,7 +164,8 @@ def _gated(name: str, registry: Registry) -> _Subject:
     bot = open_gate(name, registry)
     gate = bot.gate
     test = None if gate.test is None else gate.path(gate.test)
-    return _Subject(gate.path(gate.data), test, gate.folds, gate.threshold, gate.read_options, bot)
+    data = open_data(gate.path(gate.data), test, gate.read_options, registry)
+    return _Subject(data, gate.folds, gate.threshold, bot)
 
 
 @dataclass(frozen=True)
@@ -163,18 +177,13 @@ class _Study:
     settings: dict[str, JsonValue] = field(default_factory=dict)
     skip: Collection[str] = ()
 
-    def run(self, subject: _Subject, models: Sequence[str], seeds: int) -> list[Summary]:
-        return run(
-            subject.data,
-            models or (subject.bot.gate.model if subject.bot else DEFAULT_MODEL),
-            test=subject.test,
-            seeds=seeds,
-            folds=subject.folds,
-            threshold=subject.threshold,
-            settings=self.settings,
-            options=subject.options,
-            registry=self.registry,
+    def run(self, subject: _Subject, models: Sequence[ModelHandle], seeds: int) -> list[Summary]:
+        usual = subject.bot.gate.model if subject.bot else DEFAULT_MODEL
+        experiments = (
+            Experiment(subject.data, each.name, each.entry, seeds, subject.folds, subject.threshold)
+            for each in models or open_models(self.registry, usual, self.settings)
         )
+        return list(map(summarise, run_all(experiments)))
 
     def examine_run(self, run: Summary, split: Split) -> Examination:
         recommend = partial(recommend_threshold, run, self.max_wrong)
@@ -223,7 +232,7 @@ class _Study:
             return Audit(audit_split(split, (Kind.SUSPECT_LABEL, Kind.OVERLAP)), caveat)
 
     def _entry(self, run: Summary) -> ModelEntry:
-        return self.registry.model(run.model).with_settings(self.settings)
+        return run.evaluation.entry or self.registry.model(run.model)
 
 
 def _extra(model: str, entry: ModelEntry, work: Callable[[], Outcome]) -> Outcome | str:

@@ -1,5 +1,6 @@
 """Read data, train on it and score it."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,16 +8,26 @@ from pydantic import JsonValue
 
 from intentbench.core.errors import InputError
 from intentbench.core.threshold import check_threshold
-from intentbench.data.formats.predictions import read_predictions
+from intentbench.data.formats.predicted_names import with_true_names
+from intentbench.data.formats.predictions import answers_in, read_predictions
+from intentbench.data.memory import as_grid
 from intentbench.data.outputs import Output
 from intentbench.engine.dispatch import on_cluster
 from intentbench.engine.experiment import Experiment, run_all
 from intentbench.engine.inputs import inputs_of
 from intentbench.engine.planning import PlannedTraining, plan_tasks
-from intentbench.engine.resolving import DEFAULT_DATA, Models, open_data, open_models
+from intentbench.engine.resolving import (
+    DEFAULT_DATA,
+    DataSource,
+    Models,
+    open_data,
+    open_models,
+    open_several,
+)
 from intentbench.engine.saved import SavedRun
+from intentbench.jobs.run.results import Results
 from intentbench.metrics import scores
-from intentbench.metrics.summary import Summary, summarise
+from intentbench.metrics.summary import summarise
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
@@ -27,10 +38,10 @@ from intentbench.support.cache import reusing
 
 
 def run(
-    data: str | Path | None = None,
+    data: DataSource = None,
     models: Models = DEFAULT_MODEL,
     *,
-    test: str | Path | None = None,
+    test: DataSource = None,
     seeds: int = 1,
     folds: int | None = None,
     threshold: float | None = None,
@@ -40,30 +51,36 @@ def run(
     cache: bool = True,
     options: ReadOptions | None = None,
     registry: Registry | None = None,
-) -> list[Summary]:
+) -> Results:
     """Train and score each model. Data with no test set is cross-validated.
 
-    With no `data`, it is the bundled example, or nothing for a running bot that is given a `test`.
+    `data` is a split's name, a path or rows in memory, or a list of names, paths or tables. A model
+    is a name, an estimator, an object with `fit` and `predict`, or a function; `models` is one, a
+    list, or a mapping from names to them. With no `data`, it is the bundled example, or nothing
+    for a running bot that is given a `test`.
+
     `settings` override those of every model. `save` is a file for a later comparison.
     `cluster` is the address of a Dask scheduler, or `local`. `cache=False` reuses no result.
     """
     registry = registry or load_registry()
     handles = open_models(registry, models, settings)
-    source = _open_for(handles, data, test, options, registry)
-    experiments = [Experiment(source, e.name, e.entry, seeds, folds, threshold) for e in handles]
-    output = None if save is None else Output(save, reads=inputs_of(source, handles))
+    sources = _open_for(handles, data, test, options, registry)
+    experiments = _experiments(sources, handles, seeds, folds, threshold)
+    if save is not None and len(sources) > 1:
+        raise InputError("A saved run is of one piece of data. Run and save each on its own.")
+    output = None if save is None else Output(save, reads=inputs_of(sources[0], handles))
     with reusing(cache), on_cluster(cluster):
         evaluations = run_all(experiments)
     if output:
         output.write_text(SavedRun.of(evaluations).text())
-    return [summarise(evaluation) for evaluation in evaluations]
+    return Results(map(summarise, evaluations))
 
 
 def plan(
-    data: str | Path | None = None,
+    data: DataSource = None,
     models: Models = DEFAULT_MODEL,
     *,
-    test: str | Path | None = None,
+    test: DataSource = None,
     seeds: int = 1,
     folds: int | None = None,
     settings: dict[str, JsonValue] | None = None,
@@ -73,38 +90,58 @@ def plan(
     """What `run` would train, what it would find cached, and how long it would take."""
     registry = registry or load_registry()
     handles = open_models(registry, models, settings)
-    source = _open_for(handles, data, test, options, registry)
-    experiments = (Experiment(source, each.name, each.entry, seeds, folds) for each in handles)
+    experiments = _experiments(
+        _open_for(handles, data, test, options, registry), handles, seeds, folds
+    )
     return plan_tasks(task for each in experiments for task in each.tasks)
 
 
 def score(
-    predictions: str | Path, threshold: float = 0.0, *, options: ReadOptions | None = None
+    predictions: DataSource, threshold: float = 0.0, *, options: ReadOptions | None = None
 ) -> scores.Scores:
-    """The metrics of any system's predictions, read from a table."""
+    """The metrics of any system's predictions, from a table in a file or in memory."""
     check_threshold(threshold)
-    return scores.score(read_predictions(Path(predictions), options or ReadOptions()), threshold)
+    options = options or ReadOptions()
+    if isinstance(predictions, str | os.PathLike):
+        return scores.score(read_predictions(Path(predictions), options), threshold)
+    table = as_grid(predictions, "<predictions>")
+    return scores.score(
+        with_true_names(answers_in([table], table.file, options), table.file), threshold
+    )
+
+
+def _experiments(
+    sources: Sequence[Data],
+    models: Sequence[ModelHandle],
+    seeds: int,
+    folds: int | None,
+    threshold: float | None = None,
+) -> list[Experiment]:
+    return [
+        Experiment(data, model.name, model.entry, seeds, folds, threshold)
+        for data in sources
+        for model in models
+    ]
 
 
 def _open_for(
     models: Sequence[ModelHandle],
-    data: str | Path | None,
-    test: str | Path | None,
+    data: DataSource,
+    test: DataSource,
     options: ReadOptions | None,
     registry: Registry,
-) -> Data:
+) -> list[Data]:
     """With no `data`, the example stands in only for a test set of its own intents."""
-    example = open_data(DEFAULT_DATA if data is None else data, test, options, registry)
     if data is not None or test is None:
-        return example
-    untrained = Data(registry, None, Path(test), options or ReadOptions())
+        return open_several(DEFAULT_DATA if data is None else data, test, options, registry)
+    untrained = open_data(None, test, options, registry)
     learners = [each for each in models if each.learns]
     tested = {row.intent for row in untrained.split().test} - {None}
     if learners and tested <= set(open_data(DEFAULT_DATA).split().intents):
-        return example
+        return [open_data(DEFAULT_DATA, untrained.test, options, registry)]
     if ours := [each.name for each in learners if each.entry.is_bundled]:
         raise InputError(
             f'The model "{ours[0]}" needs training data, and only the test set was given. '
-            f"Name both, as in: intentbench run DATA --test {test}"
+            f"Name both, as in: intentbench run DATA --test {untrained.test}"
         )
-    return untrained
+    return [untrained]

@@ -166,3 +166,11 @@ def test_a_figure_that_is_no_metric_is_not_shown_in_percent(target):
 @pytest.mark.parametrize("at_most", ["true", "false"])
 def test_a_figure_that_is_not_a_number_meets_no_target(target, at_most):
     assert not target(f"goal = 2, at_most = {at_most}", figure=float("nan")).passed
+
+
+def test_a_mean_that_is_exactly_the_level_passes(project):
+    data = dataset("uneven", scoring(1, 7, rows=10))
+    guard = "[floors]\nguard = { model = 'parrot', split = 'uneven', seeds = 2, minimum = 0.4 }"
+    registry = project(parrot.MODEL + data + guard)
+
+    assert judge_floor(registry, registry.floors["guard"]).passed

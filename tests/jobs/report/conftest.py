@@ -2,7 +2,7 @@ import pytest
 
 import intentbench
 from intentbench.core.errors import UnavailableError
-from intentbench.jobs.audit import auditing
+from intentbench.jobs.audit import opinions
 from tests import toys
 from tests.jobs.report.pages import AWKWARD_MODEL, Page, awkward_bot
 from tests.project import project  # noqa: F401
@@ -15,7 +15,7 @@ def no_encoder(rows):
 @pytest.fixture(autouse=True)
 def audit_without_encoder(monkeypatch):
     """The exact checks are enough to fill the page, and they need no weights."""
-    monkeypatch.setattr(auditing, "second_opinions", no_encoder)
+    monkeypatch.setattr(opinions, "second_opinions", no_encoder)
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +25,7 @@ def awkward(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("INTENTBENCH_CACHE", str(folder / "cache"))
-        patch.setattr(auditing, "second_opinions", no_encoder)
+        patch.setattr(opinions, "second_opinions", no_encoder)
         variant = f"[models.'{AWKWARD_MODEL}']\nbase = 'words'\n"
         (folder / "intentbench.toml").write_text(toys.MODELS + variant, encoding="utf-8")
         data = toys.write_csv("bot.csv", awkward_bot())

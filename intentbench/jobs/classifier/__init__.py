@@ -1,0 +1,1 @@
+"""Our models as a scikit-learn classifier."""

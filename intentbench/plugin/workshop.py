@@ -1,0 +1,170 @@
+"""What the `ib_` fixtures do. Whatever a test leaves unsaid is taken from the project's gate."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import pytest
+
+from intentbench.core.errors import InputError, IntentbenchError, suggest
+from intentbench.core.threshold import answer_at, check_threshold
+from intentbench.engine.experiment import Experiment
+from intentbench.engine.identity import rows_digest
+from intentbench.engine.resolving import DataSource, Model, open_data, open_model
+from intentbench.jobs.floors.judging import CONFUSIONS_SHOWN, DECIMALS
+from intentbench.metrics.summary import Summary, summarise
+from intentbench.models.handle import ModelHandle
+from intentbench.models.protocol import Prediction
+from intentbench.registry.base import Metric, ReadOptions
+from intentbench.registry.catalogue import Registry
+from intentbench.registry.gates import Gate
+from intentbench.registry.loading import find_project_file, load_registry
+from intentbench.registry.models import DEFAULT_MODEL
+from intentbench.splits.loading import Data
+
+
+@dataclass(frozen=True, repr=False)
+class TrainedBot:
+    """Call it with a text. The answer's `intent` is `None` if the text is out of scope."""
+
+    handle: ModelHandle
+    threshold: float
+
+    def __call__(self, text: str) -> Prediction:
+        __tracebackhide__ = True
+        with _failing():
+            if not isinstance(text, str) or not text.strip():
+                raise InputError(f"A bot takes one text that is not empty, and got {text!r}.")
+            [guess] = self.handle.predict([text])
+        return guess._replace(intent=answer_at(*guess, self.threshold))
+
+    def __repr__(self) -> str:
+        return f"<{self.handle.name} at threshold {self.threshold:g}>"
+
+
+class Workshop:
+    def __init__(self, config: pytest.Config) -> None:
+        self._folders = config.invocation_params.dir, config.rootpath
+        # A model is kept beside its handle, so that its id stays its own.
+        self._trained: dict[object, tuple[Model, ModelHandle]] = {}
+
+    def train(
+        self,
+        data: DataSource = None,
+        model: Model = None,
+        *,
+        gate: str | None = None,
+        threshold: float | None = None,
+        settings: dict[str, Any] | None = None,
+        options: ReadOptions | None = None,
+    ) -> TrainedBot:
+        """The same rows and model are trained once, however many tests ask."""
+        __tracebackhide__ = True
+        with _failing():
+            check_threshold(threshold)
+            source, entry = self._subject(data, None, gate, options)
+            model, split = _model(model, entry), source.split()
+            key = rows_digest(split), model if isinstance(model, str) else id(model), repr(settings)
+            if key not in self._trained:
+                handle = open_model(source.registry, model, settings)
+                handle.fit(split, 0)
+                self._trained[key] = model, handle
+        usual = entry.threshold if entry else split.threshold
+        return TrainedBot(self._trained[key][1], usual if threshold is None else threshold)
+
+    def assert_metric(
+        self,
+        metric: str,
+        data: DataSource = None,
+        model: Model = None,
+        *,
+        at_least: float | None = None,
+        at_most: float | None = None,
+        test: DataSource = None,
+        gate: str | None = None,
+        threshold: float | None = None,
+        seeds: int = 1,
+        folds: int | None = None,
+        settings: dict[str, Any] | None = None,
+        options: ReadOptions | None = None,
+    ) -> Summary:
+        """The score is the one that `run` gives. A metric that the rows cannot give fails."""
+        __tracebackhide__ = True
+        with _failing():
+            _check_bounds(metric, at_least, at_most)
+            source, entry = self._subject(data, test, gate, options)
+            handle = open_model(source.registry, _model(model, entry), settings)
+            if entry:
+                threshold = entry.threshold if threshold is None else threshold
+                folds = entry.folds if folds is None and test is None else folds
+            experiment = Experiment(source, handle.name, handle.entry, seeds, folds, threshold)
+            summary = summarise(experiment.run())
+        if problem := _missed(summary, metric, at_least, at_most):
+            pytest.fail(f"{summary.model} on {summary.data}: {problem}", pytrace=False)
+        return summary
+
+    def close(self) -> None:
+        for _, handle in self._trained.values():
+            handle.call("close")
+
+    def _subject(
+        self, data: DataSource, test: DataSource, gate: str | None, options: ReadOptions | None
+    ) -> tuple[Data, Gate | None]:
+        registry = load_registry(next(filter(None, map(find_project_file, self._folders)), None))
+        entry = _gate(registry, gate) if data is None or gate else None
+        if entry and data is None:
+            data, options = entry.path(entry.data), options or entry.read_options
+            test = entry.path(entry.test) if test is None and entry.test else test
+        return open_data(data, test, options, registry), entry
+
+
+def _gate(registry: Registry, name: str | None) -> Gate:
+    gates = registry.gates
+    if not gates:
+        raise InputError(
+            "There is no gate to take the data from. Run `intentbench init DATA`, or give the "
+            'data, as in ib_train("data/").'
+        )
+    if name not in gates and (name or len(gates) > 1):
+        raise InputError(f'Name one of the gates ({", ".join(gates)}), as in ib_train(gate="...").')
+    return gates[name or next(iter(gates))]
+
+
+def _model(model: Model, gate: Gate | None) -> Model:
+    return model if model is not None else gate.model if gate else DEFAULT_MODEL
+
+
+def _check_bounds(metric: str, *bounds: float | None) -> None:
+    known = get_args(Metric)
+    if metric not in known:
+        hint = suggest(str(metric), known) or f" Choose from: {', '.join(known)}."
+        raise InputError(f'There is no metric "{metric}".{hint}')
+    given = [bound for bound in bounds if bound is not None]
+    if not given or not all(-1 <= bound <= 1 for bound in given):
+        raise InputError("Give at_least or at_most as a fraction, such as at_least=0.9.")
+
+
+def _missed(summary: Summary, metric: str, at_least: float | None, at_most: float | None) -> str:
+    figure, rows = summary.metrics[metric], summary.coverage.rows_text(metric)
+    if figure is None:
+        return f"its rows cannot give {metric}. Add the kind of rows that it needs."
+    if at_least is not None and round(figure, DECIMALS) < at_least:
+        bound = f"under {at_least:.2%}"
+    elif at_most is not None and round(figure, DECIMALS) > at_most:
+        bound = f"over {at_most:.2%}"
+    else:
+        return ""
+    pairs = ", ".join(map(str, summary.confusions[:CONFUSIONS_SHOWN]))
+    return f"{metric} is {figure:.2%} on {rows}, {bound}." + f"\nMost confused: {pairs}" * bool(
+        pairs
+    )
+
+
+@contextmanager
+def _failing() -> Iterator[None]:
+    """Our errors explain themselves, and a team's own test never skips."""
+    try:
+        yield
+    except IntentbenchError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
