@@ -56,9 +56,9 @@ def test_a_test_set_in_another_format_than_the_pinned_one(write, cli, at_first):
     write("data/nlu.yml", NLU)
     write("test.csv", TEST)
     assert cli("init", "data", "--model", "tfidf", *["--test", "test.csv"] * at_first).status == 0
+    config = Path("intentbench.toml")
+    assert tomllib.loads(config.read_text())["gates"]["bot"]["format"] == "rasa-yaml"
     if not at_first:
-        config = Path("intentbench.toml")
-        assert 'format = "rasa-yaml"' in config.read_text()
         config.write_text(f'{config.read_text()}test = "test.csv"\n')
     assert intentbench.gate(update=True).metrics["accuracy"] == 1
 

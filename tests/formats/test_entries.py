@@ -177,6 +177,19 @@ def test_botpress_questions_count_once(write_many, read):
             "type: intent\nname: bye\nutterance: [see you]\n",
             "export:5: left out what look like utterances",
         ),
+        (
+            {"intents": [{"tag": "greet", "patterns": ["hi Bo", "hello"], "examples": ["yo"]}]},
+            'read "patterns" and left out "examples"',
+        ),
+        (
+            {
+                "intents": [
+                    {"intent": "greet", "examples": ["hi Bo", "hello"]},
+                    {"intent": "a", "patterns": ["yo"]},
+                ]
+            },
+            'no "examples" key',
+        ),
         ({"train": GREET, "test": [["yo", "greet"]]}, r"1 at test\.\*"),
         ({"data": [{**NLPJS[0], "tests": ["yo", "hey"]}]}, r"2 at .*tests"),
         (

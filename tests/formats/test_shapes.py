@@ -39,6 +39,11 @@ def test_bare_commas_do_harm_only_outside_a_last_column_of_answers(write, read):
         read(write("a.csv", f"{content}greet,hi, you,Hello\n"))
 
 
+def test_a_long_answer_is_not_taken_for_swallowed_rows(write, read):
+    path = write("a.csv", 'intent,text,answer\nhello,hi,"Well\nhello, you, there"\n')
+    assert read(path) == [("hi", "hello")]
+
+
 def test_each_line_of_a_packed_cell_keeps_its_place(write):
     path = write("a.csv", 'intent,examples\na,"one\ntwo"\nb,"three\n\nfour"\n')
     with pytest.warns(DataWarning):

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import TypeVar
 
@@ -76,6 +76,7 @@ class _Reader:
         entities = [_beside(path, parse_path(each), _count) for each in place.entities]
         is_disabled = _condition(path, place.disabled_when)
         is_out_of_scope = _condition(path, place.out_of_scope_when)
+        self._note_second_lists(root, path)
         for trail in walk(root, path, partial(self._dead_end, path)):
             text, line, marks = self._text(trail.end, place)
             known = self._from_name | trail.captured
@@ -94,6 +95,18 @@ class _Reader:
                     next(iter(languages(trail)), known.get("language", "")),
                     marks + sum(count(trail) for count in entities),
                 )
+
+    def _note_second_lists(self, root: Node, path: Sequence[Step]) -> None:
+        """Of keys such as `patterns|examples` only one is read, and an entry may have both."""
+        for position, (step, following) in enumerate(pairwise(path)):
+            if len(step.keys) < 2 or following.keys:
+                continue
+            for node in find(root, path[:position]):
+                first, *others = [key for key in step.keys if node.has(key)] or [""]
+                for key in others:
+                    if node[key].value and isinstance(node[key].value, list):
+                        problem = f'read "{first}" and left out "{key}". Merge the two lists.'
+                        self.left_out[problem].append(node[key].line)
 
     def _text(self, node: Node, place: Place) -> tuple[str, int, int]:
         """An utterance without its markup, its line, and how many marks it had."""

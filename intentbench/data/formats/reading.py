@@ -43,7 +43,9 @@ def pinned(options: ReadOptions, readings: Sequence[Reading], folder: Path) -> R
         for path, kind in zip(files, kinds, strict=True)
         if path in loose
     ]
-    return options.model_copy(update={"per_file": tuple(pins)})
+    rest = {found.format for path, found in files.items() if path not in loose}
+    name = rest.pop() if len(rest) == 1 else options.format
+    return options.model_copy(update={"format": name, "per_file": tuple(pins)})
 
 
 def _is_harmless_elsewhere(found: FileOptions) -> bool:

@@ -44,7 +44,8 @@ TEXT = _role(
 INTENT = _role(
     "intent",
     """intent intent_name intent_display_name intent_label expected_intent true_intent gold_intent
-    golden_intent actual_intent intention intención intenção intento intenzione intentie intencja
+    golden_intent actual_intent intention intención intenção intencao intencion
+    intento intenzione intentie intencja
     absicht avsikt niyet интент намерение 意图 意圖 意図 インテント 의도 인텐트 نية""",
     "label_text label_name",
     """label gold gold_label true_label expected y_true etiqueta étiquette etichetta etykieta rótulo

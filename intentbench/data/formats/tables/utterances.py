@@ -215,7 +215,13 @@ def _check_quotes(layout: Layout) -> None:
             if not cell or "\n" not in cell or separator not in cell:
                 continue
             rows = [line.split(separator) for line in cell.split("\n")]
-            names = [row[layout.intent] for row in rows if len(row) == len(record.cells) > 1]
+            names = [
+                row[layout.intent]
+                for row in rows
+                # In prose, a space follows each comma.
+                if len(row) == len(record.cells) > layout.intent
+                and not all(each.startswith(" ") for each in row[1:])
+            ]
             is_one_name = (
                 len(names) > 1 and len(set(names)) < len(names) and " " not in "".join(names)
             )

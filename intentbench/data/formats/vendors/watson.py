@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from intentbench.data.formats.problems import warn_at
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.tree import Node
 from intentbench.data.formats.utterance import Utterance
@@ -23,6 +24,8 @@ def read_json(source: Source) -> Iterator[Utterance]:
     for skill in source.json["assistant_skills"].items or [source.json]:
         workspace, language = _workspace(skill), skill["language"].text
         titles = _action_titles(workspace)
+        bare = [intent.line for intent in workspace["intents"].items if not intent.has("examples")]
+        warn_at(source.name, bare, 'this intent has no "examples" key. Check its spelling.')
         for intent in workspace["intents"].items:
             name = intent["intent"].text
             for example in intent["examples"].items:
