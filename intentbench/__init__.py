@@ -27,6 +27,7 @@ _EXPORTS = {
     "cache_usage": "jobs.cache.api",
     "compare": "jobs.gate.api",
     "convert": "jobs.convert.api",
+    "discover": "jobs.discover.api",
     "gate": "jobs.gate.api",
     "init": "jobs.gate.setup",
     "list_entries": "jobs.browse.api",
@@ -42,6 +43,7 @@ _EXPORTS = {
     "run": "jobs.run.api",
     "score": "jobs.run.api",
     "table": "jobs.papers.api",
+    "traffic": "jobs.traffic.api",
     "train": "jobs.serving.api",
     "write_report": "jobs.report.api",
 }

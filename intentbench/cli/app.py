@@ -13,11 +13,13 @@ from intentbench.cli import (
     browse,
     cache,
     convert,
+    discover,
     gate,
     merge,
     report,
     rescore,
     run,
+    traffic,
     trained,
 )
 from intentbench.cli.exits import Commands, exit_statuses
@@ -36,6 +38,8 @@ app.command()(run.run)
 app.command()(gate.init)
 app.command()(gate.compare)
 app.command()(audit.audit)
+app.command()(traffic.traffic)
+app.command()(discover.discover)
 app.command()(report.report)
 app.command()(browse.show)
 app.command()(convert.convert)

@@ -1,8 +1,9 @@
 """Reads a log, whichever kind of file it is."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from intentbench.core.errors import InputError
 from intentbench.data.formats import limits
@@ -11,7 +12,7 @@ from intentbench.data.formats.json_tree import parse_json
 from intentbench.data.formats.problems import MalformedError
 from intentbench.data.formats.source import Source, open_source
 from intentbench.data.formats.tables import parquet, workbook
-from intentbench.data.formats.tables.grid import Grid, Record
+from intentbench.data.formats.tables.grid import Grid, Record, as_text
 from intentbench.data.formats.tree import Node
 from intentbench.data.formats.utterance import clean
 from intentbench.data.logs.dates import read_days
@@ -19,6 +20,8 @@ from intentbench.data.logs.message import Logged, Message
 from intentbench.data.logs.tables import Choice, delimited_grids, opens_as_a_table, table_messages
 from intentbench.data.logs.vendors import records_in, vendor_messages
 from intentbench.registry.base import ReadOptions
+
+Log = str | Path | Iterable[Any]
 
 NO_OPTIONS = ReadOptions()
 
@@ -39,15 +42,38 @@ def read_log(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Message]:
     source = open_source(path, options.encoding)
     if source is None:
         raise InputError(f"{path}: is a folder, but a log is one file. {_EXPECTED}")
-    logged = _logged(source, options.text_column)
-    limits.ROWS.check(len(logged), source.name)
-    messages = [
-        Message(clean(each.text, source.name, each.line), source.name, each.line, day)
-        for each, day in zip(logged, read_days(logged, source.name), strict=True)
+    return _messages(_logged(source, options.text_column), source.name)
+
+
+def log_name(log: Log) -> str:
+    return str(log) if isinstance(log, str | Path) else "the log"
+
+
+def open_log(log: Log, options: ReadOptions = NO_OPTIONS) -> list[Message]:
+    """The messages of a path, a DataFrame, a `datasets.Dataset` or a list of texts."""
+    if isinstance(log, str | Path):
+        return read_log(Path(log), options)
+    table: Any = log.to_pandas() if hasattr(log, "to_pandas") else log
+    if hasattr(table, "columns"):
+        names = list(map(str, table.columns))
+        rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
+    else:
+        names, rows = ["text"], [[text] for text in table]
+        if not all(isinstance(text, str) for [text] in rows):
+            raise InputError("The log is not a list of texts. Give one, a DataFrame or a path.")
+    records = [Record(line, list(map(as_text, row))) for line, row in enumerate(rows, start=1)]
+    grid = Grid(log_name(log), records, names)
+    return _messages(table_messages([grid], options.text_column), grid.file)
+
+
+def _messages(logged: Sequence[Logged], file: str) -> list[Message]:
+    limits.ROWS.check(len(logged), file)
+    if not logged:
+        raise InputError(f"{file}: holds no messages. {_EXPECTED}")
+    return [
+        Message(clean(each.text, file, each.line), file, each.line, day)
+        for each, day in zip(logged, read_days(logged, file), strict=True)
     ]
-    if not messages:
-        raise InputError(f"{path}: holds no messages. {_EXPECTED}")
-    return messages
 
 
 def read_grids(source: Source, choice: Choice = None) -> list[Grid]:

@@ -7,7 +7,7 @@ from datetime import date, datetime
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.data.logs import read_log
+from intentbench.data.logs import open_log, read_log
 from intentbench.registry.base import ReadOptions
 
 TEXTS = ["hi, where is my order?", "question", 'she said "no"; why', "où est ma commande"]
@@ -247,3 +247,14 @@ def test_the_text_column_can_be_named(read):
     assert texts(read("log.csv", "who,said\nann,hi\n", text_column="Said")) == ["hi"]
     with pytest.raises(InputError, match='Did you mean "said"'):
         read("log.csv", "who,said\nann,hi\n", text_column="sayd")
+
+
+def test_a_log_in_memory():
+    import pandas as pd
+
+    assert texts(open_log(TEXTS)) == texts(open_log(pd.Series(TEXTS))) == TEXTS
+    frame = pd.DataFrame({"sent_at": pd.to_datetime(["2024-03-25", None]), "query": ["hi", "bye"]})
+    assert [(each.text, each.date) for each in open_log(frame)] == [("hi", DAY), ("bye", None)]
+    for bad in ([], [("hi", "greet")]):
+        with pytest.raises(InputError):
+            open_log(bad)

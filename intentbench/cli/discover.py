@@ -1,0 +1,63 @@
+"""`intentbench discover`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from intentbench.cli import options as flags
+from intentbench.cli.output import print_json, say, warn_if_given
+from intentbench.cli.traffic import LogArgument
+
+
+@flags.reads_files
+def discover(
+    options: Any,
+    log: LogArgument,
+    bot: Annotated[
+        str | None,
+        typer.Option(metavar="DATA", help="The bot's training data. With none, draft a bot."),
+    ] = None,
+    model: flags.Model = "fast",
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the proposals to a .yml, .csv or .jsonl file."),
+    ] = None,
+    choose: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PROPOSALS", help="Write only these, by number or name: 1,3"),
+    ] = None,
+    to: Annotated[
+        str | None, typer.Option(help="rasa-yaml, csv or jsonl, if the suffix does not say.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
+    settings: flags.Settings = None,
+    everything: flags.Everything = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Find the intents that a bot lacks in a log, or draft a bot from the log alone.
+
+    Example: intentbench discover log.csv --bot data/
+    """
+    from intentbench.jobs.discover import api
+    from intentbench.jobs.discover.wording import discovery_text
+
+    found = api.discover(
+        log,
+        bot,
+        out=out,
+        choose=choose or (),
+        to=to,
+        overwrite=overwrite,
+        model=model,
+        settings=flags.parse_settings(settings),
+        options=options,
+    )
+    if out and not found.out:
+        warn_if_given("when there is no proposal to write", out=out)
+    if as_json:
+        warn_if_given("with --json, which cuts no list short", all=everything)
+        print_json(asdict(found) | {"out": found.out and str(found.out)})
+    else:
+        say(discovery_text(found, everything=everything))

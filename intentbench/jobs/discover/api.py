@@ -1,0 +1,125 @@
+"""Find the intents that a bot lacks, or draft a bot, from a log."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from pydantic import JsonValue
+
+from intentbench.core.errors import InputError, suggest
+from intentbench.core.rows import Row
+from intentbench.data.formats.writers import write_rows
+from intentbench.data.logs import Log, Message, log_name, open_log
+from intentbench.data.outputs import Output
+from intentbench.engine.asked_bot import AskedBot
+from intentbench.jobs.discover.grouping import Ints
+from intentbench.jobs.discover.proposing import Bot, Proposal, propose
+from intentbench.models.handle import ModelHandle
+from intentbench.models.similarity import text_vectors
+from intentbench.registry.base import ReadOptions
+from intentbench.registry.catalogue import Registry
+from intentbench.registry.loading import load_registry
+from intentbench.registry.models import DEFAULT_MODEL
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """The `proposals` found among a log's `messages`, best first. `bot` is None for a draft.
+
+    `out` is the file of training data that was written, if any, and `written` names its intents.
+    """
+
+    log: str
+    bot: str | None
+    messages: int
+    proposals: Sequence[Proposal]
+    out: Path | None = None
+    written: Sequence[str] = ()
+
+
+def discover(
+    log: Log,
+    bot: str | Path | None = None,
+    *,
+    out: str | Path | None = None,
+    choose: str | int | Sequence[str | int] = (),
+    to: str | None = None,
+    overwrite: bool = False,
+    model: str = DEFAULT_MODEL,
+    settings: dict[str, JsonValue] | None = None,
+    options: ReadOptions | None = None,
+    registry: Registry | None = None,
+) -> Discovery:
+    """Group the messages of `log` that `bot` has no intent for, or with no bot, all of them.
+
+    `out` gets the proposals as training data, in the format `to` or else that of its suffix.
+    `choose` limits it to some of them, by name or by number from 1.
+    """
+    chosen = [choose] if isinstance(choose, str | int) else choose
+    if out is None and (chosen or to):
+        raise InputError("--choose and --to need a file to write, as in: --out new-intents.yml")
+    options, registry = options or ReadOptions(), registry or load_registry()
+    messages = open_log(log, options)
+    asked = None if bot is None else AskedBot.open(bot, model, settings, options, registry)
+    reads = [
+        *([Path(log)] if isinstance(log, str | Path) else []),
+        *(asked.inputs if asked else []),
+    ]
+    output = None if out is None else Output(out, reads=reads)
+    if output and output.path.is_file() and not overwrite:
+        raise InputError(f"{out}: already exists. Choose another name, or add --overwrite.")
+
+    if asked:
+        found = missing_intents(log_name(log), messages, asked)
+    else:
+        handle = ModelHandle(model, registry.model(model).with_settings(settings or {}))
+        found = _draft(log_name(log), messages, handle)
+    kept = _chosen(found.proposals, chosen)
+    if output is None or not kept:
+        return found
+    rows = [Row(text, each.name) for each in kept for text in dict.fromkeys(each.texts)]
+    write_rows(rows, output.path, to)
+    return replace(found, out=output.path, written=[each.name for each in kept])
+
+
+def missing_intents(name: str, messages: Sequence[Message], bot: AskedBot) -> Discovery:
+    texts, counts = _distinct(messages)
+    answers = bot.answers(texts)
+    confidence = np.array(
+        [each.confidence * bool(each.intent) for each in map(answers.__getitem__, texts)]
+    )
+    # A model that is always fully sure, such as a function that names an intent, tells nothing.
+    if (confidence[confidence > 0] == 1).all():
+        confidence[:] = 0
+    vectors, examples = bot.vectors(texts)
+    known = Bot(examples, [str(row.intent) for row in bot.examples], confidence)
+    return Discovery(name, bot.split.name, len(messages), propose(texts, counts, vectors, known))
+
+
+def _draft(name: str, messages: Sequence[Message], model: ModelHandle) -> Discovery:
+    texts, counts = _distinct(messages)
+    proposals = propose(texts, counts, text_vectors(texts, model.model))
+    return Discovery(name, None, len(messages), proposals)
+
+
+def _distinct(messages: Sequence[Message]) -> tuple[list[str], Ints]:
+    """Sorted, so that the order of the log does not change the groups."""
+    counts = Counter(message.text for message in messages)
+    texts = sorted(counts)
+    return texts, np.array([counts[text] for text in texts])
+
+
+def _chosen(proposals: Sequence[Proposal], choices: Sequence[str | int]) -> list[Proposal]:
+    by_name = {each.name: each for each in proposals}
+    known = by_name | {str(number): each for number, each in enumerate(proposals, start=1)}
+    wanted = [part.strip() for choice in choices for part in str(choice).split(",")]
+    for name in wanted:
+        if name not in known:
+            raise InputError(
+                f'There is no proposal "{name}" among the {len(proposals)}.'
+                f"{suggest(name, by_name)} Run this without --choose to list them."
+            )
+    names = {known[name].name for name in wanted}
+    return [each for each in proposals if each.name in names or not wanted]

@@ -1,0 +1,165 @@
+"""Measure a bot on a log of its users' messages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from intentbench.core.errors import InputError
+from intentbench.core.threshold import answer_at, check_threshold
+from intentbench.data.logs import Log, Message, log_name, open_log
+from intentbench.data.outputs import Output
+from intentbench.engine.asked_bot import AskedBot
+from intentbench.jobs.traffic.answered import AnsweredLog
+from intentbench.jobs.traffic.choosing import choose_for_training
+from intentbench.jobs.traffic.estimates import failures, share_right
+from intentbench.jobs.traffic.evidence import Evidence, weigh
+from intentbench.jobs.traffic.measurement import Traffic
+from intentbench.jobs.traffic.overview import Tallier, unfamiliar_texts
+from intentbench.jobs.traffic.promise import more_labels_needed, promise, tightest_promise
+from intentbench.jobs.traffic.sampling import draw
+from intentbench.jobs.traffic.sheet import holds_labels, read_sheet, sheet_csv
+from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
+from intentbench.registry.base import ReadOptions
+from intentbench.registry.catalogue import Registry
+from intentbench.registry.loading import load_registry
+from intentbench.registry.models import DEFAULT_MODEL
+
+
+def traffic(
+    log: Log,
+    bot: str | Path,
+    *,
+    sample: int | None = None,
+    out: str | Path | None = None,
+    seed: int = 0,
+    labels: str | Path | None = None,
+    max_wrong: float | None = None,
+    for_training: bool = False,
+    model: str = DEFAULT_MODEL,
+    threshold: float | None = None,
+    settings: dict[str, JsonValue] | None = None,
+    options: ReadOptions | None = None,
+    registry: Registry | None = None,
+) -> Traffic:
+    """Train `model` on the data `bot`, and measure it on `log`: a path, a DataFrame or texts.
+
+    `sample` writes that many messages to the CSV file `out`, to be labelled. They are drawn at
+    random by `seed`, or with `for_training` are those most worth adding to the training data.
+    `labels` is a random sheet that has come back; a new sheet keeps its labels. `max_wrong` is
+    the share of answers that may be wrong at the threshold found, 0.05 unless given.
+    """
+    check_threshold(threshold)
+    _check_request(sample, out, seed, labels, max_wrong, for_training)
+    options = options or ReadOptions()
+    messages = open_log(log, options)
+    asked = AskedBot.open(bot, model, settings, options, registry or load_registry())
+    files = [Path(each) for each in (log, labels) if isinstance(each, str | Path)]
+    output = None if out is None else _sheet_output(out, [*files, *asked.inputs])
+
+    study = Study(log_name(log), messages, asked)
+    found, known = study.measure(threshold, labels, max_wrong)
+    if output is None or sample is None:
+        return found
+    rows = study.for_training(sample) if for_training else draw(study.log, sample, seed).tolist()
+    output.write_text(sheet_csv(study.log, rows, seed, for_training=for_training, labels=known))
+    return replace(found, out=output.path, sampled=len(rows))
+
+
+class Study:
+    """A log that a bot has answered."""
+
+    def __init__(self, name: str, messages: Sequence[Message], bot: AskedBot) -> None:
+        self._name, self._messages, self._bot = name, messages, bot
+        texts = [message.text for message in messages]
+        self._answers = bot.answers(texts)
+        self.log = AnsweredLog.of(texts, self._answers, {row.text for row in bot.split.train})
+        self._vectors, self._examples = bot.vectors(self.log.texts)
+
+    def measure(
+        self, threshold: float | None, labels: str | Path | None, max_wrong: float | None
+    ) -> tuple[Traffic, Mapping[int, str | None]]:
+        """The figures, and the labels that were read for them."""
+        found = self._without_labels(self._bot.split.threshold if threshold is None else threshold)
+        if labels is None:
+            return found, {}
+        # A running bot may know intents that its training data here lacks.
+        intents = {*self._bot.split.intents, *filter(None, self.log.guesses)}
+        sheet = read_sheet(Path(labels), self.log, intents, out_of_scope=self._bot.out_of_scope)
+        evidence = weigh(self.log, sheet, lambda: self.for_training(len(sheet.rows)))
+        budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
+        return _with_labels(found, evidence, sheet.labels, budget), sheet.labels
+
+    def for_training(self, size: int) -> list[int]:
+        intents = [row.intent for row in self._bot.examples]
+        return choose_for_training(self.log, self._vectors, self._examples, intents, size)
+
+    def _without_labels(self, threshold: float) -> Traffic:
+        unfamiliar = unfamiliar_texts(self._vectors, self._examples).tolist()
+        tallier = Tallier(
+            {text: answer_at(*said, threshold) for text, said in self._answers.items()},
+            dict(zip(self.log.texts, unfamiliar, strict=True)),
+            self._bot.split.intents,
+        )
+        return Traffic(
+            **vars(tallier.overview(self._messages)),
+            log=self._name,
+            bot=self._bot.split.name,
+            model=self._bot.model.name,
+            at_threshold=threshold,
+            weeks=tallier.weeks(self._messages),
+        )
+
+
+def _with_labels(
+    found: Traffic, evidence: Evidence, labels: Mapping[int, str | None], max_wrong: float
+) -> Traffic:
+    made = promise(evidence, max_wrong)
+    return replace(
+        found,
+        labelled=len(labels),
+        right=share_right(evidence),
+        in_scope=share_right(evidence, in_scope_only=True),
+        failures=failures(evidence, labels),
+        max_wrong=max_wrong,
+        threshold=made.threshold if made else None,
+        promise=made,
+        possible=None if made else tightest_promise(evidence),
+        more_labels=None if made else more_labels_needed(evidence, max_wrong),
+    )
+
+
+def _check_request(
+    sample: int | None,
+    out: str | Path | None,
+    seed: int,
+    labels: str | Path | None,
+    max_wrong: float | None,
+    for_training: bool,
+) -> None:
+    if (sample is None) != (out is None) or (for_training and sample is None):
+        raise InputError("A sheet needs a size and a file, as in: --sample 200 --out sheet.csv")
+    if sample is not None and sample < 1:
+        raise InputError(f"The sample is {sample}. Give a number of rows, such as 200.")
+    if not 0 <= seed < 2**64:
+        raise InputError(f"The seed is {seed}. Give a whole number from 0 to {2**64 - 1}.")
+    if max_wrong is not None and not 0 <= max_wrong <= 1:
+        raise InputError(f"The budget is {max_wrong}. Give a share from 0 to 1, such as 0.05.")
+    if max_wrong is not None and labels is None:
+        raise InputError(
+            "--max-wrong needs --labels, since only labels show which answers are wrong. "
+            "Write a sheet to label with --sample 200 --out sheet.csv."
+        )
+
+
+def _sheet_output(out: str | Path, reads: Sequence[Path]) -> Output:
+    output = Output(out, reads=reads)
+    if output.path.suffix.lower() != ".csv":
+        raise InputError(f"{out}: a sheet is written as CSV. End its name in .csv.")
+    if holds_labels(output.path):
+        raise InputError(
+            f"{out}: holds labels, which would be lost. Choose another name; with --labels {out}, "
+            "the new sheet keeps them."
+        )
+    return output

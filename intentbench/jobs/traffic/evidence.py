@@ -1,0 +1,187 @@
+"""What a returned sheet tells about the log, once it has been checked to be a fair sample."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from intentbench.core.errors import InputError
+from intentbench.data.formats.problems import warn
+from intentbench.jobs.traffic.answered import AnsweredLog, Bools, Ints, quantiles
+from intentbench.jobs.traffic.sampling import sure_to_be_drawn
+from intentbench.jobs.traffic.sheet import Sheet, chosen_for_training
+
+# Rows that lie this many standard errors from their pool were not picked at random.
+MOST_STANDARD_ERRORS = 3.3
+# Blanks among the labelled rows were passed over, unless there are more than this share of them.
+# Then the rows were labelled in another order.
+MOST_SKIPPED = 1 / 3
+# With this many labels and none that agrees with the bot, blank was taken to mean "agreed".
+LABELS_TO_EXPECT_AGREEMENT = 10
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Every field has an entry for each distinct text of the log.
+
+    An `exact` text stands for its own messages. The labelled ones among the others are a random
+    sample of those others. `doubtful` texts have no label, and no other text can stand for them.
+    """
+
+    log: AnsweredLog
+    exact: Bools
+    labelled: Bools
+    doubtful: Bools
+    right: Bools
+    in_scope: Bools
+
+    @property
+    def sampled(self) -> Bools:
+        return self.labelled & ~self.exact
+
+    def assuming(self, *, right: bool) -> Self:
+        """The best or the worst case: the bot is right on every doubtful text, or on none."""
+        return replace(
+            self,
+            labelled=self.labelled | self.doubtful,
+            doubtful=np.zeros_like(self.doubtful),
+            right=np.where(self.doubtful, right, self.right),
+            in_scope=self.in_scope | self.doubtful,
+        )
+
+
+def weigh(
+    log: AnsweredLog, sheet: Sheet, training_choice: Callable[[], Sequence[int]] = tuple
+) -> Evidence:
+    """The evidence in a sheet. One that is no fair sample of the log is refused.
+
+    `training_choice` gives the texts of a sheet for training, to know one that has lost its ids.
+    """
+    listed, labelled = _mask(log, sheet.rows), _mask(log, list(sheet.labels))
+    exact = sure_to_be_drawn(log.counts, max(sheet.drawn or 0, len(sheet.rows)))
+    if sheet.drawn is None:
+        exact |= _most_frequent_run(log.counts, listed)
+    if (labelled | exact).all() or not (labelled & ~exact).any():
+        exact[:] = True
+    labels = sheet.labels.items()
+    right = _mask(log, [number for number, label in labels if label == log.guesses[number]])
+    in_scope = _mask(log, [number for number, label in labels if label is not None])
+    doubtful = exact & ~labelled
+    if doubtful.any():
+        warn(
+            f"{sheet.file}: no labelled row can stand for "
+            f"{log.counts[doubtful].sum() / log.messages:.0%} of the messages, so the intervals "
+            "allow for any labels there. Label more rows, first those with the most repeats."
+        )
+    if not exact.all():
+        _check_fairness(log, sheet, ~exact, training_choice)
+        rows = [row for row in sheet.rows if not exact[row]]
+        doubtful |= _blanks_in_doubt(log, sheet.file, rows, labelled, right)
+    return Evidence(log, exact, labelled, doubtful, right, in_scope)
+
+
+def _mask(log: AnsweredLog, numbers: Sequence[int]) -> Bools:
+    mask = np.zeros(len(log.texts), dtype=bool)
+    mask[np.array(numbers, dtype=np.intp)] = True
+    return mask
+
+
+def _most_frequent_run(counts: Ints, listed: Bools) -> Bools:
+    """The listed texts that outnumber every unlisted one, as at the top of a shortened sheet."""
+    return np.asarray(counts > counts[~listed].max(initial=0))
+
+
+def _check_fairness(
+    log: AnsweredLog, sheet: Sheet, pool: Bools, training_choice: Callable[[], Sequence[int]]
+) -> None:
+    listed, labelled = _mask(log, sheet.rows)[pool], _mask(log, list(sheet.labels))[pool]
+    counts = log.counts[pool]
+    if _is_tilted(log.is_trained_on[pool], counts, labelled):
+        raise InputError(
+            f"{sheet.file}: its messages were added to the bot's training data, so they would "
+            "flatter the bot. Draw a new sheet with another --seed, or give the bot as it was."
+        )
+    if sheet.drawn == len(sheet.rows):
+        return
+    if sheet.drawn is None and _is_tilted(_mask(log, training_choice())[pool], counts, listed):
+        raise chosen_for_training(sheet.file)
+    for trait, values in _traits(log, pool, listed):
+        if _is_tilted(values, counts, listed):
+            raise InputError(
+                f"{sheet.file}: its rows differ from the log's messages in {trait}, so they are "
+                "no random sample, and an estimate would be biased. Restore any rows that were "
+                "deleted, or draw a sheet for this log with --sample."
+            )
+
+
+def _blanks_in_doubt(
+    log: AnsweredLog, file: str, rows: Sequence[int], labelled: Bools, right: Bools
+) -> Bools:
+    """The blank rows that the labelled ones cannot stand for.
+
+    Rows that nobody reached are like the others. Rows that were passed over are not, and neither
+    are those that sorting or filtering left blank.
+    """
+    listed, done = _mask(log, rows), np.flatnonzero(labelled[rows])
+    span = _mask(log, rows[done[0] : done[-1] + 1])
+    skipped = span & ~labelled
+    if skipped.sum() > MOST_SKIPPED * span.sum():
+        skipped[:] = False
+    if tilt := _tilt(log, listed, labelled | skipped, right):
+        warn(
+            f"{file}: the labelled rows differ from the blank ones in {tilt}, so the intervals "
+            "allow for any labels in the blank rows. Label those to narrow them."
+        )
+        return listed & ~labelled
+    if skipped.any():
+        warn(
+            f"{file}: {skipped.sum()} of its rows were passed over or deleted. Such messages are "
+            "seldom typical, so the intervals allow for any labels in them. Label them, as "
+            "out_of_scope if no intent fits."
+        )
+    return skipped
+
+
+def _tilt(log: AnsweredLog, pool: Bools, reached: Bools, right: Bools) -> str | None:
+    """A way in which the rows that were reached differ from the others, if there is one."""
+    chosen = reached[pool]
+    if chosen.all():
+        return None
+    if chosen.sum() >= LABELS_TO_EXPECT_AGREEMENT and not right[pool].any():
+        return "that every one of them corrects the bot"
+    alike = np.ones(len(chosen), dtype=np.intp)
+    traits = _traits(log, pool, chosen)
+    return next((trait for trait, values in traits if _is_tilted(values, alike, chosen)), None)
+
+
+def _traits(
+    log: AnsweredLog, pool: Bools, chosen: Bools
+) -> Iterator[tuple[str, NDArray[np.generic]]]:
+    """What people sort and filter a sheet by."""
+    numbers = np.flatnonzero(pool)
+    texts = [log.texts[number] for number in numbers]
+    guesses = _alphabetical([log.guesses[number] or "out_of_scope" for number in numbers])
+    yield "the suggested intent", guesses
+    yield "the bot's confidence", log.confidence[pool]
+    yield "alphabetical order", _alphabetical(texts)
+    yield "length", np.array([len(text) for text in texts])
+    yield "repeats", log.counts[pool]
+    yield "their place in the log", log.positions[pool]
+    for commonest in (np.bincount(guesses[chosen]).argmax(), np.bincount(guesses).argmax()):
+        yield "the suggested intent", guesses == commonest
+
+
+def _alphabetical(texts: Sequence[str]) -> Ints:
+    place = {text: at for at, text in enumerate(sorted(set(texts), key=str.casefold))}
+    return np.array([place[text] for text in texts])
+
+
+def _is_tilted(values: NDArray[np.generic], weights: Ints, chosen: Bools) -> bool:
+    """A rank-sum test of whether `chosen` was drawn with chances in proportion to `weights`."""
+    ranks = quantiles(values, weights) - 0.5
+    undrawn = 1 - weights[chosen].sum() / weights.sum()
+    spread = np.sqrt(chosen.sum() * undrawn * np.average(ranks**2, weights=weights))
+    # One rank of slack keeps a rare trait in a row or two from raising the alarm.
+    return bool(abs(ranks[chosen].sum()) - 1 > MOST_STANDARD_ERRORS * spread)
