@@ -75,29 +75,37 @@ def sampling(name):
     return means
 
 
-def gain(name, added):
-    """In `accuracy` on the other rows, when a labelled sheet joins the training data whole."""
+def gain(name, sheet, *, whole=True):
+    """In `accuracy` and in `right` on the other rows, when a sheet joins the training data."""
     bot, study, truth = live(name)
     log = study.log
-    rows = [Row(log.texts[number], truth[number]) for number in added]
+    rows = [Row(log.texts[number], truth[number]) for number in sheet if whole or truth[number]]
     grown = replace(bot, split=replace(bot.split, train=[*bot.split.train, *rows]))
     after = grown.answers(log.texts)
-    others = [number for number, label in enumerate(truth) if label and number not in added]
     changes = [
-        (after[log.texts[number]].intent == truth[number]) - (log.guesses[number] == truth[number])
-        for number in others
+        (after[text].intent == label) - (before == label)
+        for text, before, label in zip(log.texts, log.guesses, truth, strict=True)
     ]
-    return float(np.average(changes, weights=log.counts[others]))
+    others = log.counts * ~np.isin(np.arange(len(truth)), sheet)
+    in_scope = np.array([label is not None for label in truth])
+    return [np.average(changes, weights=others * among) for among in (in_scope, True)]
 
 
 @cache
 def gains(name):
-    """From the chosen rows, and from random ones."""
+    """In `accuracy`, from the whole of a chosen sheet and of a random one. The rest is printed."""
     study = live(name)[1]
-    draws = (draw(study.log, ADDED, seed).tolist() for seed in range(RANDOM_ADDITIONS))
-    found = gain(name, study.for_training(ADDED)), fmean(gain(name, rows) for rows in draws)
-    print(name, "chosen {:.4f}, random {:.4f}".format(*found))
-    return found
+    chosen = [study.for_training(ADDED)]
+    random = [draw(study.log, ADDED, seed).tolist() for seed in range(RANDOM_ADDITIONS)]
+    found = {}
+    for kind, sheets in {"chosen": chosen, "random": random}.items():
+        found[kind], right = np.mean([gain(name, sheet) for sheet in sheets], axis=0)
+        apart = fmean(gain(name, sheet, whole=False)[0] for sheet in sheets)
+        print(
+            f"{name}, {kind}: accuracy {found[kind]:.4f}, right {right:.4f}; "
+            f"without the out-of-scope rows, accuracy {apart:.4f}"
+        )
+    return float(found["chosen"]), float(found["random"])
 
 
 FIGURES = {

@@ -33,6 +33,7 @@ def discover(
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
     settings: flags.Settings = None,
+    no_cache: flags.NoCache = False,
     everything: flags.Everything = False,
     as_json: flags.Json = False,
 ) -> None:
@@ -42,18 +43,20 @@ def discover(
     """
     from intentbench.jobs.discover import api
     from intentbench.jobs.discover.wording import discovery_text
+    from intentbench.support.cache import reusing
 
-    found = api.discover(
-        log,
-        bot,
-        out=out,
-        choose=choose or (),
-        to=to,
-        overwrite=overwrite,
-        model=model,
-        settings=flags.parse_settings(settings),
-        options=options,
-    )
+    with reusing(not no_cache):
+        found = api.discover(
+            log,
+            bot,
+            out=out,
+            choose=choose or (),
+            to=to,
+            overwrite=overwrite,
+            model=model,
+            settings=flags.parse_settings(settings),
+            options=options,
+        )
     if out and not found.out:
         warn_if_given("when there is no proposal to write", out=out)
     if as_json:

@@ -37,6 +37,14 @@ def report(
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write each figure as SVG, PNG and PDF.")
     ] = None,
+    traffic: Annotated[
+        Path | None,
+        typer.Option(metavar="LOG", help="Add the bot's live traffic and missing intents."),
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A labelled sheet from `intentbench traffic`."),
+    ] = None,
     cluster: flags.Cluster = None,
     no_cache: flags.NoCache = False,
     as_json: flags.Json = False,
@@ -63,6 +71,8 @@ def report(
             settings=flags.parse_settings(settings),
             skip=skip or (),
             figures=figures,
+            traffic=traffic,
+            labels=labels,
             options=options,
         )
     gates = {verdict.name: verdict.passed for verdict in written.verdicts}

@@ -44,6 +44,7 @@ def traffic(
         typer.Option(help="Find a threshold for this share of wrong answers, not for 0.05."),
     ] = None,
     settings: flags.Settings = None,
+    no_cache: flags.NoCache = False,
     everything: flags.Everything = False,
     as_json: flags.Json = False,
 ) -> None:
@@ -53,23 +54,25 @@ def traffic(
     """
     from intentbench.jobs.traffic import api
     from intentbench.jobs.traffic.wording import traffic_text
+    from intentbench.support.cache import reusing
 
     if sample is None or for_training:
         warn_if_given("unless --sample draws a random sheet", seed=seed)
-    found = api.traffic(
-        log,
-        bot,
-        sample=sample,
-        out=out,
-        seed=seed or 0,
-        labels=labels,
-        max_wrong=max_wrong,
-        for_training=for_training,
-        model=model,
-        threshold=threshold,
-        settings=flags.parse_settings(settings),
-        options=options,
-    )
+    with reusing(not no_cache):
+        found = api.traffic(
+            log,
+            bot,
+            sample=sample,
+            out=out,
+            seed=seed or 0,
+            labels=labels,
+            max_wrong=max_wrong,
+            for_training=for_training,
+            model=model,
+            threshold=threshold,
+            settings=flags.parse_settings(settings),
+            options=options,
+        )
     if as_json:
         warn_if_given("with --json, which cuts no list short", all=everything)
         print_json(asdict(found, dict_factory=_json_object))

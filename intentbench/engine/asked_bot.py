@@ -11,7 +11,7 @@ from intentbench.core.rows import Row, canonical_order
 from intentbench.encoders.vectors import Vectors
 from intentbench.engine.inputs import inputs_of
 from intentbench.engine.loop import asking, predictions_of, run_tasks
-from intentbench.engine.resolving import open_data
+from intentbench.engine.resolving import Model, open_data, open_model
 from intentbench.models.handle import ModelHandle
 from intentbench.models.protocol import Prediction
 from intentbench.models.similarity import text_vectors
@@ -33,7 +33,7 @@ class AskedBot:
     def open(
         cls,
         data: str | Path,
-        model: str,
+        model: Model,
         settings: dict[str, JsonValue] | None,
         options: ReadOptions,
         registry: Registry,
@@ -41,7 +41,7 @@ class AskedBot:
         """Beside a log, the options `text_column` and `encoding` are the log's, not the bot's."""
         own = options.model_copy(update={"text_column": None, "encoding": None})
         source = open_data(data, None, own, registry)
-        handle = ModelHandle(model, registry.model(model).with_settings(settings or {}))
+        handle = open_model(registry, model, settings)
         return cls(source.split(), handle, list(inputs_of(source, [handle])), own.out_of_scope)
 
     @property

@@ -1,7 +1,7 @@
 """Find the intents that a bot lacks, or draft a bot, from a log."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,9 +14,11 @@ from intentbench.data.formats.writers import write_rows
 from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
 from intentbench.engine.asked_bot import AskedBot
+from intentbench.engine.resolving import Model, open_model
 from intentbench.jobs.discover.grouping import Ints
 from intentbench.jobs.discover.proposing import Bot, Proposal, propose
 from intentbench.models.handle import ModelHandle
+from intentbench.models.protocol import Prediction
 from intentbench.models.similarity import text_vectors
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
@@ -47,7 +49,7 @@ def discover(
     choose: str | int | Sequence[str | int] = (),
     to: str | None = None,
     overwrite: bool = False,
-    model: str = DEFAULT_MODEL,
+    model: Model = DEFAULT_MODEL,
     settings: dict[str, JsonValue] | None = None,
     options: ReadOptions | None = None,
     registry: Registry | None = None,
@@ -72,10 +74,10 @@ def discover(
         raise InputError(f"{out}: already exists. Choose another name, or add --overwrite.")
 
     if asked:
-        found = missing_intents(log_name(log), messages, asked)
+        answers = asked.answers(message.text for message in messages)
+        found = missing_intents(log_name(log), messages, asked, answers)
     else:
-        handle = ModelHandle(model, registry.model(model).with_settings(settings or {}))
-        found = _draft(log_name(log), messages, handle)
+        found = _draft(log_name(log), messages, open_model(registry, model, settings))
     kept = _chosen(found.proposals, chosen)
     if output is None or not kept:
         return found
@@ -84,11 +86,12 @@ def discover(
     return replace(found, out=output.path, written=[each.name for each in kept])
 
 
-def missing_intents(name: str, messages: Sequence[Message], bot: AskedBot) -> Discovery:
+def missing_intents(
+    name: str, messages: Sequence[Message], bot: AskedBot, answers: Mapping[str, Prediction]
+) -> Discovery:
     texts, counts = _distinct(messages)
-    answers = bot.answers(texts)
     confidence = np.array(
-        [each.confidence * bool(each.intent) for each in map(answers.__getitem__, texts)]
+        [answers[text].confidence if answers[text].intent else 0.0 for text in texts]
     )
     # A model that is always fully sure, such as a function that names an intent, tells nothing.
     if (confidence[confidence > 0] == 1).all():

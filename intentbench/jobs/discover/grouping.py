@@ -1,8 +1,9 @@
 """Groups texts by their vectors, without being told how many groups there are.
 
-Near copies count as one. Each vector is then averaged with its nearest neighbours' a few times, which draws a topic's
-texts together and leaves gaps between topics. Last, groups are merged, closest first, up to a
-given distance. The settings were chosen on training and validation rows, once for all data.
+Near copies count as one. Each vector is then averaged with its nearest neighbours' a few times,
+which draws a topic's texts together and leaves gaps between topics. Last, groups are merged,
+closest first, up to a given distance. The settings were chosen on training and validation rows,
+once for all data.
 """
 
 from dataclasses import dataclass

@@ -11,6 +11,8 @@ from pydantic import JsonValue
 
 from intentbench.core.errors import InputError, IntentbenchError, UnavailableError, suggest
 from intentbench.core.threshold import check_threshold
+from intentbench.data.logs import Message, read_log
+from intentbench.engine.asked_bot import AskedBot
 from intentbench.engine.experiment import Experiment, run_all
 from intentbench.engine.inputs import inputs_of
 from intentbench.engine.resolving import (
@@ -31,6 +33,7 @@ from intentbench.jobs.report.curves import learning_curve
 from intentbench.jobs.report.leaderboard import Curve, leaderboard_section
 from intentbench.jobs.report.page import Section, export_all, page_output, page_text
 from intentbench.jobs.report.papers import papers_section
+from intentbench.jobs.report.traffic import traffic_sections
 from intentbench.jobs.run.thresholds import advise_apart, check_budget, recommend_threshold
 from intentbench.metrics.summary import Summary, summarise
 from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG, Advice, advise
@@ -72,6 +75,8 @@ def write_report(
     settings: dict[str, JsonValue] | None = None,
     skip: Collection[str] = (),
     figures: str | Path | None = None,
+    traffic: str | Path | None = None,
+    labels: str | Path | None = None,
     options: ReadOptions | None = None,
     registry: Registry | None = None,
 ) -> Report:
@@ -79,7 +84,8 @@ def write_report(
 
     The models are ranked, and the first is looked into, unless a gate watches the data. `skip`
     leaves out "audit", "curves" or "papers". `figures` is a folder for every chart as SVG, PNG
-    and PDF. The other arguments are those of `run`.
+    and PDF. `traffic` is a log to measure the bot on and to search for missing intents, and
+    `labels` a labelled sheet of it. The other arguments are those of `run`.
     """
     _check_skipped(skip)
     check_budget(max_wrong)
@@ -89,7 +95,9 @@ def write_report(
     subjects = _subjects(data, test, folds, threshold, options, registry)
     # Bad data is reported before any model trains.
     reads = [path for each in subjects for path in inputs_of(each.data, handles)]
+    reads += [Path(path) for path in (traffic, labels) if path is not None]
     page = page_output(out, reads=reads)
+    log = _read_traffic(traffic, labels, subjects)
 
     study = _Study(registry, max_wrong, settings or {}, skip)
     bots, leaderboards, verdicts, n_leaked = [], [], [], {}
@@ -102,6 +110,11 @@ def write_report(
         else:
             examination = study.examine_run(summaries[0], split)
         bots.append(bot_section(f"bot-{number}", examination))
+        if log:
+            entry = subject.bot.model if subject.bot else study.entry(summaries[0])
+            model = ModelHandle(examination.model, entry)
+            live = AskedBot(split, model, out_of_scope=subject.data.options.out_of_scope)
+            bots += traffic_sections(log, live, examination.threshold, labels, max_wrong)
         curves = {each.model: study.curve(each, split) for each in summaries}
         leaderboards.append(leaderboard_section(f"models-{number}", summaries, curves))
     sections = [*bots, *leaderboards, *([] if "papers" in skip else [papers_section(registry)])]
@@ -160,6 +173,18 @@ def _subjects(
     return subjects
 
 
+def _read_traffic(
+    log: str | Path | None, labels: str | Path | None, subjects: Sequence[_Subject]
+) -> list[Message]:
+    if log is None:
+        if labels is not None:
+            raise InputError("--labels needs --traffic, the log that the sheet was drawn from.")
+        return []
+    if len(subjects) > 1:
+        raise InputError("--traffic is one bot's log, but the page has several. Name one DATA.")
+    return read_log(Path(log))
+
+
 def _gated(name: str, registry: Registry) -> _Subject:
     bot = open_gate(name, registry)
     gate = bot.gate
@@ -187,7 +212,7 @@ class _Study:
 
     def examine_run(self, run: Summary, split: Split) -> Examination:
         recommend = partial(recommend_threshold, run, self.max_wrong)
-        advice = recommend() if run.folds else _extra(run.model, self._entry(run), recommend)
+        advice = recommend() if run.folds else _extra(run.model, self.entry(run), recommend)
         answers, audit = run.evaluation.trials[0].answers, self._audit(split)
         return Examination(
             run.data,
@@ -219,7 +244,7 @@ class _Study:
             return _SKIPPED
         if split.novel:
             return "A seen/novel split fixes its own number of examples."
-        entry = self._entry(run)
+        entry = self.entry(run)
         return _extra(run.model, entry, lambda: learning_curve(run.model, entry, split, run.folds))
 
     def _audit(self, split: Split) -> Audit:
@@ -231,7 +256,7 @@ class _Study:
             caveat = f"Labels were not checked. {error.__cause__ or error}"
             return Audit(audit_split(split, (Kind.SUSPECT_LABEL, Kind.OVERLAP)), caveat)
 
-    def _entry(self, run: Summary) -> ModelEntry:
+    def entry(self, run: Summary) -> ModelEntry:
         return run.evaluation.entry or self.registry.model(run.model)
 
 

@@ -18,6 +18,7 @@ from intentbench.data.outputs import Output
 from intentbench.jobs.report.charts import Chart
 from intentbench.jobs.report.drawing import export, inline_svg
 from intentbench.metrics.confusion import shown
+from intentbench.render.caveats import TRAINING_DATA_ALONE
 from intentbench.render.tables import terminal_safe
 from intentbench.render.wrapping import clipped
 from intentbench.support.progress import track
@@ -109,6 +110,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["training_data_alone"] = TRAINING_DATA_ALONE
     environment.filters |= {
         "text": _isolated,
         "prose": _prose,

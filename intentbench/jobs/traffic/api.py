@@ -11,6 +11,7 @@ from intentbench.core.threshold import answer_at, check_threshold
 from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
 from intentbench.engine.asked_bot import AskedBot
+from intentbench.engine.resolving import Model
 from intentbench.jobs.traffic.answered import AnsweredLog
 from intentbench.jobs.traffic.choosing import choose_for_training
 from intentbench.jobs.traffic.estimates import failures, share_right
@@ -37,7 +38,7 @@ def traffic(
     labels: str | Path | None = None,
     max_wrong: float | None = None,
     for_training: bool = False,
-    model: str = DEFAULT_MODEL,
+    model: Model = DEFAULT_MODEL,
     threshold: float | None = None,
     settings: dict[str, JsonValue] | None = None,
     options: ReadOptions | None = None,
@@ -73,8 +74,8 @@ class Study:
     def __init__(self, name: str, messages: Sequence[Message], bot: AskedBot) -> None:
         self._name, self._messages, self._bot = name, messages, bot
         texts = [message.text for message in messages]
-        self._answers = bot.answers(texts)
-        self.log = AnsweredLog.of(texts, self._answers, {row.text for row in bot.split.train})
+        self.answers = bot.answers(texts)
+        self.log = AnsweredLog.of(texts, self.answers, {row.text for row in bot.split.train})
         self._vectors, self._examples = bot.vectors(self.log.texts)
 
     def measure(
@@ -98,7 +99,7 @@ class Study:
     def _without_labels(self, threshold: float) -> Traffic:
         unfamiliar = unfamiliar_texts(self._vectors, self._examples).tolist()
         tallier = Tallier(
-            {text: answer_at(*said, threshold) for text, said in self._answers.items()},
+            {text: answer_at(*said, threshold) for text, said in self.answers.items()},
             dict(zip(self.log.texts, unfamiliar, strict=True)),
             self._bot.split.intents,
         )

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import gammaln
 
+from intentbench.core.threshold import clears
 from intentbench.jobs.traffic.answered import Bools, Floats, Ints
 from intentbench.jobs.traffic.evidence import Evidence
 
@@ -128,7 +129,7 @@ def _tally(evidence: Evidence) -> _Tally:
     log, wrong = evidence.log, evidence.labelled & ~evidence.right
     thresholds = _candidates(log.confidence, log.counts)
     order = np.argsort(-log.confidence, kind="stable")
-    answered = np.searchsorted(-log.confidence[order], -thresholds, side="right")
+    answered = np.array([clears(log.confidence, each).sum() for each in thresholds], dtype=np.intp)
 
     def total(values: Ints | Bools) -> Floats:
         return np.asarray(np.cumsum(values[order], dtype=np.float64)[answered - 1])

@@ -26,7 +26,7 @@ def traffic_text(found: Traffic, *, for_training: bool = False, everything: bool
         names = ", ".join(found.unreached) if everything else listing(found.unreached)
         parts.append(wrapped(f"No message reaches: {names}"))
     if found.weeks:
-        titles = ["Week of", "Messages", "% answered", "% unfamiliar", "Grew most"]
+        titles = ["Week of", "Messages", "% answered", "% unfamiliar", "Unreached", "Grew most"]
         parts.append(render(titles, [_week_row(week, found) for week in found.weeks]))
     if found.right:
         titles = ["Fails most", "% of messages", "Wrong in sheet", "Most often taken for"]
@@ -104,7 +104,8 @@ def _week_row(week: Week, found: Traffic) -> list[str]:
         f"{week.messages:,}",
         _percent(week.answered),
         _percent(week.unfamiliar),
-        f"{grown[0]} (+{_percent(grown[1])} points)" if grown else "-",
+        str(len(week.unreached)),
+        f"{grown[0]} (+{_percent(grown[1])})" if grown else "-",
     ]
 
 

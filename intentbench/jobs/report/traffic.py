@@ -1,0 +1,50 @@
+"""The sections on a bot's log: how it does there, and which intents it lacks."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from intentbench.core.errors import DataWarning
+from intentbench.data.logs import Message
+from intentbench.engine.asked_bot import AskedBot
+from intentbench.jobs.discover.api import missing_intents
+from intentbench.jobs.discover.wording import summary
+from intentbench.jobs.report.page import Section, fill
+from intentbench.jobs.traffic.api import Study
+from intentbench.jobs.traffic.wording import grown_most, promise_lines
+
+
+def traffic_sections(
+    messages: Sequence[Message],
+    bot: AskedBot,
+    threshold: float,
+    labels: str | Path | None,
+    max_wrong: float,
+) -> list[Section]:
+    log = messages[0].file
+    with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
+        study = Study(log, messages, bot)
+        found, _ = study.measure(threshold, labels, max_wrong)
+    for each in caught:
+        warnings.warn(each.message, stacklevel=2)
+    discovery = missing_intents(log, messages, bot, study.answers)
+    return [
+        fill(
+            "traffic.html",
+            "traffic",
+            "Live traffic",
+            log,
+            found=found,
+            warnings=dict.fromkeys(str(each.message) for each in caught),
+            promise=list(promise_lines(found)) if found.right else [],
+            grown_most=grown_most,
+        ),
+        fill(
+            "discovery.html",
+            "discovery",
+            "Missing intents",
+            log,
+            found=discovery,
+            summary=summary(discovery),
+        ),
+    ]
