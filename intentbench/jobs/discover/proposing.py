@@ -72,7 +72,7 @@ def propose(
         centre = vectors[members].sum(axis=0)
         ranked = members[np.argsort(-vectors[members] @ centre, kind="stable")]
         distinct = [texts[member] for member in ranked]
-        messages = [texts[member] for member in np.repeat(ranked, counts[ranked])]
+        messages = [texts[member] for member in np.repeat(ranked, counts[ranked]).tolist()]
         closest = str(intents[(intent_centres @ centre).argmax()]) if bot else None
         name = namer.name(distinct)
         proposals.append(Proposal(name, len(messages), distinct[:TYPICAL_SHOWN], closest, messages))

@@ -160,7 +160,7 @@ def _traits(
     log: AnsweredLog, pool: Bools, chosen: Bools
 ) -> Iterator[tuple[str, NDArray[np.generic]]]:
     """What people sort and filter a sheet by."""
-    numbers = np.flatnonzero(pool)
+    numbers = np.flatnonzero(pool).tolist()
     texts = [log.texts[number] for number in numbers]
     guesses = _alphabetical([log.guesses[number] or "out_of_scope" for number in numbers])
     yield "the suggested intent", guesses
