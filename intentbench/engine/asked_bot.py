@@ -11,7 +11,7 @@ from intentbench.core.rows import Row, canonical_order
 from intentbench.encoders.vectors import Vectors
 from intentbench.engine.inputs import inputs_of
 from intentbench.engine.loop import asking, predictions_of, run_tasks
-from intentbench.engine.resolving import Model, open_data, open_model
+from intentbench.engine.resolving import DataSource, Model, open_data, open_model
 from intentbench.models.handle import ModelHandle
 from intentbench.models.protocol import Prediction
 from intentbench.models.similarity import text_vectors
@@ -32,7 +32,7 @@ class AskedBot:
     @classmethod
     def open(
         cls,
-        data: str | Path,
+        data: DataSource,
         model: Model,
         settings: dict[str, JsonValue] | None,
         options: ReadOptions,
@@ -40,7 +40,7 @@ class AskedBot:
     ) -> Self:
         """Beside a log, the options `text_column` and `encoding` are the log's, not the bot's."""
         own = options.model_copy(update={"text_column": None, "encoding": None})
-        source = open_data(data, None, own, registry)
+        source = open_data(data, None, own, registry, "bot")
         handle = open_model(registry, model, settings)
         return cls(source.split(), handle, list(inputs_of(source, [handle])), own.out_of_scope)
 

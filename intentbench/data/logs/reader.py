@@ -12,13 +12,14 @@ from intentbench.data.formats.json_tree import parse_json
 from intentbench.data.formats.problems import MalformedError
 from intentbench.data.formats.source import Source, open_source
 from intentbench.data.formats.tables import parquet, workbook
-from intentbench.data.formats.tables.grid import Grid, Record, as_text
+from intentbench.data.formats.tables.grid import Grid, Record
 from intentbench.data.formats.tree import Node
 from intentbench.data.formats.utterance import clean
 from intentbench.data.logs.dates import read_days
 from intentbench.data.logs.message import Logged, Message
 from intentbench.data.logs.tables import Choice, delimited_grids, opens_as_a_table, table_messages
 from intentbench.data.logs.vendors import records_in, vendor_messages
+from intentbench.data.memory import as_grid, is_table
 from intentbench.registry.base import ReadOptions
 
 Log = str | Path | Iterable[Any]
@@ -46,23 +47,20 @@ def read_log(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Message]:
 
 
 def log_name(log: Log) -> str:
-    return str(log) if isinstance(log, str | Path) else "the log"
+    return str(log) if isinstance(log, str | Path) else "<log>"
 
 
 def open_log(log: Log, options: ReadOptions = NO_OPTIONS) -> list[Message]:
     """The messages of a path, a DataFrame, a `datasets.Dataset` or a list of texts."""
     if isinstance(log, str | Path):
         return read_log(Path(log), options)
-    table: Any = log.to_pandas() if hasattr(log, "to_pandas") else log
-    if hasattr(table, "columns"):
-        names = list(map(str, table.columns))
-        rows = table.astype(object).where(table.notna(), None).itertuples(index=False)
+    if is_table(log):
+        grid = as_grid(log, log_name(log))
     else:
-        names, rows = ["text"], [[text] for text in table]
-        if not all(isinstance(text, str) for [text] in rows):
+        records = [Record(line, [text]) for line, text in enumerate(log, start=1)]
+        if not all(isinstance(record.cells[0], str) for record in records):
             raise InputError("The log is not a list of texts. Give one, a DataFrame or a path.")
-    records = [Record(line, list(map(as_text, row))) for line, row in enumerate(rows, start=1)]
-    grid = Grid(log_name(log), records, names)
+        grid = Grid(log_name(log), records, ["text"])
     return _messages(table_messages([grid], options.text_column), grid.file)
 
 

@@ -14,7 +14,7 @@ from intentbench.data.formats.writers import write_rows
 from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
 from intentbench.engine.asked_bot import AskedBot
-from intentbench.engine.resolving import Model, open_model
+from intentbench.engine.resolving import DataSource, Model, open_model
 from intentbench.jobs.discover.grouping import Ints
 from intentbench.jobs.discover.proposing import Bot, Proposal, propose
 from intentbench.models.handle import ModelHandle
@@ -43,7 +43,7 @@ class Discovery:
 
 def discover(
     log: Log,
-    bot: str | Path | None = None,
+    bot: DataSource = None,
     *,
     out: str | Path | None = None,
     choose: str | int | Sequence[str | int] = (),

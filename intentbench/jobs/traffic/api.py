@@ -11,7 +11,7 @@ from intentbench.core.threshold import answer_at, check_threshold
 from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
 from intentbench.engine.asked_bot import AskedBot
-from intentbench.engine.resolving import Model
+from intentbench.engine.resolving import DataSource, Model
 from intentbench.jobs.traffic.answered import AnsweredLog
 from intentbench.jobs.traffic.choosing import choose_for_training
 from intentbench.jobs.traffic.estimates import failures, share_right
@@ -30,7 +30,7 @@ from intentbench.registry.models import DEFAULT_MODEL
 
 def traffic(
     log: Log,
-    bot: str | Path,
+    bot: DataSource,
     *,
     sample: int | None = None,
     out: str | Path | None = None,

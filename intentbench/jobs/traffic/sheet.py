@@ -12,7 +12,7 @@ from typing import NamedTuple
 from intentbench.core.errors import InputError, suggest
 from intentbench.core.rows import normalise
 from intentbench.data.formats.names import OUT_OF_SCOPE, fold, spells_out_of_scope
-from intentbench.data.formats.problems import NAMES_SHOWN, MalformedError, quoted, warn_at
+from intentbench.data.formats.problems import NAMES_SHOWN, MalformedError, quoted, warn, warn_at
 from intentbench.data.formats.source import open_source
 from intentbench.data.formats.tables import headers
 from intentbench.data.formats.tables.formulas import spreadsheet_safe, unescaped
@@ -120,6 +120,11 @@ def read_sheet(
     # For the same bot the draw can be repeated, which restores its order and any deleted rows.
     if drawn and set(listed) <= set(as_drawn := draw(log, drawn, int(ids[0]["seed"])).tolist()):
         listed = as_drawn
+    if drawn and len(listed) < drawn:
+        warn(
+            f"{file}: has {len(listed)} of the {drawn} rows that were drawn. The figures hold "
+            "only if the others were not deleted for what they say."
+        )
     return Sheet(file, listed, labels, drawn)
 
 

@@ -144,3 +144,15 @@ def test_an_empty_log_and_one_that_the_model_cannot_read(cli, command, encoder):
     Path("log.txt").write_text("我的订单在哪里\n我要退款\n你好\n", encoding="utf-8")
     bot = ["--bot", "example"] if command == "traffic" else []
     assert "Use the model fast-multilingual" in cli(command, "log.txt", *bot).err
+
+
+def test_the_bot_may_be_in_memory_and_the_model_a_function():
+    bot = {"greet": ["hello", "hi there"], "leave": ["bye", "see you"]}
+
+    def by_length(text):
+        return ("greet", 0.9) if len(text) > 3 else ("leave", 0.4)
+
+    found = intentbench.traffic(
+        ["hello", "hello", "hey", "ciao"], bot, model=by_length, threshold=0.5
+    )
+    assert (found.answered, found.intents, found.unreached) == (0.75, {"greet": 0.75}, ["leave"])

@@ -89,6 +89,13 @@ def test_the_ids_restore_the_order_and_the_deleted_rows(rows, save):
     assert read(save(rows[:5:-1])).rows == ROWS
 
 
+def test_rows_that_cannot_be_restored_are_reported(rows, save):
+    other_bot = AnsweredLog.of(TEXTS, {text: ("greet", -len(text) / 100 % 1) for text in TEXTS})
+    ten = [row | {"id": row["id"].replace("s1-40-", "s1-10-")} for row in rows[:8]]
+    with pytest.warns(DataWarning, match="has 8 of the 10 rows"):
+        read(save(ten), other_bot)
+
+
 def test_a_workbook_that_rewrote_the_texts_is_read_by_its_ids(rows, tmp_path):
     import datetime
 
