@@ -29,6 +29,8 @@ from intentbench.support.files import bundled, cache_folder, cache_root
 # The metrics' thresholds are tenths, so flooring to this many parts changes no score of a table.
 CONFIDENCE_PARTS = 1000
 INPUTS_DIGEST_LENGTH = 16
+# The folder, beside intentbench.toml, of the runs that a project commits.
+PROJECT_RUNS = "intentbench-runs"
 
 
 class RecordedRun(Document):
@@ -64,11 +66,22 @@ class RecordedRun(Document):
 
 
 class Recordings:
-    """The recorded runs of one model on one split, as both are now."""
+    """The recorded runs of one model on one split, as both are now.
+
+    `project` is the folder of an `intentbench.toml`, whose committed runs count too.
+    """
 
     def __init__(
-        self, registry: Registry, model: str, split: SplitName, entry: ModelEntry | None = None
+        self,
+        registry: Registry,
+        model: str,
+        split: SplitName,
+        entry: ModelEntry | None = None,
+        project: Path | None = None,
     ) -> None:
+        self._folders = [bundled("benchmarks") / "results"]
+        self._folders += [project / PROJECT_RUNS] if project else []
+        self._pattern = f"{_stem(model, str(split))}.*seed-*.json"
         self._model, self._split = model, split
         self._entry = entry or registry.model(model)
         self._own_data = None if _is_bundled(registry, split) else Data(registry, str(split))
@@ -90,11 +103,14 @@ class Recordings:
             inputs=self._inputs(trial.seed),
         ).keep(folder)
 
+    def committed_files(self) -> list[Path]:
+        """Those of the package and of the project, found by name: they may no longer count."""
+        return [file for folder in self._folders for file in sorted(folder.glob(self._pattern))]
+
     def trials(self) -> list[Trial]:
-        """One for each recorded seed. This machine's own runs replace those that ship."""
-        pattern = f"{_stem(self._model, str(self._split))}.*seed-*.json"
-        shipped = map(RecordedRun.read, (bundled("benchmarks") / "results").glob(pattern))
-        runs = sorted((*shipped, *own_runs(pattern)), key=lambda run: bool(run.inputs))
+        """One for each recorded seed. This machine's own runs replace the committed ones."""
+        committed = map(RecordedRun.read, self.committed_files())
+        runs = sorted((*committed, *own_runs(self._pattern)), key=lambda run: bool(run.inputs))
         by_seed = {run.provenance.seed: run for run in runs if self._counts(run)}
         return [by_seed[seed].trial() for seed in sorted(by_seed)]
 
@@ -127,10 +143,11 @@ def own_runs(pattern: str = "*/[!.]*.json") -> Iterator[RecordedRun]:
 def _is_bundled(registry: Registry, split: SplitName) -> bool:
     """Whether its name stands for the same rows in every project."""
     ours = bundled_registry()
-    entries = (name for name in registry.splits if name.startswith(f"{split.dataset}/"))
-    added = {name.partition("/")[2] for name in entries if name not in ours.splits}
-    used = {split.train, split.train.partition("-")[0], split.test}
-    return split.dataset in ours.datasets and not added & used
+    return split.dataset in ours.datasets and _entries(registry, split) == _entries(ours, split)
+
+
+def _entries(registry: Registry, split: SplitName) -> tuple[object, ...]:
+    return registry.train_entry(split), registry.seen_novel(split), registry.test_entry(split)
 
 
 def _has_labels_of(run: RecordedRun, split: Split) -> bool:

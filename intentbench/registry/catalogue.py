@@ -17,12 +17,19 @@ from intentbench.registry.names import (
     GFSID,
     N_SHOT,
     SEEN_NOVEL,
-    SEEN_NOVEL_SHOT,
+    SEEN_NOVEL_ENDING,
     SUBSET,
     SplitName,
 )
 from intentbench.registry.papers import Paper, Published, Table
-from intentbench.registry.splits import SplitEntry
+from intentbench.registry.splits import (
+    FewShotDraw,
+    ReleasedPart,
+    ReleasedSeenNovel,
+    SeenNovelPart,
+    SeenNovelRecipe,
+    SplitEntry,
+)
 
 
 @dataclass(frozen=True)
@@ -79,45 +86,92 @@ class Registry:
         parts = name.rstrip("/").split("/", 2)
         _require(parts[0], self.datasets, "dataset", "datasets")
         split = SplitName(*parts)
-        if SEEN_NOVEL_SHOT.fullmatch(split.train) and split.test == FULL:
+        seen_novel = self.seen_novel(split)
+        if seen_novel and split.test == FULL:
             split = split._replace(test=GFSID)
-        drawn = SEEN_NOVEL_SHOT.fullmatch(split.train) or (
-            N_SHOT.fullmatch(split.train) and self.datasets[split.dataset].train
-        )
+        drawn = seen_novel or (N_SHOT.fullmatch(split.train) and self.datasets[split.dataset].train)
         if not drawn:
             _require_part(split.train, self.train_parts(split.dataset), split.dataset)
         _require_part(split.test, self.test_parts(split.dataset, split.train), split.training)
         return split
 
+    def train_entry(self, split: SplitName) -> ReleasedPart | FewShotDraw | None:
+        """The entry that gives the split's training rows, unless it is a seen/novel one."""
+        entry = self.splits.get(split.training)
+        if isinstance(entry, ReleasedPart | FewShotDraw) and entry.kind != "test":
+            return entry
+        return None
+
+    def test_entry(self, split: SplitName) -> ReleasedPart | None:
+        entry = self.splits.get(f"{split.dataset}/{split.test}")
+        return entry if isinstance(entry, ReleasedPart) and entry.kind == "test" else None
+
+    def seen_novel(self, split: SplitName) -> SeenNovelPart | None:
+        """What the split's training part stands for, if it is a seen/novel one."""
+        if self.train_entry(split):
+            return None
+        entries = {
+            name: entry
+            for name, entry in self._parts(split.dataset).items()
+            if isinstance(entry, SeenNovelRecipe | ReleasedSeenNovel)
+        }
+        # The longest first, since an entry's own name may end as another's part does.
+        for name in sorted({*entries, SEEN_NOVEL}, key=len, reverse=True):
+            asked = split.train.startswith(name) and SEEN_NOVEL_ENDING.fullmatch(
+                split.train, len(name)
+            )
+            entry = entries.get(name)
+            if asked and (shots := asked["shots"] or getattr(entry, "shots", None)):
+                return SeenNovelPart(entry, int(shots), int(asked["novel"] or 0))
+        return None
+
+    def is_few_shot(self, split: SplitName) -> bool:
+        """Whether some or all of its intents are trained on a set number of rows."""
+        if entry := self.train_entry(split):
+            return entry.shots is not None
+        return bool(self.seen_novel(split) or N_SHOT.fullmatch(split.train))
+
     def train_parts(self, dataset: str) -> list[str]:
         """The usual training parts. `N-shot` and `kumar-N-shot` also work for any other N."""
-        seen_novel = [f"{SEEN_NOVEL}-1-shot", f"{SEEN_NOVEL}-5-shot"]
+        entries = self._parts(dataset)
+        seen_novel = [part for each in entries.items() for part in _seen_novel_parts(*each)]
         if not self.datasets[dataset].train:
             return seen_novel
-        released = self._released(dataset, "train")
-        return list(dict.fromkeys([FULL, SUBSET, "5-shot", "30-shot", *released, *seen_novel]))
+        named = [name for name, entry in entries.items() if entry.kind in {"train", "few-shot"}]
+        usual = [f"{SEEN_NOVEL}-1-shot", f"{SEEN_NOVEL}-5-shot"]
+        return list(dict.fromkeys([FULL, SUBSET, "5-shot", "30-shot", *named, *seen_novel, *usual]))
 
     def test_parts(self, dataset: str, train: str) -> list[str]:
-        if SEEN_NOVEL_SHOT.fullmatch(train):
+        if self.seen_novel(SplitName(dataset, train)):
             return [GFSID, FSID]
         built = [FULL, DIFFICULT] if self.datasets[dataset].test else [FULL]
-        return list(dict.fromkeys([*built, *self._released(dataset, "test")]))
+        released = [name for name, entry in self._parts(dataset).items() if entry.kind == "test"]
+        return list(dict.fromkeys([*built, *released]))
 
     def split_names(self) -> Iterator[SplitName]:
         """The usual splits of every dataset. Seen/novel ones are listed where they are entries."""
         for dataset in self.datasets:
             for train in self.train_parts(dataset):
-                if train.startswith(SEEN_NOVEL) and f"{dataset}/{SEEN_NOVEL}" not in self.splits:
+                seen_novel = self.seen_novel(SplitName(dataset, train))
+                if seen_novel and not seen_novel.entry:
                     continue
                 for test in self.test_parts(dataset, train):
                     yield SplitName(dataset, train, test)
 
-    def _released(self, dataset: str, kind: str) -> list[str]:
-        return [
-            name.removeprefix(f"{dataset}/")
+    def _parts(self, dataset: str) -> dict[str, SplitEntry]:
+        return {
+            name.removeprefix(f"{dataset}/"): entry
             for name, entry in self.splits.items()
-            if name.startswith(f"{dataset}/") and entry.kind == kind
-        ]
+            if name.startswith(f"{dataset}/")
+        }
+
+
+def _seen_novel_parts(name: str, entry: SplitEntry) -> list[str]:
+    if isinstance(entry, ReleasedSeenNovel):
+        return [f"{name}-{shots}-shot" for shots in entry.supports]
+    if isinstance(entry, SeenNovelRecipe):
+        return [name] if entry.shots else [f"{name}-1-shot", f"{name}-5-shot"]
+    return []
 
 
 def _require(name: str, known: Collection[str], kind: str, listing: str) -> None:

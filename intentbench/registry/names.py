@@ -8,11 +8,13 @@ SUBSET = "subset"
 DIFFICULT = "difficult"
 FSID = "fsid"
 GFSID = "gfsid"
+# The seen/novel split that every dataset has, with or without an entry of this name.
 SEEN_NOVEL = "kumar"
 
 N_SHOT = re.compile(r"(?P<shots>[1-9]\d{0,8})-shot")
-# `-novel-N` keeps the first N novel intents, which grows the label space step by step.
-SEEN_NOVEL_SHOT = re.compile(rf"{SEEN_NOVEL}-{N_SHOT.pattern}(-novel-(?P<novel>[1-9]\d{{0,8}}))?")
+# What may follow the name of a seen/novel entry. `-novel-N` keeps the first N novel intents, which
+# grows the label space step by step.
+SEEN_NOVEL_ENDING = re.compile(rf"(-{N_SHOT.pattern})?(-novel-(?P<novel>[1-9]\d{{0,8}}))?")
 
 
 class SplitName(NamedTuple):

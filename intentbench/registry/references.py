@@ -11,9 +11,14 @@ from intentbench.registry.datasets import Dataset, Source
 from intentbench.registry.gates import Gate
 from intentbench.registry.goals import Measure
 from intentbench.registry.models import ModelEntry
-from intentbench.registry.names import SEEN_NOVEL
+from intentbench.registry.names import FULL
 from intentbench.registry.papers import Paper, Published, Table
-from intentbench.registry.splits import ReleasedPart, ReleasedSeenNovel, SeenNovelRecipe
+from intentbench.registry.splits import (
+    FewShotDraw,
+    ReleasedPart,
+    ReleasedSeenNovel,
+    SeenNovelRecipe,
+)
 
 Check = tuple[str, Callable[[], object]]
 
@@ -33,8 +38,8 @@ def _checks(registry: Registry, name: str, entry: Entry) -> Iterator[Check]:
     match entry:
         case Dataset():
             yield "train", partial(_has_rows, registry, name, entry)
-        case ReleasedPart() | SeenNovelRecipe() | ReleasedSeenNovel():
-            yield "name", partial(_is_split_key, registry, name, isinstance(entry, ReleasedPart))
+        case ReleasedPart() | FewShotDraw() | SeenNovelRecipe() | ReleasedSeenNovel():
+            yield "name", partial(_is_split_key, registry, name, entry)
         case ModelEntry():
             yield "base", partial(registry.model, name)
         case Measure():
@@ -70,12 +75,14 @@ def _among(name: str, known: list[str]) -> None:
 def _has_rows(registry: Registry, name: str, dataset: Dataset) -> None:
     if "/" in name:
         raise InputError("A dataset's name cannot hold a slash.")
-    if not dataset.train and f"{name}/{SEEN_NOVEL}" not in registry.splits:
+    if not dataset.train and not registry.train_parts(name):
         raise InputError("It is missing. Name the training file.")
 
 
-def _is_split_key(registry: Registry, name: str, is_part: bool) -> None:
+def _is_split_key(registry: Registry, name: str, entry: Entry) -> None:
     dataset, _, part = name.partition("/")
     _among(dataset, list(registry.datasets))
-    if not part or "/" in part or (part == SEEN_NOVEL) == is_part:
-        raise InputError(f'Name it "{dataset}/{"PART" if is_part else SEEN_NOVEL}".')
+    if not part or "/" in part:
+        raise InputError(f'Name it "{dataset}/PART".')
+    if part == FULL and not isinstance(entry, ReleasedPart):
+        raise InputError(f'"{FULL}" stands for all the training rows. Choose another name.')

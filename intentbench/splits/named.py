@@ -4,20 +4,17 @@ import warnings
 from collections.abc import Sequence
 from functools import cached_property
 
-from intentbench.core.errors import DataWarning, InputError
+from intentbench.core.errors import DataWarning, InputError, suggest
 from intentbench.core.rows import Row, by_intent
 from intentbench.data.sources import read_source
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.names import (
-    DIFFICULT,
-    FSID,
-    N_SHOT,
-    SEEN_NOVEL,
-    SEEN_NOVEL_SHOT,
-    SUBSET,
-    SplitName,
+from intentbench.registry.names import DIFFICULT, FSID, N_SHOT, SUBSET, SplitName
+from intentbench.registry.splits import (
+    FewShotDraw,
+    ReleasedPart,
+    ReleasedSeenNovel,
+    SeenNovelRecipe,
 )
-from intentbench.registry.splits import ReleasedPart, ReleasedSeenNovel, SeenNovelRecipe
 from intentbench.splits.difficult import difficult_set
 from intentbench.splits.draws import draw
 from intentbench.splits.seen_novel import SeenNovel, draw_seen_novel, rows_needed
@@ -48,54 +45,89 @@ class Training:
 
     @cached_property
     def _train(self) -> list[Row]:
-        if released := self._released(self._name.train, "train"):
-            return released
+        entry = self._registry.train_entry(self._name)
+        if isinstance(entry, ReleasedPart):
+            return self._released_train(entry)
         rows = self._part("train")
+        if entry:
+            return self._fixed_draw(rows, entry)
         if self._name.train == SUBSET:
             from intentbench.encoders.loading import load_encoder
             from intentbench.splits.subset import distinct_subset
 
             return distinct_subset(rows, load_encoder().embed)
         if n_shot := N_SHOT.fullmatch(self._name.train):
-            shots = int(n_shot["shots"])
-            self._report_small_intents(rows, shots, f"have fewer than {shots} rows, so give all")
-            return draw(rows, shots, self._seed)
+            return self._draw(rows, int(n_shot["shots"]), self._seed)
         return rows
 
+    def _released_train(self, entry: ReleasedPart) -> list[Row]:
+        rows = read_source(self._registry, entry, entry.files)
+        for intent, own in by_intent(rows).items():
+            if entry.shots and len(own) > entry.shots:
+                raise InputError(
+                    f'{self._name.training}: "{intent}" has {len(own)} rows, and the entry says '
+                    f"shots = {entry.shots}. Correct it in {entry.file}."
+                )
+        return rows
+
+    def _fixed_draw(self, rows: Sequence[Row], entry: FewShotDraw) -> list[Row]:
+        if not entry.allow_fewer and (small := _small_intents(rows, entry.shots)):
+            raise InputError(
+                f"{self._name.training}: these intents have fewer than {entry.shots} rows: "
+                f"{small}. In {entry.file}, ask for fewer shots or set allow_fewer = true."
+            )
+        return self._draw(rows, entry.shots, entry.seed)
+
+    def _draw(self, rows: Sequence[Row], shots: int, seed: int) -> list[Row]:
+        self._report_small_intents(rows, shots, f"have fewer than {shots} rows, so give all")
+        return draw(rows, shots, seed)
+
     def _test(self, name: str) -> list[Row]:
-        if released := self._released(name, "test"):
-            return released
+        if entry := self._registry.test_entry(self._name._replace(test=name)):
+            return read_source(self._registry, entry, entry.files)
         if name == DIFFICULT:
             return difficult_set(self._part("train") + self._part("validation"), self._part("test"))
         return self._part("test")
 
     @cached_property
     def _seen_novel(self) -> SeenNovel | None:
-        asked = SEEN_NOVEL_SHOT.fullmatch(self._name.train)
+        asked = self._registry.seen_novel(self._name)
         if not asked:
             return None
-        shots = int(asked["shots"])
-        entry = self._registry.splits.get(f"{self._name.dataset}/{SEEN_NOVEL}")
+        entry, shots, first_novel = asked
         if isinstance(entry, ReleasedSeenNovel):
             whole = self._read_seen_novel(entry, shots)
         elif isinstance(entry, SeenNovelRecipe):
-            whole = draw_seen_novel(self._pool(entry), shots, entry)
+            rows = self._pool(entry)
+            try:
+                whole = draw_seen_novel(rows, shots, entry)
+            except InputError as error:
+                raise InputError(f"{self._name.training} in {entry.file}: {error}") from None
         else:
             recipe = SeenNovelRecipe(kind="seen-novel", smallest_intent=rows_needed(max(shots, 5)))
             rows = self._pool(recipe)
             self._report_small_intents(rows, recipe.smallest_intent, "are too small, so left out")
             # With no published draw to match, the draw can be free of row order.
             whole = draw_seen_novel(draw(rows, len(rows), recipe.seed), shots, recipe)
-        return whole.with_first_novel(int(asked["novel"])) if asked["novel"] else whole
+        return whole.with_first_novel(first_novel) if first_novel else whole
 
     def _read_seen_novel(self, entry: ReleasedSeenNovel, shots: int) -> SeenNovel:
         if shots not in entry.supports:
-            released = " or ".join(f"{SEEN_NOVEL}-{count}-shot" for count in entry.supports)
+            stem = self._name.train.rpartition(f"-{shots}-shot")[0]
+            released = " or ".join(f"{stem}-{count}-shot" for count in entry.supports)
             raise InputError(f"{self._name.training} was never released. Use {released}.")
+        supports = read_source(self._registry, entry, [entry.supports[shots]])
+        supported = by_intent(supports)
+        for intent in entry.novel:
+            if intent not in supported:
+                raise InputError(
+                    f'{self._name.training} in {entry.file}: the novel intent "{intent}" has no '
+                    f"rows in {entry.supports[shots]}.{suggest(intent, supported)}"
+                )
         train = read_source(self._registry, entry, entry.train)
         return SeenNovel(
             seen_rows=[row for row in train if row.intent not in entry.novel],
-            supports=read_source(self._registry, entry, [entry.supports[shots]]),
+            supports=supports,
             test=read_source(self._registry, entry, entry.test),
             novel=entry.novel,
         )
@@ -109,14 +141,12 @@ class Training:
             self._parts[part] = read_source(self._registry, self._dataset, files)
         return self._parts[part]
 
-    def _released(self, part: str, kind: str) -> list[Row]:
-        entry = self._registry.splits.get(f"{self._name.dataset}/{part}")
-        if isinstance(entry, ReleasedPart) and entry.kind == kind:
-            return read_source(self._registry, entry, entry.files)
-        return []
-
     def _report_small_intents(self, rows: Sequence[Row], size: int, outcome: str) -> None:
-        small = [f"{name} ({len(own)})" for name, own in by_intent(rows).items() if len(own) < size]
-        if small:
-            message = f"{self._name.training}: these intents {outcome}: {', '.join(small)}."
+        if small := _small_intents(rows, size):
+            message = f"{self._name.training}: these intents {outcome}: {small}."
             warnings.warn(message, DataWarning, stacklevel=2)
+
+
+def _small_intents(rows: Sequence[Row], size: int) -> str:
+    sizes = {name: len(own) for name, own in by_intent(rows).items()}
+    return ", ".join(f"{name} ({count})" for name, count in sizes.items() if count < size)

@@ -1,11 +1,11 @@
 """Seen/novel splits: most intents have all their rows, and the rest only K (Kumar et al. 2022)."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, suggest
 from intentbench.core.rows import Row, by_intent
 from intentbench.registry.splits import SeenNovelRecipe
 from intentbench.splits.split import Split
@@ -57,19 +57,24 @@ def draw_seen_novel(rows: Sequence[Row], shots: int, recipe: SeenNovelRecipe) ->
 
     # A repeated text keeps its first position and its last label.
     distinct = {row.text: _respell(row, recipe.respell) for row in rows if row.intent is not None}
+    every = by_intent(distinct.values())
     groups = {
         intent: sample(group, len(group))
-        for intent, group in by_intent(distinct.values()).items()
+        for intent, group in every.items()
         if len(group) >= recipe.smallest_intent
     }
-    novel_count = recipe.novel or max(2, len(groups) // 3)
+    if isinstance(recipe.novel, tuple):
+        listed, novel_count = recipe.novel, len(recipe.novel)
+    else:
+        listed, novel_count = (), recipe.novel or max(2, len(groups) // 3)
+    _check_listed(listed, every, groups)
     if novel_count >= len(groups):
         raise InputError(
             f"A seen/novel split with {novel_count} novel intents needs at least "
             f"{novel_count + 1} intents of {recipe.smallest_intent} or more distinct rows, and "
             f"the data has {len(groups)}."
         )
-    novel = tuple(sample(list(groups), novel_count))
+    novel = listed or tuple(sample(list(groups), novel_count))
     seen_rows, supports, test = [], [], []
     for intent, group in groups.items():
         pool = group[: 2 * len(group) // 3]
@@ -83,6 +88,18 @@ def draw_seen_novel(rows: Sequence[Row], shots: int, recipe: SeenNovelRecipe) ->
         supports += sample(pool, shots)
         test += group[len(pool) :]
     return SeenNovel(seen_rows, supports, test, novel)
+
+
+def _check_listed(novel: Sequence[str], known: Collection[str], kept: Collection[str]) -> None:
+    for intent in novel:
+        if intent not in known:
+            hint = suggest(intent, known) or " `intentbench show` lists the intents."
+            raise InputError(f'The novel intent "{intent}" is not in the data.{hint}')
+        if intent not in kept:
+            raise InputError(
+                f'The novel intent "{intent}" has fewer distinct rows than "smallest_intent". '
+                "Lower that, or choose another intent."
+            )
 
 
 def rows_needed(shots: int) -> int:
