@@ -3,35 +3,18 @@
 import pytest
 
 from intentbench.jobs.papers.cells import PrintedTable
+from intentbench.jobs.papers.checks import Check, checks
 from intentbench.plugin.cases import case_marks
 from intentbench.plugin.work import Work
 from intentbench.registry.loading import bundled_registry
-from intentbench.support.files import bundled
 
 REGISTRY = bundled_registry()
 TABLES = [PrintedTable(REGISTRY, name) for name in REGISTRY.tables]
-CELLS = [(table, cell) for table in TABLES for cell in table.cells]
-RECORDED = sorted((bundled("benchmarks") / "results").glob("*/*.json"))
-RECORDED_PLACES = {(file.parent.name, file.name.partition(".seed-")[0]) for file in RECORDED}
+CELLS = [(table, cell, checks(table, cell)) for table in TABLES for cell in table.cells]
 
 
-def is_rescored(table, cell):
-    return (system := table.system(cell)) is not None and system.rescored
-
-
-def is_erratum(table, cell):
-    return (remark := table.remark(cell)) is not None and remark.corrected is not None
-
-
-def is_recorded(table, cell):
-    """Whether runs that ship with the package are enough to judge it."""
-    return table.needs_training(cell) and all(
-        (table.system(leaf).model, ".".join(table.split(leaf))) in RECORDED_PLACES
-        for leaf in table.leaves(cell)
-    )
-
-
-def cases(wanted, *, trains=False):
+def cases(check):
+    trains = check is Check.TRAINED
     return [
         pytest.param(
             table,
@@ -41,28 +24,26 @@ def cases(wanted, *, trains=False):
             if trains
             else case_marks(),
         )
-        for table, cell in CELLS
-        if wanted(table, cell)
+        for table, cell, possible in CELLS
+        if check in possible
     ]
 
 
-@pytest.mark.parametrize(("table", "cell"), cases(is_rescored))
+@pytest.mark.parametrize(("table", "cell"), cases(Check.RESCORED))
 def test_vendor_cell(table, cell, bench):
     bench.cell(table, cell)
 
 
-@pytest.mark.parametrize(
-    ("table", "cell"), cases(lambda *place: is_erratum(*place) and not is_rescored(*place))
-)
+@pytest.mark.parametrize(("table", "cell"), cases(Check.ERRATUM))
 def test_erratum(table, cell, bench):
     bench.cell(table, cell)
 
 
-@pytest.mark.parametrize(("table", "cell"), cases(is_recorded))
+@pytest.mark.parametrize(("table", "cell"), cases(Check.RECORDED))
 def test_recorded_cell(table, cell, bench):
     bench.cell(table, cell)
 
 
-@pytest.mark.parametrize(("table", "cell"), cases(PrintedTable.needs_training, trains=True))
+@pytest.mark.parametrize(("table", "cell"), cases(Check.TRAINED))
 def test_trained_cell(table, cell, bench):
     bench.cell(table, cell, train=True)

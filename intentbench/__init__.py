@@ -37,6 +37,7 @@ _EXPORTS = {
     "merge_shards": "jobs.shards.api",
     "on_cluster": "engine.dispatch",
     "plan": "jobs.run.api",
+    "plan_table": "jobs.papers.api",
     "predict": "jobs.serving.api",
     "prune_cache": "jobs.cache.api",
     "recommend_threshold": "jobs.run.thresholds",

@@ -5,16 +5,15 @@ python scripts/status_page.py > docs/status.md
 
 import os
 from collections import Counter, defaultdict
-from dataclasses import replace
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import intentbench
 from intentbench.engine.recorded_runs import Recordings
 from intentbench.jobs.papers.cells import PrintedTable
-from intentbench.jobs.papers.judging import judge_cell
+from intentbench.jobs.papers.judging import added_row
 from intentbench.metrics.scores import score
-from intentbench.registry.papers import TRAINING_MINUTES, System
+from intentbench.registry.papers import TRAINING_MINUTES
 from intentbench.render.tables import TableFormat, render
 
 OUR_MODELS = ("tfidf", "fast", "best")
@@ -49,18 +48,12 @@ figures and prints none, so they are not among the cells.
 {table}"""
 
 
-class OurRows(PrintedTable):
-    """A table whose rows are named after models of the registry."""
-
-    def system(self, cell):
-        return System(name=cell.system, model=cell.system)
-
-
-def ours(table, cell):
-    if cell.metric == TRAINING_MINUTES:
-        return [""] * len(OUR_MODELS)
-    figures = [judge_cell(table, replace(cell, system=model)).measured for model in OUR_MODELS]
-    return ["" if figure is None else f"{figure:.1f}" for figure in figures]
+def ours(table, model):
+    row = added_row(table, model, lambda leaf: table.recordings(model, leaf).trials())
+    return [
+        "" if cell.measured is None or cell.metric == TRAINING_MINUTES else f"{cell.measured:.1f}"
+        for cell in row
+    ]
 
 
 def shown(cell):
@@ -75,11 +68,9 @@ def column(cell):
 
 def section(table, cells):
     systems = list(dict.fromkeys(cell.system for cell in cells))
-    by_system = [[cell for cell in cells if cell.system == system] for system in systems]
-    rows = [
-        [column(line[0]), *map(shown, line), *ours(table, printed)]
-        for printed, *line in zip(table.cells, *by_system, strict=False)
-    ]
+    theirs = [[shown(cell) for cell in cells if cell.system == system] for system in systems]
+    columns = [*theirs, *(ours(table, model) for model in OUR_MODELS)]
+    rows = list(zip(map(column, table.entry.columns), *columns, strict=True))
     body = render(["", *systems, *OUR_MODELS], rows, TableFormat.MARKDOWN)
     heading = f"## {table.name}: {table.entry.title}"
     return "\n\n".join(filter(None, [heading, body, notes(table, cells)]))
@@ -116,7 +107,7 @@ def page():
         [status, str(count)] for status, count in [*counts.most_common(), ("all", counts.total())]
     ]
     head = HEAD.format(counts=render(["Status", "Cells"], rows, TableFormat.MARKDOWN))
-    sections = [section(OurRows(registry, name), cells) for name, cells in tables.items()]
+    sections = [section(PrintedTable(registry, name), cells) for name, cells in tables.items()]
     return "\n".join([head, "\n\n".join([*sections, growing_label_space(registry)])])
 
 

@@ -19,6 +19,7 @@ from intentbench.cli import (
     report,
     rescore,
     run,
+    table,
     traffic,
     trained,
 )
@@ -45,7 +46,7 @@ app.command()(browse.show)
 app.command()(convert.convert)
 app.command("list")(browse.list_entries)
 app.command()(rescore.score)
-app.command()(rescore.table)
+app.command()(table.table)
 app.command()(trained.train)
 app.command()(trained.predict)
 app.command()(merge.merge)

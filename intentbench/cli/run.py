@@ -109,7 +109,7 @@ def run(
 
 
 def _print_plan(trainings: "list[PlannedTraining]", *, as_json: bool) -> None:
-    from intentbench.jobs.run.plans import plan_text
+    from intentbench.render.plans import plan_text
 
     if as_json:
         print_json({"trainings": list(map(asdict, trainings))})

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from intentbench.core.verdict import Verdict
-from intentbench.plugin.closing import COLUMNS, PROPERTY_PREFIX
+from intentbench.plugin.closing import COLUMNS, NOTE, PROPERTY_PREFIX
 from intentbench.plugin.selection import CASE_MARK
 from intentbench.plugin.work import Work
 from intentbench.registry.base import Tier
@@ -15,6 +15,7 @@ from intentbench.registry.goals import Floor, Measure, Target
 
 if TYPE_CHECKING:
     from intentbench.jobs.papers.cells import Cell, PrintedTable
+    from intentbench.jobs.papers.judging import Trainings
 
 
 class TargetMissed(pytest.fail.Exception):  # type: ignore[name-defined, misc]
@@ -83,15 +84,34 @@ class Bench:
             figure, rows = measurement.figure, measurement.rows
         self.conclude(name, judge_target(name, target, figure, rows), failure=TargetMissed)
 
-    def cell(self, table: "PrintedTable", cell: "Cell", *, train: bool = False) -> None:
+    def cell(
+        self,
+        table: "PrintedTable",
+        cell: "Cell",
+        *,
+        train: bool = False,
+        done: "Trainings | None" = None,
+    ) -> None:
+        """A cell that it trains is judged from those runs alone. Cells may share them by `done`."""
         from intentbench.jobs.papers.judging import train_cell
         from intentbench.jobs.papers.verdicts import cell_verdict
 
+        runs = None
         if train:
             option = self.item.config.getoption
-            train_cell(table, cell, option("ib_seeds"), option("ib_record"))
+            runs = train_cell(table, cell, option("ib_seeds"), option("ib_record"), done)
         name = f"{cell.table} {cell.system} {cell.dataset}/{cell.train}/{cell.test}"
-        self.conclude(name.removesuffix("/full").removesuffix("/full"), cell_verdict(table, cell))
+        verdict = cell_verdict(table, cell, runs)
+        self.conclude(name.removesuffix("/full").removesuffix("/full"), verdict)
+
+    def table(self, table: "PrintedTable") -> None:
+        """Judge whether the table can be checked, and say what in it is not."""
+        from intentbench.jobs.papers.coverage import table_verdict
+
+        verdict = table_verdict(table)
+        if verdict.passed and verdict.message:
+            self.item.user_properties.append((NOTE, verdict.message))
+        self.conclude(f"table {table.name}", verdict)
 
     def conclude(self, name: str, verdict: Verdict, failure: Any = pytest.fail.Exception) -> None:
         """Put the case in the closing table, and fail it unless its verdict passes."""

@@ -6,6 +6,8 @@ from intentbench.plugin.selection import CASE_MARK
 
 COLUMNS = ("case", "measured", "expected", "status")
 PROPERTY_PREFIX = "intentbench_"
+# The property of a case that passed, and has something to say under the table.
+NOTE = PROPERTY_PREFIX + "note"
 
 
 class ClosingTable:
@@ -13,12 +15,15 @@ class ClosingTable:
 
     def __init__(self) -> None:
         self._rows: list[list[str]] = []
+        self._notes: list[str] = []
         self._unavailable: list[str] = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when != "call":
             return
         properties = dict(report.user_properties)
+        if NOTE in properties:
+            self._notes.append(str(properties[NOTE]))
         if PROPERTY_PREFIX + "case" in properties:
             row = [str(properties[PROPERTY_PREFIX + column]) for column in COLUMNS]
             row[-1] = "FAILED" if report.failed else row[-1] or "passed"
@@ -32,6 +37,7 @@ class ClosingTable:
             from intentbench.render.tables import render
 
             lines.append(render(COLUMNS, sorted(self._rows)))
+        lines += [f"\n{note}" for note in sorted(self._notes)]
         if self._unavailable:
             # One reason for each missing thing; the rest of a reason names the file.
             reasons = {reason.partition(". ")[0]: reason for reason in self._unavailable}

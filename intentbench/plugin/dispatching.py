@@ -52,7 +52,7 @@ class DryRun:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
         """It leaves a broken collection for pytest to report."""
-        from intentbench.jobs.run.plans import plan_text
+        from intentbench.render.plans import plan_text
         from intentbench.render.wrapping import wrapped
 
         if session.testsfailed or not session.items:

@@ -13,15 +13,21 @@ from intentbench.core.verdict import Verdict
 from intentbench.jobs.gate.api import open_gate, run_gate
 from intentbench.jobs.gate.bot import Bot
 from intentbench.jobs.gate.wording import error_markdown, gate_markdown, gate_text
+from intentbench.jobs.papers.cells import PrintedTable
+from intentbench.jobs.papers.checks import Check, project_check
+from intentbench.jobs.papers.coverage import faults
+from intentbench.jobs.papers.judging import Trainings
+from intentbench.jobs.papers.verdicts import too_costly
 from intentbench.plugin.cases import Bench, case_id, case_marks, floor_marks, target_marks
 from intentbench.plugin.outcomes import MARKDOWN, MISCONFIGURED, OUTCOME, TEXT
 from intentbench.plugin.reporting import keep_for_report
+from intentbench.plugin.work import Work
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
 
 
 class ProjectCase(pytest.Item):
-    """A floor, target or gate of the project."""
+    """A floor, target, table or gate of the project."""
 
     def __init__(self, *, registry: Registry, **arguments: Any) -> None:
         super().__init__(**arguments)
@@ -48,7 +54,7 @@ class ProjectCase(pytest.Item):
 
 
 class GoalCase(ProjectCase):
-    """A floor or a target."""
+    """A floor, a target, a table or one of its cells."""
 
     def __init__(self, *, judge: Callable[[Bench], None], **arguments: Any) -> None:
         super().__init__(**arguments)
@@ -107,9 +113,30 @@ class ProjectFile(pytest.File):
                 marks = target_marks(registry, target, own=True)
                 title, judge = f"target[{case_id(name, target)}]", partial(Bench.target, name=name)
                 yield self._case(GoalCase, marks, name=title, registry=registry, judge=judge)
+        # A user's own model is not cached, so the cells of one run share its trainings here.
+        done: Trainings = {}
+        for name, table in registry.tables.items():
+            if table.file == self.path:
+                yield from self._table_cases(PrintedTable(registry, name), done)
         for name in registry.gates:
             marks = case_marks(own=True)
             yield self._case(GateCase, marks, name=f"gate[{name}]", registry=registry, gate=name)
+
+    def _table_cases(self, table: PrintedTable, done: Trainings) -> Iterator[pytest.Item]:
+        """All are in the quick tier, so that a cell which is too costly fails and is not lost."""
+        case = partial(self._case, GoalCase, registry=table.registry)
+        judge = partial(Bench.table, table=table)
+        yield case(case_marks(own=True), name=f"table[{table.name}]", judge=judge)
+        for cell in () if faults(table) else table.cells:
+            check = project_check(table, cell, self.config.getoption("ib_tier"))
+            trains = check is Check.TRAINED
+            if check is Check.TOO_COSTLY:
+                judge = partial(Bench.conclude, name=cell.name, verdict=too_costly(table, cell))
+            else:
+                judge = partial(Bench.cell, table=table, cell=cell, train=trains, done=done)
+            if check:
+                marks = case_marks(own=True, work=Work.of_cell(table, cell) if trains else ())
+                yield case(marks, name=f"cell[{cell.name}]", judge=judge)
 
     def _case(
         self, kind: type[ProjectCase], marks: list[pytest.MarkDecorator], **arguments: Any

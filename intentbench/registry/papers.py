@@ -14,7 +14,7 @@ def _check_printed_metric(printed: str) -> str:
     metric, _, threshold = printed.partition("@")
     if metric not in {*get_args(Metric), TRAINING_MINUTES}:
         raise ValueError(f"is not one of {', '.join(get_args(Metric))} or {TRAINING_MINUTES}.")
-    if metric in AT_A_THRESHOLD and not threshold.replace(".", "", 1).isdecimal():
+    if (threshold or metric in AT_A_THRESHOLD) and not threshold.replace(".", "", 1).isdecimal():
         raise ValueError(f'lacks its threshold. Write it as "{metric}@0.1".')
     return printed
 
@@ -27,6 +27,8 @@ class System(Entry):
     datasets: Names = ()
     # Whether the model replays published predictions, so that it trains nothing.
     rescored: bool = False
+    # Whether it is meant to score at chance, as a majority-class baseline is.
+    at_chance: bool = False
 
 
 class Paper(Entry):
@@ -55,8 +57,16 @@ class Remark(Entry):
     dataset: str
     train: str = "full"
     test: str = "full"
+    # Without it, the remark is on every score at that place.
+    metric: str | None = None
     corrected: float | None = None
     reason: str
+
+    def is_on(self, column: Column) -> bool:
+        place = self.dataset, self.train, self.test
+        return place == (column.dataset, column.train, column.test) and (
+            self.metric in (None, column.metric)
+        )
 
 
 class Table(Entry):
@@ -81,11 +91,12 @@ class Table(Entry):
             averaged = any(getattr(column, part) == "average" for column in self.columns)
             if averaged and not getattr(self, f"averaged_{part}s"):
                 raise ValueError(f'has an average, so it needs "averaged_{part}s".')
-        places = {(column.dataset, column.train, column.test) for column in self.columns}
+            if "average" in getattr(self, f"averaged_{part}s"):
+                raise ValueError(f'has "average" among its "averaged_{part}s". Remove it.')
         for remark in self.remarks:
-            place = (remark.dataset, remark.train, remark.test)
-            if remark.system not in self.printed or place not in places:
-                raise ValueError(f"has a remark on no cell: {remark.system}, {'/'.join(place)}.")
+            if remark.system not in self.printed or not any(map(remark.is_on, self.columns)):
+                place = f"{remark.dataset}/{remark.train}/{remark.test} {remark.metric or ''}"
+                raise ValueError(f"has a remark on no cell: {remark.system}, {place.strip()}.")
         return self
 
 

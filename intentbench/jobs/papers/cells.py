@@ -1,16 +1,21 @@
 """The cells of a printed table, and what each one stands for."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from intentbench.engine.recorded_runs import Recordings
 from intentbench.registry.base import Tier
 from intentbench.registry.catalogue import Registry
+from intentbench.registry.loading import bundled_registry
 from intentbench.registry.names import FSID, GFSID, SplitName
 from intentbench.registry.papers import TRAINING_MINUTES, Paper, Remark, System, Table
 
 AVERAGE = "average"
 HARMONIC = "harmonic"
 STANDARD_TIER_MINUTES = 30
+# A project's cell trains in the quick tier unless it is known to take longer than this.
+QUICK_TIER_MINUTES = 10
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,18 @@ class PrintedTable:
         self.name = name
         self.entry: Table = registry.table(name)
         self.paper: Paper = registry.papers[name.partition("/")[0]]
+        self.is_bundled = name in bundled_registry().tables
         self.cells = [
             Cell(name, system, column.dataset, column.train, column.test, column.metric, figure)
             for system, figures in self.entry.printed.items()
             for column, figure in zip(self.entry.columns, figures, strict=True)
+        ]
+
+    def blank_row(self, system: str) -> list[Cell]:
+        """The places of a row that the paper does not print."""
+        return [
+            Cell(self.name, system, each.dataset, each.train, each.test, each.metric, math.nan)
+            for each in self.entry.columns
         ]
 
     def parts(self, cell: Cell) -> list[Cell]:
@@ -77,15 +90,37 @@ class PrintedTable:
         train = self.paper.train_names.get(leaf.train, leaf.train)
         return SplitName(leaf.dataset, train, leaf.test)
 
+    def known_split(self, leaf: Cell) -> SplitName:
+        """A split that does not exist is an error, and not one that has yet to be run."""
+        self.registry.split_name(str(split := self.split(leaf)))
+        return split
+
+    def is_few_shot(self, cell: Cell) -> bool:
+        return all(self.registry.is_few_shot(self.split(leaf)) for leaf in self.leaves(cell))
+
+    def recordings(self, model: str, leaf: Cell) -> Recordings:
+        project = None if self.is_bundled else self.entry.folder
+        return Recordings(self.registry, model, self.known_split(leaf), project=project)
+
     def remark(self, cell: Cell) -> Remark | None:
-        for each in self.entry.remarks:
-            if (each.system, each.dataset, each.train, each.test) == cell.place:
-                return None if cell.metric == TRAINING_MINUTES else each
+        for each in self.entry.remarks if cell.metric != TRAINING_MINUTES else ():
+            place = each.system, each.dataset, each.train, each.test
+            if place == cell.place and each.metric in (None, cell.metric):
+                return each
         return None
 
+    def is_cited(self, cell: Cell) -> bool:
+        """Whether nobody can rerun it, or it is a time on other hardware."""
+        return self.system(cell) is None or cell.metric == TRAINING_MINUTES
+
     def needs_training(self, cell: Cell) -> bool:
+        systems = map(self.system, self.leaves(cell))
+        return not self.is_cited(cell) and any(each and not each.rescored for each in systems)
+
+    def stand_in(self, cell: Cell) -> str:
+        """What is substituted for the system behind the cell, if anything."""
         system = self.system(cell)
-        return system is not None and not system.rescored and cell.metric != TRAINING_MINUTES
+        return self.registry.model(system.model).stand_in if system else ""
 
     def minutes(self, cell: Cell) -> float | None:
         """The estimated cost of measuring the cell on two cores, with all the paper's seeds."""
@@ -102,9 +137,13 @@ class PrintedTable:
         return self.paper.seeds * sum(estimates.values())
 
     def tier(self, cell: Cell) -> Tier:
-        return training_tier(self.minutes(cell)) if self.needs_training(cell) else "quick"
+        if not self.needs_training(cell):
+            return "quick"
+        minutes = self.minutes(cell)
+        is_cheap = not self.is_bundled and (minutes or 0) <= QUICK_TIER_MINUTES
+        return "quick" if is_cheap else training_tier(minutes)
 
 
 def training_tier(minutes: float | None) -> Tier:
-    """A training of unknown cost counts as a costly one."""
+    """Of the package's own cases, a training of unknown cost counts as a costly one."""
     return "standard" if minutes and minutes <= STANDARD_TIER_MINUTES else "full"

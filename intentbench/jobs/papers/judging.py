@@ -1,26 +1,33 @@
 """Measures a cell, and gives it its status."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal
 
 from intentbench.engine.evaluation import Trial
 from intentbench.engine.experiment import Experiment
 from intentbench.engine.recorded_runs import Recordings
 from intentbench.jobs.papers.cells import HARMONIC, Cell, PrintedTable
 from intentbench.metrics.scores import score
-from intentbench.metrics.statistics import harmonic_mean, standard_error
+from intentbench.metrics.statistics import harmonic_mean, spread, standard_error
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.models import ModelEntry
-from intentbench.registry.names import N_SHOT, SEEN_NOVEL, SplitName
+from intentbench.registry.names import SplitName
 from intentbench.registry.papers import TRAINING_MINUTES
 from intentbench.registry.splits import SeenNovelRecipe
 from intentbench.splits.loading import Data
 
-Status = Literal["rescored", "reproduced", "differs", "erratum", "stand-in", "cited", "not-run"]
+Status = Literal[
+    "rescored", "reproduced", "differs", "erratum", "stand-in", "cited", "not-run", "measured"
+]
+# Gives the runs behind a cell that is not derived from others.
+Runs = Callable[[Cell], Sequence[Trial]]
+# Runs by their model and split.
+Trainings = dict[tuple[str, SplitName], Sequence[Trial]]
 
 # In points. Tables truncate or round to one decimal, which is all that rescoring may differ by.
 RESCORING_TOLERANCE = 0.1
@@ -30,7 +37,10 @@ FEW_SHOT_TOLERANCE = 3.0
 
 @dataclass(frozen=True)
 class JudgedCell(Cell):
-    """`measured` is unrounded and on the scale of `printed`."""
+    """`measured` is unrounded and on the scale of `printed`.
+
+    It is the mean over `seeds` runs, and `spread` is their standard deviation.
+    """
 
     measured: float | None
     status: Status
@@ -38,36 +48,51 @@ class JudgedCell(Cell):
     corrected: float | None = None
     estimated_minutes: float | None = None
     note: str = ""
+    seeds: int = 0
+    spread: float | None = None
+
+
+@dataclass(frozen=True)
+class AddedCell(JudgedCell):
+    """A cell in the row of a model that the paper does not have."""
+
+    printed: None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)
 class _Figure:
     points: float
     test_rows: int
+    by_seed: dict[int, float]
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        scores = list(self.by_seed.values())
+        return {"measured": self.points, "seeds": len(scores), "spread": spread(scores)}
 
 
-def judge_cell(table: PrintedTable, cell: Cell) -> JudgedCell:
-    """From rescoring and recorded runs alone: it trains nothing."""
-    system, remark = table.system(cell), table.remark(cell)
-    figure = _measure(table, cell)
-    stand_in = table.registry.model(system.model).stand_in if system else ""
+def judge_cell(table: PrintedTable, cell: Cell, runs: Runs | None = None) -> JudgedCell:
+    """From `runs`, or else from rescoring and recorded runs: it trains nothing."""
+    remark, stand_in = table.remark(cell), table.stand_in(cell)
+    figure = _measure(table, cell, runs or partial(trials_of, table))
     tolerance = None
     status: Status
-    if system is None or cell.metric == TRAINING_MINUTES:
+    if table.is_cited(cell):
         status = "cited"
     elif figure is None:
         status = "not-run"
     elif stand_in:
         status = "stand-in"
     else:
-        tolerance = RESCORING_TOLERANCE if system.rescored else _tolerance(cell, figure.test_rows)
-        agrees: Status = "rescored" if system.rescored else "reproduced"
+        trained = table.needs_training(cell)
+        tolerance = _tolerance(table, cell, figure.test_rows) if trained else RESCORING_TOLERANCE
+        agrees: Status = "reproduced" if trained else "rescored"
         status = agrees if is_within(figure.points, cell.printed, tolerance) else "differs"
     corrected = remark.corrected if remark else None
     notes = [remark.reason if remark else "", stand_in, _caveat(table, cell)]
     return JudgedCell(
         **vars(cell),
-        measured=figure.points if figure else None,
+        **(figure.fields if figure else {"measured": None}),
         status=status if corrected is None else "erratum",
         tolerance=tolerance,
         corrected=corrected,
@@ -76,14 +101,48 @@ def judge_cell(table: PrintedTable, cell: Cell) -> JudgedCell:
     )
 
 
+def added_row(table: PrintedTable, model: str, runs: Runs) -> list[AddedCell]:
+    """A cell for each column, measured as the paper's rows are but from `runs` alone."""
+    row = []
+    for cell in table.blank_row(model):
+        figure = _measure(table, cell, runs)
+        row.append(
+            AddedCell(
+                **vars(cell) | {"printed": None},
+                **(figure.fields if figure else {"measured": None}),
+                status="measured" if figure else "not-run",
+                note=_caveat(table, cell),
+            )
+        )
+    return row
+
+
 def train_cell(
-    table: PrintedTable, cell: Cell, seeds: int | None = None, record_to: Path | None = None
-) -> None:
-    """Train by the paper's recipe, and record the runs where `judge_cell` finds them."""
+    table: PrintedTable,
+    cell: Cell,
+    seeds: int | None = None,
+    record_to: Path | None = None,
+    done: Trainings | None = None,
+) -> Runs:
+    """Train by the paper's recipe, record the runs for `intentbench table`, and give them.
+
+    What is in `done` is not trained again, and what is trained is added to it.
+    """
+    trained = {} if done is None else done
+
+    def runs(leaf: Cell) -> Sequence[Trial]:
+        system = table.system(leaf)
+        if system is None or system.rescored:
+            return trials_of(table, leaf)
+        key = system.model, table.known_split(leaf)
+        if key not in trained:
+            count = table.paper.seeds if seeds is None else seeds
+            trained[key] = train_and_record(table.registry, *key, count, record_to)
+        return trained[key]
+
     for leaf in table.leaves(cell):
-        if system := table.system(leaf):
-            runs = seeds or table.paper.seeds
-            train_and_record(table.registry, system.model, table.split(leaf), runs, record_to)
+        runs(leaf)
+    return runs
 
 
 def train_and_record(
@@ -107,7 +166,7 @@ def train_and_record(
 def beats_chance(trial: Trial) -> bool:
     """Whether its macro-F1 is above that of any guess made without reading the utterances."""
     intents = {answer.row.intent for answer in trial.answers} - {None}
-    return (score(trial.answers, 0.0)["macro_f1"] or 0.0) > 1 / len(intents)
+    return not intents or (score(trial.answers, 0.0)["macro_f1"] or 0.0) > 1 / len(intents)
 
 
 def follows_from_print(table: PrintedTable, cell: Cell) -> float | None:
@@ -124,24 +183,36 @@ def is_within(measured: float, expected: float, tolerance: float) -> bool:
     return gap <= tolerance or math.isclose(gap, tolerance)
 
 
-def _measure(table: PrintedTable, cell: Cell) -> _Figure | None:
+def _measure(table: PrintedTable, cell: Cell, runs: Runs) -> _Figure | None:
     if parts := table.parts(cell):
-        figures = [figure for part in parts if (figure := _measure(table, part))]
+        figures = [figure for part in parts if (figure := _measure(table, part, runs))]
         if len(figures) < len(parts):
             return None
         # A mean of scores has the error of one score on this many rows.
         rows = len(figures) ** 2 / sum(1 / figure.test_rows for figure in figures)
-        return _Figure(_combine(cell, [figure.points for figure in figures]), round(rows))
-    trials = trials_of(table, cell)
-    if not trials:
-        return None
-    rows = sum(answer.row.intent is not None for answer in trials[0].answers)
-    if cell.metric == TRAINING_MINUTES:
-        return _Figure(fmean(trial.fit_seconds for trial in trials) / 60, rows)
+        by_seed = {
+            seed: _combine(cell, [figure.by_seed[seed] for figure in figures])
+            for seed in figures[0].by_seed
+            if all(seed in figure.by_seed for figure in figures)
+        }
+        return _Figure(_combine(cell, [figure.points for figure in figures]), round(rows), by_seed)
+    trials = runs(cell)
     metric, _, threshold = cell.metric.partition("@")
-    scores = [score(trial.answers, float(threshold or 0))[metric] for trial in trials]
-    given = [each for each in scores if each is not None]
-    return _Figure(100 * fmean(given), rows) if given else None
+    if metric == TRAINING_MINUTES:
+        given = {trial.seed: trial.fit_seconds for trial in trials}
+    else:
+        scores = {trial.seed: score(trial.answers, float(threshold or 0)) for trial in trials}
+        given = {seed: each for seed in scores if (each := scores[seed][metric]) is not None}
+    if not given:
+        return None
+    rows = sum((each.row.intent is None) == (metric == "oos_recall") for each in trials[0].answers)
+    by_seed = {seed: _as_printed(each, metric) for seed, each in given.items()}
+    return _Figure(_as_printed(fmean(given.values()), metric), max(rows, 1), by_seed)
+
+
+def _as_printed(figure: float, metric: str) -> float:
+    """Seconds in minutes, and a fraction in percent."""
+    return figure / 60 if metric == TRAINING_MINUTES else 100 * figure
 
 
 def trials_of(table: PrintedTable, leaf: Cell) -> Sequence[Trial]:
@@ -150,7 +221,7 @@ def trials_of(table: PrintedTable, leaf: Cell) -> Sequence[Trial]:
         return []
     if system.rescored:
         return Experiment.named(table.registry, str(table.split(leaf)), system.model).run().trials
-    return Recordings(table.registry, system.model, table.split(leaf)).trials()
+    return table.recordings(system.model, leaf).trials()
 
 
 def _combine(cell: Cell, figures: list[float]) -> float:
@@ -158,13 +229,12 @@ def _combine(cell: Cell, figures: list[float]) -> float:
     return harmonic_mean(*figures) if is_harmonic else fmean(figures)
 
 
-def _tolerance(cell: Cell, test_rows: int) -> float:
+def _tolerance(table: PrintedTable, cell: Cell, test_rows: int) -> float:
     """It rests on the printed score, so it is fixed before any run."""
-    least = FEW_SHOT_TOLERANCE if N_SHOT.search(cell.train) else TRAINING_TOLERANCE
-    return max(least, 200 * standard_error(abs(cell.printed) / 100, test_rows))
+    least = FEW_SHOT_TOLERANCE if table.is_few_shot(cell) else TRAINING_TOLERANCE
+    return max(least, 200 * standard_error(min(1, abs(cell.printed) / 100), test_rows))
 
 
 def _caveat(table: PrintedTable, cell: Cell) -> str:
-    recipe = table.registry.splits.get(f"{cell.dataset}/{SEEN_NOVEL}")
-    uses_recipe = table.split(cell).train.startswith(SEEN_NOVEL)
-    return recipe.caveat if uses_recipe and isinstance(recipe, SeenNovelRecipe) else ""
+    part = table.registry.seen_novel(table.split(cell))
+    return part.entry.caveat if part and isinstance(part.entry, SeenNovelRecipe) else ""

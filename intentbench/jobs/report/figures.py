@@ -76,14 +76,10 @@ class _Redrawing:
         cells = self._cells()
         drawn = {each.name for each in series if each.points and not each.printed}
         absent = [c.system for c in cells if _measured(c) is None and c.system not in drawn]
-        stand_ins = [c.system for c in cells if c.system not in absent and self._stands_in(c)]
+        stand_ins = [c.system for c in cells if c.system not in absent and self.table.stand_in(c)]
         remarks = {"Not measured:": absent, "Measured with a stand-in:": stand_ins}
         sentences = [f"{what} {', '.join(names)}." for what, names in remarks.items() if names]
         return " ".join([self.figure.caption, *sentences])
-
-    def _stands_in(self, cell: Cell) -> bool:
-        system = self.table.system(cell)
-        return bool(system and self.table.registry.model(system.model).stand_in)
 
     def _ranking(self) -> Plot:
         cells = list(enumerate(sorted(self._cells(), key=lambda cell: cell.printed)))

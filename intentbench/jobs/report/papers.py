@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 
-from intentbench.core.errors import UnavailableError
+from intentbench.core.errors import IntentbenchError, UnavailableError
 from intentbench.jobs.papers.cells import Cell, PrintedTable
 from intentbench.jobs.papers.judging import JudgedCell, judge_cell
 from intentbench.jobs.report.charts import Chart
@@ -32,7 +32,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class ShownTable:
-    """A cell whose download is missing stays a plain `Cell`."""
+    """A cell whose data or model cannot be had stays a plain `Cell`."""
 
     printed: PrintedTable
     cells: Sequence[Cell]
@@ -48,9 +48,9 @@ class ShownTable:
 
     @property
     def panels(self) -> list[Panel]:
-        groups = [self.cells]
+        groups = [self.cells] if self.cells else []
         for facet in ("dataset", "test"):
-            if max(map(len, groups)) > MOST_COLUMNS * len(self.printed.entry.printed):
+            if max(map(len, groups), default=0) > MOST_COLUMNS * len(self.printed.entry.printed):
                 groups = [part for group in groups for part in _parted(group, facet)]
         return [_panel(group) for group in groups]
 
@@ -72,7 +72,12 @@ def papers_section(registry: Registry) -> Section:
         except UnavailableError as error:
             # One message for each download; its later sentences name the file.
             missing.setdefault(str(error).partition(". ")[0], str(error))
-            return cell
+        except IntentbenchError as error:
+            # A project's broken table must not cost it the rest of the page.
+            if table.is_bundled:
+                raise
+            missing.setdefault(str(error), f"{table.name}: {error}")
+        return cell
 
     printed = [PrintedTable(registry, name) for name in registry.tables]
     tables = [

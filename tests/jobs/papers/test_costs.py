@@ -2,10 +2,17 @@
 
 import pytest
 
+from intentbench.jobs.papers.cells import PrintedTable, training_tier
+from intentbench.registry.loading import bundled_registry
 from tests.jobs.papers.paper import RESCORED, column
 from tests.parrot import dataset, scoring
 
-MINUTES = 'minutes = { "a/full" = 15, "b/full" = 0.5, "a/kumar-1-shot" = 4 }\n'
+MINUTES = """minutes."a/full" = 15
+minutes."a/kumar-1-shot" = 4
+minutes."b/full" = 0.5
+minutes."b/1-shot" = 5
+minutes."b/2-shot" = 5.25
+"""
 
 
 @pytest.fixture
@@ -26,11 +33,13 @@ def costs(publish):
 @pytest.mark.parametrize(
     ("split", "minutes", "tier"),
     [
-        ("b", 1, "standard"),
+        ("b", 1, "quick"),
+        ("b/1-shot", 10, "quick"),
+        ("b/2-shot", 10.5, "standard"),
         ("a", 30, "standard"),
         ("average", 31, "full"),
-        ("c", None, "full"),
-        ("a/kumar-1-shot/harmonic", 8, "standard"),
+        ("c", None, "quick"),
+        ("a/kumar-1-shot/harmonic", 8, "quick"),
     ],
 )
 def test_a_cell_costs_each_of_its_trainings_once_for_each_seed(costs, split, minutes, tier):
@@ -50,4 +59,11 @@ def test_a_cell_that_trains_nothing_is_quick(costs):
 def test_an_average_with_a_part_that_nothing_can_measure_has_no_estimate(costs):
     systems = "{ name = 'ours', model = 'parrot', datasets = 'a' }"
 
-    assert costs(column("average"), systems=systems) == (None, "full")
+    assert costs(column("average"), systems=systems) == (None, "quick")
+
+
+def test_no_bundled_cell_trains_in_the_quick_tier():
+    table = PrintedTable(bundled_registry(), "kumar2022/1")
+
+    assert {table.tier(cell) for cell in table.cells} == {"standard", "full"}
+    assert training_tier(None) == "full"

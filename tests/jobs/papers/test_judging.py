@@ -297,3 +297,84 @@ def test_a_remark_is_on_the_score_and_not_on_the_time_beside_it(publish):
     paper = publish(dataset("a", []), printed, table=remark("a", "corrected = 0"))
 
     assert [cell.status for cell in paper.cells] == ["erratum", "cited"]
+
+
+@pytest.mark.parametrize(
+    ("train", "entry", "tolerance"),
+    [
+        ("small", "kind = 'few-shot'\nshots = 2", 3),
+        ("small", "kind = 'train'\nfiles = 'a-train.csv'\nshots = 3", 3),
+        ("not-2-shot", "kind = 'train'\nfiles = 'a-train.csv'", 1),
+    ],
+)
+def test_a_split_is_few_shot_by_what_it_is_and_not_by_its_name(publish, train, entry, tolerance):
+    entries = f"{dataset('a', scoring(100))}[splits.'a/{train}']\n{entry}\n"
+    printed = {column(f"a/{train}"): 100, column("a/average"): 100}
+
+    paper = publish(entries, printed, table=f"averaged_trains = ['full', '{train}']")
+
+    assert [cell.tolerance for cell in paper.train().cells] == [tolerance, 1]
+
+
+@pytest.mark.parametrize("printed", [9000, math.inf, math.nan, 0.9])
+def test_a_figure_that_is_no_percentage_differs(publish, printed):
+    [verdict] = publish(dataset("a", scoring(90)), {column("a"): printed}).train().verdicts
+
+    assert (verdict.passed, verdict.status) == (False, "differs")
+
+
+def test_out_of_scope_recall_has_the_error_of_the_out_of_scope_rows(publish):
+    test = scoring(4, rows=4) + [(f"other{n} zoo:0.{n % 2}", OUT_OF_SCOPE) for n in range(100)]
+
+    [cell] = publish(dataset("a", test), {column("a", "oos_recall@0.1"): 80}).train().cells
+
+    assert (cell.measured, cell.tolerance, cell.status) == (50, pytest.approx(8), "differs")
+
+
+def test_a_test_set_that_is_all_out_of_scope_can_be_judged(publish):
+    test = [("hm zoo:0.01", OUT_OF_SCOPE)]
+
+    assert (
+        publish(dataset("a", test), {column("a", "oos_recall@0.1"): 100}).train().verdicts[0].passed
+    )
+
+
+def test_a_remark_that_names_a_metric_excuses_no_other(publish):
+    printed = {column("a"): 90, column("a", "macro_f1"): 90}
+
+    paper = publish(dataset("a", scoring(60)), printed, table=remark("a", "metric = 'macro_f1'"))
+
+    assert [verdict.passed for verdict in paper.train().verdicts] == [False, True]
+
+
+def test_a_cell_that_was_not_measured_says_why(publish):
+    entries = dataset("a", scoring(9, rows=10)) + dataset("b", scoring(9, rows=10))
+    printed = {column("a", "auroc"): 90, column("average"): 90}
+    systems = "{ name = 'ours', model = 'parrot', datasets = 'a' }"
+    paper = publish(entries, printed, systems=systems, table=AVERAGED)
+
+    verdicts = [paper.verdicts[0], *paper.train().verdicts]
+
+    assert [verdict.message.splitlines()[1] for verdict in verdicts] == [
+        "No run on a/full/full is recorded. Train it with --ib-tier quick.",
+        "Its test rows cannot give auroc. Add the kind of rows that it needs.",
+        "No system stands for ours on b. Add one to the paper.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("at_chance", "printed", "passed"),
+    [("true", 50, True), ("true", 90, False), ("false", 50, False)],
+)
+def test_a_baseline_may_be_at_chance_if_it_says_so_and_matches_print(
+    publish, at_chance, printed, passed
+):
+    systems = TRAINED.replace(" }", f", at_chance = {at_chance} }}")
+    fields = {"systems": systems, "table": remark("a")}
+
+    [verdict] = (
+        publish(dataset("a", scoring(50)), {column("a"): printed}, **fields).train().verdicts
+    )
+
+    assert verdict.passed is passed
+    assert verdict.message.endswith("at_chance = true.") is (at_chance == "false")
