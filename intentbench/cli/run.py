@@ -89,7 +89,7 @@ def run(
         advice = {
             (each.data, each.model): thresholds.recommend_threshold(each, budget)
             for each in results
-            if each.folds or max_wrong is not None
+            if thresholds.comes_free(each) or max_wrong is not None
         }
     for each in results:
         warn_if_threshold_is_idle(threshold, each.evaluation.trials[0].answers, each.model)

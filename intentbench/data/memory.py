@@ -4,6 +4,8 @@ import math
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
+from itertools import starmap
 from typing import Any
 
 from intentbench.core.counts import counted
@@ -45,7 +47,7 @@ class HeldData:
 
 def read_held(data: Any, options: ReadOptions, name: str = "data") -> HeldData:
     """A row's place is the `name` in angle brackets, and the row's position counted from 1."""
-    if not (isinstance(data, Mapping) and data and all(map(is_table, data.values()))):
+    if not _has_parts(data):
         return HeldData(f"<{name}>", _rows(data, options, f"<{name}>"))
     keys = {
         part: key
@@ -105,6 +107,15 @@ def _rows(data: Any, options: ReadOptions, name: str) -> list[Row]:
     return rows
 
 
+def _has_parts(data: Any) -> bool:
+    if not isinstance(data, Mapping) or not data:
+        return False
+    # An intent that is called "train" holds texts, where a part holds rows.
+    first = data.get("train")
+    holds_rows = isinstance(first, list | tuple) and bool(first) and not isinstance(first[0], str)
+    return holds_rows or isinstance(first, Mapping) or all(map(is_table, data.values()))
+
+
 def _is_frame(data: Any) -> bool:
     return hasattr(data, "iloc") and hasattr(data, "columns")
 
@@ -153,13 +164,14 @@ def _mapping_columns(data: Mapping[Any, Any], name: str) -> Columns:
                 f"intent's texts belongs. {_EXPECTED}"
             )
     lists = [(key, list(values)) for key, values in data.items()]
-    # Intents may be called "question" and "topic", but then no text is repeated as a label is.
-    titles = [str(key) for key in data]
-    if headers.names_text_and_intent(titles) and len({len(values) for _, values in lists}) == 1:
-        labels = list(map(str, lists[headers.INTENT.columns(titles)[0]][1]))
-        if len(set(labels)) < len(labels) or {"text", "intent"} <= set(titles):
-            return [(str(key), values) for key, values in lists]
+    if len({len(values) for _, values in lists}) == 1 and any(starmap(_is_column, lists)):
+        return [(str(key), values) for key, values in lists]
     return _record_columns([(text, key) for key, texts in lists for text in texts], name)
+
+
+def _is_column(key: Any, values: list[Any]) -> bool:
+    """Labels repeat, as an intent's texts do not. No intent is called "text"."""
+    return str(key).lower() == "text" or 0 < 2 * len(set(map(str, values))) <= len(values)
 
 
 def _record_columns(records: list[Any], name: str) -> Columns:
@@ -187,6 +199,8 @@ def _is_sequence(value: object) -> bool:
 
 
 def _cell(value: Any) -> Cell:
+    if isinstance(value, Enum | bytes):
+        return _cell(value.value) if isinstance(value, Enum) else value.decode(errors="replace")
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
     if isinstance(value, Mapping) or _is_sequence(value):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Self
 
 from intentbench.core.errors import InputError
 from intentbench.support.cache import SCRATCH
@@ -14,6 +15,10 @@ from intentbench.support.replacing import explaining_failure, replacing, write_t
 
 # Inside an output folder: new contents while they are written, and once they are whole.
 _PARTIAL, _WHOLE = ".intentbench-partial", ".intentbench-whole"
+_STORED_KIND = re.compile(rb'\{\s*"format":\s*"(intentbench [^"]*)"')
+_SUFFIXES_OF_DATA_AND_CODE = frozenset(
+    ".cfg .csv .ini .ipynb .jsonl .lu .parquet .py .toml .tsv .xlsx .yaml .yml .zip".split()  # noqa: SIM905
+)
 
 
 class Output:
@@ -31,6 +36,18 @@ class Output:
             _refuse_inputs(self.path, self.path, reads)
             if self.path.is_file() or not self.path.exists():
                 _probe(self.path)
+
+    def sparing_data(self, kind: str = "") -> Self:
+        """Also refuse to replace any data, code, or stored file of another `kind` than this one."""
+        if self.path.is_file() and self.path.stat().st_size:
+            with explaining_failure(self.path), self.path.open("rb") as file:
+                stored = _STORED_KIND.match(file.read(200))
+            is_data = self.path.suffix.lower() in _SUFFIXES_OF_DATA_AND_CODE
+            if stored[1] != kind.encode() if stored else is_data:
+                raise InputError(
+                    f"{self.path}: holds something else, which would be lost. Name another file."
+                )
+        return self
 
     def write_text(self, text: str) -> None:
         write_text(self.path, text)

@@ -1,17 +1,19 @@
 """An experiment: a model on some data, over seeds and folds."""
 
+import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple, Self
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.core.threshold import check_threshold
 from intentbench.engine.dispatch import expect
-from intentbench.engine.evaluation import Evaluation
+from intentbench.engine.evaluation import Evaluation, Trial
 from intentbench.engine.loop import fold_tasks, pooled, run_tasks
 from intentbench.engine.tasks import Task
+from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.models import ModelEntry
 from intentbench.splits.folds import DEFAULT_FOLDS, Folds, assign_folds
@@ -66,8 +68,16 @@ class Experiment:
 
     def run(self) -> Evaluation:
         split, folds, _ = self._repeats[0]
+        if folds and not ModelHandle(self.model, self.entry).learns:
+            warnings.warn(
+                f"{split.name}: {self.model} is not trained here, so no row was held out from it. "
+                "If it learnt from these rows, its scores and any threshold promise too much. "
+                "Score it on other rows, with --test.",
+                DataWarning,
+                stacklevel=2,
+            )
         label = f"{'Cross-validating' if folds else 'Running'} {self.model}"
-        answered = iter(run_tasks(self.tasks, label))
+        answered = map(self._with_refusals, run_tasks(self.tasks, label))
         trials = [
             pooled(list(islice(answered, len(each.tasks))), each.split, each.folds)
             if each.folds
@@ -78,6 +88,15 @@ class Experiment:
         threshold = split.threshold if self.threshold is None else self.threshold
         count = folds.count if folds else None
         return Evaluation(name, self.model, threshold, trials, count, self.entry)
+
+    def _with_refusals(self, trial: Trial) -> Trial:
+        """A label that was declared to mean out of scope means the same in an answer."""
+        if not (isinstance(self.data, Data) and (labels := self.data.options.out_of_scope)):
+            return trial
+        answers = [
+            replace(a, predicted=None) if a.predicted in labels else a for a in trial.answers
+        ]
+        return replace(trial, answers=answers)
 
     @cached_property
     def _repeats(self) -> list[_Repeat]:

@@ -1,5 +1,6 @@
 """Digests of everything that could change a result."""
 
+import json
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
@@ -29,7 +30,8 @@ NUMERIC_PACKAGES = {
 
 
 def settings_digest(entry: ModelEntry) -> str:
-    return digest(entry.import_path, entry.settings)
+    # In Python, an estimator's setting may be any object.
+    return digest(entry.import_path, json.loads(json.dumps(entry.settings, default=repr)))
 
 
 def model_digest(handle: ModelHandle) -> str:

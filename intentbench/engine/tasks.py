@@ -10,6 +10,7 @@ from intentbench.models.handle import ModelHandle
 from intentbench.registry.models import ModelEntry
 from intentbench.splits.split import Split
 from intentbench.support.cache import may_reuse
+from intentbench.support.digest import digest
 
 
 class Keys(NamedTuple):
@@ -52,7 +53,10 @@ class Task:
         if not self.is_cacheable:
             return Keys(self.ticket, self.ticket)
         model, per_test = model_digest(handle), handle.trains_per_test
-        return Keys(model, training_key(model, self.split, self.seed, per_test=per_test))
+        training = training_key(model, self.split, self.seed, per_test=per_test)
+        if handle.keeps_order:
+            training = digest(training, [(row.text, row.intent) for row in self.split.train])
+        return Keys(model, training)
 
     def also_answered(self, handle: ModelHandle) -> Iterable[Split]:
         """The siblings that this training serves. A model whose queries cost money serves none."""

@@ -93,13 +93,13 @@ def _chances_of_sums(sizes: NDArray[np.int64]) -> NDArray[np.float64]:
 
 
 def _differences(first: Evaluation, second: Evaluation) -> NDArray[np.int64]:
-    """Repeats of a row count once, since they are won or lost together."""
-    wins: dict[Row, dict[int, int]] = defaultdict(dict)
-    for seed, trials in enumerate(zip(first.trials, second.trials, strict=True)):
-        ours, theirs = ({a.row: a.predicted == a.row.intent for a in t.answers} for t in trials)
-        for row in ours.keys() & theirs.keys():
-            if row.intent is not None:
-                wins[row][seed] = ours[row] - theirs[row]
+    """The repeats of a row are won or lost together, so they are added up into one utterance."""
+    wins: dict[Row, Counter[int]] = defaultdict(Counter)
+    for sign, evaluation in ((1, first), (-1, second)):
+        for seed, trial in enumerate(evaluation.trials):
+            for each in trial.answers:
+                if each.row.intent is not None:
+                    wins[each.row][seed] += sign * (each.predicted == each.row.intent)
     seeds = range(len(first.trials))
-    table = [[each.get(seed, 0) for seed in seeds] for each in wins.values()]
+    table = [[each[seed] for seed in seeds] for each in wins.values()]
     return np.array(table, dtype=np.int64).reshape(-1, len(seeds))

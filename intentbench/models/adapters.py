@@ -35,6 +35,13 @@ class Estimator:
 
     estimator: Any
 
+    # Some estimators depend on it, and must give the score that scikit-learn itself does.
+    keeps_order = True
+
+    @property
+    def learns(self) -> bool:
+        return type(self.estimator).__name__ != "FrozenEstimator"
+
     def fit(self, texts: Sequence[str], intents: Sequence[str], *, seed: int) -> None:
         self._seed(seed)
         try:

@@ -17,6 +17,7 @@ from intentbench.models.settings import settled
 from intentbench.registry.loading import find_project_file
 from intentbench.registry.models import HeldModel, ModelEntry
 
+_NAMES_OF_A_TEXT = ("text", "message", "utterance", "query", "sentence")
 _EXPECTED = (
     "A model is a scikit-learn estimator, an object with `fit` and `predict`, or a function "
     "from a text to an intent."
@@ -31,8 +32,12 @@ def build_model(name: str, entry: ModelEntry) -> Any:
     if not inspect.isclass(named) and _takes_a_text(named, entry):
         settings = _checked_settings(name, entry, partial(named, "a text"))
         return Function(partial(named, **settings))
-    made = named(**_checked_settings(name, entry, named))
-    return Function(made) if _is_function(made) else _adapted(_checked(name, made))
+    settings = _checked_settings(name, entry, named)
+    made = named(**settings)
+    if _is_function(made):
+        return Function(made)
+    is_shared = not (entry.is_bundled or inspect.isclass(named)) and made is named(**settings)
+    return _adapted(_copied(name, _checked(name, made)) if is_shared else _checked(name, made))
 
 
 def named_by(name: str, entry: ModelEntry) -> Any:
@@ -67,7 +72,7 @@ def _takes_a_text(function: Any, entry: ModelEntry) -> bool:
     return bool(
         first
         and first.kind not in {first.KEYWORD_ONLY, first.VAR_KEYWORD}
-        and first.default is first.empty
+        and (first.default is first.empty or first.name in _NAMES_OF_A_TEXT)
         and first.name not in entry.settings
         and not (first.kind is first.VAR_POSITIONAL and entry.settings)
     )
@@ -90,15 +95,20 @@ def _adapted(model: Any) -> Any:
 
 
 def _untrained_copy(name: str, entry: ModelEntry, model: Any) -> Any:
-    """Each training gets its own, so no fold remembers another and the user's is untouched."""
     known = model.get_params() if hasattr(model, "get_params") else {}
     for setting in entry.settings.keys() - known.keys():
         raise _no_such_setting(name, setting, known)
-    if known:
+    settings = {setting: settled(value, None) for setting, value in entry.settings.items()}
+    own = _copied(name, model)
+    return own.set_params(**copy.deepcopy(settings)) if settings else own
+
+
+def _copied(name: str, model: Any) -> Any:
+    """Each training gets its own, so no fold remembers another and the user's is untouched."""
+    if hasattr(model, "get_params"):
         from sklearn.base import clone
 
-        settings = {setting: settled(value, None) for setting, value in entry.settings.items()}
-        return clone(model).set_params(**settings) if settings else clone(model)
+        return clone(model)
     try:
         return copy.deepcopy(model)
     except (TypeError, copy.Error) as error:
@@ -123,8 +133,9 @@ def _checked_settings(name: str, entry: ModelEntry, model_class: Any) -> dict[st
     # Settled in the entry itself, since results and trained models are filed under its settings.
     for setting, value in entry.settings.items():
         entry.settings[setting] = settled(value, parameters.get(setting))
-    settings: dict[str, Any] = dict(entry.settings)
-    for setting, value in entry.settings.items():
+    # A model may change what it is given, which the next fold must not see.
+    settings: dict[str, Any] = copy.deepcopy(entry.settings)
+    for setting in entry.settings:
         if setting not in parameters:
             if takes_any:
                 continue
@@ -133,7 +144,7 @@ def _checked_settings(name: str, entry: ModelEntry, model_class: Any) -> dict[st
             # A setting whose type is absent, or beyond pydantic, is passed as it is.
             with suppress(PydanticUserError):
                 adapter = TypeAdapter[Any](parameters[setting].annotation)
-                settings[setting] = adapter.validate_python(value)
+                settings[setting] = adapter.validate_python(settings[setting])
         except ValidationError as error:
             fault = error.errors()[0]
             problem = fault["msg"] + (

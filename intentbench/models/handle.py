@@ -3,13 +3,17 @@
 import inspect
 import math
 import reprlib
+import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from enum import Enum
+from numbers import Integral
 from typing import Any
 
 from intentbench.core.errors import InputError, IntentbenchError, MissingExtraError, ModelError
 from intentbench.core.rows import by_intent, canonical_order
+from intentbench.data.formats.names import spells_out_of_scope
 from intentbench.models.building import build_model, named_by
 from intentbench.models.protocol import Context, Prediction, Ranking
 from intentbench.registry.models import HeldModel, ModelEntry
@@ -25,6 +29,8 @@ class ModelHandle:
     def __init__(self, name: str, entry: ModelEntry) -> None:
         self.name = name
         self.entry = entry
+        # The intents that it was trained for. A model that was loaded from a folder has none.
+        self._intents: set[str] = set()
         with self._guard("be built"):
             self.model: Any = build_model(name, entry)
 
@@ -48,6 +54,10 @@ class ModelHandle:
         return callable(getattr(self.model, "rank_intents", None))
 
     @property
+    def keeps_order(self) -> bool:
+        return bool(getattr(self.model, "keeps_order", False))
+
+    @property
     def module(self) -> str:
         return type(self.model).__module__
 
@@ -64,8 +74,9 @@ class ModelHandle:
         return origins
 
     def fit(self, split: Split, seed: int) -> None:
-        """Train on the split's training part, in an order that is free of the files' order."""
-        rows = canonical_order(split.train)
+        """Train on the split's training part, sorted unless the model keeps the files' order."""
+        rows = list(split.train) if self.keeps_order else canonical_order(split.train)
+        self._intents = set(_intents_of(split))
         if split.candidates and not _accepts(self.model.predict, "candidates"):
             rows = [row for row in rows if row.intent in split.candidates]
         groups = by_intent(rows)
@@ -76,8 +87,8 @@ class ModelHandle:
                 f"{split.name}: has {found} to train on, and a model needs at least two. "
                 "Add examples of another intent, or check --intent-column."
             )
-        texts = [row.text for group in groups.values() for row in group]
-        intents = [intent for intent, group in groups.items() for _ in group]
+        texts = [row.text for row in rows if row.intent is not None]
+        intents = [row.intent for row in rows if row.intent is not None]
         extras: dict[str, object] = {"seed": seed} if _takes_seed(self.model.fit) else {}
         if _accepts(self.model.fit, "context"):
             extras["context"] = self._context(split)
@@ -144,14 +155,14 @@ class ModelHandle:
             supports={intent: [row.text for row in rows] for intent, rows in supports.items()},
             candidates=split.candidates if self.entry.trains_per_test else None,
             split=split.name,
-            intents=split.intents or list(by_intent(split.test)),
+            intents=_intents_of(split),
         )
 
     def _checked(self, answer: Any) -> Prediction:
         """An intent with no confidence is taken as sure."""
         is_pair = not isinstance(answer, str | Mapping | Set) and _length(answer) == 2
         intent, confidence = answer if is_pair else (answer, 1.0)
-        value = _number(confidence)
+        value, intent = _number(confidence), self._as_in_the_data(intent)
         in_range = math.isfinite(value) and -ROUNDING <= value <= 1 + ROUNDING
         if not in_range or not (intent is None or isinstance(intent, str)):
             raise ModelError(
@@ -160,10 +171,20 @@ class ModelHandle:
             )
         return Prediction(None if intent is None else str(intent), min(1.0, max(0.0, value)))
 
+    def _as_in_the_data(self, intent: object) -> object:
+        """A model may answer with a label as its user wrote it, before it was read as a row."""
+        intent = intent.value if isinstance(intent, Enum) else intent
+        if isinstance(intent, Integral) and str(intent) in self._intents:
+            return str(intent)
+        is_other = self._intents and isinstance(intent, str) and intent not in self._intents
+        return None if is_other and spells_out_of_scope(str(intent)) else intent
+
     @contextmanager
     def _guard(self, work: str) -> Iterator[None]:
         try:
-            yield
+            # What a user's model prints must not land in the middle of a command's JSON.
+            with nullcontext() if self.entry.is_bundled else redirect_stdout(sys.stderr):
+                yield
         except IntentbenchError:
             raise
         except MemoryError as error:
@@ -185,6 +206,10 @@ def _is_consistent(ranking: Ranking) -> bool:
     answer, intents = ranking
     leads = answer.intent is None or intents[:1] == [answer]
     return leads and sum(each.confidence for each in intents) <= 1 + ROUNDING
+
+
+def _intents_of(split: Split) -> list[str]:
+    return split.intents or list(by_intent(split.test))
 
 
 def _accepts(method: Any, parameter: str) -> bool:

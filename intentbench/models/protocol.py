@@ -17,6 +17,7 @@ may also opt in to any of these:
 - `fit_seconds`, if it times its own training. Otherwise all of `fit` is timed.
 - `metered = True`, if its queries cost money. It is then asked only the test set of the run.
 - `learns = False`, if it answers without training. `run --test FILE` then needs no other data.
+- `keeps_order = True`, to get the rows in the order of the data. Otherwise they are sorted.
 - `local = True`, if it must never be sent to a cluster's worker. A metered model never is.
 - `close()`, called last, even after a failure.
 - `save(folder)` and `load(folder)`, for `intentbench train` and `predict`.

@@ -59,7 +59,7 @@ class ProjectOutcomes:
             sections = [text for _, text in sorted(self._markdown.items())] or ["No gate was run."]
             try:
                 file = config.invocation_params.dir / path
-                Output(file, reads=run_inputs(config, file)).write_text(
+                Output(file, reads=run_inputs(config, file)).sparing_data().write_text(
                     "\n\n".join(sections) + "\n"
                 )
             except IntentbenchError as error:

@@ -9,6 +9,7 @@ import pytest
 
 from intentbench.core.errors import InputError, IntentbenchError, suggest
 from intentbench.core.threshold import answer_at, check_threshold
+from intentbench.data.memory import HeldData
 from intentbench.engine.experiment import Experiment
 from intentbench.engine.identity import rows_digest
 from intentbench.engine.resolving import DataSource, Model, open_data, open_model
@@ -65,7 +66,13 @@ class Workshop:
             check_threshold(threshold)
             source, entry = self._subject(data, None, gate, options)
             model, split = _model(model, entry), source.split()
-            key = rows_digest(split), model if isinstance(model, str) else id(model), repr(settings)
+            state = (
+                model.get_params()
+                if hasattr(model, "get_params") and not isinstance(model, type)
+                else None
+            )
+            which = model if isinstance(model, str) else id(model)
+            key = rows_digest(split), which, repr(state), repr(settings)
             if key not in self._trained:
                 handle = open_model(source.registry, model, settings)
                 handle.fit(split, 0)
@@ -115,7 +122,13 @@ class Workshop:
         entry = _gate(registry, gate) if data is None or gate else None
         if entry and data is None:
             data, options = entry.path(entry.data), options or entry.read_options
-            test = entry.path(entry.test) if test is None and entry.test else test
+            own_test = entry.test and entry.path(entry.test)
+            if test is not None and own_test:
+                # The gate's own test file may lie among its data, and is still not trained on.
+                data = HeldData(
+                    str(data), open_data(data, own_test, options, registry).split().train
+                )
+            test = own_test or None if test is None else test
         return open_data(data, test, options, registry), entry
 
 

@@ -29,6 +29,7 @@ def bot(project):  # noqa: F811
     Path("own_model.py").write_text(
         "from tests.toys import Words\nclass Own(Words):\n    def __init__(self, notes): pass\n"
     )
+    Path("model.json").write_text('{"format":"intentbench trained model"}')
     Path("notes.json").write_text("{}")
     return project
 
@@ -50,6 +51,9 @@ def contents(folder):
         ("run", "mine/5-shot", *TFIDF, "--save", "data/run.json"),
         ("run", "bot.csv", *TFIDF, "--save", "intentbench.toml"),
         ("run", "bot.csv", "--model", "own", "--save", "notes.json"),
+        ("run", "bot.csv", *TFIDF, "--save", "test.csv"),
+        ("run", "bot.csv", *TFIDF, "--save", "own_model.py"),
+        ("run", "bot.csv", *TFIDF, "--save", "model.json"),
         ("run", "bot.csv", *TFIDF, "--save", ""),
         ("run", "bot.csv", *TFIDF, "--save", "."),
         ("run", "bot.csv", *TFIDF, "--save", "bot.csv/run.json"),
@@ -82,7 +86,14 @@ def test_another_name_for_an_input_is_refused_too(bot, cli, link):
 
 @pytest.mark.parametrize(("flag", "status"), [("--ib-summary", 2), ("--ib-report", 4)])
 @pytest.mark.parametrize(
-    "name", ["data/en.csv", "data/new.md", "intentbench.toml", "intentbench-baseline-bot.json"]
+    "name",
+    [
+        "data/en.csv",
+        "data/new.md",
+        "own_model.py",
+        "intentbench.toml",
+        "intentbench-baseline-bot.json",
+    ],
 )
 def test_pytest_refuses_to_write_what_its_gates_read(bot, flag, status, name):
     intentbench.init("data", model="words")

@@ -83,3 +83,13 @@ def test_the_leader_meets_each_other_model_on_distinct_in_scope_rows():
         Lead("<test>", "best", "worst", pytest.approx(10 / 11), pytest.approx(2 / 2**9)),
     ]
     assert intentbench.run(None, models, test=[("other", None)]).leads == []
+
+
+@pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning")
+def test_a_lead_that_rests_on_one_repeated_text_could_be_noise():
+    test = [("often", "a")] * 20 + [(f"text {number}", "a") for number in range(10)]
+    models = {"one": lambda t: "ab"[t != "often"], "ten": lambda t: "ab"[t == "often"]}
+
+    [lead] = intentbench.run(None, models, test=test).leads
+
+    assert (lead.model, lead.p_value) == ("one", pytest.approx(1))

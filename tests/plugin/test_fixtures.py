@@ -71,6 +71,18 @@ def test_a_metric_is_asserted_on_any_data(suite):
         assert said in result.stdout.str()
 
 
+def test_another_test_set_does_not_put_the_gates_own_into_training(suite, project):  # noqa: F811
+    project.write(ROWS, "data/train.csv")
+    project.write(toys.utterances("new", 6), "data/test.csv")
+
+    result = suite(
+        '[gates.bot]\ndata = "data"\ntest = "data/test.csv"\nmodel = "words"',
+        own='assert ib_assert_metric("accuracy", at_most=0, test=[("newg", "new")]).n_train == 36',
+    )
+
+    result.assert_outcomes(passed=1)
+
+
 @pytest.mark.parametrize(
     ("gates", "advice"),
     [("", "intentbench init"), ("[gates]\na.data = 'bot.csv'\nb.data = 'bot.csv'", "gates (a, b)")],

@@ -1,5 +1,6 @@
 """`IntentClassifier`, for pipelines, cross-validation and searches."""
 
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -17,9 +18,6 @@ from intentbench.engine.resolving import Model, open_model
 from intentbench.registry.loading import load_registry
 from intentbench.registry.models import DEFAULT_MODEL
 from intentbench.splits.split import Split
-
-# What scikit-learn gives a sample that belongs to no class, where classes are numbers.
-NO_CLASS = -1
 
 
 class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -50,7 +48,7 @@ class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"X has {len(texts):,} texts and y {len(given):,} labels. Pair them.")
         named = any(isinstance(label, str) for label in given)
         spelt = (label for label in given if isinstance(label, str) and spells_out_of_scope(label))
-        self.out_of_scope_ = next(spelt, OUT_OF_SCOPE if named else NO_CLASS)
+        self.out_of_scope_ = next(spelt, OUT_OF_SCOPE if named else _no_class(given))
         # NaN is the one value that differs from itself.
         labels = [self.out_of_scope_ if e is None or e != e else e for e in given]
         self.classes_ = np.unique(labels)
@@ -88,6 +86,12 @@ class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _intent(self, label: object) -> str | None:
         is_out = label == self.out_of_scope_ or spells_out_of_scope(str(label))
         return None if is_out else str(label)
+
+
+def _no_class(labels: list[Any]) -> int:
+    """-1, which scikit-learn gives to a sample of no class, unless that is a class."""
+    taken = set(labels)
+    return next(number for number in count(-1, -1) if number not in taken)
 
 
 def _texts(samples: Any) -> list[str]:

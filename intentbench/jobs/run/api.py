@@ -14,7 +14,7 @@ from intentbench.data.memory import as_grid
 from intentbench.data.outputs import Output
 from intentbench.engine.dispatch import on_cluster
 from intentbench.engine.experiment import Experiment, run_all
-from intentbench.engine.inputs import inputs_of
+from intentbench.engine.inputs import inputs_of, project_inputs
 from intentbench.engine.planning import PlannedTraining, plan_tasks
 from intentbench.engine.resolving import (
     DEFAULT_DATA,
@@ -28,6 +28,7 @@ from intentbench.engine.saved import SavedRun
 from intentbench.jobs.run.results import Results
 from intentbench.metrics import scores
 from intentbench.metrics.summary import summarise
+from intentbench.models.adapters import Estimator
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
@@ -68,7 +69,7 @@ def run(
     experiments = _experiments(sources, handles, seeds, folds, threshold)
     if save is not None and len(sources) > 1:
         raise InputError("A saved run is of one piece of data. Run and save each on its own.")
-    output = None if save is None else Output(save, reads=inputs_of(sources[0], handles))
+    output = None if save is None else _saved_run(save, sources[0], handles)
     with reusing(cache), on_cluster(cluster):
         evaluations = run_all(experiments)
     if output:
@@ -110,6 +111,11 @@ def score(
     )
 
 
+def _saved_run(path: str | Path, data: Data, models: Sequence[ModelHandle]) -> Output:
+    reads = [*inputs_of(data, models), *filter(Path.is_file, project_inputs(data.registry))]
+    return Output(path, reads=reads).sparing_data(SavedRun.KIND)
+
+
 def _experiments(
     sources: Sequence[Data],
     models: Sequence[ModelHandle],
@@ -137,11 +143,14 @@ def _open_for(
     untrained = open_data(None, test, options, registry)
     learners = [each for each in models if each.learns]
     tested = {row.intent for row in untrained.split().test} - {None}
-    if learners and tested <= set(open_data(DEFAULT_DATA).split().intents):
+    estimators = [each for each in learners if isinstance(each.model, Estimator)]
+    if learners and not estimators and tested <= set(open_data(DEFAULT_DATA).split().intents):
         return [open_data(DEFAULT_DATA, untrained.test, options, registry)]
-    if ours := [each.name for each in learners if each.entry.is_bundled]:
+    if ours := [each.name for each in learners if each.entry.is_bundled or each in estimators]:
         raise InputError(
             f'The model "{ours[0]}" needs training data, and only the test set was given. '
             f"Name both, as in: intentbench run DATA --test {untrained.test}"
+            + ". To score a fitted estimator as it is, wrap it in FrozenEstimator"
+            * bool(estimators)
         )
     return [untrained]

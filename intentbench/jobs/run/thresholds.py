@@ -10,6 +10,7 @@ from intentbench.core.rows import Answer, normalise
 from intentbench.engine.experiment import Experiment
 from intentbench.metrics.summary import Summary
 from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG, Advice, advise
+from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.models import ModelEntry
@@ -38,6 +39,12 @@ def recommend_threshold(
     if trial.split is None or evaluation.entry is None:
         raise InputError("This run does not hold its training rows. Give one that `run` returned.")
     return advise_apart(summary.model, evaluation.entry, trial.split, trial.answers, max_wrong)
+
+
+def comes_free(summary: Summary) -> bool:
+    """Whether the run's own rows were held out from the model, and can choose a threshold."""
+    entry = summary.evaluation.entry
+    return bool(summary.folds and entry and ModelHandle(summary.model, entry).learns)
 
 
 def advise_apart(

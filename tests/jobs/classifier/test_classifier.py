@@ -64,6 +64,12 @@ def test_numbers_come_back_as_numbers_in_the_order_of_the_classes():
     assert list(classifier.set_params(threshold=1).predict(["what"])) == [-1]
 
 
+def test_minus_one_may_be_a_class():
+    signs = [1 if each == "book" else -1 for each in INTENTS]
+
+    assert list(IntentClassifier("tfidf").fit(TEXTS, signs).predict(TEXTS)) == signs
+
+
 def test_a_refusal_gets_the_label_that_the_data_has_for_it():
     classifier = IntentClassifier(toys.Words).fit([*TEXTS, "blah"], [*INTENTS, "oos"])
 

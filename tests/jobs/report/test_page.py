@@ -10,7 +10,7 @@ from intentbench.jobs.report.bot import Audit, Examination, bot_section
 from intentbench.jobs.report.charts import Axis, Chart, Point, Series
 from intentbench.jobs.report.curves import learning_curve
 from intentbench.jobs.report.drawing import export
-from intentbench.jobs.report.page import write_page
+from intentbench.jobs.report.page import page_text
 from tests import toy_models, toys
 from tests.jobs.report.pages import AWKWARD_MODEL, MARKUP, SCRIPTS, Page
 
@@ -129,7 +129,7 @@ def test_a_large_bot_gives_a_small_page_that_says_what_it_cut(tmp_path):
         for row in range(50)
     ]
     bot = Examination("big.csv", "model", 0, 5, answers, "", Audit([]))
-    write_page([bot_section("bot", bot)], tmp_path / "page.html")
+    (tmp_path / "page.html").write_text(page_text([bot_section("bot", bot)]), encoding="utf-8")
     html = (tmp_path / "page.html").read_text(encoding="utf-8")
 
     assert len(html.encode()) < 2_000_000

@@ -6,7 +6,7 @@ from intentbench.engine.evaluation import Trial
 from intentbench.engine.identity import settings_digest
 from intentbench.engine.recorded_runs import Recordings
 from intentbench.engine.result import Provenance
-from intentbench.jobs.report.page import write_page
+from intentbench.jobs.report.page import page_text
 from intentbench.jobs.report.papers import papers_section
 from tests.jobs.report.pages import Page
 
@@ -41,7 +41,7 @@ def no_shipped_runs(monkeypatch, tmp_path):
 
 def test_print_stands_beside_the_rescored_figures(mirror, tmp_path):
     section = papers_section(REGISTRY)
-    write_page([section], tmp_path / "page.html")
+    (tmp_path / "page.html").write_text(page_text([section]), encoding="utf-8")
     page = Page(tmp_path / "page.html")
 
     assert "54.6 / 55.01 erratum [1] should be 55.01" in page.text

@@ -3,12 +3,14 @@
 import sys
 import threading
 from collections import defaultdict
+from enum import Enum
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -85,6 +87,7 @@ def test_a_dataset_dict_brings_its_own_test_set():
     parts = intentbench.load_split("example").to_dataset_dict()
 
     assert score(parts, toys.Words) == score("example", toys.Words)
+    assert score({"train": pairs(TRAIN), "test": TEST}, toys.Words) == score(parts, toys.Words)
     assert score(TRAIN, toys.Words, test=parts) == score("example", toys.Words)
 
 
@@ -125,6 +128,7 @@ def test_other_functions_take_it_too(tmp_path):
     [
         (frame(ROWS, ["a", "intent"]), 'no "text" column, only "a", "intent"'),
         (frame(ROWS, ["text", "b"]), "intent_column="),
+        ({"X": [row.text for row in ROWS], "y": [row.intent for row in ROWS]}, 'only "X", "y"'),
         (frame([]), "holds no rows"),
         (42, "is a int. Give a path"),
         ({"hello": "greet"}, "a list of that intent's texts"),
@@ -139,7 +143,9 @@ def test_a_wrong_object_says_what_was_expected(data, message):
         intentbench.run(data, toys.Words)
 
 
-@pytest.mark.parametrize("last", [LogisticRegression(), LinearSVC(random_state=0)])
+@pytest.mark.parametrize(
+    "last", [LogisticRegression(), LinearSVC(random_state=0), SGDClassifier(random_state=0)]
+)
 def test_a_pipeline_scores_what_scikit_learn_says(last):
     pipeline = make_pipeline(TfidfVectorizer(), last)
     train, test = ([row for row in rows if row.intent] for rows in (TRAIN, TEST))
@@ -156,7 +162,7 @@ def test_an_estimator_takes_the_runs_seed_and_settings():
     pipeline = make_pipeline(TfidfVectorizer(), SGDClassifier())
 
     first, again = (intentbench.run("example", pipeline, seeds=2)[0] for _ in range(2))
-    blind = score("example", pipeline, settings={"tfidfvectorizer__max_features": 1})
+    blind = score("example", pipeline, settings={"tfidfvectorizer__max_features": np.int64(1)})
 
     assert first.metrics == again.metrics
     assert first.spread["calibration_error"] > 0
@@ -180,6 +186,56 @@ def test_no_fold_of_an_object_remembers_another():
     assert score(ROWS, Memory())[2]["accuracy"] == 0
     with pytest.warns(DataWarning, match="also trained on"):
         assert score(ROWS, Memory(), test=ROWS)[2]["accuracy"] == 1
+
+
+def test_nor_does_an_object_that_a_factory_or_a_setting_shares():
+    class Given(Memory):
+        def __init__(self, known):
+            self.known = known
+
+    shared = Memory()
+
+    assert score(ROWS, lambda: shared)[2]["accuracy"] == len(shared.known) == 0
+    assert score(ROWS, Given, settings={"known": {}})[2]["accuracy"] == 0
+
+
+def test_a_bot_that_is_already_trained_is_not_passed_off_as_cross_validated(cli, tmp_path):
+    data = toys.write_csv(tmp_path / "bot.csv", ROWS)
+
+    outcome = cli("run", data, "--model", f"{__name__}:chatty", "--json")
+
+    assert "no row was held out from it" in outcome.err
+    assert outcome.json["results"][0]["advice"] is None
+
+
+def chatty(text=""):
+    print("thinking")
+    return "book"
+
+
+def test_an_estimator_with_only_a_test_set_is_scored_if_it_is_frozen():
+    fitted = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(["zz", "yy"], ["a", "b"])
+
+    with pytest.raises(InputError, match=r"needs training data.*FrozenEstimator"):
+        intentbench.run(None, fitted, test=TEST)
+    assert score(None, FrozenEstimator(fitted), test=[("zz", "a")])[2]["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("labels", "declared"),
+    [
+        (["a", "b", "out_of_scope"], ()),
+        ([5, np.int64(7), "other"], ["other"]),
+        ([*Enum("Intent", {"A": "a", "B": "b"}, type=str), None], ()),
+    ],
+)
+def test_a_model_may_answer_with_the_labels_as_they_were_given(labels, declared):
+    truth = dict(zip("xyz", labels, strict=True))
+    options = ReadOptions(out_of_scope=declared)
+
+    *_, metrics = score(None, lambda text: truth[text], test=truth.items(), options=options)
+
+    assert (metrics["accuracy"], metrics["oos_recall"]) == (1, 1)
 
 
 def test_an_object_that_cannot_be_copied_is_used_with_a_warning():
