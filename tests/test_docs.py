@@ -67,6 +67,12 @@ def test_the_references_python_example_runs(capsys):
     assert "num_rows: 225" in capsys.readouterr().out
 
 
+def test_the_traffic_pages_python_example_runs(capsys):
+    exec(*blocks("docs/traffic.md", "python"))
+
+    assert capsys.readouterr().out.startswith("90 ")
+
+
 def test_the_status_page_is_up_to_date(mirror):
     script = [sys.executable, "-X", "utf8", CHECKOUT / "scripts/status_page.py"]
 
