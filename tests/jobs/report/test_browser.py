@@ -60,7 +60,7 @@ def test_it_sorts_searches_and_opens_a_pair_by_keyboard(page):
     assert page.locator("output").first.inner_text() == "1 of 7"
     page.keyboard.press("Escape")
 
-    tab_to(".intents th:last-child button")
+    tab_to(".intents th:nth-child(6) button")
     page.keyboard.press("Enter")
     assert column(page, 6) == ["6", "7", "8", "9", "11", "12", "12"]
     page.keyboard.press("Space")
