@@ -86,4 +86,4 @@ def test_the_option_overwrites_no_data(broken):
     result = broken.pytest("--ib-report", "bot.csv")
 
     assert result.ret == pytest.ExitCode.USAGE_ERROR
-    assert "is not a page" in result.stderr.str()
+    assert "is read by this command" in result.stderr.str()

@@ -6,11 +6,13 @@ from matplotlib.image import imread
 
 import intentbench
 from intentbench.core.rows import Answer, Row
+from intentbench.data.outputs import Output
 from intentbench.jobs.report.bot import Audit, Examination, bot_section
 from intentbench.jobs.report.charts import Axis, Chart, Point, Series
 from intentbench.jobs.report.curves import learning_curve
 from intentbench.jobs.report.drawing import export
 from intentbench.jobs.report.page import page_text
+from intentbench.models.tfidf import Tfidf
 from tests import toy_models, toys
 from tests.jobs.report.pages import AWKWARD_MODEL, MARKUP, SCRIPTS, Page
 
@@ -75,7 +77,7 @@ def test_the_page_agrees_with_run_and_exports_its_figures(cli, tmp_path):
 def test_a_label_is_never_mathematics(tmp_path, suffix, start):
     series = [Series(AWKWARD_MODEL, [Point(1, 2)])]
     chart = Chart("c", AWKWARD_MODEL, "", Axis("x", log=True), Axis("y"), series)
-    export(chart, path := tmp_path / f"chart.{suffix}")
+    export(chart, Output(path := tmp_path / f"chart.{suffix}", reads=[]))
 
     assert path.read_bytes().startswith(start)
 
@@ -84,7 +86,8 @@ def test_print_and_measurement_differ_without_colour(tmp_path):
     def ink_at_centre(*, printed):
         hidden = {"limits": (0, 2), "names": {0: ""}}
         series = [Series("", [Point(1, 1)], printed=printed)]
-        export(Chart("c", "", "", Axis("", **hidden), Axis("", **hidden), series), path)
+        chart = Chart("c", "", "", Axis("", **hidden), Axis("", **hidden), series)
+        export(chart, Output(path, reads=[]))
         pixels = imread(path)
         rows, columns = (pixels[..., 2] - pixels[..., 0] > 0.4).nonzero()
         return pixels[round(rows.mean()), round(columns.mean()), :3].mean() < 0.9
@@ -93,14 +96,22 @@ def test_print_and_measurement_differ_without_colour(tmp_path):
     assert [ink_at_centre(printed=False), ink_at_centre(printed=True)] == [True, False]
 
 
-def test_a_learning_curve_is_made_of_the_n_shot_runs():
+def test_a_learning_curve_is_made_of_the_n_shot_runs(monkeypatch):
     registry = intentbench.load_registry()
     split = intentbench.load_split("example")
-    points = learning_curve("tfidf", registry.model("tfidf"), split, None).points
     [five_shot] = intentbench.run("example/5-shot", "tfidf")
+    trained, fit = [], Tfidf.fit
+
+    def counting(self, texts, intents, *, seed):
+        trained.append(len(texts))
+        fit(self, texts, intents, seed=seed)
+
+    monkeypatch.setattr(Tfidf, "fit", counting)
+    points = learning_curve("tfidf", registry.model("tfidf"), split, None).points
 
     assert [point.x for point in points] == [1, 2, 5, 10, 14]
-    assert five_shot.cached
+    assert trained
+    assert five_shot.n_train not in trained
     assert points[2].y == pytest.approx(100 * five_shot.metrics["accuracy"])
 
 
@@ -140,8 +151,8 @@ def test_a_large_bot_gives_a_small_page_that_says_what_it_cut(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("bot.csv --out bot.csv", "bot.csv: exists, and is not a page"),
-        ("bot.csv --out .", "exists, and is not a page"),
+        ("bot.csv --out bot.csv", "bot.csv: is read by this command"),
+        ("bot.csv --out .", "names a folder"),
         ("bot.csv --out bot.csv/page.html", "cannot write"),
         ("bot.csv lost.csv --out page.html", "lost.csv: no such file"),
         ("bot.csv --out page.html --model tfidff", 'Did you mean "tfidf"?'),

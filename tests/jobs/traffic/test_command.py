@@ -113,6 +113,12 @@ def test_a_half_done_sheet_is_a_test_set(cli):
     label("sheet.csv", done=20)
     outcome = cli("run", "example", "--test", "sheet.csv", "--model", "tfidf", "--json")
     assert outcome.json["results"][0]["n_test"] == 20
+    train = intentbench.load_split("example").train
+    write("bot.csv", [("text", "intent"), *((row.text, row.intent or "oos") for row in train)])
+    assert cli("init", "bot.csv", "--test", "sheet.csv", "--model", "tfidf").status == 0
+    with pytest.warns(match="no intent"):
+        verdict = intentbench.gate()
+    assert (verdict.passed, len(verdict.answers)) == (True, 20)
 
 
 @pytest.mark.parametrize(
