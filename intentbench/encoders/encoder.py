@@ -1,8 +1,9 @@
 """A sentence encoder: tokenise, batch by length, pool, and remember."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from typing import Protocol
 
@@ -18,6 +19,27 @@ from intentbench.support.progress import progress
 MAX_TOKENS = 128
 # Tokenising all texts at once would take more memory than their vectors.
 TEXTS_PER_CHUNK = 8192
+# A call to the network costs about as much as this many more tokens in a batch.
+TOKENS_PER_CALL = 16
+
+_is_live = ContextVar("is_live", default=False)
+
+
+@contextmanager
+def live_queries() -> Iterator[None]:
+    """Within this block, texts are a bot's traffic: they come a few at a time, and seldom again.
+
+    Their vectors are not stored, which would fill the disk with traces of what users wrote.
+    """
+    token = _is_live.set(True)
+    try:
+        yield
+    finally:
+        _is_live.reset(token)
+
+
+def is_live() -> bool:
+    return _is_live.get()
 
 
 class Network(Protocol):
@@ -34,8 +56,10 @@ class Network(Protocol):
 
     def load(self) -> None: ...
 
-    def token_states(self, token_ids: NDArray[np.int64]) -> list[Vectors]:
-        """The middle and last layers' states, for a batch with no padding."""
+    def token_states(
+        self, token_ids: NDArray[np.int64], mask: NDArray[np.int64] | None = None
+    ) -> list[Vectors]:
+        """The middle and last layers' states. `mask` is 0 where a batch is padded."""
 
 
 class Encoder:
@@ -61,6 +85,11 @@ class Encoder:
         """
         if len(texts) == 1:
             return self._pool([self.tokenizer.encode(texts[0]).ids])
+        if is_live():
+            self.network.load()
+            batches = self._encode(list(dict.fromkeys(texts)), padding=TOKENS_PER_CALL)
+            vectors = {text: vector for batch in batches for text, vector in batch.items()}
+            return np.stack([vectors[text] for text in texts])
         with EmbeddingStore(self.network.identity) as store:
             known = store.get(texts)
             missing = sorted({text for text in texts if text not in known}, key=_by_length)
@@ -74,7 +103,7 @@ class Encoder:
                         advance(sum(map(len, batch)))
         return np.stack([known[text].reshape(2, -1) for text in texts])
 
-    def _encode(self, texts: list[str]) -> Iterator[dict[str, Vectors]]:
+    def _encode(self, texts: list[str], padding: int = 0) -> Iterator[dict[str, Vectors]]:
         encodings = self.tokenizer.encode_batch(texts)
 
         def encode(batch: list[int]) -> dict[str, Vectors]:
@@ -83,27 +112,50 @@ class Encoder:
 
         pool = ThreadPoolExecutor(self.network.parallel_batches)
         try:
-            yield from pool.map(encode, _batches(encodings, self.network.tokens_per_batch))
+            yield from pool.map(encode, _batches(encodings, self.network.tokens_per_batch, padding))
         finally:
             pool.shutdown(cancel_futures=True)
 
     def _pool(self, token_ids: list[list[int]]) -> Vectors:
-        layers = self.network.token_states(np.array(token_ids, dtype=np.int64))
-        # The start and end markers would drown a short utterance. An empty one has only them.
-        words = slice(1, -1) if len(token_ids[0]) > 2 else slice(None)
-        return unit(np.stack([states[:, words].sum(axis=1) for states in layers], axis=1))
+        """The first text is the longest."""
+        width = len(token_ids[0])
+        if len(token_ids[-1]) == width:
+            return _mean_states(self.network.token_states(np.array(token_ids, dtype=np.int64)))
+        lengths = list(map(len, token_ids))
+        mask = np.arange(width) < np.array(lengths)[:, None]
+        padded = np.zeros(mask.shape, dtype=np.int64)
+        padded[mask] = np.concatenate(token_ids)
+        layers = self.network.token_states(padded, mask.astype(np.int64))
+        return np.vstack(
+            [
+                _mean_states([states[row : row + 1, :length] for states in layers])
+                for row, length in enumerate(lengths)
+            ]
+        )
+
+
+def _mean_states(layers: list[Vectors]) -> Vectors:
+    # The start and end markers would drown a short utterance. An empty one has only them.
+    words = slice(1, -1) if layers[0].shape[1] > 2 else slice(None)
+    return unit(np.stack([states[:, words].sum(axis=1) for states in layers], axis=1))
 
 
 def _by_length(text: str) -> tuple[int, str]:
     return len(text), text
 
 
-def _batches(encodings: list[Encoding], tokens: int) -> Iterator[list[int]]:
-    """Positions of texts with equally many tokens, so that no batch needs padding."""
-    by_length: dict[int, list[int]] = defaultdict(list)
-    for position, encoding in enumerate(encodings):
-        by_length[len(encoding)].append(position)
-    for length, positions in by_length.items():
-        size = max(1, tokens // length)
-        for start in range(0, len(positions), size):
-            yield positions[start : start + size]
+def _batches(encodings: list[Encoding], tokens: int, padding: int) -> Iterator[list[int]]:
+    """Positions of texts of about one length, longest first, with at most `padding` in a batch."""
+    lengths = list(map(len, encodings))
+    batch: list[int] = []
+    padded = 0
+    for position in sorted(range(len(lengths)), key=lambda each: -lengths[each]):
+        if batch:
+            width = lengths[batch[0]]
+            padded += width - lengths[position]
+            if padded > padding or (len(batch) + 1) * width > tokens:
+                yield batch
+                batch, padded = [], 0
+        batch.append(position)
+    if batch:
+        yield batch

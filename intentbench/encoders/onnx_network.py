@@ -37,10 +37,12 @@ class OnnxNetwork:
     def load(self) -> None:
         self._session  # noqa: B018
 
-    def token_states(self, token_ids: NDArray[np.int64]) -> list[Vectors]:
+    def token_states(
+        self, token_ids: NDArray[np.int64], mask: NDArray[np.int64] | None = None
+    ) -> list[Vectors]:
         inputs = {
             "input_ids": token_ids,
-            "attention_mask": np.ones_like(token_ids),
+            "attention_mask": np.ones_like(token_ids) if mask is None else mask,
             "token_type_ids": np.zeros_like(token_ids),
         }
         wanted = {each.name: inputs[each.name] for each in self._session.get_inputs()}

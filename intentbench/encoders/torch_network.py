@@ -32,10 +32,14 @@ class TorchNetwork:
     def load(self) -> None:
         self._transformer  # noqa: B018
 
-    def token_states(self, token_ids: NDArray[np.int64]) -> list[Vectors]:
+    def token_states(
+        self, token_ids: NDArray[np.int64], mask: NDArray[np.int64] | None = None
+    ) -> list[Vectors]:
         with torch.inference_mode():
             inputs = torch.from_numpy(token_ids).to(self._device)
-            layers = self._transformer(inputs, output_hidden_states=True).hidden_states
+            seen = None if mask is None else torch.from_numpy(mask).to(self._device)
+            outputs = self._transformer(inputs, attention_mask=seen, output_hidden_states=True)
+            layers = outputs.hidden_states
             return [layers[depth].float().cpu().numpy() for depth in (len(layers) // 2, -1)]
 
     @cached_property

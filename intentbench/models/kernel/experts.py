@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
+from intentbench.encoders.encoder import is_live
 from intentbench.encoders.vectors import Vectors, unit
 from intentbench.models.kernel.prototypes import Labels
 
@@ -24,6 +25,8 @@ ROWS_PER_EXPERT = 3000
 # An n-gram that more of the rows have is faster to multiply as a dense column.
 DENSE_SHARE = 1 / 40
 FEW_QUERIES = 8
+# Live traffic comes in many small batches, none of which repays making the columns dense.
+FEW_LIVE_QUERIES = 64
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ def kernel(queries: Features, rows: Features) -> Vectors:
     gram *= RBF_SHARPNESS
     np.exp(gram, out=gram)
     left, right = queries.wording, rows.wording
-    if len(queries) <= FEW_QUERIES:
+    if len(queries) <= (FEW_LIVE_QUERIES if is_live() else FEW_QUERIES):
         gram += (right @ left.toarray().T).T
         return gram
     common = np.bincount(right.indices, minlength=right.shape[1]) > DENSE_SHARE * len(rows)
