@@ -19,6 +19,7 @@ from intentbench.cli import (
     report,
     rescore,
     run,
+    serve,
     table,
     traffic,
     trained,
@@ -49,6 +50,7 @@ app.command()(rescore.score)
 app.command()(table.table)
 app.command()(trained.train)
 app.command()(trained.predict)
+app.command()(serve.serve)
 app.command()(merge.merge)
 app.add_typer(cache.app, name="cache")
 

@@ -28,12 +28,18 @@ def tolerant_streams() -> Iterator[None]:
         sys.stdout, sys.stderr = earlier
 
 
+def reader_has_left() -> bool:
+    """Whether nobody reads standard output any more, so that a stream of answers can stop."""
+    return isinstance(sys.stdout, _Tolerant) and sys.stdout.is_abandoned
+
+
 class _Tolerant:
     """A stream that drops what it is given once its reader has left, as `head` does."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._failure: OSError | None = None
+        self.is_abandoned = False
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -56,6 +62,7 @@ class _Tolerant:
             )
 
     def _give_up(self, error: OSError) -> None:
+        self.is_abandoned = True
         # Python flushes again as it exits, and that must find somewhere to write.
         nowhere = os.open(os.devnull, os.O_WRONLY)
         os.dup2(nowhere, self._stream.fileno())

@@ -5,26 +5,43 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from intentbench.core.errors import InputError
+from intentbench.core.rows import Row
 from intentbench.data.outputs import OutputFolder, current_contents, files_in
 from intentbench.models.handle import ModelHandle
+from intentbench.models.trained import TrainedModel
 from intentbench.registry.catalogue import Registry
+from intentbench.support.digest import digest
 from intentbench.support.documents import Document
 
 MANIFEST = "model.json"
+EXAMPLES = "training-examples.json"
 
 
 class Manifest(Document):
-    """`model_class` must be one that the registry names: a folder cannot choose what code runs."""
+    """What a folder holds, and how it is to be used. Version 1 has no threshold and no examples.
+
+    `model_class` must be one that the registry names: a folder cannot choose what code runs.
+    """
 
     KIND = "intentbench trained model"
+    VERSION = 2
 
     model: str
     model_class: str
     settings: dict[str, JsonValue]
     sha256: dict[str, str]
+    threshold: float = Field(default=0.0, ge=0, le=1)
+
+
+class TrainingExamples(Document):
+    """The rows that a model learnt from, each as its text, intent, file and line."""
+
+    KIND = "intentbench list of training examples"
+
+    rows: list[tuple[str, str | None, str, int]]
 
 
 def model_folder(handle: ModelHandle, folder: Path, *, reads: Iterable[Path]) -> OutputFolder:
@@ -45,18 +62,24 @@ def _is_spare(folder: Path) -> bool:
     return set(files_in(folder)) <= own
 
 
-def save_trained(handle: ModelHandle, folder: OutputFolder) -> None:
+def save_trained(model: TrainedModel, folder: OutputFolder) -> None:
     with folder.writing() as fresh:
-        handle.call("save", fresh)
-        Manifest(
-            model=handle.name,
-            model_class=handle.entry.import_path,
-            settings=handle.entry.settings,
+        model.call("save", fresh)
+        rows = [(row.text, row.intent, row.file, row.line) for row in model.examples or ()]
+        TrainingExamples(rows=rows).write(fresh / EXAMPLES)
+        manifest = Manifest(
+            model=model.name,
+            model_class=model.entry.import_path,
+            settings=model.entry.settings,
             sha256={name: _checksum(fresh / name) for name in files_in(fresh)},
-        ).write(fresh / MANIFEST)
+            threshold=model.threshold,
+        )
+        manifest.write(fresh / MANIFEST)
+    model.checksum = digest(manifest.text())
 
 
-def load_trained(folder: Path, registry: Registry) -> ModelHandle:
+def load_trained(folder: Path, registry: Registry, threshold: float | None = None) -> TrainedModel:
+    """`threshold` replaces the one that the folder holds."""
     folder = current_contents(folder)
     if not os.path.isfile(folder / MANIFEST):  # noqa: PTH113, Path.is_file raises on long text
         raise InputError(f"{folder}: has no {MANIFEST}. Make a model with `intentbench train`.")
@@ -69,9 +92,15 @@ def load_trained(folder: Path, registry: Registry) -> ModelHandle:
     for name in sorted(registry.models, key=lambda name: name != manifest.model):
         if (entry := registry.model(name)).import_path == manifest.model_class:
             saved = entry.model_copy(update={"settings": manifest.settings})
-            handle = ModelHandle(manifest.model, saved)
-            handle.call("load", folder)
-            return handle
+            threshold = manifest.threshold if threshold is None else threshold
+            model = TrainedModel(manifest.model, saved, threshold)
+            model.call("load", folder)
+            model.checksum = digest(manifest.text())
+            if EXAMPLES in manifest.sha256:
+                model.examples = [
+                    Row(*row) for row in TrainingExamples.read(folder / EXAMPLES).rows
+                ]
+            return model
     raise InputError(
         f"{folder}: was made by {manifest.model_class}, which no model entry names. "
         "Run this beside the intentbench.toml that has its entry."

@@ -10,11 +10,11 @@ from intentbench.engine.recorded_runs import RecordedRun
 from intentbench.engine.saved import SavedRun
 from intentbench.jobs.gate.baseline import Baseline
 from intentbench.jobs.shards.merging import ShardResult
-from intentbench.models.saving import Manifest
+from intentbench.models.saving import Manifest, TrainingExamples
 from intentbench.support.documents import Record
 from tests.stored.surface import key_paths, types_in
 
-FORMATS = [Baseline, Manifest, RecordedRun, SavedRun, ShardResult]
+FORMATS = [Baseline, Manifest, RecordedRun, SavedRun, ShardResult, TrainingExamples]
 STORED = {
     file: json.loads(file.read_bytes()) for file in Path(__file__).parent.glob("v*/**/*.json")
 }

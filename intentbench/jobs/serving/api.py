@@ -1,16 +1,19 @@
 """Keep a trained model, and use it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 from pydantic import JsonValue
 
-from intentbench.core.threshold import answer_at, check_threshold
+from intentbench.core.errors import MissingExtraError
+from intentbench.data.logs.streaming import stream_log
 from intentbench.engine.inputs import inputs_of
-from intentbench.engine.resolving import open_data, open_model
-from intentbench.models.handle import ModelHandle
+from intentbench.engine.resolving import DataSource, Model, open_data, open_model
+from intentbench.jobs.serving.answers import Classified, classify
 from intentbench.models.protocol import Prediction
 from intentbench.models.saving import load_trained, model_folder, save_trained
+from intentbench.models.trained import TrainedModel
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
@@ -18,33 +21,85 @@ from intentbench.registry.models import DEFAULT_MODEL
 
 
 def train(
-    data: str | Path,
+    data: DataSource,
     out: str | Path,
-    model: str = DEFAULT_MODEL,
+    model: Model = DEFAULT_MODEL,
     *,
+    threshold: float = 0.0,
     seed: int = 0,
     settings: dict[str, JsonValue] | None = None,
     options: ReadOptions | None = None,
     registry: Registry | None = None,
-) -> ModelHandle:
-    """Train on all of the training part, and keep the model as plain files in the folder `out`."""
+) -> TrainedModel:
+    """Train on all of the training part, and keep the model as plain files in the folder `out`.
+
+    The folder also holds `threshold` and the training texts.
+    """
     source = open_data(data, None, options, registry)
-    handle = open_model(source.registry, model, settings)
-    folder = model_folder(handle, Path(out), reads=inputs_of(source, [handle]))
-    handle.fit(source.split(seed), seed)
-    save_trained(handle, folder)
-    return handle
+    chosen = open_model(source.registry, model, settings)
+    trained = TrainedModel(chosen.name, chosen.entry, threshold)
+    folder = model_folder(trained, Path(out), reads=inputs_of(source, [trained]))
+    trained.fit(source.split(seed), seed)
+    save_trained(trained, folder)
+    return trained
 
 
-def load_model(folder: str | Path, *, registry: Registry | None = None) -> ModelHandle:
-    """A model that `train` kept. Call its `predict` with a list of texts."""
-    return load_trained(Path(folder), registry or load_registry())
+def load_model(
+    folder: str | Path, *, threshold: float | None = None, registry: Registry | None = None
+) -> TrainedModel:
+    """A model that `train` kept. Call its `predict`, `rank` or `nearest` with a list of texts.
+
+    `threshold` replaces the one that it was trained with.
+    """
+    return load_trained(Path(folder), registry or load_registry(), threshold)
 
 
 def predict(
-    folder: str | Path, texts: str | Sequence[str], threshold: float = 0.0
+    folder: str | Path, texts: str | Sequence[str], threshold: float | None = None
 ) -> list[Prediction]:
-    """An answer with less confidence than `threshold` is out of scope."""
-    check_threshold(threshold)
-    predictions = load_model(folder).predict([texts] if isinstance(texts, str) else texts)
-    return [each._replace(intent=answer_at(*each, threshold)) for each in predictions]
+    """An answer with less confidence than `threshold`, or else the model's, is out of scope."""
+    return load_model(folder, threshold=threshold).predict(texts)
+
+
+def predict_log(
+    folder: str | Path,
+    log: str | Path,
+    *,
+    threshold: float | None = None,
+    top: int | None = None,
+    explain: bool = False,
+    options: ReadOptions | None = None,
+) -> Iterator[Classified]:
+    """Each message of a log with its answer, in order and as it is read. "-" is standard input.
+
+    `top` adds that many likeliest intents, and `explain` the nearest training examples.
+    """
+    model = load_model(folder, threshold=threshold)
+    for messages in stream_log(log, options or ReadOptions()):
+        yield from classify(model, messages, top=top, explain=explain)
+
+
+def serve(
+    folder: str | Path,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 5005,
+    threshold: float | None = None,
+    log_messages: bool = False,
+) -> None:
+    """Answer over HTTP as a Rasa server does, until SIGTERM or Ctrl-C.
+
+    If the environment has INTENTBENCH_TOKEN, a request must carry that token.
+    """
+    if not all(map(find_spec, ("fastapi", "uvicorn"))):
+        raise MissingExtraError("`intentbench serve`", "serve")
+    from intentbench.jobs.serving import server
+    from intentbench.jobs.serving.app import build_app
+
+    token = server.read_token()
+    with server.listen(host, port) as listener:
+        model = load_model(folder, threshold=threshold)
+        # Weights load on first use, which no client should have to wait for.
+        model.rankings(["hello", "hello there"])
+        app = build_app(model, Path(folder).resolve().name, token, log_messages)
+        server.run(app, listener, has_token=bool(token))

@@ -15,7 +15,7 @@ from intentbench.encoders.loading import DEFAULT_ENCODER, Runtime, load_encoder
 from intentbench.encoders.vectors import Vectors, unit
 from intentbench.models.choosing import ranked
 from intentbench.models.kernel.calibration import SHARPNESS
-from intentbench.models.kernel.experts import Features
+from intentbench.models.kernel.experts import Features, kernel
 from intentbench.models.kernel.head import OUT_OF_SCOPE, Head
 from intentbench.models.kernel.prototypes import Labels, intent_means
 from intentbench.models.kernel.reading import warn_if_unreadable
@@ -101,6 +101,15 @@ class KernelModel:
             logits = SHARPNESS * scores[:, :-1]
             rankings += ranked(self._answers(scores), logits, self._intents, top)
         return rankings
+
+    def likeness(self, texts: Sequence[str]) -> Vectors:
+        """The kernel that it learns by, scaled to 1 for the same text."""
+        rows = self._head.features
+        values = np.vstack([kernel(chunk, rows) for chunk in self._chunks(texts)])
+        # The intents' names are learnt too, as the last of the in-scope rows.
+        in_scope = int(self._head.prototypes.sizes.sum())
+        names = range(in_scope - len(self._intents) * self.use_names, in_scope)
+        return np.delete(values, names, axis=1) / np.float32(1 + self.wording_weight)
 
     def fingerprint(self) -> JsonValue:
         return [load_encoder(name, self.runtime).network.identity for name in self.encoders]
