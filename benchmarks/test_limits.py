@@ -9,7 +9,7 @@ from benchmarks.processes import run_python
 from intentbench.data.formats import limits
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry
-from tests.formats.past_limits import PAST_A_LIMIT
+from tests.data.formats.past_limits import PAST_A_LIMIT
 
 REGISTRY = bundled_registry()
 

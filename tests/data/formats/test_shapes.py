@@ -6,7 +6,7 @@ import pytest
 
 from intentbench.core.errors import DataWarning, InputError
 from intentbench.data.formats import read_rows
-from tests.formats.test_tables import table
+from tests.data.formats.test_tables import table
 
 BOT = {
     "track": ["where is my parcel", "track it, please", "has it shipped"],

@@ -11,7 +11,7 @@ from intentbench.core.errors import InputError
 from intentbench.core.rows import Row
 from intentbench.data.formats import limits, read_rows
 from intentbench.data.formats.writers import write_rows
-from tests.formats.past_limits import LONG, PAST_A_LIMIT
+from tests.data.formats.past_limits import LONG, PAST_A_LIMIT
 
 
 def past(limit):
@@ -99,7 +99,7 @@ def test_the_largest_real_bot_is_within_the_limits(tmp_path):
 
 
 def test_the_manual_states_every_limit():
-    manual = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/formats.md").read_text(encoding="utf-8")
     stated = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
     assert [limit for limit in stated if f"{limit.most:,} {limit.unit}" not in manual] == []
 

@@ -221,7 +221,7 @@ def test_markup_is_not_searched_in_text_past_the_limit(write, read):
         read(write("a.json", {"invocation": "a", "intents": {"a": {"phrases": phrases}}}))
 
 
-MANUAL = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs/formats.md").read_text(encoding="utf-8")
 HELPDESK = {
     "bot": {
         "lang": "en",

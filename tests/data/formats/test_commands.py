@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import intentbench
-from tests.formats.test_entries import HELPDESK
+from tests.data.formats.test_entries import HELPDESK
 
 TRACK = [
     "where is my parcel",
