@@ -1,38 +1,90 @@
-"""How often the gate alarms on each kind of edit to real data."""
+"""How many harmful edits of real bots the gate catches, and how many harmless ones it stops."""
 
+from collections import defaultdict
 from statistics import fmean
 
 import pytest
 
-from benchmarks.gate.edits import HARMFUL, HARMLESS
+from benchmarks.gate.bots import Drawn, Real
+from benchmarks.gate.edits import MISTAKEN, MISTAKEN_ASIDE, WELL_MEANT, WELL_MEANT_ASIDE
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry
 from intentbench.support.progress import track
 
 REGISTRY = bundled_registry()
-DATA = ("sofmattress", "curekart", "powerplay11", "banking77/5-shot", "snips/30-shot")
-# The gate's rules were checked on seeds under 1,000. These are kept for measuring.
-SEEDS = range(1000, 1020)
+# The gate's rules were chosen on other draws, with seeds under 100, and on no test row.
+SEEDS = (100, 101)
+BOTS = {
+    Real("sofmattress", 100): SEEDS,
+    Real("curekart", 100): SEEDS,
+    Real("powerplay11", 100): SEEDS,
+    Drawn("snips", intents=6, fewest=30, most=40, seed=100): SEEDS,
+    Drawn("clinc150", intents=36, fewest=10, most=14, seed=100): SEEDS,
+    Drawn("hwu64", intents=36, fewest=8, most=30, seed=100): SEEDS,
+    Drawn("banking77", intents=66, fewest=28, most=46, seed=100): SEEDS[1:],
+}
+KINDS = {"gate": WELL_MEANT + MISTAKEN, "gate-aside": WELL_MEANT_ASIDE + MISTAKEN_ASIDE}
+FIGURES = (
+    "caught",
+    "caught-with-traffic",
+    "false-alarms",
+    "false-alarms-with-traffic",
+    "lines-named",
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning")
 
 
 @pytest.fixture(scope="module")
-def bots():
-    """Filled by the first case, since only a case can skip when the data cannot be had."""
-    return []
+def outcomes():
+    """By group of kinds. A case fills it, since only a case can skip when data cannot be had."""
+    return {}
+
+
+def try_edits(kinds):
+    from benchmarks.gate.proof import GatedBot
+
+    found = []
+    for source, seeds in track(BOTS.items(), "Editing bots", len(BOTS)):
+        bot = GatedBot(REGISTRY, source.material(REGISTRY))
+        found += filter(None, (bot.outcome(edit, seed) for edit in kinds for seed in seeds))
+    return found
+
+
+def print_counts(outcomes):
+    """By kind and by bot, and then each edit that was judged wrongly. `-s` shows them."""
+    from benchmarks.gate.proof import tallies
+    from intentbench.render.tables import render
+
+    groups = defaultdict(list)
+    for field in ("kind", "bot"):
+        for each in outcomes:
+            groups[getattr(each, field)].append(each)
+    lines = [
+        [name, str(len(group)), *(f"{sum(t)}/{len(t)}" for t in tallies(group).values())]
+        for name, group in (groups | {"all": outcomes}).items()
+    ]
+    print(f"\n{render(['', 'edits', *FIGURES], lines)}")
+    for each in outcomes:
+        is_false_alarm = each.well_meant and not each.harmful and each.alarms_with_traffic
+        if is_false_alarm or (each.harmful and not each.alarms):
+            print(each)
 
 
 @pytest.mark.parametrize(
-    ("name", "edit"),
-    [target_case(REGISTRY, f"gate-{edit.__name__}", edit) for edit in (*HARMLESS, *HARMFUL)],
+    ("name", "group", "figure"),
+    [
+        target_case(REGISTRY, f"{group}-{figure}", group, figure)
+        for group in KINDS
+        for figure in FIGURES
+    ],
 )
-def test_share_of_edits_that_alarm(name, edit, bots, bench):
-    from benchmarks.gate.proof import GatedBot
+def test_share_of_edits(name, group, figure, outcomes, bench):
+    from benchmarks.gate.proof import tallies
 
-    bots[:] = bots or [GatedBot(REGISTRY, data) for data in DATA]
-    trials = [(bot, seed) for bot in bots for seed in SEEDS]
-    verdicts = [bot.verdict(edit, seed) for bot, seed in track(trials, name, len(trials))]
-    by_paired_tests = fmean(each.comparison.regression for each in verdicts)
-    bench.item.user_properties.append(("by_paired_tests_alone", by_paired_tests))
-    bench.target(name, fmean(not each.passed for each in verdicts))
+    if group not in outcomes:
+        outcomes[group] = try_edits(KINDS[group])
+        print_counts(outcomes[group])
+    counted = tallies(outcomes[group])[figure]
+    bench.item.user_properties.append(("edits", f"{sum(counted)} of {len(counted)}"))
+    bench.target(name, fmean(counted))

@@ -1,42 +1,151 @@
-"""The seconds that a team waits, from the command to its exit."""
+"""The time that a team waits for its gate, from the command to its exit, and its memory."""
 
+import io
+import json
 import os
 import random
 import subprocess
 import sys
+import tarfile
 import time
+from itertools import count, islice
+from statistics import median
 
 import pytest
 
+from benchmarks.processes import CHECKOUT, run_python
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry
 
 REGISTRY = bundled_registry()
-UTTERANCES = 2500
-EDITED = 10
+FIRST_RELEASE = "4bd3ec5"
+UTTERANCES, EDITED, ROUNDS = 2500, 10, 3
+FEW_MESSAGES, MANY_MESSAGES = 10_000, 100_000
 
 
-@pytest.mark.parametrize(
-    ("name", "after_edit"),
-    [target_case(REGISTRY, "gate-first", False), target_case(REGISTRY, "gate-after-edit", True)],
-)
-def test_seconds(name, after_edit, bench, tmp_path):
-    from intentbench.data.formats.writers import write_rows
+def cases(*figures):
+    return [target_case(REGISTRY, f"gate-{figure}") for figure in figures]
+
+
+@pytest.fixture(scope="module")
+def figures():
+    """By target. A case fills it, since only a case can skip when the data cannot be had."""
+    return {}
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    """That of today's gate. It starts empty."""
+    return tmp_path_factory.mktemp("cache")
+
+
+def banking_rows():
+    """A bot's rows, with more for later edits. The encoder's weights are fetched beforehand."""
     from intentbench.encoders.loading import load_encoder
     from intentbench.splits.loading import Data
 
     load_encoder().network.load()
-    rows = random.Random(0).sample(Data(REGISTRY, "banking77").split().train, UTTERANCES + EDITED)
-    environment = os.environ | {"INTENTBENCH_CACHE": str(tmp_path / "cache")}
+    rows = Data(REGISTRY, "banking77").split().train
+    return random.Random(0).sample(rows, UTTERANCES + ROUNDS * EDITED)
 
-    def seconds(*command):
+
+class Team:
+    """A project in `folder`, whose commands run the intentbench in `code`."""
+
+    def __init__(self, folder, code, cache):
+        folder.mkdir()
+        self.folder = folder
+        self.environment = os.environ | {"INTENTBENCH_CACHE": str(cache), "PYTHONPATH": str(code)}
+
+    def write(self, rows):
+        from intentbench.data.formats.writers import write_rows
+
+        write_rows(rows, self.folder / "nlu.yml")
+
+    def seconds(self, *command):
         started = time.perf_counter()
-        subprocess.run([sys.executable, "-m", *command], cwd=tmp_path, env=environment, check=True)
+        arguments = [sys.executable, "-m", *command]
+        subprocess.run(arguments, cwd=self.folder, env=self.environment, check=True)
         return time.perf_counter() - started
 
-    write_rows(rows[:UTTERANCES], tmp_path / "nlu.yml")
-    figure = seconds("intentbench", "init", "nlu.yml")
-    if after_edit:
-        write_rows(rows[EDITED:], tmp_path / "nlu.yml")
-        figure = seconds("pytest", "-m", "benchmark")
-    bench.target(name, figure)
+
+def released_code(folder):
+    try:
+        command = ["git", "archive", FIRST_RELEASE, "intentbench", "registry", "example"]
+        archive = subprocess.run(command, cwd=CHECKOUT, capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip(f"the peer is commit {FIRST_RELEASE}, which this checkout's history lacks")
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.mark.parametrize("name", cases("first", "after-edit", "unchanged"))
+def test_time_against_the_first_release(name, figures, cache, bench, tmp_path):
+    if name not in figures:
+        peer = Team(tmp_path / "peer", released_code(tmp_path / "code"), tmp_path / "cache")
+        ours, rows = Team(tmp_path / "ours", CHECKOUT, cache), banking_rows()
+        for team in (peer, ours):
+            team.write(rows[:UTTERANCES])
+            figures["gate-first"] = team.seconds("intentbench", "init", "nlu.yml")
+
+        def ratio(edited):
+            times = []
+            for team in (ours, peer):
+                team.write(edited)
+                times.append(team.seconds("pytest", "-q", "-m", "benchmark"))
+            print(f"Ours took {times[0]:.2f} s, and the first release {times[1]:.2f} s.")
+            return times[0] / times[1]
+
+        figures["gate-unchanged"] = median(ratio(rows[:UTTERANCES]) for _ in range(ROUNDS))
+        # Each round adds other rows, so that none finds its answers in the cache.
+        starts = range(UTTERANCES, len(rows), EDITED)
+        edits = (rows[EDITED:UTTERANCES] + rows[start : start + EDITED] for start in starts)
+        figures["gate-after-edit"] = median(map(ratio, edits))
+    bench.target(name, figures[name])
+
+
+def cached_messages(rows):
+    """Different messages, whose vectors are put in the cache without running the encoder.
+
+    It takes no notice of extra spaces, so a text with more of them has the vector that it had.
+    """
+    from intentbench.encoders.loading import load_encoder
+    from intentbench.encoders.store import EmbeddingStore
+
+    encoder, texts = load_encoder(), sorted({row.text for row in rows})
+    vectors = dict(zip(texts, encoder.embed_layers(texts), strict=True))
+    spaced = (
+        (text.replace(" ", " " * spaces, 1), vectors[text])
+        for spaces in count(2)
+        for text in texts
+        if " " in text and "\n" not in text
+    )
+    messages = dict(islice(spaced, MANY_MESSAGES))
+    with EmbeddingStore(encoder.network.identity) as store:
+        store.put(messages)
+    return list(messages)
+
+
+@pytest.mark.parametrize("name", cases("replay-memory", "replay-growth"))
+def test_replay(name, figures, cache, bench, tmp_path, monkeypatch):
+    """Through the old bot and the new one, neither of which has answered them before."""
+    if name not in figures:
+        import intentbench
+
+        monkeypatch.setenv("INTENTBENCH_CACHE", str(cache))
+        team, rows = Team(tmp_path / "ours", CHECKOUT, cache), banking_rows()
+        team.write(rows[:UTTERANCES])
+        log, project = team.folder / "log.jsonl", team.folder / "intentbench.toml"
+        log.write_text('{"text": "hello"}\n{"text": "my card"}\n')
+        intentbench.init(team.folder / "nlu.yml", folder=team.folder, traffic=log)
+        messages, runs = cached_messages(rows), []
+        for turn, size in enumerate((FEW_MESSAGES, MANY_MESSAGES), 1):
+            team.write(rows[: UTTERANCES + turn])
+            log.write_text("".join(f"{json.dumps({'text': t})}\n" for t in messages[:size]))
+            runs.append(run_python(cache, "-m", "pytest", "--rootdir", team.folder, project))
+            assert f"Replayed {size:,} different messages" in runs[-1].output
+            print(f"{size:,} messages: {runs[-1].seconds:.1f} s, {runs[-1].peak_gigabytes:.2f} GB.")
+        figures["gate-replay-memory"] = runs[1].peak_gigabytes
+        figures["gate-replay-growth"] = runs[1].seconds / runs[0].seconds
+    bench.target(name, figures[name])

@@ -1,5 +1,7 @@
 """`intentbench init` and `compare`."""
 
+import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +9,7 @@ import typer
 
 from intentbench.cli import options as flags
 from intentbench.cli.output import FAILED, coverage_json, print_json, row_json, say, warn
-from intentbench.core.errors import InputError
+from intentbench.core.errors import DataWarning, InputError
 
 
 @flags.reads_files
@@ -18,6 +20,9 @@ def init(
     model: flags.Model = "fast",
     threshold: flags.Threshold = None,
     name: Annotated[str, typer.Option(help="The gate's name, if there are several.")] = "bot",
+    traffic: Annotated[
+        Path | None, typer.Option(metavar="LOG", help="Users' messages, for the gate to replay.")
+    ] = None,
     as_json: flags.Json = False,
 ) -> None:
     """Write intentbench.toml and a first baseline, for `pytest -m benchmark`.
@@ -38,14 +43,17 @@ def init(
         threshold=threshold,
         options=options,
         on_read=lambda reading: say(f"{reading_text(reading)}\n", err=as_json),
+        traffic=traffic,
     )
     baseline = baseline_name(name)
+    for warning in verdict.warnings:
+        # Those that were issued during the work are not shown twice.
+        warnings.warn(warning, DataWarning, stacklevel=1)
     if as_json:
-        warn(verdict.warnings)
         document = {"config": PROJECT_FILE, "baseline": baseline, "metrics": verdict.metrics}
         print_json(document | coverage_json(verdict.coverage, verdict.metrics))
         return
-    say(gate_text(verdict))
+    say(gate_text(replace(verdict, warnings=())))
     say(f"\nCommit {PROJECT_FILE} and {baseline}.\nThen, in CI: pytest -m benchmark")
 
 
@@ -94,6 +102,7 @@ def compare(
                 "p_value": overall.p_value,
                 "paired": overall.paired,
                 "collapsed": comparison.collapsed,
+                "too_few": comparison.too_few or None,
                 "broken": [
                     row_json(each.row) | {"predicted": each.answer} for each in comparison.broken
                 ],

@@ -1,5 +1,6 @@
 """Collects a project's `intentbench.toml` as a test file."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from intentbench.core.errors import InputError, IntentbenchError
+from intentbench.core.errors import DataWarning, InputError, IntentbenchError
 from intentbench.core.verdict import Verdict
 from intentbench.jobs.gate.api import open_gate, run_gate
 from intentbench.jobs.gate.bot import Bot
@@ -74,16 +75,22 @@ class GateCase(ProjectCase):
 
     def open(self) -> Bot:
         with self._summarising(IntentbenchError):
-            return open_gate(self._gate, self._bench.registry)
+            update = self.config.getoption("ib_update")
+            return open_gate(self._gate, self._bench.registry, update=update)
 
     def runtest(self) -> None:
-        bot = self.open()
-        with self._summarising(InputError):
-            judge_gate(self._bench, bot)
+        with warnings.catch_warnings():
+            # The verdict holds them, and so takes them wherever it goes.
+            warnings.simplefilter("ignore", DataWarning)
+            bot = self.open()
+            with self._summarising(InputError):
+                judge_gate(self._bench, bot)
 
 
 def judge_gate(bench: Bench, bot: Bot) -> None:
-    verdict = run_gate(bot, update=bench.item.config.getoption("ib_update"))
+    option = bench.item.config.getoption
+    verdict = run_gate(bot, update=option("ib_update"), hurry=not option("ib_report"))
+    bench.item.user_properties += [("intentbench_warning", each) for each in verdict.warnings]
     text = gate_text(verdict)
     bench.item.stash[OUTCOME] = {TEXT: text, MARKDOWN: gate_markdown(verdict)}
     keep_for_report(bench, bot, verdict)

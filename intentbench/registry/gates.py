@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from intentbench.registry.base import Entry, Fraction, Metric, Names, ReadOptions
 from intentbench.registry.models import DEFAULT_MODEL
@@ -21,7 +21,7 @@ class Sensitivity(Entry):
 
 
 class Gate(ReadOptions, Sensitivity):
-    """`data` and `test` are paths, from the entry's file. With no `test`, it is cross-validated."""
+    """A bot to guard. Paths start at the entry's file. With no `test`, it is cross-validated."""
 
     data: str = Field(min_length=1)
     test: str | None = None
@@ -35,11 +35,18 @@ class Gate(ReadOptions, Sensitivity):
     # Utterances by the intent that they must get, and utterances that must get none.
     must_pass: dict[str, Names] = Field(default_factory=dict)
     must_refuse: Names = ()
+    # A log of users' messages to replay, and how many different ones at most.
+    traffic: str | None = Field(default=None, min_length=1)
+    traffic_limit: PositiveInt | None = None
+    # The log's column of messages, if it cannot be told.
+    traffic_column: str | None = None
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         if self.test is not None and self.folds is not None:
             raise ValueError('gives both "test" and "folds", which replace a test set. Keep one.')
+        if self.traffic is None and (self.traffic_limit or self.traffic_column):
+            raise ValueError('says how to replay traffic, but names none. Add "traffic".')
         if "calibration_error" in self.floors:
             raise ValueError('cannot put a floor on "calibration_error", where less is better.')
         return self
@@ -50,7 +57,8 @@ class Gate(ReadOptions, Sensitivity):
 
     def inputs(self, name: str) -> list[Path]:
         """The files and folders that the gate of this name reads."""
-        return [self.path(each) for each in (self.data, self.test, baseline_name(name)) if each]
+        names = self.data, self.test, self.traffic, baseline_name(name)
+        return [self.path(each) for each in names if each]
 
     def path(self, name: str) -> Path:
         """A path of the entry, kept short so that places read well."""

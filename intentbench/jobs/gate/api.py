@@ -1,55 +1,122 @@
 """Run a project's gate, and compare saved runs."""
 
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from intentbench.core.errors import InputError, suggest
+from intentbench.core.counts import counted
+from intentbench.core.errors import DataWarning, InputError, suggest
+from intentbench.data.logs import Message, read_log
 from intentbench.data.outputs import Output
 from intentbench.engine.evaluation import Evaluation
 from intentbench.engine.inputs import split_inputs
 from intentbench.engine.saved import load_run
 from intentbench.jobs.gate.baseline import Baseline
-from intentbench.jobs.gate.bot import Bot
+from intentbench.jobs.gate.bot import Bot, is_ours
 from intentbench.jobs.gate.comparison import Comparison, compare_runs
 from intentbench.jobs.gate.judging import GateVerdict, judge
 from intentbench.jobs.gate.promises import check_promises
+from intentbench.jobs.gate.shortcut import SHORTCUT_TAKEN, old_replies_if_they_stand
+from intentbench.jobs.gate.snapshot import snapshot
 from intentbench.models.handle import ModelHandle
+from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.gates import Sensitivity, baseline_name
+from intentbench.registry.gates import Gate, Sensitivity, baseline_name
 from intentbench.registry.loading import load_registry
+from intentbench.registry.models import ModelEntry
 from intentbench.splits.loading import Data
+from intentbench.splits.split import Split
+from intentbench.support.progress import announce
 
 
 def gate(
     name: str | None = None, *, update: bool = False, registry: Registry | None = None
 ) -> GateVerdict:
     """Judge a gate of the nearest `intentbench.toml`. `update` accepts the bot as it is."""
-    return run_gate(open_gate(name, registry or load_registry()), update=update)
+    return run_gate(open_gate(name, registry or load_registry(), update=update), update=update)
 
 
-def open_gate(name: str | None, registry: Registry) -> Bot:
+def open_gate(name: str | None, registry: Registry, *, update: bool = False) -> Bot:
     """Read all that the gate names. What is wrong with its configuration is raised here."""
     name = _choose(name, list(registry.gates), "gate", "`intentbench init DATA` makes one.")
     entry = registry.gates[name]
     test = None if entry.test is None else entry.path(entry.test)
-    split = Data(registry, entry.path(entry.data), test, entry.read_options).split()
-    model = registry.model(entry.model)
-    ModelHandle(entry.model, model)
-    bot = Bot(name, entry, model, split)
-    if (path := entry.path(baseline_name(name))).exists():
-        bot = replace(bot, baseline=Baseline.read(path))
-    check_promises(bot)
+    with _gathering_warnings() as found:
+        split = Data(registry, entry.path(entry.data), test, entry.read_options).split()
+        model = registry.model(entry.model)
+        ModelHandle(entry.model, model)
+        baseline = Baseline.open(entry.path(baseline_name(name)), mend=update)
+        declared = list(_own_entries(registry, entry.model))
+        bot = Bot(
+            name, entry, model, split, baseline, _traffic(name, entry, split), declared, found
+        )
+        check_promises(bot)
     return bot
 
 
-def run_gate(bot: Bot, *, update: bool = False) -> GateVerdict:
-    replies = bot.ask()
-    verdict = judge(bot, replies)
+def run_gate(bot: Bot, *, update: bool = False, hurry: bool = False) -> GateVerdict:
+    """In a `hurry`, a small edit of a large bot is judged without cross-validating it again."""
+    if bot.is_service and bot.traffic:
+        announce(_requests(bot))
+    with _gathering_warnings() as found:
+        standing = old_replies_if_they_stand(bot) if hurry and not update else None
+        replies = standing or bot.new.sit(*bot.questions)
+        verdict = judge(bot, replies)
+    notes = [*verdict.notes, *([_requests(bot)] if bot.is_service and bot.traffic else [])]
+    every = list(dict.fromkeys([*bot.warnings, *found, *verdict.warnings]))
+    verdict = replace(verdict, notes=notes, warnings=every)
+    if standing:
+        return replace(verdict, comparison=None, notes=[*notes, SHORTCUT_TAKEN])
     if not update:
         return verdict
     output = Output(bot.gate.path(baseline_name(bot.name)), reads=split_inputs(bot.split))
-    output.write_text(bot.snapshot(replies).text())
+    output.write_text(snapshot(bot, replies, verdict).text())
     return verdict.after_update()
+
+
+def _traffic(name: str, entry: Gate, split: Split) -> Sequence[Message]:
+    if entry.traffic is None:
+        return ()
+    path = entry.path(entry.traffic)
+    if path.resolve() in {Path(file).resolve() for file in {row.file for row in split.train}}:
+        raise InputError(
+            f'{path}: is the traffic of the gate "{name}", and is also read as its training data. '
+            "Keep the log outside the data."
+        )
+    return read_log(path, ReadOptions(text_column=entry.traffic_column))
+
+
+def _own_entries(registry: Registry, model: str | None) -> Iterator[ModelEntry]:
+    """The project's entries behind a model, down to one that comes with intentbench."""
+    while model is not None and model in registry.models and not is_ours(model):
+        yield registry.models[model]
+        model = registry.models[model].base
+
+
+def _requests(bot: Bot) -> str:
+    different = len({message.text for message in bot.traffic})
+    return (
+        f"Replaying {bot.gate.traffic} takes {counted(len(bot.replayed), 'request')} to "
+        f"{bot.gate.model}, for a log of {counted(different, 'different message')}. The gate's "
+        '"traffic_limit" sets the most.'
+    )
+
+
+@contextmanager
+def _gathering_warnings() -> Iterator[list[str]]:
+    """Yield a list that gets the warnings about the data, which are then also issued as usual."""
+    found: list[str] = []
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", DataWarning)
+            yield found
+    finally:
+        for each in {str(each.message): each for each in caught}.values():
+            if issubclass(each.category, DataWarning):
+                found.append(str(each.message))
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
 def compare(

@@ -1,17 +1,31 @@
 """The accepted state of a bot: its rows, and what was answered to them."""
 
 import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Self
 
+from pydantic import Field, ValidationError
+
+from intentbench.core.errors import InputError
 from intentbench.core.rows import Row, normalise
 from intentbench.jobs.gate.edits import Label
 from intentbench.support.documents import Document, Record
 
+# A damaged file must not be able to ask for endless memory.
+MOST_COPIES = 1_000_000
+_CONFLICT_START = re.compile(r"^<{7}(?: |\r?$)", re.MULTILINE)
+_ALL_BUT_OUR_SIDE = re.compile(r"^<{7}.*\n|^(?:\|{7}|={7}).*\n(?:(?!>{7}).*\n)*.*\n?", re.MULTILINE)
+
 
 class Line(Record):
-    """It has no place or confidence, so that it changes only when its row or its answer does."""
+    """An utterance. With no place or confidence, it changes only if its row or its answer does."""
 
     intent: Label
     text: str
+    copies: Annotated[int, Field(ge=1, le=MOST_COPIES)] = 1
     fold: int | None = None
     wrong: bool = False
     taken_for: Label = None
@@ -21,17 +35,40 @@ class Line(Record):
         return Row(self.text, self.intent)
 
 
+class Replayed(Record):
+    """A user's message, by a short digest, and its intent if the bot was sure of one."""
+
+    message: str
+    intent: Label = None
+
+
+class Slip(Record):
+    """The right answers and the examples that an intent has lost in updates that passed."""
+
+    intent: Label
+    answers: int = 0
+    examples: int = 0
+
+
 class Baseline(Document):
-    """Under cross-validation, `test` is empty and the lines with a fold were answered."""
+    """Under cross-validation, `test` is empty and the lines with a fold were answered.
+
+    Version 1 has no `written_by`, `copies`, `slips` or `traffic`.
+    """
 
     KIND = "intentbench baseline"
+    VERSION = 2
 
+    written_by: str = ""
     model: str
     settings_digest: str
     threshold: float
     folds: int | None
     train: list[Line]
     test: list[Line]
+    slips: list[Slip] = Field(default_factory=list)
+    # Only for a bot that cannot be trained again from `train`.
+    traffic: list[Replayed] = Field(default_factory=list)
 
     @property
     def fold_of(self) -> dict[str, int]:
@@ -48,6 +85,32 @@ class Baseline(Document):
         content |= self.model_dump(mode="json", exclude_defaults=True)
         fields = (f"{_json(name)}: {_spread(value)}" for name, value in content.items())
         return "{\n" + ",\n".join(fields) + "\n}\n"
+
+    @classmethod
+    def open(cls, path: Path, *, mend: bool) -> Self | None:
+        """The file, if it is there. To `mend` a merge conflict is to start from our side of it."""
+        if not path.exists():
+            return None
+        try:
+            return cls.read(path)
+        except InputError as error:
+            text = path.read_text("utf-8", "replace") if path.is_file() else ""
+            if not (conflict := _CONFLICT_START.search(text)):
+                advice = "Restore it from version control, or delete it and run with --ib-update."
+                raise InputError(str(error).replace("Make it again.", advice)) from error
+        if not mend:
+            line = text.count("\n", 0, conflict.start()) + 1
+            raise InputError(
+                f"{path}:{line}: has a merge conflict. Resolve any in the data, then run "
+                "`pytest -m benchmark --ib-update`, which writes this file anew."
+            )
+        with suppress(ValidationError):
+            return cls.model_validate_json(_ALL_BUT_OUR_SIDE.sub("", text))
+        return None
+
+
+def rows_of(lines: Iterable[Line]) -> list[Row]:
+    return [row for line in lines for row in [line.row] * line.copies]
 
 
 def _json(value: object) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 
 from intentbench.core.rows import Row
 from intentbench.jobs.gate.alarms import Alarm
-from intentbench.jobs.gate.edits import Change, ChangeKind, Label
-from intentbench.models.lexical import LexicalFeatures
+from intentbench.jobs.gate.edits import Change, ChangeKind, Edit, Label
+from intentbench.splits.split import Split
 
 # A row, and the wrong answer that it now gets.
 Mistake = tuple[Row, Label]
@@ -21,38 +21,63 @@ BASE_WEIGHT = 0.1
 
 @dataclass(frozen=True)
 class Culprit:
-    """A removed row has no line, so its `place` is where its intent now starts, or the data."""
+    """A changed line that may be at fault.
+
+    A removed row has no line, so its `place` is where its intent now starts, or the data.
+    """
 
     place: str
     change: Change
 
 
 def find_culprits(
-    changes: Sequence[Change],
-    mistakes: Sequence[Mistake],
-    alarms: Sequence[Alarm],
-    rows: Sequence[Row],
-    data: str,
+    edit: Edit, mistakes: Sequence[Mistake], alarms: Sequence[Alarm], split: Split
 ) -> list[Culprit]:
     """Lines that an alarm names come first, then others, each by the blame that they drew."""
-    named = {change for alarm in alarms for change in alarm.changes}
-    blame = _blame(changes, mistakes[:MISTAKES_WEIGHED])
-    ranked = sorted(zip(changes, blame, strict=True), key=lambda e: (e[0] not in named, -e[1]))
-    starts = {row.intent: row.place for row in reversed(rows)}
+    # A stale baseline names every added row, which says less than any other alarm.
+    telling = [alarm for alarm in alarms if alarm.kind != "stale"] or alarms
+    named = {change for alarm in telling for change in alarm.changes}
+    changes = list(dict.fromkeys([*edit.changes, *(c for a in telling for c in a.changes)]))
+    if None not in (harmed := {alarm.intent for alarm in telling}):
+        mistakes = [each for each in mistakes if each[0].intent in harmed] or mistakes
+    replaced = _replaced_intents(edit)
+    starved = {change.source for change in named if change.kind is ChangeKind.REMOVED}
+    named |= {change for change in changes if change.source in starved & replaced}
+    blame = dict(zip(changes, _blame(changes, mistakes[:MISTAKES_WEIGHED], replaced), strict=True))
+
+    def rank(change: Change) -> tuple[bool, bool, float]:
+        # A row that is there to be looked at comes before the removed row whose place it took.
+        gave_way = change.kind is ChangeKind.REMOVED and change.source in replaced
+        return change not in named, gave_way, -blame[change]
+
+    starts = {row.intent: row.place for row in reversed(split.train)}
     culprits: dict[Row, Culprit] = {}
-    for change, share in ranked:
-        if share or change in named:
+    for change in sorted(changes, key=rank):
+        if blame[change] or change in named:
             removed = change.kind is ChangeKind.REMOVED
-            place = starts.get(change.source, data) if removed else change.row.place
+            place = starts.get(change.source, split.name) if removed else change.row.place
             culprits.setdefault(change.row, Culprit(place, change))
     return list(culprits.values())
 
 
-def _blame(changes: Sequence[Change], mistakes: Sequence[Mistake]) -> list[float]:
+def _replaced_intents(edit: Edit) -> set[Label]:
+    """The intents that both lost rows and gained others."""
+    added, removed = (
+        {change.source for change in edit.changes if change.kind is kind}
+        for kind in (ChangeKind.ADDED, ChangeKind.REMOVED)
+    )
+    return added & removed
+
+
+def _blame(
+    changes: Sequence[Change], mistakes: Sequence[Mistake], replaced: set[Label]
+) -> list[float]:
     """Each mistake shares one vote among the changes that fed its wrong answer or drained its
-    right one, by how alike their words are."""
+    right one, by how alike their words are. A row that took another's place drained it too."""
     votes = np.zeros(len(changes))
     if changes and mistakes:
+        from intentbench.models.lexical import LexicalFeatures
+
         features = LexicalFeatures()
         vectors = features.fit_transform([change.row.text for change in changes])
         numbers: dict[Label, int] = {}
@@ -64,7 +89,10 @@ def _blame(changes: Sequence[Change], mistakes: Sequence[Mistake]) -> list[float
             [-1 if c.kind is ChangeKind.REMOVED else number(c.row.intent) for c in changes]
         )
         drained = np.array(
-            [-1 if c.kind is ChangeKind.ADDED else number(c.source) for c in changes]
+            [
+                -1 if c.kind is ChangeKind.ADDED and c.source not in replaced else number(c.source)
+                for c in changes
+            ]
         )
         for row, answer in mistakes:
             links = (fed == number(answer)).astype(int)

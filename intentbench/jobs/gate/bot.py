@@ -1,89 +1,166 @@
-"""A gate's entry with its rows read, and the answers that its model gives."""
+"""A gate's entry with all that it names read: the bot as it is, and as its baseline has it."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from intentbench.core.rows import Answer, Row, by_intent, canonical_order, normalise
+from intentbench.core.rows import Answer, Row
 from intentbench.core.threshold import answer_at
+from intentbench.data.logs.message import Message
 from intentbench.engine.identity import settings_digest
-from intentbench.engine.loop import asking, predictions_of, run_tasks
 from intentbench.engine.planning import PlannedTraining, plan_tasks
-from intentbench.engine.tasks import Task
-from intentbench.jobs.gate.baseline import Baseline, Line
-from intentbench.jobs.gate.edits import Label
+from intentbench.jobs.gate.baseline import Baseline, rows_of
+from intentbench.jobs.gate.edits import Edit, Label, find_edit
+from intentbench.jobs.gate.exam import Exam, Replies, folds_after
+from intentbench.models.handle import ModelHandle
 from intentbench.models.protocol import Prediction
 from intentbench.registry.gates import Gate
+from intentbench.registry.loading import bundled_registry
 from intentbench.registry.models import ModelEntry
-from intentbench.splits.folds import DEFAULT_FOLDS, Folds, assign_folds
+from intentbench.splits.folds import DEFAULT_FOLDS, Folds
 from intentbench.splits.split import Split
+from intentbench.support.digest import digest
 
-SEED = 0
 SETTINGS_DIGEST_LENGTH = 12
-
-
-@dataclass(frozen=True)
-class Replies:
-    """By text. `held_out` come from models that never saw it; `whole` from one that saw all."""
-
-    held_out: Mapping[str, Prediction]
-    whole: Mapping[str, Prediction]
+MESSAGE_DIGEST_LENGTH = 8
+# How many messages are replayed through a service, and how many a baseline keeps answers to.
+MESSAGES_SENT, MESSAGES_KEPT = 500, 2000
 
 
 @dataclass(frozen=True)
 class Bot:
+    """`declared` are the project's own entries behind the model. `warnings` arose in reading."""
+
     name: str
     gate: Gate
     model: ModelEntry
     split: Split
     baseline: Baseline | None = None
-
-    @cached_property
-    def folds(self) -> Folds | None:
-        if self.split.test:
-            return None
-        count = DEFAULT_FOLDS if self.gate.folds is None else self.gate.folds
-        pinned = self.baseline.fold_of if self.baseline and self.baseline.folds == count else {}
-        # An intent that is left in a single fold would never be trained on while it is tested.
-        for rows in by_intent(self.split.train).values():
-            texts = {normalise(row.text) for row in rows}
-            if len({pinned.get(text) for text in texts}) == 1:
-                for text in texts:
-                    pinned.pop(text, None)
-        return assign_folds(self.split.train, count, SEED, pinned)
+    traffic: Sequence[Message] = ()
+    declared: Sequence[ModelEntry] = ()
+    warnings: Sequence[str] = ()
 
     @property
     def fold_count(self) -> int | None:
-        return self.folds.count if self.folds else None
-
-    @property
-    def settings_digest(self) -> str:
-        return settings_digest(self.model)[:SETTINGS_DIGEST_LENGTH]
+        if self.split.test:
+            return None
+        return DEFAULT_FOLDS if self.gate.folds is None else self.gate.folds
 
     @cached_property
+    def old(self) -> Exam | None:
+        """The baseline's rows under today's model, if they were tested as today's are."""
+        baseline, count = self.baseline, self.fold_count
+        if baseline is None or baseline.folds != count:
+            return None
+        train, test = rows_of(baseline.train), rows_of(baseline.test)
+        if not baseline.written_by:
+            # Version 1 did not count repeated rows, so they are taken to be as many as today.
+            copies = Counter(self.split.train)
+            train = [each for row in train for each in [row] * max(1, copies[row])]
+        folds = None if count is None else Folds(train, count, baseline.fold_of)
+        return Exam(self.gate.model, self.model, replace(self.split, train=train, test=test), folds)
+
+    @cached_property
+    def new(self) -> Exam:
+        count, earlier = self.fold_count, self.old.folds if self.old else None
+        folds = None if count is None else folds_after(earlier, self.split.train, count)
+        return Exam(self.gate.model, self.model, self.split, folds, self.old)
+
+    @cached_property
+    def edit(self) -> Edit:
+        """What changed in the training rows since the baseline."""
+        return find_edit(self.old.split.train if self.old else self.split.train, self.split.train)
+
+    @cached_property
+    def has_old_rows(self) -> bool:
+        """Whether the training rows are the baseline's, to the letter."""
+        return self.old is not None and Counter(self.old.split.train) == Counter(self.split.train)
+
+    @property
+    def folds(self) -> Folds | None:
+        return self.new.folds
+
+    @property
     def tested_rows(self) -> list[Row]:
-        if self.folds is None:
-            return canonical_order(self.split.test)
-        return canonical_order(row for _, test in self.folds.parts() for row in test)
+        return self.new.tested_rows
 
     @property
     def promised_rows(self) -> list[Row]:
         promised = [*self.gate.must_pass.items(), (None, self.gate.must_refuse)]
         return [Row(text, intent) for intent, texts in promised for text in texts]
 
-    def ask(self) -> Replies:
-        tasks = self._tasks()
-        held_out: dict[str, Prediction] = {}
-        whole: dict[str, Prediction] = {}
-        for task, trial in zip(tasks, run_tasks(tasks, f"Gating {self.name}"), strict=True):
-            (whole if task.fold is None else held_out).update(predictions_of(trial))
-        if self.folds is None:
-            held_out = {row.text: whole[row.text] for row in self.tested_rows}
-        return Replies(held_out, whole)
+    @property
+    def is_service(self) -> bool:
+        return self._handle.is_metered
+
+    @property
+    def can_be_rewound(self) -> bool:
+        """Whether training it on the old rows is free, and shows what those rows taught."""
+        return self._handle.learns and not self.is_service
+
+    @cached_property
+    def _handle(self) -> ModelHandle:
+        return ModelHandle(self.gate.model, self.model)
+
+    @cached_property
+    def is_reproducible(self) -> bool:
+        """Whether its answers follow from its rows and settings, with nothing unseen."""
+        model = self.model
+        return (
+            model.is_bundled
+            and model.is_cacheable
+            and self.can_be_rewound
+            and not model.named_paths()
+        )
+
+    @property
+    def settings_digest(self) -> str:
+        """Of what the project chose. It stays when an upgrade changes a model of ours."""
+        chosen = [(each.base, each.import_path, each.settings) for each in self.declared]
+        return digest(chosen)[:SETTINGS_DIGEST_LENGTH]
+
+    @property
+    def has_old_model(self) -> bool:
+        """Whether the project asks for the same model as when the baseline was written."""
+        if self.baseline is None or self.baseline.model != self.gate.model:
+            return False
+        # Version 1 digested the whole entry.
+        digests = {self.settings_digest, settings_digest(self.model)[:SETTINGS_DIGEST_LENGTH]}
+        return self.baseline.settings_digest in digests or is_ours(self.gate.model)
+
+    @property
+    def can_retrain_old(self) -> bool:
+        """Whether the old bot is had again by training, so that the baseline's answers, which
+        another release or another CPU gave, are not needed."""
+        return self.is_reproducible and self.has_old_model
+
+    @cached_property
+    def sampled(self) -> dict[str, str]:
+        """The messages whose answers a baseline can keep, by digest. Those that it has stay."""
+        kept = {each.message for each in self.baseline.traffic} if self.baseline else set()
+        texts = sorted({message.text for message in self.traffic})
+        by_digest = {digest(text)[:MESSAGE_DIGEST_LENGTH]: text for text in texts}
+        limit = self.gate.traffic_limit or (MESSAGES_SENT if self.is_service else MESSAGES_KEPT)
+        chosen = sorted(by_digest, key=lambda key: (key not in kept, key))[:limit]
+        return {key: by_digest[key] for key in sorted(chosen)}
+
+    @cached_property
+    def replayed(self) -> list[str]:
+        """The different messages that the bot is asked."""
+        if self.is_reproducible and not self.gate.traffic_limit:
+            return sorted({message.text for message in self.traffic})
+        return sorted(self.sampled.values())
+
+    @property
+    def questions(self) -> tuple[list[str], list[str]]:
+        """What is asked of the bot that has learnt every row."""
+        return [row.text for row in self.promised_rows], self.replayed
 
     def trainings(self) -> list[PlannedTraining]:
-        """What `ask` will train."""
-        return [replace(each, data=f"gate {self.name}") for each in plan_tasks(self._tasks())]
+        """What scoring today's rows will train."""
+        planned = plan_tasks(self.new.tasks(*self.questions))
+        return [replace(each, data=f"gate {self.name}") for each in planned]
 
     def says(self, guess: Prediction) -> Label:
         return answer_at(*guess, self.gate.threshold)
@@ -91,53 +168,7 @@ class Bot:
     def answers(self, replies: Replies) -> list[Answer]:
         return [Answer(row, *replies.held_out[row.text]) for row in self.tested_rows]
 
-    def snapshot(self, replies: Replies) -> Baseline:
-        """The baseline that accepts the bot as it is."""
-        fold_of = self.folds.fold_of if self.folds else {}
-        said = {row: self.says(replies.held_out[row.text]) for row in self.tested_rows}
 
-        def lines(rows: Iterable[Row], *, answered: bool) -> list[Line]:
-            return [
-                Line(
-                    intent=row.intent,
-                    text=row.text,
-                    fold=fold_of.get(normalise(row.text)),
-                    wrong=(wrong := answered and said.get(row, row.intent) != row.intent),
-                    taken_for=said[row] if wrong else None,
-                )
-                for row in canonical_order(set(rows))
-            ]
-
-        return Baseline(
-            model=self.gate.model,
-            settings_digest=self.settings_digest,
-            threshold=self.gate.threshold,
-            folds=self.fold_count,
-            train=lines(self.split.train, answered=self.folds is not None),
-            test=lines(self.split.test, answered=True),
-        )
-
-    def _departed(self, folds: Folds) -> list[list[str]]:
-        """The baseline's texts that left the data, by the fold that can still test them."""
-        departed: list[list[str]] = [[] for _ in range(folds.count)]
-        if self.baseline and self.baseline.folds == folds.count:
-            present = {row.text for row in folds.rows}
-            trained_on = {normalise(row.text) for row in folds.not_evaluated}
-            for line in self.baseline.train:
-                if line.text not in present and (key := normalise(line.text)) not in trained_on:
-                    fold = folds.fold_of.get(key, line.fold)
-                    if fold is not None and 0 <= fold < folds.count:
-                        departed[fold].append(line.text)
-        return departed
-
-    def _tasks(self) -> list[Task]:
-        """One for each fold, and one that trains on every row."""
-        asked = [*self.promised_rows, *(() if self.folds else self.tested_rows)]
-        tasks = [asking(self.gate.model, self.model, self.split, (row.text for row in asked), SEED)]
-        if self.folds:
-            parts = zip(self.folds.parts(), self._departed(self.folds), strict=True)
-            for fold, ((train, test), departed) in enumerate(parts, 1):
-                texts = [*(row.text for row in test), *departed]
-                task = asking(self.gate.model, self.model, replace(self.split, train=train), texts)
-                tasks.append(replace(task, fold=fold))
-        return [task for task in tasks if task.split.test]
+def is_ours(model: str) -> bool:
+    """Whether the name is that of an entry that comes with intentbench."""
+    return model in bundled_registry().models

@@ -5,16 +5,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from intentbench.core.rows import Row
+from intentbench.core.rows import Row, normalise
 from intentbench.core.threshold import answer_at
 from intentbench.engine.evaluation import Evaluation
 from intentbench.jobs.gate.edits import Label, by_text, find_edit
 from intentbench.metrics.statistics import paired_p_value
+from intentbench.models.protocol import Prediction
 from intentbench.registry.gates import Sensitivity
 
 # Data on which a drop of this size could not be significant is called too small.
 DROP_THAT_MUST_SHOW = 0.05
 INTENTS_NAMED = 5
+# An intent that gains this many answers flips enough that it could as well have lost by chance.
+RESTLESS_GAINS = 3
+# An intent that loses this share of its utterances, and this many, needs no test.
+RUINED_SHARE, RUINED_ROWS = 0.66, 4
+# A comparison must cover these shares of the old utterances, and of the new ones.
+LEAST_SHARE_OF_OLD, LEAST_SHARE_OF_NEW = 0.5, 0.25
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,8 @@ class Pair:
     old_intent: Label
     old_answer: Label
     answer: Label
+    old_confidence: float = 1.0
+    confidence: float = 1.0
 
     @property
     def was_right(self) -> bool:
@@ -34,9 +43,24 @@ class Pair:
     def is_right(self) -> bool:
         return self.answer == self.row.intent
 
+    @property
+    def old_support(self) -> float:
+        return _support(self.old_intent, self.old_answer, self.old_confidence)
+
+    @property
+    def support(self) -> float:
+        return _support(self.row.intent, self.answer, self.confidence)
+
+
+def _support(intent: Label, answer: Label, confidence: float) -> float:
+    """The confidence in the right answer, or 0. A refusal has no confidence of its own."""
+    return 0.0 if answer != intent else 1.0 if intent is None else confidence
+
 
 @dataclass(frozen=True)
 class Tally:
+    """How many utterances were compared, how many are right now, and how many flipped each way."""
+
     paired: int = 0
     right: int = 0
     lost: int = 0
@@ -52,21 +76,30 @@ class Tally:
         )
 
     @property
+    def net_loss(self) -> int:
+        return self.lost - self.gained
+
+    @property
     def was_right(self) -> int:
-        return self.right + self.lost - self.gained
+        return self.right + self.net_loss
 
     @property
     def p_value(self) -> float:
         return paired_p_value(self.lost, self.gained)
 
+    def lost_at_least(self, share: float, rows: int = 1) -> bool:
+        return self.net_loss >= rows and self.net_loss / self.paired >= share
+
     def dropped(self, share: float, alpha: float) -> bool:
-        net = self.lost - self.gained
-        return net > 0 and net / self.paired >= share and self.p_value < alpha
+        return self.lost_at_least(share) and self.p_value < alpha
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`intents` tallies each utterance under the intent that it had before."""
+    """New answers against old ones. `intents` tallies each utterance under its old intent.
+
+    `too_few` says why the comparison covers too little to be trusted, if it does.
+    """
 
     overall: Tally
     intents: Mapping[Label, Tally]
@@ -76,40 +109,57 @@ class Comparison:
     warnings: Sequence[str]
     # The models of two saved runs, the old one first.
     models: Sequence[str] = ()
+    too_few: str = ""
 
     @property
     def regression(self) -> bool:
-        return self.dropped or bool(self.collapsed)
+        return self.dropped or bool(self.collapsed) or bool(self.too_few)
+
+
+def at(guess: Prediction, threshold: float) -> Prediction:
+    """What the bot would say, and how surely."""
+    return Prediction(answer_at(*guess, threshold), guess.confidence)
 
 
 def pair_answers(
-    old: Mapping[Row, Label],
-    new: Mapping[str, Label],
+    old: Mapping[Row, Prediction],
+    new: Mapping[str, Prediction],
     rows: Iterable[Row],
     renamed: Mapping[Label, Label],
 ) -> list[Pair]:
-    """Pair by text. `rows` give the present labels; a text that they lack keeps its old one.
+    """Pair by text, or else as duplicates are matched. Duplicates flip together, so count once.
 
-    Duplicates count once, since they flip together.
+    `rows` give the present labels; a text that they lack keeps its old one.
     """
     present = by_text(rows)
+    respelt = {normalise(text): new[text] for text in sorted(new)}
     pairs = []
-    for text, old_rows in by_text(row for row in old if row.text in new).items():
-        for row in old_rows.values():
-            intent, old_answer = (renamed.get(label, label) for label in (row.intent, old[row]))
+    for text, old_rows in by_text(old).items():
+        for row in old_rows.values() if text in respelt else ():
+            was, now = old[row], new.get(row.text, respelt[text])
+            intent, old_answer = (renamed.get(label, label) for label in (row.intent, was.intent))
             labelled = present.get(text, {intent: Row(row.text, intent)})
-            now = labelled.get(intent) or next(iter(labelled.values()))
-            pairs.append(Pair(now, intent, old_answer, new[row.text]))
+            today = labelled.get(intent) or next(iter(labelled.values()))
+            pairs.append(
+                Pair(today, intent, old_answer, now.intent, was.confidence, now.confidence)
+            )
     return pairs
 
 
-def compare_pairs(pairs: Sequence[Pair], sensitivity: Sensitivity) -> Comparison:
+def by_old_intent(pairs: Iterable[Pair]) -> dict[Label, list[Pair]]:
     groups: dict[Label, list[Pair]] = defaultdict(list)
     for pair in pairs:
         groups[pair.old_intent].append(pair)
+    return dict(groups)
+
+
+def compare_pairs(pairs: Sequence[Pair], sensitivity: Sensitivity) -> Comparison:
     overall = Tally.of(pairs)
-    intents = {intent: Tally.of(group) for intent, group in groups.items()}
-    intent_alpha = _shared_alpha(intents.values(), sensitivity.alpha)
+    intents = {intent: Tally.of(group) for intent, group in by_old_intent(pairs).items()}
+    # Testing many intents calls for a lower alpha. It is set by gains alone, which show how much
+    # answers flip by chance, so that harm to one intent can never excuse harm to another.
+    restless = sum(tally.gained >= RESTLESS_GAINS for tally in intents.values())
+    ruined_share = max(RUINED_SHARE, sensitivity.min_intent_drop)
     broken = [pair for pair in pairs if pair.was_right and not pair.is_right]
     return Comparison(
         overall,
@@ -118,33 +168,47 @@ def compare_pairs(pairs: Sequence[Pair], sensitivity: Sensitivity) -> Comparison
         collapsed=[
             intent
             for intent, tally in intents.items()
-            if tally.dropped(sensitivity.min_intent_drop, intent_alpha)
+            if tally.dropped(sensitivity.min_intent_drop, sensitivity.alpha / max(1, restless))
+            or tally.lost_at_least(ruined_share, RUINED_ROWS)
         ],
         broken=sorted(broken, key=lambda pair: -intents[pair.old_intent].lost),
-        warnings=blind_spots([pair.old_intent for pair in pairs], sensitivity.alpha),
+        warnings=too_small([pair.old_intent for pair in pairs], sensitivity.alpha),
     )
 
 
 def compare_runs(old: Evaluation, new: Evaluation, sensitivity: Sensitivity) -> Comparison:
     """Of each run's first seed, since more answers to one utterance are not more evidence."""
     before, after = (
-        {a.row: answer_at(a.predicted, a.confidence, run.threshold) for a in run.trials[0].answers}
+        {
+            each.row: at(Prediction(each.predicted, each.confidence), run.threshold)
+            for each in run.trials[0].answers
+        }
         for run in (old, new)
     )
     answers = {row.text: answer for row, answer in after.items()}
     pairs = pair_answers(before, answers, after, find_edit(before, after).renamed)
-    return replace(compare_pairs(pairs, sensitivity), models=(old.model, new.model))
+    return replace(
+        compare_pairs(pairs, sensitivity),
+        models=(old.model, new.model),
+        too_few=too_few_shared(before, after),
+    )
 
 
-def _shared_alpha(tallies: Iterable[Tally], alpha: float) -> float:
-    """Tarone's correction: intents with too few flips to be significant take no share of alpha."""
-    least = [paired_p_value(tally.lost + tally.gained, 0) for tally in tallies]
-    return next(alpha / k for k in count(1) if sum(p < alpha / k for p in least) <= k)
+def too_few_shared(old: Iterable[Row], new: Iterable[Row]) -> str:
+    """Why these two sets of rows have too little in common to be compared, or nothing."""
+    before, after = ({normalise(row.text) for row in rows} for rows in (old, new))
+    shared = len(before & after)
+    if shared >= max(LEAST_SHARE_OF_OLD * len(before), LEAST_SHARE_OF_NEW * len(after)):
+        return ""
+    return (
+        f"The tested utterances went from {len(before):,} to {len(after):,}, with only "
+        f"{shared:,} in common, which is too few to compare."
+    )
 
 
-def blind_spots(labels: Sequence[Label], alpha: float) -> list[str]:
+def too_small(labels: Sequence[Label], alpha: float) -> list[str]:
     """Warnings if utterances with these labels are too few to show a drop."""
-    needed = next(lost for lost in count(1) if paired_p_value(lost, 0) < alpha)
+    needed = next(lost for lost in count(1) if 2 / 2**lost < alpha)
     if needed > DROP_THAT_MUST_SHOW * len(labels):
         return [
             f"The data is too small to show a modest drop: at least {needed} of its "
@@ -154,6 +218,13 @@ def blind_spots(labels: Sequence[Label], alpha: float) -> list[str]:
     few = sorted(name for name, rows in Counter(labels).items() if name and rows < needed)
     if not few:
         return []
-    named = ", ".join(few[:INTENTS_NAMED])
-    rest = f" and {len(few) - INTENTS_NAMED} more" if len(few) > INTENTS_NAMED else ""
-    return [f"Under {needed} utterances are too few to show an intent's drop: {named}{rest}."]
+    verb, them = ("has", "it") if len(few) == 1 else ("have", "them")
+    return [
+        f"{listed(few)} {verb} fewer than {needed} tested examples, so harm to {them} may be "
+        "missed. Add examples."
+    ]
+
+
+def listed(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - INTENTS_NAMED} more" if len(names) > INTENTS_NAMED else ""
+    return ", ".join(names[:INTENTS_NAMED]) + rest

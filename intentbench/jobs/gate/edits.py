@@ -80,7 +80,10 @@ def _sizes(texts: ByText) -> Counter[Label]:
 
 
 def _renames(before: ByText, after: ByText) -> dict[Label, Label]:
-    """An intent that is gone was renamed if a new intent has at least half of its texts."""
+    """An intent that is gone was renamed if a new intent has at least half of its texts.
+
+    Several that went to one were merged, so their rows count as moved.
+    """
     old_sizes, new_sizes = _sizes(before), _sizes(after)
     heirs = Counter(
         (old, new)
@@ -91,7 +94,9 @@ def _renames(before: ByText, after: ByText) -> dict[Label, Label]:
         if new is not None and new not in old_sizes
     )
     ranked = sorted(heirs, key=lambda pair: (heirs[pair], pair))
-    return {old: new for old, new in ranked if 2 * heirs[old, new] >= old_sizes[old]}
+    names = {old: new for old, new in ranked if 2 * heirs[old, new] >= old_sizes[old]}
+    uses = Counter(names.values())
+    return {old: new for old, new in names.items() if uses[new] == 1}
 
 
 def _changes(before: dict[Label, Row], after: dict[Label, Row]) -> Iterable[Change]:

@@ -1,25 +1,40 @@
 """A gate's verdict."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from intentbench.core.rows import Answer
-from intentbench.jobs.gate.alarms import Alarm, depleted_intents, regressions
-from intentbench.jobs.gate.baseline import Baseline
-from intentbench.jobs.gate.blame import Culprit, find_culprits
-from intentbench.jobs.gate.bot import Bot, Replies
-from intentbench.jobs.gate.comparison import Comparison, blind_spots, compare_pairs, pair_answers
-from intentbench.jobs.gate.edits import Edit, by_text, find_edit
+from intentbench.jobs.gate import remarks
+from intentbench.jobs.gate.additions import misfiled_rows, unsound_intents, vague_rows
+from intentbench.jobs.gate.alarms import Alarm, regressions
+from intentbench.jobs.gate.blame import Culprit, Mistake, find_culprits
+from intentbench.jobs.gate.blind_spots import repeated_rows, spoilt_test_set, unguarded
+from intentbench.jobs.gate.bot import Bot
+from intentbench.jobs.gate.comparison import Comparison, compare_pairs, too_few_shared, too_small
+from intentbench.jobs.gate.decay import decay
+from intentbench.jobs.gate.depletions import depleted_intents
+from intentbench.jobs.gate.edits import by_text
+from intentbench.jobs.gate.exam import Replies
+from intentbench.jobs.gate.moves import moved_messages
 from intentbench.jobs.gate.promises import broken_promises, missed_floors
+from intentbench.jobs.gate.replay import Replay, replay
+from intentbench.jobs.gate.review import Review
+from intentbench.jobs.gate.support import lost_support
 from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.scores import Scores, score
 from intentbench.registry.gates import baseline_name
 
+# A new intent competes for answers, so even a sound one may cost this share of the old ones.
+MAY_DROP_FOR_NEW_INTENTS = 0.02
+
 
 @dataclass(frozen=True)
 class GateVerdict:
-    """`comparison` is `None` without a baseline to compare with. `answers` are today's rows'."""
+    """The outcome of one gate: whether it passed, why not, and the scores behind it.
+
+    `answers` are to today's tested rows. `comparison` is `None` if the baseline gave nothing to
+    compare with. `culprits` are the changed lines most likely at fault, the likeliest first.
+    """
 
     name: str
     data: str
@@ -47,6 +62,7 @@ class GateVerdict:
             updated=True,
             alarms=[alarm for alarm in self.alarms if not alarm.ends_with_update],
             accepted=[a for a in self.alarms if a.ends_with_update and a.kind != "baseline"],
+            warnings=[each for each in self.warnings if "--ib-update" not in each],
         )
 
 
@@ -54,7 +70,6 @@ def judge(bot: Bot, replies: Replies) -> GateVerdict:
     answers = bot.answers(replies)
     metrics = score(answers, bot.gate.threshold)
     coverage = Coverage.of_answers(answers, bot.split, cross_validated=bot.folds is not None)
-    alarms = [*missed_floors(bot, answers, metrics), *broken_promises(bot, replies)]
     distinct = [intent for rows in by_text(bot.tested_rows).values() for intent in rows]
     verdict = GateVerdict(
         bot.name,
@@ -62,64 +77,67 @@ def judge(bot: Bot, replies: Replies) -> GateVerdict:
         bot.gate.model,
         bot.gate.threshold,
         metrics,
-        alarms,
+        [*missed_floors(bot, answers, metrics), *broken_promises(bot, replies)],
         answers,
-        warnings=[*coverage.warnings(bot.gate.model), *blind_spots(distinct, bot.gate.alpha)],
+        warnings=[*coverage.warnings(bot.gate.model), *too_small(distinct, bot.gate.alpha)],
         coverage=coverage,
     )
-    if bot.baseline is None:
-        return _without_comparison(verdict, "is missing")
-    if bot.baseline.folds != bot.fold_count:
-        return _without_comparison(verdict, 'was made with another "test" or "folds"')
-    return _against_baseline(verdict, bot, bot.baseline, replies)
-
-
-def _without_comparison(verdict: GateVerdict, why: str) -> GateVerdict:
-    alarm = Alarm("baseline", f"The baseline, {baseline_name(verdict.name)}, {why}.")
+    if bot.baseline and bot.old:
+        return _against_baseline(verdict, Review(bot, replies, bot.baseline, bot.old))
+    why = 'was made with another "test" or "folds"' if bot.baseline else "is missing"
+    alarm = Alarm("baseline", f"The baseline, {baseline_name(bot.name)}, {why}.")
     return replace(verdict, alarms=[alarm, *verdict.alarms])
 
 
-def _against_baseline(
-    verdict: GateVerdict, bot: Bot, baseline: Baseline, replies: Replies
-) -> GateVerdict:
-    edit = find_edit((line.row for line in baseline.train), bot.split.train)
-    new = {text: bot.says(guess) for text, guess in replies.held_out.items()}
-    pairs = pair_answers(baseline.answers, new, bot.split.test or bot.split.train, edit.renamed)
-    if not pairs:
-        return _without_comparison(verdict, "shares no tested utterance with the data")
-    comparison = compare_pairs(pairs, bot.gate)
-    alarms = [
-        *depleted_intents(edit, pairs, comparison.intents),
-        *regressions(comparison),
-        *verdict.alarms,
-    ]
-    promised = [(row, bot.says(replies.whole[row.text])) for row in bot.promised_rows]
-    mistakes = [(row, answer) for row, answer in promised if answer != row.intent]
-    mistakes += [(pair.row, pair.answer) for pair in comparison.broken]
-    culprits = (
-        find_culprits(edit.changes, mistakes, alarms, bot.split.train, bot.split.name)
-        if alarms
-        else []
-    )
-    notes = list(_notes(bot, baseline, edit))
-    return replace(verdict, alarms=alarms, comparison=comparison, culprits=culprits, notes=notes)
-
-
-def _notes(bot: Bot, baseline: Baseline, edit: Edit) -> Iterator[str]:
-    counts = Counter(change.kind for change in edit.changes)
-    changed = ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))
-    yield f"Training utterances since the baseline: {changed or 'no change'}."
-    if untested := {line.text for line in baseline.test} - {row.text for row in bot.split.test}:
-        yield f"Utterances that left the test set, and are not compared: {len(untested):,}."
-    for old, new in edit.renamed.items():
-        yield f"{old} was renamed to {new}."
+def _against_baseline(verdict: GateVerdict, review: Review) -> GateVerdict:
+    bot, baseline = review.bot, review.baseline
+    edit, opinions, sensitivity = bot.edit, review.opinions, bot.gate
     if edit.new_intents:
-        yield f"New intents, which have no baseline yet: {', '.join(edit.new_intents)}."
-    if edit.gone_intents:
-        yield f"Intents that are gone: {', '.join(edit.gone_intents)}."
-    if baseline.model != bot.gate.model:
-        yield f"The model changed from {baseline.model} to {bot.gate.model}."
-    elif baseline.settings_digest != bot.settings_digest:
-        yield "The model's class or settings changed."
-    if baseline.threshold != bot.gate.threshold:
-        yield f"The threshold changed from {baseline.threshold:g} to {bot.gate.threshold:g}."
+        least = max(sensitivity.min_drop, MAY_DROP_FOR_NEW_INTENTS)
+        sensitivity = sensitivity.model_copy(update={"min_drop": least})
+    comparison = compare_pairs(review.pairs, sensitivity)
+    if bot.split.test:
+        too_few = too_few_shared(review.old.split.test, bot.split.test)
+        comparison = replace(comparison, too_few=too_few)
+    # Alarms that read the edit come first, since they name the cause and not only its effect.
+    alarms = [*spoilt_test_set(review)]
+    if not bot.has_old_rows:
+        alarms += repeated_rows(review.old.split.train, bot.split.train)
+        alarms += depleted_intents(edit, opinions, comparison.intents)
+        alarms += misfiled_rows(edit, opinions)
+        alarms += unsound_intents(edit, opinions)
+        alarms += vague_rows(edit, review.old.split.train, opinions)
+    replayed, warnings = replay(review) if bot.traffic else Replay(), [*remarks.warnings(review)]
+    alarms += moved_messages(replayed.pairs, edit, opinions, list(alarms))
+    alarms += regressions(comparison)
+    raised = {(alarm.kind, alarm.intent) for alarm in alarms}
+    weakened = lost_support(opinions.pairs, sensitivity)
+    alarms += [alarm for alarm in weakened if (alarm.kind, alarm.intent) not in raised]
+    alarms += decay(baseline.slips, edit, comparison, sensitivity)
+    alarms += unguarded(edit)
+    if replayed.problem and baseline.written_by and not replayed.asked:
+        alarms.append(Alarm("unchecked", replayed.problem))
+    elif replayed.problem:
+        warnings.append(f"{replayed.problem} Renew it with `pytest -m benchmark --ib-update`.")
+    alarms += verdict.alarms
+    mistakes = _mistakes(review, comparison, replayed)
+    return replace(
+        verdict,
+        alarms=alarms,
+        comparison=comparison,
+        culprits=find_culprits(edit, mistakes, alarms, bot.split) if alarms else [],
+        notes=list(remarks.notes(review, replayed)),
+        warnings=[*warnings, *verdict.warnings],
+    )
+
+
+def _mistakes(review: Review, comparison: Comparison, replayed: Replay) -> list[Mistake]:
+    bot = review.bot
+    promised = [(row, bot.says(review.replies.whole[row.text])) for row in bot.promised_rows]
+    broken = [
+        *comparison.broken,
+        *(pair for pair in review.opinions.pairs if pair.was_right and not pair.is_right),
+        *(pair for pair in replayed.pairs if not pair.is_right),
+    ]
+    mistakes = [(row, answer) for row, answer in promised if answer != row.intent]
+    return list(dict.fromkeys([*mistakes, *((pair.row, pair.answer) for pair in broken)]))

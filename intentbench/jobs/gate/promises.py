@@ -1,12 +1,15 @@
 """What a gate demands whatever its baseline says: floors, and utterances that must pass."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from intentbench.core.counts import counted
 from intentbench.core.errors import InputError, suggest
 from intentbench.core.rows import Answer
+from intentbench.core.threshold import answer_at
 from intentbench.jobs.gate.alarms import Alarm
-from intentbench.jobs.gate.bot import Bot, Replies
+from intentbench.jobs.gate.bot import Bot
+from intentbench.jobs.gate.exam import Replies
 from intentbench.metrics.confusion import shown
 from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.intents import intent_scores
@@ -40,7 +43,12 @@ def _impossible(bot: Bot) -> Iterator[str]:
 
 
 def missed_floors(bot: Bot, answers: Sequence[Answer], metrics: Scores) -> Iterator[Alarm]:
-    by_intent = {each.intent: each for each in intent_scores(answers)}
+    """An intent's floors are on what the bot says, so an answer under the threshold is none."""
+    said = [
+        replace(each, predicted=answer_at(each.predicted, each.confidence, bot.gate.threshold))
+        for each in answers
+    ]
+    by_intent = {each.intent: each for each in intent_scores(said)}
     coverage = Coverage.of_answers(answers)
     figures: list[tuple[str | None, str, float | None, str, float]] = [
         (None, metric, metrics[metric], coverage.rows_text(metric), floor)
@@ -66,6 +74,6 @@ def broken_promises(bot: Bot, replies: Replies) -> Iterator[Alarm]:
         if answer != row.intent:
             message = (
                 f'"{row.text}" must be {shown(row.intent)}, but is {shown(answer)} '
-                f"(confidence {guess.confidence:.0%})."
+                f"(confidence {guess.confidence:.2f})."
             )
             yield Alarm("must-pass", message, row.intent)

@@ -58,11 +58,13 @@ def init(
     options: ReadOptions | None = None,
     folder: str | Path = ".",
     on_read: Callable[[Reading], None] | None = None,
+    traffic: str | Path | None = None,
 ) -> GateVerdict:
     """Add a gate to the `intentbench.toml` of `folder`, and write its first baseline there.
 
     What the file holds is kept as it is, and a failure leaves nothing behind. The gate pins how
     its files were read, and `on_read` is given the account of each before training starts.
+    `traffic` is a log of users' messages, which the gate will replay.
     """
     check_gate_name(name)
     check_threshold(threshold)
@@ -71,6 +73,7 @@ def init(
     given = {
         "data": _seen_from(project, data),
         "test": None if test is None else _seen_from(project, test),
+        "traffic": None if traffic is None else _seen_from(project, traffic),
         "model": model,
         "threshold": threshold,
     }

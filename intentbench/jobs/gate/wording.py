@@ -1,5 +1,6 @@
 """A gate's verdict and a comparison, as plain text or as Markdown for a pull request."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from intentbench.jobs.gate.alarms import describe, regressions
@@ -7,6 +8,7 @@ from intentbench.jobs.gate.comparison import Comparison, Pair
 from intentbench.jobs.gate.edits import Change, ChangeKind
 from intentbench.jobs.gate.judging import GateVerdict
 from intentbench.metrics.confusion import shown
+from intentbench.render.caveats import TRAINING_DATA_ALONE
 from intentbench.render.tables import (
     TableFormat,
     markdown_safe,
@@ -25,7 +27,10 @@ _BROKEN = "Utterances that broke"
 
 
 def gate_text(verdict: GateVerdict) -> str:
-    blocks = [[wrapped(line) for line in (_headline(verdict), *_reasons(verdict, "- "))]]
+    # The first line is never wrapped, since pytest's summary and CI pages show it alone.
+    blocks = [[terminal_safe(headline(verdict))]]
+    for reason, examples in _reasons(verdict):
+        blocks[0] += [wrapped(f"- {reason}"), *(terminal_safe(f"    {each}") for each in examples)]
     if not verdict.passed:
         blocks.append(_listing(_CULPRITS, _culprit_rows(verdict)))
         blocks.append(_listing(_BROKEN, _broken_rows(verdict.comparison)))
@@ -36,9 +41,12 @@ def gate_text(verdict: GateVerdict) -> str:
 
 
 def gate_markdown(verdict: GateVerdict) -> str:
+    reasons = []
+    for reason, examples in _reasons(verdict):
+        reasons += [f"- {markdown_safe(reason)}", *(f"  - {markdown_safe(e)}" for e in examples)]
     blocks = [
-        [f"### {markdown_safe(_headline(verdict))}"],
-        [f"- {markdown_safe(line)}" for line in _reasons(verdict)],
+        [f"### {markdown_safe(headline(verdict))}"],
+        reasons,
         _table(_CULPRITS, _culprit_rows(verdict)),
         _table(_BROKEN, _broken_rows(verdict.comparison)),
         *([markdown_safe(line)] for line in _remarks(verdict)),
@@ -55,29 +63,52 @@ def error_markdown(name: str, message: str) -> str:
 
 def comparison_text(comparison: Comparison) -> str:
     verdict = "Regression" if comparison.regression else "No regression"
+    if comparison.too_few and not (comparison.dropped or comparison.collapsed):
+        verdict = "Not checked"
     lines = [f"{verdict}: {describe(comparison.overall)}."]
     lines += [f"- {alarm.message}" for alarm in regressions(comparison) if alarm.kind != "drop"]
     return _joined([map(wrapped, lines), _listing(_BROKEN, _broken_rows(comparison))])
 
 
-def _headline(verdict: GateVerdict) -> str:
-    outcome = "passed" if verdict.passed else "failed"
-    accuracy = verdict.metrics["accuracy"]
-    score = f"accuracy {accuracy or 0:.1%} on {verdict.coverage.rows_text('accuracy')}"
-    if accuracy is None:
-        score = verdict.coverage.rows_text("oos_recall")
+def headline(verdict: GateVerdict) -> str:
+    """One sentence. A failure's says what got worse, and where to look."""
     renewed = "; baseline written" if verdict.updated else ""
-    return f'Gate "{verdict.name}" {outcome}: {score}{renewed}'
+    if verdict.passed:
+        return f'Gate "{verdict.name}" passed: {_score(verdict)}{renewed}'
+    reason = re.sub(r"^The ", "the ", verdict.alarms[0].message).removesuffix(".")
+    return f'Gate "{verdict.name}" failed: {reason}{_where_to_look(verdict)}{renewed}.'
 
 
-def _reasons(verdict: GateVerdict, bullet: str = "") -> list[str]:
-    reasons = [alarm.message for alarm in verdict.alarms]
-    reasons += [f"Accepted: {alarm.message}" for alarm in verdict.accepted]
-    return [bullet + reason for reason in reasons]
+def _where_to_look(verdict: GateVerdict) -> str:
+    broken = verdict.comparison.broken if verdict.comparison else ()
+    places = [each.place for each in verdict.culprits]
+    places += [pair.row.place for pair in broken if pair.row.file]
+    return f"; look at {places[0]}" if places else ""
+
+
+def _score(verdict: GateVerdict) -> str:
+    if (accuracy := verdict.metrics["accuracy"]) is None:
+        return verdict.coverage.rows_text("oos_recall")
+    return f"accuracy {accuracy:.1%} on {verdict.coverage.rows_text('accuracy')}"
+
+
+def _reasons(verdict: GateVerdict) -> list[tuple[str, Sequence[str]]]:
+    """Each with its examples. The headline has the first, which is repeated only for those."""
+    reasons = [(alarm.message, alarm.examples) for alarm in verdict.alarms]
+    if reasons and not reasons[0][1]:
+        del reasons[0]
+    reasons += [(f"Accepted: {alarm.message}", ()) for alarm in verdict.accepted]
+    if len(reasons) > LISTED:
+        reasons[LISTED:] = [(f"And {len(reasons) - LISTED:,} more reasons.", ())]
+    return reasons
 
 
 def _remarks(verdict: GateVerdict) -> Iterator[str]:
+    if not verdict.passed:
+        yield f"Today's score: {_score(verdict)}."
     yield from verdict.coverage.lines()
+    if verdict.coverage.cross_validated:
+        yield TRAINING_DATA_ALONE
     if verdict.comparison:
         yield f"Against the baseline: {describe(verdict.comparison.overall)}."
     yield from verdict.notes
@@ -102,6 +133,8 @@ def _change(change: Change) -> str:
 
 def _broken_rows(comparison: Comparison | None) -> list[Listed]:
     broken = comparison.broken if comparison else ()
+    # A relabelled row is among the changed lines. The bot's answer to it need not have changed.
+    broken = [pair for pair in broken if pair.row.intent == pair.old_intent] or broken
     return [(each.row.place if each.row.file else "(removed)", *_break(each)) for each in broken]
 
 

@@ -140,9 +140,10 @@ def test_a_baseline_of_another_method_fails(project):
 
 
 def test_a_baseline_of_other_data_fails(project):
-    project.init(ROWS, test=project.write(ROWS[:10], "test.csv"))
-    project.write(ROWS[10:], "test.csv")
-    assert kinds(project.gate(ROWS)) == ["baseline"]
+    test = toys.without(toys.bot(count=28), ROWS)
+    project.init(ROWS, test=project.write(test[:10], "test.csv"))
+    project.write(test[10:], "test.csv")
+    assert kinds(project.gate(ROWS)) == ["unchecked"]
 
 
 def test_a_change_of_threshold_is_judged_and_noted(project):

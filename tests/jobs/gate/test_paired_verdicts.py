@@ -140,7 +140,8 @@ def test_too_few_rows_to_show_a_drop_of_five_points_are_said_to_be_so(compare):
 
 
 @pytest.mark.parametrize(
-    ("small", "named"), [("a", ": a."), ("abcde", ": a, b, c, d, e."), ("fedcba", "e and 1 more.")]
+    ("small", "named"),
+    [("a", "a has"), ("abcde", "a, b, c, d, e have"), ("fedcba", "a, b, c, d, e and 1 more have")],
 )
 def test_intents_too_small_to_show_a_drop_are_named(compare, small, named):
     rows = flips("zoo", right=110) + flips("bank", right=6) + flips(OUT_OF_SCOPE, right=1)
@@ -148,5 +149,36 @@ def test_intents_too_small_to_show_a_drop_are_named(compare, small, named):
 
     [warning] = compare(rows).warnings
 
-    assert warning.endswith(named)
+    assert warning.startswith(named)
     assert "6 " in warning
+
+
+@pytest.mark.parametrize(
+    ("restless", "gained", "collapsed"), [(1, 3, True), (2, 3, False), (2, 2, True)]
+)
+def test_intents_that_gain_by_chance_raise_the_bar_for_a_loss(compare, restless, gained, collapsed):
+    rows = flips("zoo", lost=6, right=10)
+    rows += [row for number in range(restless) for row in flips(f"g{number}x", gained=gained)]
+
+    assert bool(compare(rows).collapsed) is collapsed
+
+
+@pytest.mark.parametrize(
+    ("lost", "right", "least", "collapsed"),
+    [(4, 2, 0.1, True), (4, 3, 0.1, False), (3, 0, 0.1, False), (4, 2, 0.7, False)],
+)
+def test_an_intent_too_small_for_the_test_collapses_if_it_is_ruined(
+    compare, lost, right, least, collapsed
+):
+    result = compare(flips("zoo", lost=lost, right=right), min_intent_drop=least)
+
+    assert bool(result.collapsed) is collapsed
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "too_few"), [(20, 10, False), (21, 10, True), (5, 20, False), (5, 21, True)]
+)
+def test_runs_with_little_in_common_are_not_passed(compare, old, new, too_few):
+    result = compare(flips("zoo", right=old), flips("zoo", right=new))
+
+    assert (bool(result.too_few), result.regression) == (too_few, too_few)

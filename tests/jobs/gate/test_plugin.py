@@ -18,6 +18,9 @@ def test_green_then_red_then_accepted(project):
     project.write(HARMED)
     red = project.pytest()
     assert red.ret == 1
+    red.stdout.fnmatch_lines(
+        ['Gate "bot" failed: refund had 5 * from 20 to 12 right answers of 20; look at bot.csv:*.']
+    )
     red.stdout.fnmatch_lines(['  bot.csv:82: "refundg the refundh" moved from refund to track'])
     project.pytest("--ib-update").stdout.fnmatch_lines(["- Accepted: refund had 5 of its 20*"])
     project.pytest().assert_outcomes(passed=1)
@@ -39,8 +42,8 @@ def test_a_missing_baseline_fails(project):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda text: f"<<<<<<< HEAD\n{text}",
-        lambda text: text.replace('"format_version": 1', '"format_version": 2'),
+        lambda text: text[:-20],
+        lambda text: text.replace('"format_version": 2', '"format_version": 3'),
         lambda text: text.replace('"text"', '"txet"'),
     ],
 )

@@ -1,0 +1,159 @@
+"""Added rows that do not belong where they were put.
+
+The old bot disputes a misfiled row, and also a right row that it would have missed. What tells
+them apart is how surely: it is as sure of a misfiled request as of any that it gets right.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean, median
+
+from intentbench.core.rows import Row, normalise
+from intentbench.jobs.gate.alarms import Alarm
+from intentbench.jobs.gate.edits import Change, ChangeKind, Edit, Label
+from intentbench.jobs.gate.opinions import Opinions
+from intentbench.metrics.confusion import shown
+
+# Rows that the old bot takes for one other intent are judged together, if there are this many.
+# Out-of-scope examples are often chosen for looking like an intent, so more of them may.
+FEWEST_DISPUTED, FEWEST_DISPUTED_OUT_OF_SCOPE = 3, 5
+# The least mean and sum of their sureness, and their least share of what their intent gained.
+SURE = (0.3, 1.5, 0.2)
+# The same, between two intents that the old bot never mixed up.
+SURE_BETWEEN_STRANGERS = (0.12, 1.0, 0.5)
+# The least number and mean sureness of all disputed rows together, whatever their intents.
+SURE_ALL_OVER = (10, 0.35)
+
+# A new intent is an old one's twin if the old bot was this sure that its rows are that one's,
+# and the new bot gets no more than this share of them right.
+TWIN_SURENESS, TWIN_RECALL = 0.25, 0.6
+LEAST_NEW_RECALL = 0.35
+FEWEST_NEW_ROWS = 4
+
+# A vague row has at most this many words, and this share of its intent's usual length.
+VAGUE_WORDS, VAGUE_LENGTH = 3, 0.6
+FEWEST_VAGUE = 2
+
+
+def misfiled_rows(edit: Edit, opinions: Opinions) -> Iterator[Alarm]:
+    """Requests of one intent that were added to another."""
+    scattered: list[Change] = []
+    for intent, added in _added_to_old_intents(edit).items():
+        for rival, disputed in _by_rival(added, opinions).items():
+            if rival is not None and _are_misfiled(disputed, rival, len(added), opinions):
+                message = (
+                    f"{len(disputed):,} rows added to {shown(intent)} look like {rival}, where the "
+                    f"old bot put them with {_confidence(disputed, opinions)}."
+                )
+                yield Alarm("misfiled", message, rival, disputed)
+            elif rival is not None and intent is not None:
+                scattered += disputed
+    fewest, least = SURE_ALL_OVER
+    if len(scattered) >= fewest and fmean(opinions.sureness(c.row) for c in scattered) >= least:
+        message = (
+            f"{len(scattered):,} added rows look like other intents than their own, where the old "
+            f"bot put them with {_confidence(scattered, opinions)}."
+        )
+        yield Alarm("misfiled", message, changes=scattered)
+
+
+def _are_misfiled(disputed: Sequence[Change], rival: str, added: int, opinions: Opinions) -> bool:
+    intent, count = disputed[0].row.intent, len(disputed)
+    if count < (FEWEST_DISPUTED_OUT_OF_SCOPE if intent is None else FEWEST_DISPUTED):
+        return False
+    strangers = intent is not None and frozenset((intent, rival)) not in opinions.confusions
+    total = sum(opinions.sureness(change.row) for change in disputed)
+    return any(
+        total >= max(mean * count, least) and count >= share * added
+        for mean, least, share in ([SURE, SURE_BETWEEN_STRANGERS] if strangers else [SURE])
+    )
+
+
+def unsound_intents(edit: Edit, opinions: Opinions) -> Iterator[Alarm]:
+    """New intents that repeat an old one, that the bot cannot learn, or too small to tell."""
+    usual_size = median(edit.size_before.values() or [0])
+    written = _by_intent([each for each in edit.changes if each.kind is not ChangeKind.REMOVED])
+    for intent in edit.new_intents:
+        changes = written[intent]
+        size, learnt = len(changes), sum(opinions.is_learnt(each.row) for each in changes)
+        sureness = {
+            rival: sum(opinions.sureness(each.row) for each in disputed) / size
+            for rival, disputed in _by_rival(changes, opinions).items()
+            if rival is not None
+        }
+        twin = max(sureness, key=sureness.__getitem__, default=None)
+        outcome = f"gets {learnt} of its {size} examples right when each is held out"
+        if size < FEWEST_NEW_ROWS:
+            if size < usual_size / 2:
+                message = (
+                    f"The new intent {intent} cannot be checked, since it needs "
+                    f"{FEWEST_NEW_ROWS} examples and has {size}."
+                )
+                yield Alarm("unchecked", message, intent, changes)
+        elif twin and sureness[twin] >= TWIN_SURENESS and learnt <= TWIN_RECALL * size:
+            message = f"The new intent {intent} repeats {twin}: the bot {outcome}."
+            yield Alarm("twin", message, twin, changes)
+        elif learnt < LEAST_NEW_RECALL * size:
+            message = f"The new intent {intent} cannot be told from the others: the bot {outcome}."
+            yield Alarm("twin", message, intent, changes)
+
+
+def vague_rows(edit: Edit, old_rows: Sequence[Row], opinions: Opinions) -> Iterator[Alarm]:
+    """Short rows, such as "yes please", in words that other intents use and their own does not.
+
+    No request is near enough to flip, but they draw in every vague message.
+    """
+    texts: dict[Label, list[str]] = defaultdict(list)
+    for row in old_rows:
+        texts[edit.renamed.get(row.intent, row.intent)].append(normalise(row.text))
+    uses = {intent: Counter(" ".join(group).split()) for intent, group in texts.items()}
+    everywhere = Counter(word for words in uses.values() for word in words.elements())
+    for intent, added in _added_to_old_intents(edit).items():
+        if intent is None:
+            continue
+        longest = VAGUE_LENGTH * median(map(len, texts[intent]))
+        vague = [
+            change
+            for change in added
+            if opinions.old[change.row.text].intent != intent
+            and len(text := normalise(change.row.text)) <= longest
+            and _is_vague(text.split(), uses[intent], everywhere)
+        ]
+        if len(vague) >= FEWEST_VAGUE:
+            message = (
+                f"{len(vague)} rows added to {intent} say nothing of it, such as "
+                f'"{vague[0].row.text}", so vague messages will now go there.'
+            )
+            yield Alarm("vague", message, intent, vague)
+
+
+def _is_vague(words: list[str], own: Counter[str], everywhere: Counter[str]) -> bool:
+    is_typical = any(2 * own[word] > everywhere[word] and own[word] > 1 for word in words)
+    return len(words) <= VAGUE_WORDS and not is_typical and any(map(everywhere.get, words))
+
+
+def _added_to_old_intents(edit: Edit) -> dict[Label, list[Change]]:
+    new = set(edit.new_intents)
+    return _by_intent(
+        [c for c in edit.changes if c.kind is ChangeKind.ADDED and c.row.intent not in new]
+    )
+
+
+def _by_intent(changes: Sequence[Change]) -> dict[Label, list[Change]]:
+    groups: dict[Label, list[Change]] = defaultdict(list)
+    for change in changes:
+        groups[change.row.intent].append(change)
+    return groups
+
+
+def _by_rival(changes: Sequence[Change], opinions: Opinions) -> dict[Label, list[Change]]:
+    """The rows that the old bot disputes, by its own guess."""
+    groups: dict[Label, list[Change]] = defaultdict(list)
+    for change in changes:
+        if (guess := opinions.old[change.row.text].intent) != change.row.intent:
+            groups[guess].append(change)
+    return groups
+
+
+def _confidence(changes: Sequence[Change], opinions: Opinions) -> str:
+    return f"a median confidence of {median(opinions.old[c.row.text][1] for c in changes):.2f}"

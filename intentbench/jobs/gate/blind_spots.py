@@ -1,0 +1,92 @@
+"""Changes that leave the gate unable to check the bot, or make its scores untrue."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from intentbench.core.counts import counted
+from intentbench.core.rows import Row, normalise
+from intentbench.jobs.gate.alarms import Alarm
+from intentbench.jobs.gate.comparison import listed
+from intentbench.jobs.gate.edits import Change, ChangeKind, Edit
+from intentbench.jobs.gate.review import Review
+
+# The shares of the rows, and of the intents, that may be newer than the baseline.
+MAY_BE_UNGUARDED_ROWS, MAY_BE_UNGUARDED_INTENTS = 0.5, 0.25
+MAY_ADD_INTENTS = 2
+STALE_SHARE = 0.1
+# The copies of one text that may be added: this share of the rows, or this number.
+MAY_REPEAT, MAY_REPEAT_ROWS = 0.1, 20
+# The test rows that may come to be trained on: this share of them, or this number.
+MAY_LEAK, MAY_LEAK_ROWS = 0.05, 1
+
+
+def unguarded(edit: Edit) -> Iterator[Alarm]:
+    """What is newer than the baseline has no old answers, so harm to it would pass unseen."""
+    intents, new = len(edit.size_after.keys() - {None}), edit.new_intents
+    if len(new) > MAY_ADD_INTENTS and len(new) >= MAY_BE_UNGUARDED_INTENTS * intents:
+        message = f"The baseline guards only {intents - len(new)} of the bot's {intents} intents"
+        yield Alarm("stale", f"{message}, and none of {listed(new)}.", changes=_added(edit))
+    elif _newer_rows(edit) > MAY_BE_UNGUARDED_ROWS * (rows := edit.size_after.total()):
+        message = f"The baseline guards only {rows - _newer_rows(edit):,} of the bot's {rows:,}"
+        yield Alarm("stale", f"{message} different utterances.", changes=_added(edit))
+
+
+def staleness(edit: Edit) -> Iterator[str]:
+    """A warning, well before `unguarded` fails."""
+    newer, rows = _newer_rows(edit), edit.size_after.total()
+    if edit.new_intents or newer >= STALE_SHARE * rows:
+        intents = f", and the intents {listed(edit.new_intents)}" if edit.new_intents else ""
+        yield (
+            f"The baseline is stale: it does not guard {newer:,} of {counted(rows, 'utterance')}"
+            f"{intents}. Renew it with `pytest -m benchmark --ib-update`."
+        )
+
+
+def repeated_rows(old: Sequence[Row], new: Sequence[Row]) -> Iterator[Alarm]:
+    """The comparison counts a text once, but training and the scores count every copy."""
+    before, after = (Counter(normalise(row.text) for row in rows) for rows in (old, new))
+    for text, extra in (after - before).most_common(1):
+        if extra > max(MAY_REPEAT * len(old), MAY_REPEAT_ROWS):
+            last = next(row for row in reversed(new) if normalise(row.text) == text)
+            message = (
+                f'"{last.text}" went from {before[text]:,} to {after[text]:,} copies, among '
+                f"{len(new):,} rows, which skews both the bot and its scores."
+            )
+            yield Alarm("repeated", message, changes=_as_changes([last]))
+
+
+def spoilt_test_set(review: Review) -> Iterator[Alarm]:
+    split, old = review.bot.split, review.old.split
+    leaked = {normalise(row.text) for row in review.leaked}
+    tested = {normalise(row.text) for row in split.test}
+    if len(leaked) > max(MAY_LEAK * len(tested), MAY_LEAK_ROWS):
+        message = (
+            f"The test utterances that are also trained on went from "
+            f"{len({normalise(row.text) for row in old.leaked}):,} to "
+            f"{len({normalise(row.text) for row in split.leaked}):,} of {len(tested):,}, so the "
+            "score no longer tells how the bot does on new messages."
+        )
+        yield Alarm("leak", message, changes=_as_changes(review.leaked))
+    known, was_known = {None, *split.intents}, set(old.intents)
+    answerable = {normalise(row.text) for row in old.test if row.intent in was_known}
+    orphans = [r for r in split.test if r.intent not in known and normalise(r.text) in answerable]
+    for intent, rows in Counter(row.intent for row in orphans).items():
+        heir = review.bot.edit.renamed.get(intent)
+        why = f"the training data now calls it {heir}" if heir else "it has no training rows"
+        message = f"{intent} can no longer get any of its {counted(rows, 'test row')} right: {why}."
+        renamed = [row for row in split.train if heir and row.intent == heir]
+        changes = [Change(ChangeKind.MOVED, row, intent) for row in renamed]
+        yield Alarm("untrained", message, heir or intent, changes)
+
+
+def _newer_rows(edit: Edit) -> int:
+    """A row that took an old one's place is guarded by it, since the old one is still asked."""
+    return (edit.size_after - edit.size_before).total()
+
+
+def _added(edit: Edit) -> list[Change]:
+    return [change for change in edit.changes if change.kind is ChangeKind.ADDED]
+
+
+def _as_changes(rows: Sequence[Row]) -> list[Change]:
+    return [Change(ChangeKind.ADDED, row, row.intent) for row in rows]
