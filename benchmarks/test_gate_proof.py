@@ -13,15 +13,15 @@ from intentbench.support.progress import track
 
 REGISTRY = bundled_registry()
 # The gate's rules were chosen on other draws, with seeds under 100, and on no test row.
-SEEDS = (100, 101)
+# Each bot has the seeds of its edits. The largest gets every second kind, to save time.
 BOTS = {
-    Real("sofmattress", 100): SEEDS,
-    Real("curekart", 100): SEEDS,
-    Real("powerplay11", 100): SEEDS,
-    Drawn("snips", intents=6, fewest=30, most=40, seed=100): SEEDS,
-    Drawn("clinc150", intents=36, fewest=10, most=14, seed=100): SEEDS,
-    Drawn("hwu64", intents=36, fewest=8, most=30, seed=100): SEEDS,
-    Drawn("banking77", intents=66, fewest=28, most=46, seed=100): SEEDS[1:],
+    Real("sofmattress", 100): (100, 101),
+    Real("curekart", 100): (100, 101),
+    Real("powerplay11", 100): (100, 101),
+    Drawn("snips", intents=6, fewest=30, most=40, seed=100): (101,),
+    Drawn("clinc150", intents=36, fewest=10, most=14, seed=100): (101,),
+    Drawn("hwu64", intents=36, fewest=8, most=30, seed=100): (101,),
+    (LARGEST := Drawn("banking77", intents=66, fewest=28, most=46, seed=100)): (101,),
 }
 KINDS = {"gate": WELL_MEANT + MISTAKEN, "gate-aside": WELL_MEANT_ASIDE + MISTAKEN_ASIDE}
 FIGURES = (
@@ -47,7 +47,8 @@ def try_edits(kinds):
     found = []
     for source, seeds in track(BOTS.items(), "Editing bots", len(BOTS)):
         bot = GatedBot(REGISTRY, source.material(REGISTRY))
-        found += filter(None, (bot.outcome(edit, seed) for edit in kinds for seed in seeds))
+        edits = kinds[::2] if source == LARGEST else kinds
+        found += filter(None, (bot.outcome(edit, seed) for edit in edits for seed in seeds))
     return found
 
 

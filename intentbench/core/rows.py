@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,8 @@ def canonical_order(rows: Iterable[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: (row.intent is None, row.intent or "", row.text))
 
 
+# Folds, edits and comparisons each ask for every row's form.
+@lru_cache(maxsize=2**16)
 def normalise(text: str) -> str:
     """The form under which texts count as duplicates.
 
