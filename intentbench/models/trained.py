@@ -57,7 +57,10 @@ class TrainedModel(ModelHandle):
     def rankings(self, texts: Sequence[str], top: int | None = None) -> list[Ranking]:
         """The threshold applies to each answer. A ranking keeps the guess that it refuses."""
         with live_queries():
-            rankings = super().rankings(listed(texts), top)
+            if self.can_rank:
+                rankings = super().rankings(listed(texts), top)
+            else:
+                rankings = [Ranking(guess, [guess]) for guess in super().predict(listed(texts))]
         return [Ranking(self._at_threshold(answer), intents) for answer, intents in rankings]
 
     def nearest(self, texts: Sequence[str], count: int = NEAREST_EXAMPLES) -> list[list[Neighbour]]:

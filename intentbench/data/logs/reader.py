@@ -26,13 +26,13 @@ Log = str | Path | Iterable[Any]
 
 NO_OPTIONS = ReadOptions()
 
-_EXPECTED = (
+EXPECTED = (
     "Give a .txt file with a message on each line, a table with a text column, or a log of Rasa, "
     "Dialogflow or Watson."
 )
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_TRAINING_SUFFIXES = (".yml", ".yaml", ".md", ".lu")
-_OPENS_AS_JSON = re.compile(r'\s*+(?:\{\s*+"|\[\s*+["{])')
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+TRAINING_SUFFIXES = (".yml", ".yaml", ".md", ".lu")
+OPENS_AS_JSON = re.compile(r'\s*+(?:\{\s*+"|\[\s*+["{])')
 
 
 def read_log(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Message]:
@@ -42,8 +42,8 @@ def read_log(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Message]:
     """
     source = open_source(path, options.encoding)
     if source is None:
-        raise InputError(f"{path}: is a folder, but a log is one file. {_EXPECTED}")
-    return _messages(_logged(source, options.text_column), source.name)
+        raise InputError(f"{path}: is a folder, but a log is one file. {EXPECTED}")
+    return _messages(logged_in(source, options.text_column), source.name)
 
 
 def log_name(log: Log) -> str:
@@ -67,7 +67,7 @@ def open_log(log: Log, options: ReadOptions = NO_OPTIONS) -> list[Message]:
 def _messages(logged: Sequence[Logged], file: str) -> list[Message]:
     limits.ROWS.check(len(logged), file)
     if not logged:
-        raise InputError(f"{file}: holds no messages. {_EXPECTED}")
+        raise InputError(f"{file}: holds no messages. {EXPECTED}")
     return [
         Message(clean(each.text, file, each.line), file, each.line, day)
         for each, day in zip(logged, read_days(logged, file), strict=True)
@@ -85,11 +85,11 @@ def read_grids(source: Source, choice: Choice = None) -> list[Grid]:
     return workbook.read_workbook(source)
 
 
-def _logged(source: Source, choice: Choice) -> list[Logged]:
+def logged_in(source: Source, choice: Choice) -> list[Logged]:
     if source.data.startswith(parquet.SIGNATURE) or is_zip(source):
         return table_messages(read_grids(source), choice)
-    if source.suffix in _TRAINING_SUFFIXES:
-        raise InputError(f"{source.name}: is named like training data, not a log. {_EXPECTED}")
+    if source.suffix in TRAINING_SUFFIXES:
+        raise InputError(f"{source.name}: is named like training data, not a log. {EXPECTED}")
     if (records := _json_records(source)) is not None:
         from_vendor = vendor_messages(records, source.name) if choice is None else []
         return from_vendor or table_messages([_grid(source.name, records)], choice)
@@ -101,8 +101,8 @@ def _logged(source: Source, choice: Choice) -> list[Logged]:
 
 def _json_records(source: Source) -> list[Node] | None:
     """The records of JSON or JSON Lines, or None for text that is neither."""
-    is_named_json = source.suffix in _JSON_SUFFIXES
-    if not source.text.strip() or not (is_named_json or _OPENS_AS_JSON.match(source.text)):
+    is_named_json = source.suffix in JSON_SUFFIXES
+    if not source.text.strip() or not (is_named_json or OPENS_AS_JSON.match(source.text)):
         return None
     try:
         return [record for value in _json_values(source) for record in records_in(value)]

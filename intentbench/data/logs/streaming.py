@@ -46,7 +46,7 @@ def stream_log(log: str | Path, options: ReadOptions) -> Iterator[list[Message]]
     except OSError as error:
         raise unreadable(path, error) from error
     if is_empty:
-        raise InputError(f"{path}: holds no messages. {reader._EXPECTED}")
+        raise InputError(f"{path}: holds no messages. {reader.EXPECTED}")
 
 
 def _message(logged: Logged, file: str) -> Message:
@@ -58,7 +58,7 @@ def _pieces(path: Path, file: Any, options: ReadOptions) -> Iterable[list[Logged
     if not _is_text(Source(path, lambda: first), options.encoding):
         data = first + file.read(limits.FILE_SIZE.most)
         limits.FILE_SIZE.check(len(data), str(path))
-        return [reader._logged(Source(path, lambda: data, options.encoding), choice)]
+        return [reader.logged_in(Source(path, lambda: data, options.encoding), choice)]
     rest = iter(partial(file.read1, BYTES_PER_READ), b"")
     blocks = _lines(chain([first], rest), path, options.encoding or "UTF-8")
     top = next(blocks, [])
@@ -70,13 +70,13 @@ def _pieces(path: Path, file: Any, options: ReadOptions) -> Iterable[list[Logged
 
 def _is_text(start: Source, encoding: str | None) -> bool:
     """Whether a file that starts so is made of lines. If it is not, the reader knows what to do."""
-    if start.suffix in (*reader._JSON_SUFFIXES, *reader._TRAINING_SUFFIXES):
+    if start.suffix in (*reader.JSON_SUFFIXES, *reader.TRAINING_SUFFIXES):
         return False
     if start.data.startswith(parquet.SIGNATURE) or is_zip(start):
         return False
     try:
         text = codecs.getincrementaldecoder(encoding or "UTF-8")().decode(start.data)
-        return "\0" not in text and not reader._OPENS_AS_JSON.match(text.removeprefix("\ufeff"))
+        return "\0" not in text and not reader.OPENS_AS_JSON.match(text.removeprefix("\ufeff"))
     except (LookupError, TypeError, ValueError):
         return False
 
@@ -123,7 +123,7 @@ def _table_pieces(path: Path, lines: Iterator[str], choice: Choice) -> Iterator[
                 fresh += [following, *_take(lines, len(fresh))]
                 continue
             top = top or fresh[: starts[TOP_ROWS] - 1]
-        yield [each for each in reader._logged(source, choice) if each.line > done]
+        yield [each for each in reader.logged_in(source, choice) if each.line > done]
         done += len(fresh)
         fresh = [] if following is None else _take(chain([following], lines), LINES_PER_PIECE)
 

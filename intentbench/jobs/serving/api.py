@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from intentbench.core.errors import MissingExtraError
 from intentbench.data.logs.streaming import stream_log
 from intentbench.engine.inputs import inputs_of
-from intentbench.engine.resolving import DataSource, Model, open_data, open_model
+from intentbench.engine.resolving import DataSource, open_data, open_model
 from intentbench.jobs.serving.answers import Classified, classify
 from intentbench.models.protocol import Prediction
 from intentbench.models.saving import load_trained, model_folder, save_trained
@@ -23,7 +23,7 @@ from intentbench.registry.models import DEFAULT_MODEL
 def train(
     data: DataSource,
     out: str | Path,
-    model: Model = DEFAULT_MODEL,
+    model: str = DEFAULT_MODEL,
     *,
     threshold: float = 0.0,
     seed: int = 0,

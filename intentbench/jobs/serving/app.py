@@ -90,7 +90,9 @@ def build_app(model: TrainedModel, name: str, token: str, log_messages: bool) ->
         _check_token(request, token)
         return Status(file=name, id=digest(model.checksum, model.threshold)[:32])
 
-    @app.get("/", include_in_schema=False)  # where Rasa's own health checks look
+    # Checks of a Rasa server look at the root, and many monitors send HEAD.
+    @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> dict[str, str]:
         """Say that the model is loaded and the server is listening. It needs no token."""

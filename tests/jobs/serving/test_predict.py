@@ -73,6 +73,15 @@ def test_a_ranking_keeps_the_guess_that_the_threshold_refused(kept, cli):
     assert f"{guess.confidence:.3f}" in cli("predict", kept, UNSURE, "--top", 3).out
 
 
+def test_so_does_that_of_a_model_that_cannot_rank(kept):
+    model = intentbench.load_model(kept)
+    model.model.rank_intents = None
+
+    [(answer, ranking)] = model.rankings([UNSURE], 3)
+
+    assert (answer.intent, ranking) == (None, intentbench.predict(kept, UNSURE, 0))
+
+
 class TestExplaining:
     @pytest.mark.parametrize("model", ["tfidf", "fast"])
     def test_each_training_row_is_nearest_to_itself(self, kept, model, request):

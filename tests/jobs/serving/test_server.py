@@ -218,6 +218,7 @@ def test_health_and_the_description_need_no_token(server):
     described = server.send("GET", "/openapi.json").json()
 
     assert [server.send("GET", path).status_code for path in ("/", "/health", "/docs")] == [200] * 3
+    assert server.send("HEAD", "/health").status_code == 200
     assert set(described["paths"]) == {"/model/parse", "/status", "/health"}
 
 
