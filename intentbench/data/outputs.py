@@ -117,6 +117,7 @@ def files_in(folder: Path) -> list[str]:
 
 def _refuse_inputs(output: Path, file: Path, reads: Iterable[Path]) -> None:
     from intentbench.data.formats.folders import would_read
+    from intentbench.registry.loading import load_registry
 
     for source in filter(os.path.exists, dict.fromkeys(reads)):
         if output.exists() and output.samefile(source):
@@ -128,7 +129,9 @@ def _refuse_inputs(output: Path, file: Path, reads: Iterable[Path]) -> None:
         # A link is read by its own name, and its target may lie in the folder too.
         for place in (os.path.abspath, os.path.realpath):
             folder, inside = Path(place(source)), Path(place(file))
-            if inside.is_relative_to(folder) and would_read(folder, inside):
+            if inside.is_relative_to(folder) and would_read(
+                folder, inside, load_registry().formats
+            ):
                 raise InputError(
                     f"{output}: is in {source}, so it would be read as data from then on. "
                     "Write outside that folder."

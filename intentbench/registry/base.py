@@ -73,6 +73,9 @@ class ReadOptions(FileOptions):
     out_of_scope: Names = ()
     encoding: str | None = None
     per_file: tuple[PinnedFile, ...] = ()
+    # Files of a folder that are not training data, by their paths inside it. Where this is
+    # given, even empty, any other file that may hold utterances must be read.
+    leave_out: Names | None = None
 
     def for_file(self, file: Path) -> Self:
         """These options, overridden by those of the longest path that covers `file`."""

@@ -96,6 +96,8 @@ class Format(Place):
     extra_files: Annotated[tuple[Annotated[str, AfterValidator(_glob)], ...], ONE_OR_MORE] = ()
     # Utterances that are not training data. They are counted in a warning.
     unread: TreePaths = ()
+    # A list that was not read earns a warning if its key holds one of these words.
+    stray_lists: Names = ()
     # Whether an intent with no utterances is usual, and so earns no warning.
     empty_intents: bool = False
     # Whether two files that give one name still hold two intents.

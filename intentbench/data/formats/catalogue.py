@@ -41,6 +41,7 @@ CODED_READERS: dict[str, Callable[[Source], Iterable[Utterance]]] = {
     "luis-lu": lu.read_lu,
     "alexa-txt": lines.read_alexa,
     "botium-txt": lines.read_botium,
+    "botpress-txt": lines.read_botpress,
     "fasttext": lines.read_fasttext,
     "seq-in": lines.read_seq_in,
 }
@@ -121,7 +122,7 @@ def _by_content(source: Source, own: Formats) -> str:
     if lines.is_seq_in(source):
         return "seq-in"
     if lines.is_botium(source):
-        return "botium-txt"
+        return "botpress-txt" if lines.is_botpress(source) else "botium-txt"
     if source.text.startswith("```"):
         raise UnrecognisedError(f"{source.name}:1: starts with a code fence (```). Remove it.")
     return _json_format(source, own) or _text_format(source, own)
@@ -225,6 +226,8 @@ def _text_format(source: Source, own: Formats) -> str:
         return _yaml_format(source, own)
     if _MENTIONS_INTENT.search(source.text) and rasa.is_markdown(source):
         return "rasa-md"
+    if source.suffix == ".md" and rasa.is_markdown_stories(source):
+        return "rasa-stories"
     if source.suffix == ".md":
         raise UnrecognisedError(
             f'{source.name}: has no "## intent:" section. If it is not Rasa\'s Markdown, '

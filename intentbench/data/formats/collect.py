@@ -1,5 +1,6 @@
 """Turn the utterances of any format into rows, under the same options and checks."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -14,6 +15,7 @@ from intentbench.data.formats.utterance import Utterance, clean
 from intentbench.registry.base import ReadOptions
 
 _EMPTY_CELLS = ("nan", "NaN", "<NA>", "#N/A", "#REF!", "#NAME?", "#VALUE!")
+_VENDORS_FALLBACKS = (LUIS_NONE, "unresolvedIntent", "AMAZON.FallbackIntent")
 
 
 class Collector:
@@ -32,11 +34,14 @@ class Collector:
         """With `own_intents`, a name that an earlier file used stands for another intent here."""
         unlabelled, blank = [], []
         earlier = set(self._first_places) if own_intents else ()
-        for text, intent, line, language, annotations, other_file in utterances:
+        names: dict[str | None, str | None] = {None: None}
+        for text, written, line, language, annotations, other_file in utterances:
             if language and not self._wants(language):
                 continue
             at = other_file or file
-            text, intent = clean(text, at, line), intent and clean(intent, at, line)
+            if written not in names:
+                names[written] = clean(written or "", at, line)
+            text, intent = clean(text, at, line), names[written]
             if intent in earlier:
                 intent = f"{intent} ({'/'.join(Path(file).parts[-2:])})"
             if not text:
@@ -65,7 +70,9 @@ class Collector:
             self._merge_numbers()
             self._check_out_of_scope_names()
             self._check_lookalike_intents()
+            self._check_joined_intents()
             self._check_sizes()
+            self._check_texts()
             self._check_copied_files()
         return self._rows
 
@@ -112,6 +119,32 @@ class Collector:
                 "--intent-column, --split-cells and --table-shape change it."
             )
 
+    def _check_texts(self) -> None:
+        """A list of intents by topic has the shape of a list of utterances by intent."""
+        texts = [row.text for row in self._rows]
+        if any(" " in text for text in texts):
+            return
+        if len(names := [text for text in texts if "_" in text]) >= max(4, len(texts) / 2):
+            warn(
+                f"{self._name}: its utterances look like names, such as {quoted(names[0])}. "
+                "Check what was read with `intentbench show --rows`."
+            )
+
+    def _check_joined_intents(self) -> None:
+        """ATIS writes two labels as `flight#airfare`, and people write `refund, cancel`."""
+        places = self._first_places
+        joined = [
+            name
+            for name in places
+            if len(parts := re.split("[#+|;,]", name)) > 1
+            and all(part.strip() in places for part in parts)
+        ]
+        if joined:
+            warn(
+                f"{places[joined[0]]}: labels that join several intents are each read as an "
+                f"intent of their own: {listing(map(quoted, joined))}. Keep one in each row."
+            )
+
     def _check_copied_files(self) -> None:
         """A bot that is kept in two formats, or beside a backup, would count twice."""
         sizes = Counter(row.file for row in self._rows)
@@ -141,7 +174,7 @@ class Collector:
                     f"{place}: {quoted(intent)} is read as an intent, but programs write it for "
                     "a missing value. Label its rows, or remove them."
                 )
-            suggestive = spells_out_of_scope(intent) or intent == LUIS_NONE
+            suggestive = spells_out_of_scope(intent) or intent in _VENDORS_FALLBACKS
             if suggestive and intent not in self._out_of_scope:
                 warn(
                     f"{place}: {quoted(intent)} is read as an ordinary intent. If it means out "

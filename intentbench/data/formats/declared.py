@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from intentbench.data.formats import limits
-from intentbench.data.formats.doubts import has_examples
+from intentbench.data.formats.doubts import has_examples, lists_named
 from intentbench.data.formats.names import is_among, spells_out_of_scope
 from intentbench.data.formats.problems import listing, quoted, warn, warn_at
 from intentbench.data.formats.source import Source
@@ -43,17 +43,23 @@ def read_declared(entry: Format, source: Source, roots: Sequence[Node]) -> Itera
             reader.left_out[f"{problem} Check the spelling of its keys."].append(root.line)
         for place in places:
             yield from reader.utterances(root, place)
+        if entry.stray_lists:
+            reader.note_stray_lists(root)
     for problem, lines in reader.left_out.items():
         warn_at(source.name, lines, problem)
     counts = {
         path: sum(1 for root in roots for _ in find(root, parse_path(path)))
         for path in entry.unread
     }
-    if unread := [f"{count:,} at {path}" for path, count in counts.items() if count]:
+    if unread := [f'{n:,} under "{_last_key(path)}"' for path, n in counts.items() if n]:
         warn(
             f"{source.name}: left out utterances that are not this format's training data: "
             f"{listing(unread)}."
         )
+
+
+def _last_key(path: str) -> str:
+    return next((step.keys[0] for step in reversed(parse_path(path)) if step.keys), path)
 
 
 def _applies(place: Place, root: Node) -> bool:
@@ -69,6 +75,13 @@ class _Reader:
             if match := re.search(pattern, source.path.absolute().as_posix()):
                 self._from_name |= {key: text for key, text in match.groupdict().items() if text}
         self.left_out: dict[str, list[int]] = defaultdict(list)
+        # The identities of the nodes that were read, or that a warning already names.
+        self._seen: set[int] = set()
+
+    def note_stray_lists(self, root: Node) -> None:
+        for key, node in lists_named(root, self._entry.stray_lists, self._seen):
+            problem = f"left out {quoted(key)}, which may hold utterances. If so, move them."
+            self.left_out[problem].append(node.line)
 
     def utterances(self, root: Node, place: Place) -> Iterator[Utterance]:
         path = parse_path(place.texts)
@@ -79,6 +92,8 @@ class _Reader:
         self._note_second_lists(root, path)
         for trail in walk(root, path, partial(self._dead_end, path)):
             text, line, marks = self._text(trail.end, place)
+            if self._entry.stray_lists:
+                self._seen.add(id(trail.end))
             known = self._from_name | trail.captured
             names = intents(trail) or [known.get("intent", "")]
             if place.disabled_when and is_disabled(trail):
@@ -107,6 +122,7 @@ class _Reader:
                     if node[key].value and isinstance(node[key].value, list):
                         problem = f'read "{first}" and left out "{key}". Merge the two lists.'
                         self.left_out[problem].append(node[key].line)
+                        self._seen.add(id(node[key]))
 
     def _text(self, node: Node, place: Place) -> tuple[str, int, int]:
         """An utterance without its markup, its line, and how many marks it had."""
@@ -129,7 +145,11 @@ class _Reader:
         if not step.keys:
             raise node.unexpected("an entry with named fields" if step.capture else "a list")
         above_a_list = any(not later.keys for later in path[position:])
-        if not (above_a_list and self._entry.empty_intents and isinstance(node.value, dict)):
+        may_be_empty = self._entry.empty_intents or any(
+            node.has(_last_key(each)) for each in self._entry.unread
+        )
+        if not (above_a_list and may_be_empty and isinstance(node.value, dict)):
+            self._seen.add(id(node))
             problem = f"left out an entry with no {quoted(step.keys[0])} key. Check its spelling."
             self.left_out[problem].append(node.line)
 

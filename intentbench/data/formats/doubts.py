@@ -1,7 +1,7 @@
 """Whether a file of a folder that was not read deserves a word, or is only a setting or a note."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 
 from intentbench.core.errors import InputError
 from intentbench.data.formats.folders import DOCUMENT_SUFFIXES, TABLE_SUFFIXES, TEXT_SUFFIXES
@@ -74,6 +74,25 @@ def has_examples(root: Node) -> bool:
             if any(" " in text for child in lists for text in _texts(child)):
                 return True
     return False
+
+
+def lists_named(
+    node: Node, words: Sequence[str], seen: Container[int]
+) -> Iterator[tuple[str, Node]]:
+    """Lists of texts under a key that holds one of `words`, but for nodes whose id is `seen`."""
+    if id(node) in seen:
+        return
+    if isinstance(node.value, list):
+        for item in node.value:
+            yield from lists_named(item, words, seen)
+    elif isinstance(node.value, dict):
+        for key, child in node.value.items():
+            if not (child.value and child.is_list_of_texts):
+                yield from lists_named(child, words, seen)
+                continue
+            is_seen = id(child) in seen or id(child.items[0]) in seen
+            if not is_seen and any(fold(word) in fold(key) for word in words):
+                yield key, child
 
 
 def _texts(node: Node) -> Iterator[str]:

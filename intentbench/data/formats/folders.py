@@ -28,8 +28,11 @@ def is_opened(path: Path, formats: Mapping[str, Format]) -> bool:
     )
 
 
-def would_read(folder: Path, file: Path) -> bool:
-    """Whether a training file at `file`, which need not exist, is opened when `folder` is read."""
+def would_read(folder: Path, file: Path, formats: Mapping[str, Format] | None = None) -> bool:
+    """Whether a training file at `file`, which need not exist, is opened when `folder` is read.
+
+    `formats` are those of a project's registry, whose own may open further files.
+    """
     if not folder.is_dir():
         return False
     target = file.resolve()
@@ -43,7 +46,8 @@ def would_read(folder: Path, file: Path) -> bool:
                 paths.append(parent.joinpath(*parts))
     projects = RasaProjects(folder, folder_sources(folder, None))
     return any(
-        is_opened(path, bundled_formats()) and not projects.leave_out(path) for path in paths
+        is_opened(path, formats or bundled_formats()) and not projects.leave_out(path)
+        for path in paths
     )
 
 

@@ -93,9 +93,10 @@ class _Reader:
         self._entries = {**own, **bundled_formats()}
         self._collector = Collector(str(path), options)
         self._reading = Reading(path)
-        self._passed_over: list[InputError] = []
+        self._passed_over: dict[Path, InputError] = {}
+        self._seen_as: dict[Path, str] = {}
         # Files of a folder that count only if it holds no bot's export.
-        self._reserves: list[tuple[Callable[[], None], str]] = []
+        self._reserves: list[tuple[Path, Callable[[], None], str]] = []
 
     def add_one(self, source: Source) -> None:
         options = self._options.for_file(source.path)
@@ -108,12 +109,14 @@ class _Reader:
         seen, outside = [], []
         for source in members():
             seen.append(source.path)
+            if self._inside(source.path) in (self._options.leave_out or ()):
+                continue
             if not projects.leave_out(source.path):
                 self._add_member(source)
                 continue
             with suppress(InputError):
                 if self._member_format(source, NO_OPTIONS) not in (None, "json", "rasa-stories"):
-                    outside.append(str(source.path.relative_to(self._path)))
+                    outside.append(self._inside(source.path))
         self._add_reserves()
         self._reading.skipped = [path for path in seen if path not in self._reading.files]
         if outside:
@@ -128,11 +131,22 @@ class _Reader:
         if not reading.rows:
             named = self._options.for_file(self._path).format
             read_as = f" when read as {named}" if named else ""
-            why = f"Left out {passed_over[0]}" if passed_over else _NOTHING_FOUND
+            why = f"Left out {next(iter(passed_over.values()))}" if passed_over else _NOTHING_FOUND
             raise InputError(f"{self._path}: holds no labelled utterances{read_as}. {why}")
-        for problem in passed_over:
+        for path, problem in passed_over.items():
+            if self._options.leave_out is not None:
+                name = self._inside(path)
+                raise InputError(
+                    f"{problem} In intentbench.toml, include the file by adding "
+                    f'{{ path = "{name}", format = "{self._seen_as.get(path, "...")}" }} to '
+                    f'per_file, or exclude it by adding "{name}" to leave_out.'
+                )
             warn(f"Left out {problem}")
+        reading.doubted = list(map(self._inside, passed_over))
         return reading
+
+    def _inside(self, path: Path) -> str:
+        return path.relative_to(self._path).as_posix()
 
     def _add(self, source: Source, name: str, options: ReadOptions) -> None:
         if name in TABLE_READERS:
@@ -167,18 +181,20 @@ class _Reader:
                 self._add_member_table(source, name, options)
             elif name == "rasa-stories" and not options.format:
                 reason = f"{source.name}: holds stories. Name it with --test to test on them."
-                self._reserves.append((partial(self._add, source, name, options), reason))
+                self._reserves.append(
+                    (source.path, partial(self._add, source, name, options), reason)
+                )
             elif name is not None:
                 self._add(source, name, options)
         except UnrecognisedError as error:
             # Configuration, stories and notes are expected beside the data.
             if doubts.may_hold_utterances(source):
-                self._passed_over.append(error)
+                self._passed_over[source.path] = error
         except MalformedError as error:
             if source.suffix in TABLE_SUFFIXES or doubts.is_damaged_training_data(source):
                 raise
             if source.suffix not in TEXT_SUFFIXES:
-                self._passed_over.append(error)
+                self._passed_over[source.path] = error
 
     def _add_member_table(self, source: Source, name: str, options: ReadOptions) -> None:
         grids = TABLE_READERS[name](source)
@@ -186,28 +202,29 @@ class _Reader:
         # The results of an earlier test would put every utterance in a second time.
         if any(headers.PREDICTED.columns(column_names(grid, options)) for grid in grids):
             problem = "holds predictions. Name it directly to use it as training data."
-            self._passed_over.append(InputError(f"{source.name}: {problem}"))
+            self._passed_over[source.path] = InputError(f"{source.name}: {problem}")
             return
         reason = (
             f"{source.name}: no header names a text and an intent column. "
             "Add one if this table is training data."
         )
-        if any(has_known_header(grid, options) for grid in grids) or options.table_shape:
+        is_settled = options.table_shape or (options.format and options is not self._options)
+        if is_settled or any(has_known_header(grid, options) for grid in grids):
             add()
         elif source.suffix != ".json" or options.format:
-            self._reserves.append((add, reason))
+            self._reserves.append((source.path, add, reason))
         else:
             raise UnrecognisedError(reason)
 
     def _add_reserves(self) -> None:
         has_export = any(name not in TABLE_READERS for name in self._reading.formats)
-        for add, reason in self._reserves:
+        for path, add, reason in self._reserves:
             try:
                 if has_export:
                     raise UnrecognisedError(reason)
                 add()
             except UnrecognisedError as error:
-                self._passed_over.append(error)
+                self._passed_over[path] = error
 
     def _member_format(self, source: Source, options: ReadOptions) -> str | None:
         """The format of a file in a folder, or None. There, `--format` picks among the files."""
@@ -221,7 +238,10 @@ class _Reader:
             return None
         if source.suffix in TEXT_SUFFIXES and not doubts.is_text(source):
             return None
-        name = identify(source, self._own)
+        if wanted and wanted != self._options.format:  # per_file gives this file's format
+            check_fetched(source)
+            return wanted
+        name = self._seen_as[source.path] = identify(source, self._own)
         is_table = source.suffix in TABLE_SUFFIXES or source.suffix == ".json"
         if name == "csv" and not is_table:
             if delimited.opens_with_header(source):
@@ -230,7 +250,7 @@ class _Reader:
         if wanted in (None, name):
             return name
         if name not in ("json", "rasa-stories") or doubts.may_hold_utterances(source):
-            self._passed_over.append(
-                InputError(f"{source.name}: is {name}, and only the format {wanted} was asked for.")
+            self._passed_over[source.path] = InputError(
+                f"{source.name}: is {name}, and only the format {wanted} was asked for."
             )
         return None

@@ -19,6 +19,8 @@ class Reading:
     files: dict[Path, FileOptions] = field(default_factory=dict)
     # The files of a folder that hold no training data.
     skipped: list[Path] = field(default_factory=list)
+    # Those of them that might after all, by their paths inside the folder.
+    doubted: list[str] = field(default_factory=list)
     # Entities and slots that the files mark, and that rows do not keep.
     annotations: int = 0
 
@@ -30,6 +32,9 @@ class Reading:
 
 def pinned(options: ReadOptions, readings: Sequence[Reading], folder: Path) -> ReadOptions:
     """`options`, with what `readings` guessed written down. Paths are as seen from `folder`."""
+    if any(reading.path not in reading.files for reading in readings):  # a folder or a zip
+        doubted = [path for reading in readings for path in reading.doubted]
+        options = options.model_copy(update={"leave_out": (*(options.leave_out or ()), *doubted)})
     files = {path: found for reading in readings for path, found in reading.files.items()}
     kinds = [found.model_dump(exclude_none=True) for found in files.values()]
     # In a folder, a format picks among the files. For tables, that would shut out the next one.

@@ -28,6 +28,8 @@ def clean(text: str, file: str, line: int) -> str:
     text = text.strip().lstrip("\ufeff").lstrip()
     if len(text) > limits.LENGTH.most:
         raise limits.LENGTH.exceeded(f"{file}:{line}")
+    if text.isascii() and text.isprintable():  # most texts, for which the rest changes nothing
+        return text
     if stray := _NOT_TEXT.search(text):
         raise InputError(
             f"{file}:{line}: holds U+{ord(stray[0]):04X}, which is a NUL or half of an emoji, "

@@ -1,11 +1,16 @@
 """The readers as the commands use them."""
 
+import re
 import tomllib
 from pathlib import Path
 
 import pytest
 
 import intentbench
+from intentbench.core.errors import InputError
+from intentbench.data.formats import read_rows
+from intentbench.data.outputs import Output
+from intentbench.registry.loading import load_registry
 from tests.data.formats.test_entries import HELPDESK
 
 TRACK = [
@@ -76,3 +81,39 @@ def test_convert_counts_the_annotations_that_it_leaves_behind(write, cli):
     write("nlu.yml", NLU.replace("my parcel", "my [parcel](item)"))
     assert "annotations (4)" in cli("convert", "nlu.yml", "out.csv").err
     assert cli("convert", "out.csv", "out.yml").err == ""
+
+
+@pytest.mark.parametrize(("key", "added"), [("per_file", 2), ("leave_out", 0)])
+def test_a_new_file_that_a_gate_does_not_read_is_an_error(write, cli, key, added):
+    write("data/nlu.yml", NLU)
+    assert cli("init", "data", "--model", "tfidf").status == 0
+    write("data/more.csv", TEST)
+    with pytest.raises(InputError, match=r"more\.csv: is csv") as caught:
+        intentbench.gate()
+
+    # Each piece of the error's advice works as it is written.
+    item = re.search(rf"adding (\{{.*\}}|\S+) to {key}", str(caught.value))[1]
+    config = Path("intentbench.toml")
+    config.write_text(config.read_text().replace("leave_out = []", f"{key} = [{item}]"))
+    options = load_registry().gates["bot"].read_options
+    assert len(read_rows(Path("data"), options)) == 10 + added
+
+
+def test_a_pinned_table_of_a_folder_cannot_drop_out(write, cli):
+    write("data/nlu.yml", NLU)
+    write("data/more.csv", TEST)
+    write("data/unknown.json", {"topics": [{"examples": ["hi there"]}]})
+    assert "unknown.json" in cli("init", "data", "--model", "tfidf").err
+    assert load_registry().gates["bot"].leave_out == ("unknown.json",)
+    assert intentbench.gate().passed
+    write("data/more.csv", TEST.replace("utterance", "sentence"))
+    with pytest.raises(InputError, match=r'more\.csv: has no column "utterance"'):
+        intentbench.gate()
+
+
+def test_no_output_goes_where_a_projects_own_format_would_read_it(write):
+    write("data/nlu.yml", NLU)
+    Output("data/a.desk", reads=[Path("data")])
+    write("intentbench.toml", '[formats.desk]\ntexts = "{intent}.*"\nextra_files = "*.desk"')
+    with pytest.raises(InputError, match="would be read as data"):
+        Output("data/a.desk", reads=[Path("data")])

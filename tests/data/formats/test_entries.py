@@ -190,8 +190,8 @@ def test_botpress_questions_count_once(write_many, read):
             },
             'no "examples" key',
         ),
-        ({"train": GREET, "test": [["yo", "greet"]]}, r"1 at test\.\*"),
-        ({"data": [{**NLPJS[0], "tests": ["yo", "hey"]}]}, r"2 at .*tests"),
+        ({"train": GREET, "test": [["yo", "greet"]]}, '1 under "test"'),
+        ({"data": [{**NLPJS[0], "tests": ["yo", "hey"]}]}, '2 under "tests"'),
         (
             "query,topIntent,conversationName,enabled\nhi Bo,greet,,\nhello,greet,,\nyo,old,,FALSE",
             r"export:4: .* disabled",

@@ -19,10 +19,8 @@ AWKWARD = [
     *["[a](b)", "[", "#", ": ", "no", "007", "null", "text", "intent", "nlu:\n- ", "## intent:a"],
     *["|", "/", "] (", "\\u00e9", "['a', 'b']", "__label__", "out_of_scope/"],
 ]
-texts = (
-    st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), min_size=1, max_size=4)
-    .map(lambda parts: clean("".join(parts).replace("\0", ""), "", 0))
-    .filter(bool)
+texts = st.lists(st.sampled_from(AWKWARD) | st.text(max_size=3), min_size=1, max_size=4).map(
+    lambda parts: clean("".join(parts).replace("\0", ""), "", 0) or "a"
 )
 intents = st.none() | texts | st.sampled_from(["out_of_scope", "nlu_fallback", "oos", "None"])
 

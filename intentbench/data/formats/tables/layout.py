@@ -1,5 +1,6 @@
 """Find a table's header, and which columns hold its text and its intents."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ from intentbench.registry.base import ReadOptions
 Choice = str | int | None
 
 WORDS_IN_A_COLUMN_NAME = 2
+
+_MORE_TEXTS = re.compile("alternat|paraphras|rephras|variation|variant|similar")
 
 
 @dataclass
@@ -59,6 +62,8 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
     layout = Layout(grid, names, body, text, intent, options)
     if guessed and not names:
         _settle_first_row(layout)
+    if options.text_column is None:
+        _warn_of_more_texts(layout)
     warn_at(
         grid.file,
         [record.line for record in above if record.text(text) and record.text(intent)],
@@ -200,6 +205,18 @@ def _settle_first_row(layout: Layout) -> None:
             f"{place}: took {cells} for an utterance. If it is a header, name its columns "
             "with --text-column and --intent-column."
         )
+
+
+def _warn_of_more_texts(layout: Layout) -> None:
+    """An FAQ often has one question in a row, and its other wordings in a second column."""
+    for column, name in enumerate(layout.names):
+        if column in (layout.text, layout.intent) or not _MORE_TEXTS.search(fold(name)):
+            continue
+        if any(" " in record.text(column) for record in layout.body):
+            warn(
+                f"{layout.grid.place}: left out the column {quoted(name)}, which may hold "
+                "utterances. Give them rows of their own, or confirm it with --text-column."
+            )
 
 
 def _splits_only_its_answer(grid: Grid, record: Record, width: int) -> bool:

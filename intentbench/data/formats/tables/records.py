@@ -13,6 +13,7 @@ from intentbench.data.formats.tree import Node
 # Where an object such as {"name": "greet", "confidence": 0.9} keeps its value.
 _VALUE_KEYS = ("name", "text")
 _EXAMPLE_KEYS = ("patterns", "examples", "utterances", "samples", "phrases", "questions")
+_SPLIT_NAMES = frozenset({"train", "training", "dev", "val", "valid", "validation", "test"})
 
 
 def read_jsonl(source: Source) -> list[Grid]:
@@ -45,7 +46,14 @@ def is_mapping_of_intents(root: Node) -> bool:
         return True
     names = list(groups)
     is_table = headers.TEXT.columns(names) and headers.OTHER.columns(names) and len(names) < 5
-    return not is_table and all(group.is_list_of_texts for group in groups.values())
+    if is_table or not all(group.is_list_of_texts for group in groups.values()):
+        return False
+    # `{"X": [...], "y": [...]}` is a table too: its lists are of one length, and one repeats.
+    lists = [[item.text for item in group.items] for group in groups.values()]
+    has_labels = len(set(map(len, lists))) == 1 and any(
+        len(set(each)) <= len(each) / 2 for each in lists
+    )
+    return not has_labels and not _SPLIT_NAMES.issuperset(map(str.lower, names))
 
 
 def read_json(source: Source) -> list[Grid]:

@@ -111,9 +111,13 @@ def _has_column_per_intent(grid: Grid) -> bool:
     lengths = [mean(map(len, cells)) for cells in filled]
     is_alike = max(lengths) <= LIKE_LENGTH * min(lengths) and sum(spaced) > len(names) / 2
     starts_with_labels = not any(" " in cell for cell in filled[0]) and any(spaced)
-    if echoes >= len(names) / 2 and (is_alike or is_ragged or echoes > 1):
-        return True
-    if not starts_with_labels and (is_ragged + is_alike + (len(names) > 2)) >= 2:
+    is_likely = (echoes >= len(names) / 2 and (is_alike or is_ragged or echoes > 1)) or (
+        not starts_with_labels and (is_ragged + is_alike + (len(names) > 2)) >= 2
+    )
+    # A row with one word in every column heads a section, as in LivePerson's export.
+    has_sections = any(row[0] and len(set(row)) == 1 for row in zip(*columns, strict=True))
+    overflows = sum(record.width > header.width for record in body) > len(body) / 2
+    if is_likely and not (has_sections or overflows):
         return True
     raise UnrecognisedError(
         f"{grid.place}: cannot tell whether {listing(map(quoted, names.values()))} are intents. "

@@ -131,10 +131,15 @@ def _utterances(
 ) -> Iterator[Utterance]:
     is_cx, language_column = _is_cx(layout), layout.column(headers.LANGUAGE)
     labelled, several = None, []
+    # Most rows repeat a label, whose meaning need not be worked out again.
+    known: dict[str, list[str | None]] = {}
     for record in layout.body:
         if labelled is None or not grouped or record.text(layout.intent):
             labelled = record
-        intent, *others = labels(layout, labelled, layout.intent, flag_column)
+        name = labelled.text(layout.intent)
+        if not name or flag_column is not None or name not in known:
+            known[name] = labels(layout, labelled, layout.intent, flag_column)
+        intent, *others = known[name]
         if others:
             several.append(record.line)
             continue
@@ -207,7 +212,7 @@ def _separator(layout: Layout) -> str:
 def _check_quotes(layout: Layout) -> None:
     """Two stray quotes pair up, and make one cell of all the rows between them."""
     separator = layout.grid.separator
-    if not separator:
+    if not separator or not any('"' in line for line in layout.grid.lines):
         return
     known = {record.text(layout.intent) for record in layout.body} - {""}
     for record in layout.body:

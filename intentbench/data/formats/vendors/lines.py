@@ -1,13 +1,13 @@
-"""Formats with an utterance on each line: fastText, seq.in, Botium and Alexa's older list."""
+"""Formats with an utterance on each line: fastText, seq.in, Botium, early Botpress and Alexa."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from intentbench.core.errors import InputError
 from intentbench.data.formats import limits
-from intentbench.data.formats.names import FASTTEXT_PREFIX, spells_out_of_scope
-from intentbench.data.formats.problems import warn_at
+from intentbench.data.formats.names import FASTTEXT_PREFIX, fold, spells_out_of_scope
+from intentbench.data.formats.problems import quoted, warn_at
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.utterance import SEVERAL_LABELS, Utterance
 
@@ -19,7 +19,9 @@ _FASTTEXT_WORD = re.compile(rf'(?<!\S){FASTTEXT_PREFIX}[^\s,;|"]++(?!\S)')
 _ALEXA_LINE = re.compile(r"([A-Za-z][\w.]*+)(?:\s++(.*))?")
 _ALEXA_NAME = re.compile(r"[A-Za-z][a-z\d]*+[A-Z_.][\w.]*+\s")
 _ALEXA_SLOT = re.compile(r"\{([^{}|]++)(?:\|[^{}]*+)?\}")
+_BOTPRESS_SLOT = re.compile(r"\[([^\[\]]++)\]\([\w. :-]++\)")
 _LABEL_FILES = ("label", "label.txt")
+_LIST_SUFFIX = ".utterances.txt"
 
 
 def is_fasttext(source: Source) -> bool:
@@ -27,6 +29,10 @@ def is_fasttext(source: Source) -> bool:
 
 
 def read_fasttext(source: Source) -> Iterator[Utterance]:
+    return _without_columns(source, _fasttext(source))
+
+
+def _fasttext(source: Source) -> Iterator[Utterance]:
     several = []
     for number, line in _filled(source):
         labels = set(_FASTTEXT_LABEL.findall(line))
@@ -60,13 +66,30 @@ def read_seq_in(source: Source) -> Iterator[Utterance]:
 
 
 def is_botium(source: Source) -> bool:
-    return source.path.name.lower().endswith(".utterances.txt")
+    return source.path.name.lower().endswith(_LIST_SUFFIX)
+
+
+def is_botpress(source: Source) -> bool:
+    """Before version 12, Botpress named its lists as Botium does, with a JSON file beside each."""
+    return is_botium(source) and _botpress_settings(source) is not None
+
+
+def read_botpress(source: Source) -> Iterator[Utterance]:
+    settings, name = _botpress_settings(source), _list_name(source)
+    if source.listing and settings and settings.json.has("name", "contexts", "utterances"):
+        return  # the same utterances are read from that file
+    for number, line in _filled(source):
+        text, slots = _BOTPRESS_SLOT.subn(r"\1", line)
+        yield Utterance(text, None if name == "none" else name, number, annotations=slots)
 
 
 def read_botium(source: Source) -> Iterator[Utterance]:
     """The first line names the list."""
     lines = _filled(source)
-    _, name = next(lines, (0, ""))
+    first, name = next(lines, (0, ""))
+    if " " in name and name.islower() and fold(name) != fold(_list_name(source)):
+        problem = f"took {quoted(name)} for the intent. If it is an utterance, add a name above it."
+        warn_at(source.name, [first], problem)
     return (Utterance(text, name, number) for number, text in lines)
 
 
@@ -81,6 +104,10 @@ def is_alexa(source: Source) -> bool:
 
 
 def read_alexa(source: Source) -> Iterator[Utterance]:
+    return _without_columns(source, _alexa(source))
+
+
+def _alexa(source: Source) -> Iterator[Utterance]:
     stray = []
     for number, line in _filled(source):
         if parts := _ALEXA_LINE.fullmatch(line):
@@ -90,6 +117,30 @@ def read_alexa(source: Source) -> Iterator[Utterance]:
         else:
             stray.append(number)
     warn_at(source.name, stray, "left out a line that does not start with an intent's name.")
+
+
+def _without_columns(source: Source, utterances: Iterable[Utterance]) -> Iterator[Utterance]:
+    """`utterances`, unless tabs in their texts show the file to be a table with more columns."""
+    tabbed, count = [], 0
+    for utterance in utterances:
+        count += 1
+        if "\t" in utterance.text:
+            tabbed.append(utterance.line)
+        yield utterance
+    if len(tabbed) > count / 2:
+        raise InputError(
+            f"{source.name}:{tabbed[0]}: has more columns than an intent and a text. "
+            "Give --format tsv, with --text-column and --intent-column."
+        )
+    warn_at(source.name, tabbed, "read a tab as part of the text. If a column follows, remove it.")
+
+
+def _list_name(source: Source) -> str:
+    return source.path.name.removesuffix(_LIST_SUFFIX)
+
+
+def _botpress_settings(source: Source) -> Source | None:
+    return source.neighbour(source.path.with_name(f"{_list_name(source)}.json"))
 
 
 def _label(name: str) -> str | None:

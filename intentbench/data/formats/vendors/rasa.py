@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from intentbench.core.errors import InputError
 from intentbench.data.formats.names import OUT_OF_SCOPE, RASA_FALLBACK, is_among
@@ -35,6 +36,9 @@ _ENTITY_REMAINS = re.compile(r"\]\s?[({]")
 _BEFORE_MARKUP = re.compile(r"\](?= *+[({\[])")
 _SPACE_BEFORE_MARKUP = re.compile(r"\] (?= *+[({\[])")
 _ESCAPE = re.compile(r"\\\\|\\u([\da-fA-F]{4})|\\U(000[\da-fA-F]{5})")
+# A message that starts with a slash is a button's payload, which no model sees.
+_USER_TURN = re.compile(r"\*\s*+([^\s:{]++):\s*+([^/].*)")
+_BOT_TURN = re.compile(r"-\s*+(?:utter|action|respond)_")
 _MARKDOWN_INTENT = re.compile(r"#++\s*+intent\s*+:(.*)", re.IGNORECASE)
 _MARKDOWN_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _NOT_AN_EXAMPLE = 'left out a line that does not start with "- ". Add the dash if it is an example.'
@@ -61,6 +65,9 @@ def read_yaml(source: Source) -> Iterator[Utterance]:
 
 def read_stories(source: Source) -> Iterator[Utterance]:
     """What the user says in test stories, with the intent that each message should get."""
+    if source.suffix == ".md":
+        yield from _markdown_stories(source)
+        return
     reader = _Yaml(source)
     for document in source.yaml:
         for step in _user_steps(document):
@@ -96,6 +103,12 @@ def is_stories(document: Node) -> bool:
     return document.has("stories") and any(step.has("intent") for step in _user_steps(document))
 
 
+def is_markdown_stories(source: Source) -> bool:
+    """Any notes may have a line such as `* todo: more`, but no bot's answer follows it."""
+    lines = (line for _, line in _markdown_lines(source))
+    return any(_USER_TURN.match(turn) and _BOT_TURN.match(then) for turn, then in pairwise(lines))
+
+
 def is_markdown(source: Source) -> bool:
     return any(_MARKDOWN_INTENT.match(line) for _, line in _markdown_lines(source))
 
@@ -123,6 +136,14 @@ def _entries(document: Node) -> list[Node]:
         if any(one.has("examples") and isinstance(one["examples"].value, str) for one in intents):
             return intents
     return []
+
+
+def _markdown_stories(source: Source) -> Iterator[Utterance]:
+    broken: list[int] = []
+    for number, line in _markdown_lines(source):
+        if turn := _USER_TURN.match(line):
+            yield _example(turn[2], _label(turn[1]), number, broken)
+    _warn_of_markup(source, broken)
 
 
 def _user_steps(document: Node) -> Iterator[Node]:
