@@ -7,7 +7,7 @@ from intentbench.core.errors import InputError
 from intentbench.data.formats.folders import DOCUMENT_SUFFIXES, TABLE_SUFFIXES, TEXT_SUFFIXES
 from intentbench.data.formats.names import fold
 from intentbench.data.formats.source import Source
-from intentbench.data.formats.tables import headers, records
+from intentbench.data.formats.tables import delimited, headers, records
 from intentbench.data.formats.tree import Node
 from intentbench.data.formats.walking import ITEMS_SAMPLED
 
@@ -31,6 +31,19 @@ def is_text(source: Source) -> bool:
         if is_damaged_training_data(source):
             raise
         return False
+
+
+def is_labelled_list(source: Source) -> bool:
+    """Whether a text file's lines are pairs of a phrase and a label that repeats."""
+    try:
+        rows = delimited.read_delimited(source)[0].records[:ITEMS_SAMPLED]
+    except InputError:
+        return False
+    pairs = [(row.text(0), row.text(1)) for row in rows if row.width == 2]
+    if len(pairs) <= len(rows) / 2:
+        return False
+    labels, texts = sorted(map(set, zip(*pairs, strict=True)), key=len)
+    return len(labels) <= len(texts) / 2 and any(" " in text for text in texts)
 
 
 def is_damaged_training_data(source: Source) -> bool:

@@ -135,15 +135,18 @@ class _Reader:
             raise InputError(f"{self._path}: holds no labelled utterances{read_as}. {why}")
         for path, problem in passed_over.items():
             if self._options.leave_out is not None:
-                name = self._inside(path)
-                raise InputError(
-                    f"{problem} In intentbench.toml, include the file by adding "
-                    f'{{ path = "{name}", format = "{self._seen_as.get(path, "...")}" }} to '
-                    f'per_file, or exclude it by adding "{name}" to leave_out.'
-                )
+                raise InputError(f"{problem} {self._how_to_settle(path)}")
             warn(f"Left out {problem}")
         reading.doubted = list(map(self._inside, passed_over))
         return reading
+
+    def _how_to_settle(self, path: Path) -> str:
+        name = self._inside(path)
+        exclude = f'exclude the file by adding "{name}" to leave_out'
+        if path not in self._seen_as:
+            return f"If it is not training data, {exclude} in intentbench.toml."
+        pin = f'{{ path = "{name}", format = "{self._seen_as[path]}" }}'
+        return f"In intentbench.toml, {exclude}, or include it by adding {pin} to per_file."
 
     def _inside(self, path: Path) -> str:
         return path.relative_to(self._path).as_posix()
@@ -200,7 +203,9 @@ class _Reader:
         grids = TABLE_READERS[name](source)
         add = partial(self._add_tables, source, name, grids, options)
         # The results of an earlier test would put every utterance in a second time.
-        if any(headers.PREDICTED.columns(column_names(grid, options)) for grid in grids):
+        is_pinned = options.format and options is not self._options
+        names = (column_names(grid, options) for grid in grids)
+        if not is_pinned and any(map(headers.PREDICTED.columns, names)):
             problem = "holds predictions. Name it directly to use it as training data."
             self._passed_over[source.path] = InputError(f"{source.name}: {problem}")
             return
@@ -208,8 +213,11 @@ class _Reader:
             f"{source.name}: no header names a text and an intent column. "
             "Add one if this table is training data."
         )
-        is_settled = options.table_shape or (options.format and options is not self._options)
-        if is_settled or any(has_known_header(grid, options) for grid in grids):
+        if (
+            is_pinned
+            or options.table_shape
+            or any(has_known_header(grid, options) for grid in grids)
+        ):
             add()
         elif source.suffix != ".json" or options.format:
             self._reserves.append((source.path, add, reason))
@@ -244,7 +252,7 @@ class _Reader:
         name = self._seen_as[source.path] = identify(source, self._own)
         is_table = source.suffix in TABLE_SUFFIXES or source.suffix == ".json"
         if name == "csv" and not is_table:
-            if delimited.opens_with_header(source):
+            if delimited.opens_with_header(source) or doubts.is_labelled_list(source):
                 raise UnrecognisedError(f"{source.name}: is a table. End its name in .csv or .tsv.")
             return None
         if wanted in (None, name):

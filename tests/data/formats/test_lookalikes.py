@@ -137,3 +137,9 @@ def test_a_reading_that_is_unlike_a_bot_is_doubted(write, read, name, content, d
 def test_columns_with_sections_or_without_names_are_not_guessed_to_be_intents(write, read, table):
     with pytest.raises(InputError, match=r"cannot tell whether .* are intents"):
         read(write("a.csv", table))
+
+
+def test_a_text_file_of_labelled_lines_is_not_skipped_in_silence(write_many, read):
+    files = {"a.csv": "text,intent\nhi,greet", "b.txt": lines("{text},{intent}"), "c.txt": "a, b c"}
+    with pytest.warns(DataWarning, match=r"b\.txt: is a table"):
+        assert read(write_many(files)) == [("hi", "greet")]
