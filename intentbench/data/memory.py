@@ -151,7 +151,11 @@ def _dataset_columns(dataset: Any, name: str) -> Columns:
     for title, feature in dataset.features.items():
         if isinstance(feature, ClassLabel):
             # Hugging Face writes -1 for a row that has no label yet.
-            names = {None: None, -1: "", **dict(enumerate(feature.names))}
+            names: dict[int | None, str | None] = {
+                None: None,
+                -1: "",
+                **dict(enumerate(feature.names)),
+            }
             columns[title] = [names[number] for number in columns[title]]
     return list(columns.items())
 

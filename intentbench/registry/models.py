@@ -92,7 +92,7 @@ class HeldModel(ModelEntry):
     held: Any = Field(exclude=True, repr=False)
 
     @classmethod
-    def of(cls, model: object) -> Self:
+    def of(cls, model: object) -> "HeldModel":
         named = model if hasattr(model, "__qualname__") else type(model)
         return cls.model_construct(
             import_path=f"{named.__module__}:{getattr(named, '__qualname__', '')}", held=model

@@ -75,7 +75,8 @@ class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 if intent in columns:
                     row[columns[intent]] = confidence
         shares += np.maximum(0, 1 - shares.sum(axis=1, keepdims=True)) / len(self.classes_)
-        return shares / shares.sum(axis=1, keepdims=True)
+        shares /= shares.sum(axis=1, keepdims=True)
+        return shares
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
