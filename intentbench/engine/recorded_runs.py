@@ -122,7 +122,10 @@ class Recordings:
             return False
         if run.inputs:
             return run.inputs == self._inputs(seed)
-        return self._own_data is None or _has_labels_of(run, self._own_data.split(seed))
+        if self._own_data is None:
+            return True
+        # Another draw under a bundled split's name has the same labels, but not the same rows.
+        return not _is_bundled_name(self._split) and _has_labels_of(run, self._own_data.split(seed))
 
     def _inputs(self, seed: int) -> str:
         own = [] if self._own_data is None else [rows_digest(self._own_data.split(seed))]
@@ -144,6 +147,13 @@ def _is_bundled(registry: Registry, split: SplitName) -> bool:
     """Whether its name stands for the same rows in every project."""
     ours = bundled_registry()
     return split.dataset in ours.datasets and _entries(registry, split) == _entries(ours, split)
+
+
+def _is_bundled_name(split: SplitName) -> bool:
+    try:
+        return bool(bundled_registry().split_name(str(split)))
+    except InputError:
+        return False
 
 
 def _entries(registry: Registry, split: SplitName) -> tuple[object, ...]:

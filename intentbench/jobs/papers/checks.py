@@ -43,9 +43,19 @@ def project_check(table: PrintedTable, cell: Cell, tier: Tier) -> Check | None:
 
 
 def can_be_recorded(table: PrintedTable, cell: Cell) -> bool:
-    """Nobody can tell what else a user's class reads, so no earlier run vouches for it."""
-    systems = map(table.system, table.leaves(cell))
-    return all(each and table.registry.model(each.model).is_bundled for each in systems)
+    """Whether an earlier run vouches for it, which needs a model that the run describes in full.
+
+    A user's class may read anything, a service may have changed, and so may a file in a setting.
+    """
+    for system in map(table.system, table.leaves(cell)):
+        if system is None:
+            return False
+        model = table.registry.model(system.model)
+        if not (model.is_bundled and model.is_cacheable):
+            return False
+        if not table.is_bundled and model.named_paths():
+            return False
+    return True
 
 
 def _is_committed(table: PrintedTable, cell: Cell) -> bool:

@@ -106,14 +106,10 @@ def added_row(table: PrintedTable, model: str, runs: Runs) -> list[AddedCell]:
     row = []
     for cell in table.blank_row(model):
         figure = _measure(table, cell, runs)
-        row.append(
-            AddedCell(
-                **vars(cell) | {"printed": None},
-                **(figure.fields if figure else {"measured": None}),
-                status="measured" if figure else "not-run",
-                note=_caveat(table, cell),
-            )
-        )
+        fields = vars(cell) | (figure.fields if figure else {"measured": None})
+        fields["printed"] = None
+        status: Status = "measured" if figure else "not-run"
+        row.append(AddedCell(**fields, status=status, note=_caveat(table, cell)))
     return row
 
 

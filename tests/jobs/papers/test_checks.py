@@ -6,7 +6,7 @@ from shutil import rmtree
 import pytest
 
 from intentbench.core.errors import InputError
-from intentbench.jobs.papers.checks import Check, checks, project_check
+from intentbench.jobs.papers.checks import Check, can_be_recorded, checks, project_check
 from intentbench.jobs.papers.coverage import table_verdict
 from intentbench.jobs.papers.judging import train_cell
 from intentbench.jobs.papers.verdicts import cell_verdict, too_costly
@@ -143,3 +143,13 @@ def test_a_mistake_that_would_leave_a_cell_unchecked_is_refused(publish, split, 
 def test_a_split_that_does_not_exist_is_not_shown_as_not_run(publish):
     with pytest.raises(InputError, match='no part "ful"'):
         publish("", {column("example/ful"): 90}, systems=TRAINED.replace("parrot", "tfidf")).cells  # noqa: B018
+
+
+@pytest.mark.parametrize(
+    ("field", "vouches"),
+    [("", True), ("cache = false", False), ("settings.x = 'a-train.csv'", False)],
+)
+def test_no_run_vouches_for_a_model_that_may_change_unseen(publish, field, vouches):
+    paper = publish(dataset("a", []), {column("a"): 1}, model=BUNDLED + field, systems=WORDS)
+
+    assert can_be_recorded(paper.table, paper.table.cells[0]) is vouches

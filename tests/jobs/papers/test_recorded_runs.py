@@ -65,3 +65,13 @@ def test_a_run_of_this_machine_takes_the_place_of_the_shipped_one_of_its_seed():
 
     assert shipped[0] > 1
     assert seconds() == [1, *shipped[1:]]
+
+
+def test_a_run_on_a_bundled_split_does_not_count_for_another_draw_of_its_name(publish):
+    fields = {"systems": "{ name = 'ours', model = 'tfidf' }"}
+    printed = {column("example/1-shot"): 20}
+    assert publish("", printed, **fields).train().cells[0].measured
+
+    redrawn = "[splits.'example/1-shot']\nkind = 'few-shot'\nshots = 1\nseed = 9\n"
+
+    assert publish(redrawn, printed, **fields).cells[0].status == "not-run"
