@@ -56,6 +56,8 @@ class Team:
         folder.mkdir()
         self.folder = folder
         self.environment = os.environ | {"INTENTBENCH_CACHE": str(cache), "PYTHONPATH": str(code)}
+        # An installed package is not compiled again for every command.
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def write(self, rows):
         from intentbench.data.formats.writers import write_rows

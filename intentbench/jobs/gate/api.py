@@ -20,6 +20,7 @@ from intentbench.jobs.gate.judging import GateVerdict, judge
 from intentbench.jobs.gate.promises import check_promises
 from intentbench.jobs.gate.shortcut import SHORTCUT_TAKEN, old_replies_if_they_stand
 from intentbench.jobs.gate.snapshot import snapshot
+from intentbench.jobs.gate.untouched import is_untouched, recalled, remember
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
@@ -46,34 +47,39 @@ def open_gate(name: str | None, registry: Registry, *, update: bool = False) -> 
     with _gathering_warnings() as found:
         split = Data(registry, entry.path(entry.data), test, entry.read_options).split()
         model = registry.model(entry.model)
-        ModelHandle(entry.model, model)
         baseline = Baseline.open(entry.path(baseline_name(name)), mend=update)
-        declared = list(_own_entries(registry, entry.model))
-        bot = Bot(
-            name, entry, model, split, baseline, _traffic(name, entry, split), declared, found
-        )
+        traffic, declared = _traffic(name, entry, split), list(_own_entries(registry, entry.model))
+        bot = Bot(name, entry, model, split, baseline, traffic, declared, found)
+        if not is_untouched(bot):
+            ModelHandle(entry.model, model)
         check_promises(bot)
     return bot
 
 
 def run_gate(bot: Bot, *, update: bool = False, hurry: bool = False) -> GateVerdict:
-    """In a `hurry`, a small edit of a large bot is judged without cross-validating it again."""
-    if bot.is_service and bot.traffic:
-        announce(_requests(bot))
+    """`hurry` spares the trainings that cannot change the outcome. It may leave no comparison."""
+    hurry = hurry and not update
+    if hurry and (verdict := recalled(bot)):
+        return verdict
+    requests = [_requests(bot)] if bot.traffic and bot.is_service else []
+    for line in requests:
+        announce(line)
     with _gathering_warnings() as found:
-        standing = old_replies_if_they_stand(bot) if hurry and not update else None
+        standing = old_replies_if_they_stand(bot) if hurry else None
         replies = standing or bot.new.sit(*bot.questions)
         verdict = judge(bot, replies)
-    notes = [*verdict.notes, *([_requests(bot)] if bot.is_service and bot.traffic else [])]
     every = list(dict.fromkeys([*bot.warnings, *found, *verdict.warnings]))
-    verdict = replace(verdict, notes=notes, warnings=every)
+    verdict = replace(verdict, notes=[*verdict.notes, *requests], warnings=every)
     if standing:
-        return replace(verdict, comparison=None, notes=[*notes, SHORTCUT_TAKEN])
-    if not update:
-        return verdict
-    output = Output(bot.gate.path(baseline_name(bot.name)), reads=split_inputs(bot.split))
-    output.write_text(snapshot(bot, replies, verdict).text())
-    return verdict.after_update()
+        return replace(verdict, comparison=None, notes=[*verdict.notes, SHORTCUT_TAKEN])
+    if update:
+        output = Output(bot.gate.path(baseline_name(bot.name)), reads=split_inputs(bot.split))
+        baseline, verdict = snapshot(bot, replies, verdict), verdict.after_update()
+        remember(bot, baseline, verdict)
+        output.write_text(baseline.text())
+    elif bot.baseline and is_untouched(bot):
+        remember(bot, bot.baseline, verdict)
+    return verdict
 
 
 def _traffic(name: str, entry: Gate, split: Split) -> Sequence[Message]:

@@ -33,9 +33,8 @@ def _impossible(bot: Bot) -> Iterator[str]:
                 yield f'field "{field}": {bot.split.name} has no intent "{intent}".{hint}'
             elif field == "intent_floors" and intent not in tested:
                 yield f'field "{field}": no row of "{intent}" is tested. Add examples of it.'
-    possible = score([Answer(row, row.intent, 1.0) for row in bot.tested_rows])
     for metric in bot.gate.floors:
-        if possible[metric] is None:
+        if score([Answer(row, row.intent, 1.0) for row in bot.tested_rows])[metric] is None:
             yield (
                 f'field "floors": the tested rows cannot give {metric}. '
                 "Choose another metric, or add the kind of rows that it needs."

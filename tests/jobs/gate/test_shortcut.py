@@ -1,7 +1,8 @@
-"""A slight edit of a large bot takes one training."""
+"""A slight edit of a large bot takes one training, and no edit takes none."""
 
 import pytest
 
+import intentbench
 from intentbench.core.rows import Row
 from intentbench.jobs.gate import shortcut
 from intentbench.models.tfidf import Tfidf
@@ -9,6 +10,7 @@ from tests.toys import bot, of, relabelled, utterances, without
 
 ROWS = bot()
 SLIGHT = ROWS[1:] + utterances("track", 22)[20:]
+RECALLED = "*so nothing was*"
 TAKEN = "*only the changed*"
 
 
@@ -28,8 +30,38 @@ def trainings(project, monkeypatch):
     return sizes
 
 
-def test_unchanged_rows_train_nothing(project, trainings):
-    assert (project.pytest().ret, trainings) == (0, [])
+def test_unchanged_rows_train_nothing_and_show_the_same_score(project, trainings):
+    accuracy = intentbench.gate().metrics["accuracy"]
+
+    result = project.pytest()
+
+    assert (result.ret, trainings) == (0, [])
+    result.stdout.fnmatch_lines([f"*passed: accuracy {accuracy:.1%} on 120*", RECALLED])
+
+
+def test_unchanged_rows_fill_a_cold_cache(project, trainings, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("INTENTBENCH_CACHE", str(tmp_path_factory.mktemp("cold")))
+
+    project.pytest().stdout.no_fnmatch_line(RECALLED)
+    project.pytest().stdout.fnmatch_lines([RECALLED])
+    assert len(trainings) == 5
+
+
+@pytest.mark.parametrize(
+    "setting", ["threshold = 1.0", "must_refuse = ['booka the bookb']", "folds = 4"]
+)
+def test_a_changed_setting_is_never_answered_from_memory(project, trainings, setting):
+    project.configure(setting)
+
+    assert [project.pytest().ret for _ in range(2)] == [1, 1]
+
+
+def test_a_model_of_ones_own_is_never_answered_from_memory(project):
+    project.answer(ROWS)
+    project.init(ROWS, "remote")
+    project.answer(ROWS, ROWS[:20])
+
+    assert project.pytest().ret == 1
 
 
 def test_it_trains_once_and_claims_no_comparison(project, trainings):
