@@ -32,6 +32,7 @@ FEWEST_NEW_ROWS = 4
 
 # A vague row has at most this many words, and this share of its intent's usual length.
 VAGUE_WORDS, VAGUE_LENGTH = 3, 0.6
+# Rows in words that no intent uses may be jargon. They count for half, and never alone.
 FEWEST_VAGUE = 2
 
 
@@ -119,7 +120,8 @@ def vague_rows(edit: Edit, old_rows: Sequence[Row], opinions: Opinions) -> Itera
             and len(text := normalise(change.row.text)) <= longest
             and _is_vague(text.split(), uses[intent], everywhere)
         ]
-        if len(vague) >= FEWEST_VAGUE:
+        familiar = sum(any(map(everywhere.get, normalise(c.row.text).split())) for c in vague)
+        if familiar and (familiar + len(vague)) / 2 >= FEWEST_VAGUE:
             message = (
                 f"{len(vague)} rows added to {intent} say nothing of it, such as "
                 f'"{vague[0].row.text}", so vague messages will now go there.'
@@ -129,7 +131,7 @@ def vague_rows(edit: Edit, old_rows: Sequence[Row], opinions: Opinions) -> Itera
 
 def _is_vague(words: list[str], own: Counter[str], everywhere: Counter[str]) -> bool:
     is_typical = any(2 * own[word] > everywhere[word] and own[word] > 1 for word in words)
-    return len(words) <= VAGUE_WORDS and not is_typical and any(map(everywhere.get, words))
+    return len(words) <= VAGUE_WORDS and not is_typical
 
 
 def _added_to_old_intents(edit: Edit) -> dict[Label, list[Change]]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, NonNegativeInt, ValidationError
 
 from intentbench.core.errors import InputError
 from intentbench.core.rows import Row, normalise
@@ -26,7 +26,7 @@ class Line(Record):
     intent: Label
     text: str
     copies: Annotated[int, Field(ge=1, le=MOST_COPIES)] = 1
-    fold: int | None = None
+    fold: NonNegativeInt | None = None
     wrong: bool = False
     taken_for: Label = None
 

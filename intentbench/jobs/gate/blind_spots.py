@@ -18,6 +18,8 @@ STALE_SHARE = 0.1
 MAY_REPEAT, MAY_REPEAT_ROWS = 0.1, 20
 # The test rows that may come to be trained on: this share of them, or this number.
 MAY_LEAK, MAY_LEAK_ROWS = 0.05, 1
+# The test rows that were right and may be relabelled, which could hide their loss.
+MAY_RELABEL, MAY_RELABEL_ROWS = 0.05, 4
 
 
 def unguarded(edit: Edit) -> Iterator[Alarm]:
@@ -56,6 +58,12 @@ def repeated_rows(old: Sequence[Row], new: Sequence[Row]) -> Iterator[Alarm]:
 
 
 def spoilt_test_set(review: Review) -> Iterator[Alarm]:
+    if review.bot.split.test:
+        for rule in (_leaked, _untrained, _relabelled):
+            yield from rule(review)
+
+
+def _leaked(review: Review) -> Iterator[Alarm]:
     split, old = review.bot.split, review.old.split
     leaked = {normalise(row.text) for row in review.leaked}
     tested = {normalise(row.text) for row in split.test}
@@ -67,6 +75,26 @@ def spoilt_test_set(review: Review) -> Iterator[Alarm]:
             "score no longer tells how the bot does on new messages."
         )
         yield Alarm("leak", message, changes=_as_changes(review.leaked))
+
+
+def _relabelled(review: Review) -> Iterator[Alarm]:
+    """A new intent may take test rows from an old one, as it does training rows."""
+    lasting = {None, *set(review.bot.split.intents) & set(review.old.split.intents)}
+    rows = [
+        pair.row
+        for pair in review.pairs
+        if pair.was_right and pair.row.intent != pair.old_intent and pair.row.intent in lasting
+    ]
+    if len(rows) > max(MAY_RELABEL * len(review.pairs), MAY_RELABEL_ROWS):
+        message = (
+            f"{len(rows):,} of the {len(review.pairs):,} test utterances, such as the one at "
+            f"{rows[0].place}, were answered rightly and have been given another label."
+        )
+        yield Alarm("relabelled", message)
+
+
+def _untrained(review: Review) -> Iterator[Alarm]:
+    split, old = review.bot.split, review.old.split
     known, was_known = {None, *split.intents}, set(old.intents)
     answerable = {normalise(row.text) for row in old.test if row.intent in was_known}
     orphans = [r for r in split.test if r.intent not in known and normalise(r.text) in answerable]

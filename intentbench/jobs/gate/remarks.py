@@ -43,8 +43,8 @@ def notes(review: Review, replayed: Replay) -> Iterator[str]:
     if replayed.asked:
         moved = sum(not pair.is_right for pair in replayed.pairs)
         yield (
-            f"Replayed {counted(replayed.asked, 'different message')} of {bot.gate.traffic}. Of "
-            f"the {len(replayed.pairs):,} that the old bot was sure of, {moved:,} moved."
+            f"Replayed {counted(replayed.asked, 'different message')} of {bot.gate.traffic}. "
+            f"With repeats, the old bot was sure of {len(replayed.pairs):,}, and {moved:,} moved."
         )
 
 

@@ -94,7 +94,11 @@ def _score(verdict: GateVerdict) -> str:
 
 def _reasons(verdict: GateVerdict) -> list[tuple[str, Sequence[str]]]:
     """Each with its examples. The headline has the first, which is repeated only for those."""
-    reasons = [(alarm.message, alarm.examples) for alarm in verdict.alarms]
+    reasons: list[tuple[str, Sequence[str]]] = []
+    quoted: set[str] = set()
+    for alarm in verdict.alarms:
+        reasons.append((alarm.message, [each for each in alarm.examples if each not in quoted]))
+        quoted.update(alarm.examples)
     if reasons and not reasons[0][1]:
         del reasons[0]
     reasons += [(f"Accepted: {alarm.message}", ()) for alarm in verdict.accepted]

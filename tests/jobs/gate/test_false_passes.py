@@ -121,6 +121,15 @@ def test_deleting_the_test_rows_that_break_hides_no_harm(tested):
     assert tested.gate(without(ROWS, REFUNDS) + garbled).comparison.collapsed == ["refund"]
 
 
+def test_labels_that_follow_a_broken_bot_hide_no_harm(project):
+    project.answer(TEST)
+    project.init(ROWS, "remote", test=project.write(TEST, "test.csv"))
+    project.answer(followed := relabelled(TEST, of(TEST, "refund"), "track"))
+    project.write(followed, "test.csv")
+
+    assert kinds(intentbench.gate()) == ["relabelled"]
+
+
 @pytest.mark.parametrize("heir", ["misc", "book"])
 def test_a_merge_is_called_one_and_fails_until_it_is_accepted(project, heir):
     project.init(ROWS)
