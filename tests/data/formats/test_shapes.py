@@ -155,6 +155,7 @@ def test_utterances_across_rows_with_no_header_need_the_option(write, read):
         "intent,response\nprice,It is ten euros\nhours,We open at nine\n",
         "swali,jibu\nbei ni gani,Ni euro kumi\nmnafungua lini,Saa tatu asubuhi\n",
         "open the door\t\tI have opened it for you\nshut the door\t\tIt is shut now, as asked\n",
+        "msg-001\t\tno way\nmsg-002\t\tno way\nmsg-003\t\toh yes\nmsg-004\t\toh yes\n",
         "greet\t\thello\nbye\t\tciao\nthank\t\tta\n",
     ],
 )

@@ -45,7 +45,7 @@ def guess_columns(
         if names and not any(profile.repeats for profile in free if profile.column not in answers):
             raise _undecided(grid, names, body, width, None, None)
         if len(free) == 2 and not names:
-            if found := _order(*free):
+            if found := _order(*free, has_gap=width > 2):
                 return found
             raise _undecided(grid, names, body, width, None, None)
     labels = [profile for profile in free if profile.repeats]
@@ -84,14 +84,19 @@ def _only(profiles: list[_Profile]) -> int | None:
     return profiles[0].column if len(profiles) == 1 else None
 
 
-def _order(left: _Profile, right: _Profile) -> tuple[int, int] | None:
-    """The text and the intent, if what speaks for one order has nothing against it."""
+def _order(left: _Profile, right: _Profile, *, has_gap: bool) -> tuple[int, int] | None:
+    """The text and the intent, if what speaks for one order has nothing against it.
+
+    An empty column may be where the intents belong, so beside one the text must look like prose.
+    """
     for text, intent in ((left, right), (right, left)):
         if not text.worded:
             continue
         more_varied = text.distinct > CLEAR_LEAD * intent.distinct
         more_spaced = text.spaced * intent.filled > CLEAR_LEAD * intent.spaced * text.filled
         less_spaced = intent.spaced * text.filled > CLEAR_LEAD * text.spaced * intent.filled
+        if has_gap and not more_spaced:
+            continue
         is_label = (
             intent.spaced <= intent.filled / 2 and intent.distinct <= CLEAR_LEAD * text.distinct
         )
