@@ -1,10 +1,10 @@
-"""Reads a log's times as days. One spelling must serve the whole column."""
+"""Reads a log's times as days. Day first or month first must serve the whole column."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from functools import partial
+from itertools import product
 
 from intentbench.data.formats.problems import quoted, warn, warn_at
 from intentbench.data.logs.message import Logged
@@ -13,8 +13,9 @@ _TIME_OF_DAY = re.compile(r"[T\s,]\s*\d{1,2}:\d\d.*|\s\d{1,2}\.\d\d\.\d\d$", re.
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
 # A number, or the start of a month's name.
 _PART = re.compile(r"\d+|(?<![a-z])[a-z]{3}", re.IGNORECASE)
-_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y")
-_ORDERS_WITH_A_MONTH_NAME = ("%d %b %Y", "%b %d %Y", "%d %b %y", "%Y %b %d")
+_PLAIN_ORDERS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%Y %b %d")
+_DAY_FIRST = ("%d %m %Y", "%d %m %y")
+_MONTH_FIRST = ("%m %d %Y", "%m %d %y")
 # Both ranges run from about 1995 to 2100, so no number is in two of them.
 _SPREADSHEET_DAYS = (35_000, 73_000)
 _UNIX_SECONDS = (8e8, 4e9)
@@ -25,10 +26,8 @@ def read_days(logged: Sequence[Logged], file: str) -> list[date | None]:
     written = [_TIME_OF_DAY.sub("", each.time[:100]).strip() for each in logged]
     distinct = set(written) - {""}
     numbers = {text: day for text in distinct if (day := _from_number(text))}
-    readings = [
-        _reading(distinct - numbers.keys(), partial(_from_words, order))
-        for order in (*_ORDERS, *_ORDERS_WITH_A_MONTH_NAME)
-    ]
+    plain = numbers | _reading(distinct - numbers.keys(), _PLAIN_ORDERS)
+    readings = [_reading(distinct - plain.keys(), orders) for orders in (_DAY_FIRST, _MONTH_FIRST)]
     best = max(readings, key=len)
     rivals = [reading for reading in readings if reading.keys() == best.keys()]
     for each, text in zip(logged, written, strict=True):
@@ -38,8 +37,7 @@ def read_days(logged: Sequence[Logged], file: str) -> list[date | None]:
                 "other date settles it, so the dates are not used. Write them as 2024-12-31."
             )
             return [None] * len(logged)
-    # A spreadsheet may leave some dates as they were exported, with the year first.
-    days = readings[0] | best | numbers
+    days = plain | best
     unread = [each for each, text in zip(logged, written, strict=True) if text and text not in days]
     if unread:
         problem = f"cannot read the date {quoted(unread[0].time)}. Write it as 2024-12-31."
@@ -47,11 +45,12 @@ def read_days(logged: Sequence[Logged], file: str) -> list[date | None]:
     return [days.get(text) for text in written]
 
 
-def _reading(texts: set[str], read: Callable[[str], date]) -> dict[str, date]:
+def _reading(texts: set[str], orders: Sequence[str]) -> dict[str, date]:
     days = {}
-    for text in texts:
+    for text, order in product(texts, orders):
         with suppress(ValueError):
-            days[text] = read(text)
+            if text not in days:
+                days[text] = _from_words(order, text)
     return days
 
 

@@ -1,5 +1,6 @@
 """Reads a log, whichever kind of file it is."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -57,11 +58,17 @@ def open_log(log: Log, options: ReadOptions = NO_OPTIONS) -> list[Message]:
     if is_table(log):
         grid = as_grid(log, log_name(log))
     else:
-        records = [Record(line, [text]) for line, text in enumerate(log, start=1)]
-        if not all(isinstance(record.cells[0], str) for record in records):
+        texts = ["" if _is_missing(text) else text for text in log]
+        if not all(isinstance(text, str) for text in texts):
             raise InputError("The log is not a list of texts. Give one, a DataFrame or a path.")
+        records = [Record(line, [text]) for line, text in enumerate(texts, start=1)]
         grid = Grid(log_name(log), records, ["text"])
     return _messages(table_messages([grid], options.text_column), grid.file)
+
+
+def _is_missing(value: object) -> bool:
+    """An empty cell in a DataFrame's column is None or NaN."""
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def _messages(logged: Sequence[Logged], file: str) -> list[Message]:

@@ -49,6 +49,7 @@ _TIME = Role(
 )
 _SPEAKER = _names("role sender speaker author from direction type sender_type event source")[0]
 _NOT_THE_USER = _names("bot chatbot assistant agent operator system tool outbound outgoing")[0]
+_REPEATS = _names("count counts frequency freq occurrences repeats hits")[0]
 # Rasa's SQL store and Dialogflow's BigQuery export keep each turn as JSON in one cell.
 _VENDOR_COLUMNS = ({"type_name", "data"}, {"request", "request_time"})
 
@@ -151,11 +152,22 @@ def _messages(table: Table, choice: Choice) -> Iterator[Logged]:
     check_widths(table)
     time = next((column for column in _TIME.columns(table.names) if column != text), None)
     body = _from_users(table, text)
+    _warn_if_totalled(table, body, text)
     blank = [record.line for record in body if not record.text(text)]
     warn_at(file, blank, "left out a row with no text.")
     for record in body:
         if record.text(text):
             yield Logged(record.text(text), record.line_of(text), record.text(time))
+
+
+def _warn_if_totalled(table: Table, body: Sequence[Record], text: int) -> None:
+    """An analytics export has each text once, beside the number of times that it was sent."""
+    name = next((name for name in table.names if fold(name) in _REPEATS), None)
+    if name and len({record.text(text) for record in body}) == len(body):
+        warn(
+            f"{table.grid.place}: each row counts as one message, whatever its {quoted(name)} "
+            "says. If that is how often it was sent, give a log with a row for every message."
+        )
 
 
 def _as_node(table: Table, record: Record) -> Node:

@@ -138,6 +138,23 @@ def test_one_date_settles_the_order_of_the_others(read):
     assert messages[0].date == date(2024, 2, 1)
 
 
+def test_one_column_may_mix_spellings(read):
+    written = ["2024-03-25", "Mar 25, 2024", "25 March 2024", "25/03/2024", "25/3/24", "45376"]
+    messages = read("log.csv", table([["text", "date"], *(["hi", each] for each in written)]))
+    assert {message.date for message in messages} == {DAY}
+
+
+def test_a_column_of_totals_is_pointed_out(read):
+    with pytest.warns(DataWarning, match='one message, whatever its "Count" says'):
+        assert texts(read("log.csv", "text,Count\nhi,900\nbye,2\n")) == ["hi", "bye"]
+    assert texts(read("log.csv", "text,Count\nhi,1\nhi,2\n")) == ["hi", "hi"]
+
+
+def test_missing_values_in_a_list_are_left_out():
+    with pytest.warns(DataWarning, match="<log>:2: left out a row with no text"):
+        assert texts(open_log(["hi", None, float("nan"), "bye"])) == ["hi", "bye"]
+
+
 def test_dates_in_doubt_are_not_guessed(read):
     with pytest.warns(DataWarning, match='log.csv:2: "01/02/2024" could be day first'):
         assert read("log.csv", "text,date\nhi,01/02/2024\n")[0].date is None
