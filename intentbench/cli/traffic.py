@@ -31,7 +31,9 @@ def traffic(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The CSV sheet to write.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(help="Draw another sample than seed 0's.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="Draw another sample. Default: that of --labels, or 0.")
+    ] = None,
     for_training: Annotated[
         bool,
         typer.Option("--for-training", help="Choose the messages most worth adding to training."),
@@ -64,7 +66,7 @@ def traffic(
             bot,
             sample=sample,
             out=out,
-            seed=seed or 0,
+            seed=seed,
             labels=labels,
             max_wrong=max_wrong,
             for_training=for_training,

@@ -15,6 +15,7 @@ from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
 from intentbench.engine.asked_bot import AskedBot
 from intentbench.engine.resolving import DataSource, Model, open_model
+from intentbench.engine.scripts import warn_if_in_another_script
 from intentbench.jobs.discover.grouping import Ints
 from intentbench.jobs.discover.proposing import Bot, Proposal, propose
 from intentbench.models.handle import ModelHandle
@@ -74,8 +75,9 @@ def discover(
         raise InputError(f"{out}: already exists. Choose another name, or add --overwrite.")
 
     if asked:
-        answers = asked.answers(message.text for message in messages)
-        found = missing_intents(log_name(log), messages, asked, answers)
+        texts = [message.text for message in messages]
+        warn_if_in_another_script(log_name(log), texts, asked)
+        found = missing_intents(log_name(log), messages, asked, asked.answers(texts))
     else:
         found = _draft(log_name(log), messages, open_model(registry, model, settings))
     kept = _chosen(found.proposals, chosen)

@@ -6,12 +6,15 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from intentbench.core.counts import counted
 from intentbench.core.errors import InputError
 from intentbench.core.threshold import answer_at, check_threshold
+from intentbench.data.formats.problems import warn
 from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
 from intentbench.engine.asked_bot import AskedBot
 from intentbench.engine.resolving import DataSource, Model
+from intentbench.engine.scripts import warn_if_in_another_script
 from intentbench.jobs.traffic.answered import AnsweredLog
 from intentbench.jobs.traffic.choosing import choose_for_training
 from intentbench.jobs.traffic.estimates import failures, share_right
@@ -20,7 +23,7 @@ from intentbench.jobs.traffic.measurement import Traffic
 from intentbench.jobs.traffic.overview import Tallier, unfamiliar_texts
 from intentbench.jobs.traffic.promise import more_labels_needed, promise, tightest_promise
 from intentbench.jobs.traffic.sampling import draw
-from intentbench.jobs.traffic.sheet import holds_labels, read_sheet, sheet_csv
+from intentbench.jobs.traffic.sheet import Sheet, holds_labels, read_sheet, sheet_csv
 from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
@@ -34,7 +37,7 @@ def traffic(
     *,
     sample: int | None = None,
     out: str | Path | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     labels: str | Path | None = None,
     max_wrong: float | None = None,
     for_training: bool = False,
@@ -48,8 +51,9 @@ def traffic(
 
     `sample` writes that many messages to the CSV file `out`, to be labelled. They are drawn at
     random by `seed`, or with `for_training` are those most worth adding to the training data.
-    `labels` is a random sheet that has come back; a new sheet keeps its labels. `max_wrong` is
-    the share of answers that may be wrong at the threshold found, 0.05 unless given.
+    `labels` is a random sheet that has come back; a new sheet keeps its labels. The seed is that
+    sheet's, or else 0, unless given. `max_wrong` is the share of answers that may be wrong at the
+    threshold found, 0.05 unless given.
     """
     check_threshold(threshold)
     _check_request(sample, out, seed, labels, max_wrong, for_training)
@@ -60,10 +64,18 @@ def traffic(
     output = None if out is None else _sheet_output(out, [*files, *asked.inputs])
 
     study = Study(log_name(log), messages, asked)
-    found, known = study.measure(threshold, labels, max_wrong)
+    found, sheet = study.measure(threshold, labels, max_wrong)
     if output is None or sample is None:
         return found
+    if seed is None:
+        seed = sheet.seed if sheet else 0
     rows = study.for_training(sample) if for_training else draw(study.log, sample, seed).tolist()
+    known = sheet.labels if sheet else {}
+    if not for_training and (left := known.keys() - set(rows)):
+        warn(
+            f"{out}: lacks {counted(len(left), 'labelled row')} of {labels}, so keep that file. "
+            "Only a larger sheet with the same seed, bot and model holds them all."
+        )
     output.write_text(sheet_csv(study.log, rows, seed, for_training=for_training, labels=known))
     return replace(found, out=output.path, sampled=len(rows))
 
@@ -74,23 +86,24 @@ class Study:
     def __init__(self, name: str, messages: Sequence[Message], bot: AskedBot) -> None:
         self._name, self._messages, self._bot = name, messages, bot
         texts = [message.text for message in messages]
+        warn_if_in_another_script(name, texts, bot)
         self.answers = bot.answers(texts)
         self.log = AnsweredLog.of(texts, self.answers, {row.text for row in bot.split.train})
         self._vectors, self._examples = bot.vectors(self.log.texts)
 
     def measure(
         self, threshold: float | None, labels: str | Path | None, max_wrong: float | None
-    ) -> tuple[Traffic, Mapping[int, str | None]]:
-        """The figures, and the labels that were read for them."""
+    ) -> tuple[Traffic, Sheet | None]:
+        """The figures, and the sheet that was read for them."""
         found = self._without_labels(self._bot.split.threshold if threshold is None else threshold)
         if labels is None:
-            return found, {}
+            return found, None
         # A running bot may know intents that its training data here lacks.
         intents = {*self._bot.split.intents, *filter(None, self.log.guesses)}
         sheet = read_sheet(Path(labels), self.log, intents, out_of_scope=self._bot.out_of_scope)
         evidence = weigh(self.log, sheet, lambda: self.for_training(len(sheet.rows)))
         budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
-        return _with_labels(found, evidence, sheet.labels, budget), sheet.labels
+        return _with_labels(found, evidence, sheet.labels, budget), sheet
 
     def for_training(self, size: int) -> list[int]:
         intents = [row.intent for row in self._bot.examples]
@@ -120,6 +133,7 @@ def _with_labels(
     return replace(
         found,
         labelled=len(labels),
+        in_doubt=evidence.share_in_doubt,
         right=share_right(evidence),
         in_scope=share_right(evidence, in_scope_only=True),
         failures=failures(evidence, labels),
@@ -134,7 +148,7 @@ def _with_labels(
 def _check_request(
     sample: int | None,
     out: str | Path | None,
-    seed: int,
+    seed: int | None,
     labels: str | Path | None,
     max_wrong: float | None,
     for_training: bool,
@@ -143,7 +157,7 @@ def _check_request(
         raise InputError("A sheet needs a size and a file, as in: --sample 200 --out sheet.csv")
     if sample is not None and sample < 1:
         raise InputError(f"The sample is {sample}. Give a number of rows, such as 200.")
-    if not 0 <= seed < 2**64:
+    if seed is not None and not 0 <= seed < 2**64:
         raise InputError(f"The seed is {seed}. Give a whole number from 0 to {2**64 - 1}.")
     if max_wrong is not None and not 0 <= max_wrong <= 1:
         raise InputError(f"The budget is {max_wrong}. Give a share from 0 to 1, such as 0.05.")

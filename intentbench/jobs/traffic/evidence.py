@@ -18,8 +18,8 @@ MOST_STANDARD_ERRORS = 3.3
 # Blanks among the labelled rows were passed over, unless there are more than this share of them.
 # Then the rows were labelled in another order.
 MOST_SKIPPED = 1 / 3
-# With this many labels and none that agrees with the bot, blank was taken to mean "agreed".
-LABELS_TO_EXPECT_AGREEMENT = 10
+# If this many labels all correct the bot, or all agree with it, blank may mean the opposite.
+LABELS_TO_EXPECT_BOTH = 10
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Evidence:
     @property
     def sampled(self) -> Bools:
         return self.labelled & ~self.exact
+
+    @property
+    def share_in_doubt(self) -> float:
+        return float(self.log.counts[self.doubtful].sum() / self.log.messages)
 
     def assuming(self, *, right: bool) -> Self:
         """The best or the worst case: the bot is right on every doubtful text, or on none."""
@@ -75,10 +79,12 @@ def weigh(
             f"{log.counts[doubtful].sum() / log.messages:.0%} of the messages, so the intervals "
             "allow for any labels there. Label more rows, first those with the most repeats."
         )
-    if not exact.all():
+    if exact.all():
+        _warn_if_trained_on(log, sheet.file, labelled)
+    else:
         _check_fairness(log, sheet, ~exact, training_choice)
         rows = [row for row in sheet.rows if not exact[row]]
-        doubtful |= _blanks_in_doubt(log, sheet.file, rows, labelled, right)
+        doubtful |= _blanks_in_doubt(log, sheet, rows, labelled, right)
     return Evidence(log, exact, labelled, doubtful, right, in_scope)
 
 
@@ -91,6 +97,15 @@ def _mask(log: AnsweredLog, numbers: Sequence[int]) -> Bools:
 def _most_frequent_run(counts: Ints, listed: Bools) -> Bools:
     """The listed texts that outnumber every unlisted one, as at the top of a shortened sheet."""
     return np.asarray(counts > counts[~listed].max(initial=0))
+
+
+def _warn_if_trained_on(log: AnsweredLog, file: str, labelled: Bools) -> None:
+    """With nothing sampled the figures are true of this log, but may be of no other."""
+    if log.is_trained_on[labelled].mean() > 1 / 2:
+        warn(
+            f"{file}: most of its labelled messages are in the bot's training data, so the figures "
+            "flatter the bot. Give the bot as it was before they were added, or a newer log."
+        )
 
 
 def _check_fairness(
@@ -117,7 +132,7 @@ def _check_fairness(
 
 
 def _blanks_in_doubt(
-    log: AnsweredLog, file: str, rows: Sequence[int], labelled: Bools, right: Bools
+    log: AnsweredLog, sheet: Sheet, rows: Sequence[int], labelled: Bools, right: Bools
 ) -> Bools:
     """The blank rows that the labelled ones cannot stand for.
 
@@ -129,28 +144,41 @@ def _blanks_in_doubt(
     skipped = span & ~labelled
     if skipped.sum() > MOST_SKIPPED * span.sum():
         skipped[:] = False
-    if tilt := _tilt(log, listed, labelled | skipped, right):
+    reached = labelled | skipped
+    if (listed & ~reached).any() and (
+        tilt := _one_sided(right[listed & reached], done, sheet) or _tilt(log, listed, reached)
+    ):
         warn(
-            f"{file}: the labelled rows differ from the blank ones in {tilt}, so the intervals "
-            "allow for any labels in the blank rows. Label those to narrow them."
+            f"{sheet.file}: the labelled rows differ from the blank ones in {tilt}, so the "
+            "intervals allow for any labels in the blank rows. Label those to narrow them."
         )
         return listed & ~labelled
     if skipped.any():
         warn(
-            f"{file}: {skipped.sum()} of its rows were passed over or deleted. Such messages are "
-            "seldom typical, so the intervals allow for any labels in them. Label them, as "
-            "out_of_scope if no intent fits."
+            f"{sheet.file}: {skipped.sum()} of its rows were passed over or deleted. Such "
+            "messages are seldom typical, so the intervals allow for any labels in them. Label "
+            "them, as out_of_scope if no intent fits."
         )
     return skipped
 
 
-def _tilt(log: AnsweredLog, pool: Bools, reached: Bools, right: Bools) -> str | None:
+def _one_sided(right: Bools, places: Ints, sheet: Sheet) -> str | None:
+    """How the labels take one side, if they do and their `places` do not show it to be chance."""
+    if len(right) < LABELS_TO_EXPECT_BOTH:
+        return None
+    # The top of a sheet, or every other row, was not chosen for what it says.
+    is_regular = len(set(np.diff(places))) <= 1
+    if right.all() and not is_regular:
+        return "that every one of them agrees with the bot"
+    # Corrections alone are the usual shortcut, and sorting by intent puts them in one block.
+    if not right.any() and not (is_regular and sheet.is_as_drawn):
+        return "that every one of them corrects the bot"
+    return None
+
+
+def _tilt(log: AnsweredLog, pool: Bools, reached: Bools) -> str | None:
     """A way in which the rows that were reached differ from the others, if there is one."""
     chosen = reached[pool]
-    if chosen.all():
-        return None
-    if chosen.sum() >= LABELS_TO_EXPECT_AGREEMENT and not right[pool].any():
-        return "that every one of them corrects the bot"
     alike = np.ones(len(chosen), dtype=np.intp)
     traits = _traits(log, pool, chosen)
     return next((trait for trait, values in traits if _is_tilted(values, alike, chosen)), None)

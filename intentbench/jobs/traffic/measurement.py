@@ -20,7 +20,8 @@ class Traffic(Overview):
     guess is their label, and `in_scope` the same among those that have an intent. At `threshold`,
     at most `max_wrong` of the answers are wrong, with 90% confidence; `promise` adds the share
     that is then answered. If both are None, `possible` is the tightest promise that can be made,
-    and `more_labels` is about how many more would do, if any number would.
+    and `more_labels` is about how many more would do, if any number would. `in_doubt` is the share
+    of the messages whose rows are blank, and for which no labelled row can stand.
     """
 
     log: str
@@ -31,6 +32,7 @@ class Traffic(Overview):
     out: Path | None = None
     sampled: int = 0
     labelled: int = 0
+    in_doubt: float | None = None
     right: Estimate | None = None
     in_scope: Estimate | None = None
     failures: Sequence[Failure] = ()

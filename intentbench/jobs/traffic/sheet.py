@@ -46,6 +46,9 @@ class Sheet:
     labels: Mapping[int, str | None]
     # How many rows were drawn, if the ids still say.
     drawn: int | None = None
+    seed: int = 0
+    # Whether `rows` are known to be in the order of the draw.
+    is_as_drawn: bool = False
 
 
 class _Row(NamedTuple):
@@ -117,15 +120,17 @@ def read_sheet(
             "message that the bot has no intent for."
         )
     listed = list(dict.fromkeys(number for _, number in matched))
+    seed = int(ids[0]["seed"]) if ids else 0
     # For the same bot the draw can be repeated, which restores its order and any deleted rows.
-    if drawn and set(listed) <= set(as_drawn := draw(log, drawn, int(ids[0]["seed"])).tolist()):
+    as_drawn = draw(log, drawn, seed).tolist() if drawn else []
+    if set(listed) <= set(as_drawn):
         listed = as_drawn
     if drawn and len(listed) < drawn:
         warn(
             f"{file}: has {len(listed)} of the {drawn} rows that were drawn. The figures hold "
             "only if the others were not deleted for what they say."
         )
-    return Sheet(file, listed, labels, drawn)
+    return Sheet(file, listed, labels, drawn, seed, listed == as_drawn)
 
 
 def chosen_for_training(file: str) -> InputError:

@@ -86,6 +86,8 @@ def promise_lines(found: Traffic) -> Iterator[str]:
         )
     if found.more_labels:
         yield f"About {counted(found.more_labels, 'more label')} would do, if they are like these."
+    elif found.in_doubt:
+        yield "Label the blank rows, whose answers count as wrong until then."
     else:
         yield "More labels like these would not do. Improve the bot, or allow more wrong answers."
 

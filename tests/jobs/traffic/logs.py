@@ -30,7 +30,8 @@ class Known:
 
     def evidence(self, rows, labelled=None, *, ids=True):
         labels = {row: self.truth[row] for row in (rows if labelled is None else labelled)}
-        return weigh(self.log, Sheet("sheet.csv", list(rows), labels, len(rows) if ids else None))
+        drawn = len(rows) if ids else None
+        return weigh(self.log, Sheet("sheet.csv", list(rows), labels, drawn, is_as_drawn=ids))
 
 
 def made_up(texts=800, *, skew=0.0, chance_right=lambda confidence: confidence, seed=0):

@@ -63,7 +63,8 @@ def test_distance_tells_the_training_data_from_another_subject():
     trained = [row.text for row in intentbench.load_split("example").train if row.intent]
     assert intentbench.traffic(trained, "example", model="tfidf").unfamiliar == 0
     foreign = ["物理学の講義", "χημεία", "ψάρι", "электричка", "космос"]
-    assert intentbench.traffic(foreign, "example", model="tfidf").unfamiliar > 0.5
+    with pytest.warns(match="script"):
+        assert intentbench.traffic(foreign, "example", model="tfidf").unfamiliar > 0.5
 
 
 def test_a_sheet_of_every_message_gives_the_true_figures(cli, log, answers):
@@ -98,6 +99,43 @@ def test_a_larger_sheet_keeps_the_labels_and_none_is_written_over(cli):
     assert (refused.status, "holds labels" in refused.err) == (2, True)
     cli(*TRAFFIC, "--sample", 40, "--out", "more.csv", "--labels", "sheet.csv")
     assert [bool(row["intent"]) for row in read("more.csv")] == [True] * 20 + [False] * 20
+
+
+def test_a_larger_sheet_takes_the_seed_of_the_first(cli):
+    cli(*TRAFFIC, "--sample", 20, "--out", "sheet.csv", "--seed", 7)
+    label("sheet.csv")
+    larger = (*TRAFFIC, "--sample", 40, "--labels", "sheet.csv", "--out")
+    assert "lacks" not in cli(*larger, "more.csv").err
+    assert sum(bool(row["intent"]) for row in read("more.csv")) == 20
+    outcome = cli(*larger, "other.csv", "--seed", 0)
+    kept = sum(bool(row["intent"]) for row in read("other.csv"))
+    assert f"lacks {20 - kept} labelled rows of sheet.csv" in outcome.err
+
+
+def test_blank_rows_are_not_blamed_on_the_bot(cli):
+    cli(*TRAFFIC, "--sample", 40, "--out", "sheet.csv")
+    label("sheet.csv", done=1)
+    asked = (*TRAFFIC, "--labels", "sheet.csv", "--max-wrong", 0)
+    assert cli(*asked, "--json").json["in_doubt"] == pytest.approx(89 / 120)
+    said = cli(*asked).out
+    assert ("Label the blank rows" in said, "Improve the bot" in said) == (True, False)
+
+
+def test_a_whole_log_that_was_trained_on_is_said_to_flatter(cli):
+    cli(*TRAFFIC, "--sample", 200, "--out", "sheet.csv")
+    label("sheet.csv")
+    asked = ("traffic", "log.csv", "--model", "tfidf", "--labels", "sheet.csv", "--bot")
+    assert "flatter" not in cli(*asked, "example").err
+    assert "flatter" in cli(*asked, "sheet.csv").err
+
+
+@pytest.mark.parametrize("command", ["traffic", "discover"])
+def test_a_script_that_the_examples_lack_is_pointed_out(cli, command):
+    Path("log.txt").write_text("где мой заказ\nверните деньги\nok\n", encoding="utf-8")
+    asked = (command, "log.txt", "--model", "tfidf", "--bot")
+    assert "92% of its letters are in a script" in cli(*asked, "example").err
+    write("bot.csv", [("text", "intent"), ("привет", "greet"), ("пока", "leave")])
+    assert "script" not in cli(*asked, "bot.csv").err
 
 
 @pytest.mark.parametrize("columns", [("id", "text", "intent"), ("text", "intent")])

@@ -180,3 +180,28 @@ def test_a_sheet_that_the_bot_was_trained_on_is_refused():
     log = replace(FLAT.log, is_trained_on=np.isin(np.arange(800), rows))
     with pytest.raises(InputError, match="added to the bot's training data"):
         weigh(log, Sheet("sheet.csv", rows, dict.fromkeys(rows, "greet"), 100))
+
+
+@pytest.mark.parametrize("right", [True, False])
+def test_labelling_only_where_the_bot_is_right_or_wrong_leaves_the_rest_in_doubt(right):
+    known = made_up(chance_right=lambda _: 0.5)
+    rows = draw(known.log, 200, 0).tolist()
+    evidence = known.evidence(rows, [row for row in rows if known.right[row] == right])
+    assert covers(share_right(evidence), known.share_right())
+    assert promise(evidence, 0.2) is None
+
+
+@pytest.mark.parametrize("chance", [0, 1])
+@pytest.mark.parametrize("done", [slice(100), slice(None, None, 2)], ids=["top", "every other"])
+def test_regular_blanks_leave_no_doubt_about_a_bot_that_is_always_right_or_wrong(chance, done):
+    known = made_up(chance_right=lambda _: chance)
+    rows = draw(known.log, 200, 0).tolist()
+    estimate = share_right(known.evidence(rows, rows[done]))
+    assert (estimate.low, estimate.high) == pytest.approx((chance, chance), abs=0.05)
+
+
+def test_corrections_sorted_to_the_top_of_a_sheet_without_ids_leave_the_rest_in_doubt():
+    known = made_up(chance_right=lambda _: 0.5)
+    rows = sorted(draw(known.log, 200, 0).tolist(), key=known.right.__getitem__)
+    evidence = known.evidence(rows, [row for row in rows if not known.right[row]], ids=False)
+    assert covers(share_right(evidence), known.share_right())
