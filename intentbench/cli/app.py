@@ -17,8 +17,8 @@ from intentbench.cli import (
     gate,
     merge,
     report,
-    rescore,
     run,
+    score,
     serve,
     table,
     traffic,
@@ -46,7 +46,7 @@ app.command()(report.report)
 app.command()(browse.show)
 app.command()(convert.convert)
 app.command("list")(browse.list_entries)
-app.command()(rescore.score)
+app.command()(score.score)
 app.command()(table.table)
 app.command()(trained.train)
 app.command()(trained.predict)

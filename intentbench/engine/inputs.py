@@ -13,21 +13,18 @@ from intentbench.splits.split import Split
 _FIELDS_OF_FILES = ("train", "validation", "test", "files")
 
 
-def inputs_of(data: Data, models: Sequence[ModelHandle]) -> Iterator[Path]:
-    yield from data_inputs(data)
-    for handle in models:
-        yield from model_inputs(handle)
-
-
-def data_inputs(data: Data) -> Iterator[Path]:
-    """What was named, each file that its rows came from, and the project's file."""
+def inputs_of(data: Data, models: Sequence[ModelHandle] = ()) -> Iterator[Path]:
+    """What was named, each file that its rows came from, the project's file, and the models'."""
     yield from (path for path in (data.source, data.test) if isinstance(path, Path))
     if name := data.split_name:
-        yield from dataset_inputs(data.registry, name.dataset)
+        yield from _dataset_inputs(data.registry, name.dataset)
     elif isinstance(data.source, str):
         yield Path(data.source)
     yield from split_inputs(data.split())
-    yield from registry_inputs(data.registry)
+    yield from _registry_inputs(data.registry)
+    for handle in models:
+        yield from code_of(handle).files
+        yield from filter(Path.is_file, handle.entry.named_paths())
 
 
 def split_inputs(split: Split) -> Iterator[Path]:
@@ -35,7 +32,7 @@ def split_inputs(split: Split) -> Iterator[Path]:
     return map(Path, {row.file for part in parts for row in part} - {""})
 
 
-def dataset_inputs(registry: Registry, dataset: str) -> Iterator[Path]:
+def _dataset_inputs(registry: Registry, dataset: str) -> Iterator[Path]:
     parts = (entry for name, entry in registry.splits.items() if name.startswith(f"{dataset}/"))
     for entry in (registry.datasets[dataset], *parts):
         if isinstance(entry, Source) and not entry.repository:
@@ -43,23 +40,17 @@ def dataset_inputs(registry: Registry, dataset: str) -> Iterator[Path]:
             yield from (entry.folder / name for name in names)
 
 
-def registry_inputs(registry: Registry) -> Iterator[Path]:
+def _registry_inputs(registry: Registry) -> Iterator[Path]:
     entries = (entry for kind in vars(registry).values() for entry in kind.values())
     return iter({entry.file for entry in entries if entry.file})
 
 
-def model_inputs(handle: ModelHandle) -> Iterator[Path]:
-    """Its source code, and the files that its settings name."""
-    yield from code_of(handle).files
-    yield from filter(Path.is_file, handle.entry.named_paths())
-
-
 def project_inputs(registry: Registry) -> Iterator[Path]:
     """All that a project's cases may read, found without reading any of it."""
-    yield from registry_inputs(registry)
+    yield from _registry_inputs(registry)
     for name, gate in registry.gates.items():
         yield from gate.inputs(name)
     for name in registry.datasets:
-        yield from dataset_inputs(registry, name)
+        yield from _dataset_inputs(registry, name)
     for name in registry.models:
         yield from filter(Path.is_file, registry.model(name).named_paths())

@@ -31,10 +31,6 @@ class Node:
         """Whether this is a mapping with all of `keys`."""
         return all(self._find(key) is not None for key in keys)
 
-    def first_of(self, *keys: str) -> "Node":
-        """The value under the first of `keys` that is present."""
-        return self[next((key for key in keys if self.has(key)), keys[0])]
-
     def lists(self, *keys: str) -> bool:
         """Whether this is a list in which some entry has all of `keys`."""
         return isinstance(self.value, list) and any(item.has(*keys) for item in self.value)

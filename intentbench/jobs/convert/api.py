@@ -7,7 +7,7 @@ from intentbench.core.errors import DataWarning, InputError
 from intentbench.core.rows import Row
 from intentbench.data.formats.writers import write_rows
 from intentbench.data.outputs import Output
-from intentbench.engine.inputs import data_inputs
+from intentbench.engine.inputs import inputs_of
 from intentbench.engine.resolving import DataSource, open_data
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
@@ -25,7 +25,7 @@ def convert(
     """Write the training rows to `out`, in the format `to` or else that of its suffix."""
     source = open_data(data, None, options, registry)
     rows = list(source.split().train)
-    output = Output(out, reads=data_inputs(source))
+    output = Output(out, reads=inputs_of(source))
     if output.path.is_file() and not overwrite:
         raise InputError(f"{out}: already exists. Choose another name, or add --overwrite.")
     write_rows(rows, output.path, to)

@@ -7,6 +7,7 @@ from intentbench.metrics.confusion import Confusion
 from intentbench.metrics.intents import IntentScore
 from intentbench.metrics.summary import Summary
 from intentbench.metrics.thresholds import Advice, TradeOff
+from intentbench.render.figures import percent
 from intentbench.render.tables import render
 from intentbench.render.wrapping import clipped, wrapped
 
@@ -22,10 +23,10 @@ def intents_text(scores: Sequence[IntentScore], *, everything: bool) -> str:
         [
             clipped(each.intent, NAME_WIDTH),
             str(each.rows),
-            _percent(each.precision),
-            _percent(each.recall),
+            percent(each.precision),
+            percent(each.recall),
             "-".join(f"{100 * end:.0f}" for end in each.recall_interval or ()),
-            _percent(each.f1),
+            percent(each.f1),
             str(each.guesses),
         ]
         for each in listed
@@ -77,7 +78,3 @@ def effect_text(rows: str, point: TradeOff) -> str:
 def _title(title: str, listed: Sequence[object], whole: Sequence[object]) -> str:
     cut = len(listed) < len(whole)
     return f"{title} ({len(listed)} of {len(whole):,}; --all lists them all)" if cut else title
-
-
-def _percent(fraction: float | None) -> str | None:
-    return None if fraction is None else f"{100 * fraction:.1f}"

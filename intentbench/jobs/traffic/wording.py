@@ -8,6 +8,7 @@ from intentbench.jobs.traffic.estimates import Estimate
 from intentbench.jobs.traffic.measurement import Traffic
 from intentbench.jobs.traffic.overview import Week
 from intentbench.metrics.confusion import shown
+from intentbench.render.figures import percent
 from intentbench.render.tables import render
 from intentbench.render.wrapping import wrapped
 
@@ -20,7 +21,7 @@ NEEDS_LABELS = (
 
 def traffic_text(found: Traffic, *, for_training: bool = False, everything: bool = False) -> str:
     most = None if everything else ROWS_SHOWN
-    shares = [[intent, _percent(share)] for intent, share in found.intents.items()]
+    shares = [[intent, percent(share)] for intent, share in found.intents.items()]
     parts = [_paragraph(overview_lines(found)), _table(["Intent", "% of messages"], shares, most)]
     if found.unreached:
         names = ", ".join(found.unreached) if everything else listing(found.unreached)
@@ -33,7 +34,7 @@ def traffic_text(found: Traffic, *, for_training: bool = False, everything: bool
         rows = [
             [
                 shown(each.intent),
-                _percent(each.share),
+                percent(each.share),
                 f"{each.wrong} of {each.labelled}",
                 shown(each.taken_for),
             ]
@@ -104,10 +105,10 @@ def _week_row(week: Week, found: Traffic) -> list[str]:
     return [
         week.start.isoformat(),
         f"{week.messages:,}",
-        _percent(week.answered),
-        _percent(week.unfamiliar),
+        percent(week.answered),
+        percent(week.unfamiliar),
         str(len(week.unreached)),
-        f"{grown[0]} (+{_percent(grown[1])})" if grown else "-",
+        f"{grown[0]} (+{percent(grown[1])})" if grown else "-",
     ]
 
 
@@ -135,7 +136,3 @@ def _paragraph(lines: Iterator[str]) -> str:
 
 def _estimate(estimate: Estimate) -> str:
     return f"{estimate.value:.1%} (95% interval {estimate.low:.1%} to {estimate.high:.1%})"
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.1f}"
