@@ -18,9 +18,9 @@ BOTS = {
     Real("sofmattress", 100): (100, 101),
     Real("curekart", 100): (100, 101),
     Real("powerplay11", 100): (100, 101),
-    Drawn("snips", intents=6, fewest=30, most=40, seed=100): (101,),
-    Drawn("clinc150", intents=36, fewest=10, most=14, seed=100): (101,),
-    Drawn("hwu64", intents=36, fewest=8, most=30, seed=100): (101,),
+    Drawn("snips", intents=6, fewest=30, most=40, seed=100): (100, 101, 102),
+    Drawn("clinc150", intents=36, fewest=10, most=14, seed=100): (100, 101, 102),
+    Drawn("hwu64", intents=36, fewest=8, most=30, seed=100): (100, 101, 102),
     (LARGEST := Drawn("banking77", intents=66, fewest=28, most=46, seed=100)): (101,),
 }
 KINDS = {"gate": WELL_MEANT + MISTAKEN, "gate-aside": WELL_MEANT_ASIDE + MISTAKEN_ASIDE}
