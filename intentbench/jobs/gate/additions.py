@@ -32,7 +32,7 @@ FEWEST_NEW_ROWS = 4
 
 # A vague row has at most this many words, and this share of its intent's usual length.
 VAGUE_WORDS, VAGUE_LENGTH = 3, 0.6
-# Rows in words that no intent uses may be jargon. They count for half, and never alone.
+# A row mostly of words that no intent uses may be jargon. It counts for half, and never alone.
 FEWEST_VAGUE = 2
 
 
@@ -120,7 +120,7 @@ def vague_rows(edit: Edit, old_rows: Sequence[Row], opinions: Opinions) -> Itera
             and len(text := normalise(change.row.text)) <= longest
             and _is_vague(text.split(), uses[intent], everywhere)
         ]
-        familiar = sum(any(map(everywhere.get, normalise(c.row.text).split())) for c in vague)
+        familiar = sum(_is_familiar(change.row, everywhere) for change in vague)
         if familiar and (familiar + len(vague)) / 2 >= FEWEST_VAGUE:
             message = (
                 f"{len(vague)} rows added to {intent} say nothing of it, such as "
@@ -132,6 +132,11 @@ def vague_rows(edit: Edit, old_rows: Sequence[Row], opinions: Opinions) -> Itera
 def _is_vague(words: list[str], own: Counter[str], everywhere: Counter[str]) -> bool:
     is_typical = any(2 * own[word] > everywhere[word] and own[word] > 1 for word in words)
     return len(words) <= VAGUE_WORDS and not is_typical
+
+
+def _is_familiar(row: Row, everywhere: Counter[str]) -> bool:
+    words = normalise(row.text).split()
+    return 2 * sum(word in everywhere for word in words) >= len(words)
 
 
 def _added_to_old_intents(edit: Edit) -> dict[Label, list[Change]]:
