@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 
-from intentbench.core.rows import Row, normalise
+from intentbench.core.rows import Row, intent_words, normalise
 from intentbench.jobs.gate.alarms import Alarm
 from intentbench.jobs.gate.edits import Change, ChangeKind, Edit, Label
 from intentbench.jobs.gate.opinions import Opinions
@@ -118,7 +118,7 @@ def vague_rows(edit: Edit, old_rows: Sequence[Row], opinions: Opinions) -> Itera
             for change in added
             if opinions.old[change.row.text].intent != intent
             and len(text := normalise(change.row.text)) <= longest
-            and _is_vague(text.split(), uses[intent], everywhere)
+            and _is_vague(text.split(), intent, uses[intent], everywhere)
         ]
         familiar = sum(_is_familiar(change.row, everywhere) for change in vague)
         if familiar and (familiar + len(vague)) / 2 >= FEWEST_VAGUE:
@@ -129,9 +129,11 @@ def vague_rows(edit: Edit, old_rows: Sequence[Row], opinions: Opinions) -> Itera
             yield Alarm("vague", message, intent, vague)
 
 
-def _is_vague(words: list[str], own: Counter[str], everywhere: Counter[str]) -> bool:
+def _is_vague(words: list[str], intent: str, own: Counter[str], everywhere: Counter[str]) -> bool:
     is_typical = any(2 * own[word] > everywhere[word] and own[word] > 1 for word in words)
-    return len(words) <= VAGUE_WORDS and not is_typical
+    has_number = any(map(str.isdigit, "".join(words)))
+    names_intent = not set(words).isdisjoint(intent_words(intent).split())
+    return len(words) <= VAGUE_WORDS and not (is_typical or has_number or names_intent)
 
 
 def _is_familiar(row: Row, everywhere: Counter[str]) -> bool:

@@ -15,10 +15,11 @@ from intentbench.jobs.gate.decay import decay
 from intentbench.jobs.gate.depletions import depleted_intents
 from intentbench.jobs.gate.edits import by_text
 from intentbench.jobs.gate.exam import Replies
-from intentbench.jobs.gate.moves import moved_messages
+from intentbench.jobs.gate.moves import moved_messages, too_few_to_follow
 from intentbench.jobs.gate.promises import broken_promises, missed_floors
 from intentbench.jobs.gate.replay import Replay, replay
 from intentbench.jobs.gate.review import Review
+from intentbench.jobs.gate.rewrites import worse_rewrite
 from intentbench.jobs.gate.support import lost_support
 from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.scores import Scores, score
@@ -104,6 +105,7 @@ def _against_baseline(verdict: GateVerdict, review: Review) -> GateVerdict:
     if not bot.has_old_rows:
         alarms += repeated_rows(review.old.split.train, bot.split.train)
         alarms += depleted_intents(edit, opinions, comparison.intents)
+        alarms += worse_rewrite(edit, opinions, sensitivity)
         alarms += misfiled_rows(edit, opinions)
         alarms += unsound_intents(edit, opinions)
         alarms += vague_rows(edit, review.old.split.train, opinions)
@@ -119,6 +121,11 @@ def _against_baseline(verdict: GateVerdict, review: Review) -> GateVerdict:
         alarms.append(Alarm("unchecked", replayed.problem))
     elif replayed.problem:
         warnings.append(f"{replayed.problem} Renew it with `pytest -m benchmark --ib-update`.")
+    elif bot.traffic and (blind := too_few_to_follow(replayed.pairs, str(bot.gate.traffic))):
+        if bot.has_old_rows and bot.can_retrain_old:
+            warnings.append(blind)
+        else:
+            alarms.append(Alarm("unchecked", blind))
     alarms += verdict.alarms
     mistakes = _mistakes(review, comparison, replayed)
     return replace(

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from intentbench.core.counts import counted
 from intentbench.jobs.gate.alarms import Alarm
 from intentbench.jobs.gate.comparison import Pair, by_old_intent
 from intentbench.jobs.gate.edits import ChangeKind, Edit, Label
@@ -58,6 +59,16 @@ def moved_messages(
             f"another answer: {_main_route(moved)}."
         )
         yield _alarm(moved, message, None)
+
+
+def too_few_to_follow(pairs: Sequence[Pair], log: str) -> str:
+    """Why no move of these messages could raise an alarm, as in a redacted log; or nothing."""
+    if (sure := len({pair.row.text for pair in pairs})) >= FEWEST_MOVED:
+        return ""
+    return (
+        f"The old bot was sure of {counted(sure, 'different message')} in {log}, which is too "
+        "few for a replay to show anything. Check that it is a log of this bot's users."
+    )
 
 
 def _explained(edit: Edit, opinions: Opinions, faulted: set[Route]) -> dict[Route, float]:

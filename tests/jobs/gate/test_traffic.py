@@ -185,3 +185,15 @@ def test_answers_from_a_run_that_broke_off_are_not_trusted(project, running):
     running.learn(of(ROWS, "book"))
 
     assert "drop" in kinds(intentbench.gate())
+
+
+@pytest.mark.parametrize("messages", [["[REDACTED]"] * 100, [PLAIN[0].text]])
+def test_a_log_that_can_show_nothing_cannot_pass_an_edit(project, messages):
+    project.init(ROWS, "tfidf", traffic=log(project))
+    log(project, messages)
+
+    unchanged, edited = project.gate(ROWS), project.gate(ROWS[1:])
+
+    assert unchanged.passed
+    assert any("too few for a replay" in each for each in unchanged.warnings)
+    assert kinds(edited) == ["unchecked"]
