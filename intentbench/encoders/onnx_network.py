@@ -1,5 +1,6 @@
 """Runs an exported transformer with ONNX Runtime, which needs no torch."""
 
+import os
 import re
 from functools import cached_property
 from typing import Any
@@ -51,6 +52,8 @@ class OnnxNetwork:
 
     @cached_property
     def _session(self) -> Any:
+        # It reports its use to Microsoft unless this is set before it is imported.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
