@@ -81,7 +81,7 @@ def test_the_status_page_is_up_to_date(mirror):
     assert page == (CHECKOUT / "docs/status.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", ["docs/cluster.md", "docs/robustness.md"])
+@pytest.mark.parametrize("page", ["docs/cluster.md", "docs/scale.md"])
 def test_the_commands_that_need_no_other_machine_run(page, cli):
     lines = "".join(blocks(page, "sh")).splitlines()
     commands = [shlex.split(line, comments=True) for line in lines if "HOST" not in line]
