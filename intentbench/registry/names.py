@@ -8,6 +8,9 @@ SUBSET = "subset"
 DIFFICULT = "difficult"
 FSID = "fsid"
 GFSID = "gfsid"
+# The robustness tests. Each changes the test rows in one way, and the last in all five at once.
+ROBUSTNESS = "robustness"
+PERTURBATIONS = ("typos", "case", "punctuation", "fillers", "numbers", ROBUSTNESS)
 # The seen/novel split that every dataset has, with or without an entry of this name.
 SEEN_NOVEL = "kumar"
 
