@@ -1,7 +1,5 @@
 """Greetings, fillers and courtesies, in one language for each script."""
 
-# ruff: noqa: RUF001
-
 import unicodedata
 from collections import Counter
 

@@ -24,9 +24,7 @@ TYPOS_IN_TEN_WORDS = 3
 ENDINGS = ("", ".", "?", "!", "...", "??", "!!")
 
 # Marks that end a clause, and apostrophes within a word. Those of 1.50, C# and a.com stay.
-_SENTENCE_MARK = re.compile(
-    r"[.,;:!?…؟،।]+(?=\s|$)|[。，、！？]|(?<=[^\W\d])['’](?=[^\W\d])"  # noqa: RUF001
-)
+_SENTENCE_MARK = re.compile(r"[.,;:!?…؟،।]+(?=\s|$)|[。，、！？]|(?<=[^\W\d])['’](?=[^\W\d])")
 # A whole number, time or date, unless it is part of a name (mp3) or an ordinal (1st).
 _NUMBER = re.compile(r"(?<![A-Za-z\d])(\d++)(?!(?i:st|nd|rd|th)\b)((?:[.,:/-]\d+)*)")
 
