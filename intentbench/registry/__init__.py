@@ -1,1 +1,1 @@
-"""The registry: TOML entries, validated."""
+"""The registry: the TOML entries that describe datasets, models, gates and the rest."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
-# One name may stand for a list of one.
+# A field that takes a list of texts also takes a single text.
 ONE_OR_MORE = BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)
 Names = Annotated[tuple[str, ...], ONE_OR_MORE]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -24,9 +24,14 @@ Metric = Literal[
 
 
 class Entry(BaseModel):
-    """Plain, immutable data. An unknown field is refused, since it is usually a typo."""
+    """The base of every entry: immutable data, in which an unknown field is an error.
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    The docstring under each field is its description in the JSON Schema and in docs/fields.md.
+    """
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True
+    )
 
     _file: Path | None = PrivateAttr(default=None)
 
@@ -40,26 +45,31 @@ class Entry(BaseModel):
 
     @property
     def folder(self) -> Path:
-        """What the entry's paths are relative to."""
+        """The folder that the entry's paths are relative to."""
         return self._file.parent if self._file else Path()
 
 
 class FileOptions(Entry):
-    """What settles how one file is read. Each field is also a flag, such as `--text-column`."""
+    """How to read one file. Each field is also a command's option, such as `--text-column`."""
 
     format: str | None = None
+    """The name of the files' format. By default it is recognised from their content."""
     text_column: str | int | None = None
+    """A table's column of utterances: its name, or its number from 1."""
     intent_column: str | int | None = None
-    # "rows", "groups", "columns" or "across".
+    """A table's column of intents: its name, or its number from 1."""
     table_shape: str | None = None
-    # "none", "lines", "list", or the characters between the utterances of a cell.
+    """How a table is laid out: `rows`, `groups`, `columns` or `across`."""
     split_cells: str | None = None
+    """What divides several utterances in one cell: `none`, `lines`, `list`, or a separator such as
+    `;`."""
 
 
 class PinnedFile(FileOptions):
-    """The options for any file whose path ends in `path`."""
+    """How to read one file that differs from the rest."""
 
     path: str = Field(min_length=1)
+    """The file's path, or the end of it."""
 
     def covers(self, file: Path) -> bool:
         parts = PurePosixPath(self.path).parts
@@ -67,15 +77,19 @@ class PinnedFile(FileOptions):
 
 
 class ReadOptions(FileOptions):
-    """What settles ambiguous files. `per_file` is for files that differ from the rest."""
+    """How to read data files, for when their content does not settle it."""
 
     language: str | None = None
+    """The one language to read from data that has several, such as `en`."""
     out_of_scope: Names = ()
+    """Further labels that mean out of scope."""
     encoding: str | None = None
+    """The files' encoding, if it is not UTF-8."""
     per_file: tuple[PinnedFile, ...] = ()
-    # Files of a folder that are not training data, by their paths inside it. Where this is
-    # given, even empty, any other file that may hold utterances must be read.
+    """How to read particular files that differ from the rest."""
     leave_out: Names | None = None
+    """Files of a folder or zip that are not training data, by their paths inside it. If this is
+    given, even empty, any other file that may hold utterances and is not read is an error."""
 
     def for_file(self, file: Path) -> Self:
         """These options, overridden by those of the longest path that covers `file`."""

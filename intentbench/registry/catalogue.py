@@ -1,4 +1,4 @@
-"""The registry as a value: every entry, by kind and name."""
+"""The registry itself, and how the name of a model or split is looked up in it."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -34,7 +34,7 @@ from intentbench.registry.splits import (
 
 @dataclass(frozen=True)
 class Registry:
-    """Each field is a table of TOML entries, such as `[models.NAME]`."""
+    """All known entries, by kind and name: `models[NAME]` holds the entry `[models.NAME]`."""
 
     repositories: dict[str, Repository] = field(default_factory=dict)
     datasets: dict[str, Dataset] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class Registry:
     formats: dict[str, Format] = field(default_factory=dict)
 
     def model(self, name: str) -> ModelEntry:
-        """The entry, with all that it inherits filled in.
+        """The entry of the model called `name`, with what it inherits from its base filled in.
 
         `name` may also be `module:name`, or the `OWNER/NAME` or folder of some pretrained weights.
         """
@@ -70,7 +70,10 @@ class Registry:
             if base is None:
                 break
             if base in lineage:
-                raise InputError(f"Models are based on each other: {' -> '.join(lineage)}.")
+                raise InputError(
+                    f"Models are based on each other: {' -> '.join([*lineage, base])}. "
+                    'Give one of them a "class" in place of its "base".'
+                )
             lineage.append(base)
         entry = self.models[lineage.pop()]
         for variant in reversed(lineage):
@@ -82,7 +85,7 @@ class Registry:
         return self.tables[name]
 
     def split_name(self, name: str) -> SplitName:
-        """`name` with its defaults filled in, if it names a split."""
+        """The whole name of a split, with its defaults filled in. An unknown one is an error."""
         parts = name.rstrip("/").split("/", 2)
         _require(parts[0], self.datasets, "dataset", "datasets")
         split = SplitName(*parts)
@@ -107,7 +110,7 @@ class Registry:
         return entry if isinstance(entry, ReleasedPart) and entry.kind == "test" else None
 
     def seen_novel(self, split: SplitName) -> SeenNovelPart | None:
-        """What the split's training part stands for, if it is a seen/novel one."""
+        """The entry and the sizes that a seen/novel split's name asks for, or else `None`."""
         if self.train_entry(split):
             return None
         entries = {
@@ -115,7 +118,7 @@ class Registry:
             for name, entry in self._parts(split.dataset).items()
             if isinstance(entry, SeenNovelRecipe | ReleasedSeenNovel)
         }
-        # The longest first, since an entry's own name may end as another's part does.
+        # Longest first, so that an entry named "new-5-shot" wins over "new" with five shots.
         for name in sorted({*entries, SEEN_NOVEL}, key=len, reverse=True):
             asked = split.train.startswith(name) and SEEN_NOVEL_ENDING.fullmatch(
                 split.train, len(name)
@@ -126,13 +129,13 @@ class Registry:
         return None
 
     def is_few_shot(self, split: SplitName) -> bool:
-        """Whether some or all of its intents are trained on a set number of rows."""
+        """Whether the split gives some or all of its intents only a set number of examples."""
         if entry := self.train_entry(split):
             return entry.shots is not None
         return bool(self.seen_novel(split) or N_SHOT.fullmatch(split.train))
 
     def train_parts(self, dataset: str) -> list[str]:
-        """The usual training parts. `N-shot` and `kumar-N-shot` also work for any other N."""
+        """The names of a dataset's usual training parts. `N-shot` also works for any other N."""
         entries = self._parts(dataset)
         seen_novel = [part for each in entries.items() for part in _seen_novel_parts(*each)]
         if not self.datasets[dataset].train:
@@ -149,7 +152,7 @@ class Registry:
         return list(dict.fromkeys([*built, *released]))
 
     def split_names(self) -> Iterator[SplitName]:
-        """The usual splits of every dataset. Seen/novel ones are listed where they are entries."""
+        """The usual splits of every dataset. A seen/novel one is listed only if it has an entry."""
         for dataset in self.datasets:
             for train in self.train_parts(dataset):
                 seen_novel = self.seen_novel(SplitName(dataset, train))

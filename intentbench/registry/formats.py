@@ -53,21 +53,27 @@ Markup = Annotated[tuple[Annotated[str, AfterValidator(_markup)], ...], ONE_OR_M
 
 
 class Place(Entry):
-    """One place in a file that holds utterances.
+    """One part of a JSON or YAML file that holds utterances.
 
     Every path starts at the top of the file. Where it begins as `texts` does, it follows the
     same items, so `topics.*.name` is the name of the topic that holds the utterance.
     """
 
     texts: TreePath
-    # For an utterance that is stored in pieces: the path from it to each piece.
+    """The path to each utterance, such as `topics.*.examples.*`."""
     pieces: TreePath | None = None
-    # Of several paths, the first with a value counts.
+    """For an utterance that is stored in pieces: the path from it to each piece."""
     intent: TreePaths = ()
+    """Paths to the utterance's intent, of which the first with a value counts. Not needed if
+    `texts` has `{intent}`."""
     language: TreePaths = ()
+    """Paths to the utterance's language, of which the first with a value counts."""
     entities: TreePaths = ()
+    """Paths to entity annotations, so that `convert` can say how many it leaves behind."""
     out_of_scope_when: Conditions = ()
+    """Conditions, any one of which makes an utterance out of scope."""
     disabled_when: Conditions = ()
+    """Conditions, any one of which leaves an utterance out, with a warning."""
 
     @property
     def finds_intent(self) -> bool:
@@ -78,32 +84,40 @@ class Format(Place):
     """A JSON or YAML format: how to recognise it, where its utterances are, and its markup."""
 
     description: str = ""
-    # Any one of these recognises a file. With none, it is enough that `texts` finds something.
+    """One line that says what the format is."""
     when: Conditions = ()
-    # A table with these columns is read as a list of records.
+    """Conditions, any one of which recognises a file. By default it is enough that `texts` finds
+    something."""
     header: Names = ()
+    """Column names. A CSV file that has them is read as a list of records."""
     also: tuple[Place, ...] = ()
-    # A name that ends in * stands for all that begin so.
+    """Further parts of the file that hold utterances."""
     out_of_scope: Names = ()
-    # Whether the labels that mean out of scope in a table, such as "oos", do so here.
+    """Intents that mean out of scope. A final `*` stands for any ending."""
     usual_out_of_scope: bool = False
-    # Each match is replaced by its first group that took part, or else removed.
+    """Whether the labels that mean out of scope in a table, such as `oos`, do so here too."""
     markup: Markup = ()
+    """Python regular expressions for markup in an utterance. A match is replaced by its first group
+    that has text, or else removed."""
     intent_markup: Markup = ()
-    # Searched for in the file's path, for an intent or a language that the content lacks.
+    """The same as `markup`, for an intent's name."""
     file_name: Annotated[tuple[Annotated[str, AfterValidator(_file_name)], ...], ONE_OR_MORE] = ()
-    # Files of a folder to open although their suffix is not that of JSON or YAML.
+    """Regular expressions with a group named `intent` or `language`. They are searched for in the
+    file's path when its content gives none."""
     extra_files: Annotated[tuple[Annotated[str, AfterValidator(_glob)], ...], ONE_OR_MORE] = ()
-    # Utterances that are not training data. They are counted in a warning.
+    """Patterns such as `*.intents`, for files of a folder that lack the suffix of JSON or YAML."""
     unread: TreePaths = ()
-    # A list that was not read earns a warning if its key holds one of these words.
+    """Paths to utterances that are not training data. A warning counts them."""
     stray_lists: Names = ()
-    # Whether an intent with no utterances is usual, and so earns no warning.
+    """Words such as `example`. A list of texts that is not read gets a warning if its key holds one
+    of them."""
     empty_intents: bool = False
-    # Whether two files that give one name still hold two intents.
+    """Whether an intent may lack its key of utterances without a warning."""
     intent_per_file: bool = False
-    # Where the vendor keeps a copy of this file, whose name is {stem}. Only the copy is read.
+    """Whether two files that give the same name hold two different intents."""
     copied_to: str | None = None
+    """Where the vendor may keep a copy of the file, with `{stem}` for its name. Only the copy is
+    read."""
 
     @property
     def places(self) -> tuple[Place, ...]:

@@ -1,4 +1,4 @@
-"""Entries for a project's gates, which hold a bot to its baseline and its promises."""
+"""Entries for a project's gates, which fail when an edit makes a bot worse."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -12,41 +12,58 @@ DEFAULT_GATE = "bot"
 
 
 class Sensitivity(Entry):
-    """A drop fails when it is both significant and large enough to matter."""
+    """How large a drop must be to fail: both beyond noise, and large enough to matter."""
 
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
-    # Net losses, as a share of all paired utterances and of one intent's.
+    """A drop is beyond noise when the paired test's p is under this."""
     min_drop: Fraction = 0.01
+    """The smallest drop that fails: utterances lost less those gained, as a share of all."""
     min_intent_drop: Fraction = 0.1
+    """The smallest drop within one intent that fails, as a share of its utterances."""
 
 
 class Gate(ReadOptions, Sensitivity):
-    """A bot to guard. Paths start at the entry's file. With no `test`, it is cross-validated."""
+    """A check that fails when an edit makes a bot worse than its baseline."""
 
     data: str = Field(min_length=1)
+    """The training data: a file, folder or zip."""
     test: str | None = None
+    """A test set. Without one, `data` is cross-validated."""
     model: str = DEFAULT_MODEL
+    """The model to train, or one that asks a running bot."""
     folds: int | None = None
+    """The number of folds when there is no `test`. By default 5."""
     threshold: Fraction = 0.0
+    """A guess with less confidence than this is answered as out of scope."""
     floors: dict[Metric, Fraction] = Field(default_factory=dict)
+    """The lowest score to accept, for each metric that should have one."""
     intent_floors: dict[str, dict[Literal["precision", "recall", "f1"], Fraction]] = Field(
         default_factory=dict
     )
-    # Utterances by the intent that they must get, and utterances that must get none.
+    """For each intent, the lowest `precision`, `recall` or `f1` to accept, at the threshold."""
     must_pass: dict[str, Names] = Field(default_factory=dict)
+    """For each intent, utterances that must get it from a model trained on all the data."""
     must_refuse: Names = ()
-    # A log of users' messages to replay, and how many different ones at most.
+    """Utterances that must be answered as out of scope by that model."""
     traffic: str | None = Field(default=None, min_length=1)
+    """A log of users' messages, with no labels, to put to the old bot and the new one."""
     traffic_limit: PositiveInt | None = None
-    # The log's column of messages, if it cannot be told.
+    """The most different messages to replay. By default 500 for a service, 2,000 for a model of
+    your own, and otherwise all."""
     traffic_column: str | None = None
+    """The log's column of messages, if it is not recognised."""
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         if self.test is not None and self.folds is not None:
-            raise ValueError('gives both "test" and "folds", which replace a test set. Keep one.')
+            raise ValueError(
+                'gives both "test" and "folds", but folds are only for data with no test set. '
+                "Remove one."
+            )
         if self.traffic is None and (self.traffic_limit or self.traffic_column):
-            raise ValueError('says how to replay traffic, but names none. Add "traffic".')
+            raise ValueError(
+                'gives "traffic_limit" or "traffic_column", but no log to replay. Add "traffic".'
+            )
         if "calibration_error" in self.floors:
             raise ValueError('cannot put a floor on "calibration_error", where less is better.')
         return self
@@ -61,11 +78,11 @@ class Gate(ReadOptions, Sensitivity):
         return [self.path(each) for each in names if each]
 
     def path(self, name: str) -> Path:
-        """A path of the entry, kept short so that places read well."""
+        """One of the entry's paths. It is relative where it can be, to keep places short."""
         path, here = (self.folder / name).absolute(), Path.cwd()
         return path.relative_to(here) if path.is_relative_to(here) else path
 
 
 def baseline_name(gate: str) -> str:
-    """Readers pass over a file of this name, so it may lie among the data."""
+    """The file name of a gate's baseline. Readers skip it, so it may lie among the data."""
     return f"intentbench-baseline-{gate}.json"

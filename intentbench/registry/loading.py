@@ -22,7 +22,11 @@ MAX_FILE_BYTES = 10_000_000
 
 
 def load_registry(project: Path | None = None) -> Registry:
-    """The bundled entries, and those of `project` or else of the nearest `intentbench.toml`."""
+    """Read the registry: intentbench's own entries, and those of your project.
+
+    `project` is a TOML file. By default it is the `intentbench.toml` in the working folder or
+    above it, if there is one.
+    """
     project = project or find_project_file(Path())
     return read_entries([project], bundled_registry()) if project else bundled_registry()
 
@@ -34,18 +38,18 @@ def bundled_registry() -> Registry:
 
 @cache
 def bundled_formats() -> dict[str, Format]:
-    """The formats alone, which is all that reading a file needs."""
+    """The bundled formats. Reading a data file needs no other entry, so none is loaded."""
     return read_entries(sorted(bundled("registry").glob("formats/*.toml")), Registry()).formats
 
 
 def find_project_file(start: Path) -> Path | None:
-    """`intentbench.toml` in `start` or in a folder above it."""
+    """The nearest `intentbench.toml` in `start` or in a folder above it, if there is one."""
     folders = (start, *start.resolve().parents)
     return next((file for folder in folders if (file := folder / PROJECT_FILE).is_file()), None)
 
 
 def read_entries(files: Iterable[Path], known: Registry) -> Registry:
-    """`known` and the entries of `files` together."""
+    """A new registry with the entries of `known` and of `files`. One error lists every fault."""
     registry = Registry(**{kind: dict(entries) for kind, entries in vars(known).items()})
     problems: list[str] = []
     added: list[tuple[str, str]] = []

@@ -11,33 +11,39 @@ from pydantic import Field, JsonValue, PositiveFloat, model_validator
 from intentbench.registry.base import Entry
 
 DEFAULT_MODEL = "fast"
-# What a model may be called in place of an entry's name.
+# A model may be named by an import path, or by pretrained weights for the entry `PRETRAINED`.
 IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 PRETRAINED = "pretrained"
 INHERITED = {"import_path", "extra", "stand_in", "trains_per_test", "rows_per_minute", "gpu"}
 
 
 class ModelEntry(Entry):
-    """A class and the keyword arguments to build it with, or a variant of another entry."""
+    """A model with a name: a class and its settings, or a variant of another model."""
 
     description: str = ""
+    """One line for `intentbench list models`."""
     import_path: str = Field(default="", alias="class", pattern=r"^\w+(\.\w+)*[.:]\w+$")
+    """The model's class, function or object, as `module:name`. Give this or `base`."""
     base: str | None = None
+    """The model of which this is a variant, and whose settings it inherits."""
     settings: dict[str, JsonValue] = Field(default_factory=dict)
-    # The pip extra that the class needs.
+    """Keyword arguments for the class."""
     extra: str | None = None
-    # What is substituted for the original, if anything. Such a result is never "reproduced".
+    """The pip extra that the class needs, which the error names if it is missing."""
     stand_in: str = ""
-    # Whether each test set of a split needs a training of its own.
+    """What is substituted for a paper's original, if anything. Its cells are then never called
+    reproduced."""
     trains_per_test: bool = False
-    # Estimates for one seed on two cores, by `DATASET/TRAIN`.
+    """Whether each test set of a split needs a training of its own."""
     minutes: dict[str, PositiveFloat] = Field(default_factory=dict)
-    # The estimate for any other data, by its training and test rows.
+    """The estimated cost of one seed on two cores, for each `DATASET/TRAIN`."""
     rows_per_minute: PositiveFloat | None = None
-    # Whether it goes to a cluster's GPU workers, if there are any.
+    """The estimated speed on any other data, counting its training and test rows."""
     gpu: bool = False
-    # Whether a result may be reused while the rows, settings and source code stay the same.
+    """Whether it is sent to a cluster's GPU workers, if there are any."""
     cache: bool | None = None
+    """Whether a result may be reused while the rows, settings and source code stay the same. By
+    default, only the results of intentbench's own classes are."""
 
     @model_validator(mode="after")
     def _names_its_code(self) -> Self:
@@ -52,24 +58,24 @@ class ModelEntry(Entry):
 
     @property
     def is_cacheable(self) -> bool:
-        """Nobody can tell what else a user's class reads, so its entry has to opt in."""
+        """Whether its results may be reused. A user's class may read anything, so must opt in."""
         return self.is_bundled if self.cache is None else self.cache
 
     def named_paths(self) -> list[Path]:
-        """The files and folders that its settings name, from here or from the entry's file."""
+        """The paths that its settings name, relative to the working folder or to the entry."""
         places = (Path(base, text) for text in _texts(self.settings) for base in ("", self.folder))
         return list(filter(os.path.exists, dict.fromkeys(places)))
 
     def inheriting(self, base: "ModelEntry") -> "ModelEntry":
-        """This variant, with what it leaves unsaid taken from `base`."""
-        # What was promised of one class says nothing of another.
+        """A copy of this variant, with the fields that it does not set taken from `base`."""
+        # That the base's class may be cached says nothing about a different class.
         promised = set() if self.import_path else {"cache"}
         inherited = (INHERITED | promised) - self.model_fields_set
         update = {name: getattr(base, name) for name in inherited}
         return self.model_copy(update=update | {"settings": base.settings | self.settings})
 
     def estimated_minutes(self, training: str, rows: int | None) -> float | None:
-        """For one seed of `DATASET/TRAIN` on two cores, with nothing cached."""
+        """The estimated time for one seed of `DATASET/TRAIN`, on two cores with no cache."""
         if training not in self.minutes and rows and self.rows_per_minute:
             return rows / self.rows_per_minute
         return self.minutes.get(training)
@@ -87,7 +93,7 @@ def _texts(value: JsonValue) -> Iterator[str]:
 
 
 class HeldModel(ModelEntry):
-    """A class, function or object that a program gave in place of an entry's name."""
+    """An entry that holds a class, function or object that was passed in Python as a model."""
 
     held: Any = Field(exclude=True, repr=False)
 
@@ -100,5 +106,5 @@ class HeldModel(ModelEntry):
 
     @property
     def is_bundled(self) -> bool:
-        """Even one of our own classes may have been given any state."""
+        """Always false: even an object of our own class may have been changed by its caller."""
         return False

@@ -21,6 +21,8 @@ SEEN_NOVEL_ENDING = re.compile(rf"(-{N_SHOT.pattern})?(-novel-(?P<novel>[1-9]\d{
 
 
 class SplitName(NamedTuple):
+    """The three parts of a split's name."""
+
     dataset: str
     train: str = FULL
     test: str = FULL

@@ -23,44 +23,62 @@ class System(Entry):
     """The model that stands for a row of a paper's tables, on some datasets or on all."""
 
     name: str
+    """The system's name, as the tables' `printed` has it."""
     model: str
+    """The model that stands for it."""
     datasets: Names = ()
-    # Whether the model replays published predictions, so that it trains nothing.
+    """The datasets on which it does so. By default, all."""
     rescored: bool = False
-    # Whether it is meant to score at chance, as a majority-class baseline is.
+    """Whether the model replays published predictions, and so trains nothing."""
     at_chance: bool = False
+    """Whether it is meant to score no better than chance, as always guessing one intent does."""
 
 
 class Paper(Entry):
-    """A row with no entry in `systems` can only be cited."""
+    """A paper whose tables are checked, with the models that stand for its systems."""
 
     citation: str
+    """The paper's authors, title and year."""
     systems: tuple[System, ...] = ()
-    # Our names for the paper's training parts, where they differ.
+    """The model for each system. A system that has none is only cited, not measured."""
     train_names: dict[str, str] = Field(default_factory=dict)
+    """The `TRAIN` part of a split's name for each `train` of the columns, where they differ."""
     seeds: PositiveInt = 1
+    """How many seeds a cell is the mean of."""
 
 
 class Column(Entry):
-    """`average` as the dataset or training part, and `harmonic` as the test, are derived."""
+    """One column of a paper's table: a split and a metric."""
 
     dataset: str
+    """The dataset, or `average` for the mean over `averaged_datasets`."""
     train: str = "full"
+    """The `TRAIN` part of the split's name, or `average` for the mean over `averaged_trains`."""
     test: str = "full"
+    """The `TEST` part of the split's name, or `harmonic` for the harmonic mean of `fsid` and
+    `gfsid`."""
     metric: Annotated[str, AfterValidator(_check_printed_metric)]
+    """A metric, or `training_minutes`. One that needs a threshold is written as
+    `oos_recall@0.1`."""
 
 
 class Remark(Entry):
-    """An erratum, if it has `corrected`. Otherwise, why a measurement differs from print."""
+    """A note on a cell: why the measurement differs from print, or that the print is wrong."""
 
     system: str
+    """The cell's system."""
     dataset: str
+    """The `dataset` of the cell's column."""
     train: str = "full"
+    """The `train` of the cell's column."""
     test: str = "full"
-    # Without it, the remark is on every score at that place.
+    """The `test` of the cell's column."""
     metric: str | None = None
+    """The `metric` of the cell's column. Without it, the remark is on every metric there."""
     corrected: float | None = None
+    """The figure that the paper should have printed, which makes the remark an erratum."""
     reason: str
+    """Why the figures differ."""
 
     def is_on(self, column: Column) -> bool:
         place = self.dataset, self.train, self.test
@@ -70,15 +88,22 @@ class Remark(Entry):
 
 
 class Table(Entry):
-    """`[tables."PAPER/NUMBER"]`: each row of `printed` has one figure per column."""
+    """A paper's table as printed, named `PAPER/NUMBER`. Its cells become cases."""
 
     source: str
+    """Where it was printed, such as `Our paper, Table 1`."""
     title: str
+    """What the table shows."""
     columns: tuple[Column, ...]
+    """The split and metric of each column."""
     printed: dict[str, tuple[float, ...]]
+    """For each system, a figure for each column, in percent or in minutes."""
     averaged_datasets: Names = ()
+    """The datasets that a column with `dataset = "average"` is the mean of."""
     averaged_trains: Names = ()
+    """The training parts that a column with `train = "average"` is the mean of."""
     remarks: tuple[Remark, ...] = ()
+    """Notes on cells whose measurement differs from print."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -104,7 +129,11 @@ class Published(Entry):
     """Figures from outside the papers' tables, shown beside a run on the same split."""
 
     source: str
+    """Where the figures were published."""
     split: str
-    # A number, or the rule that chose one, such as "none" or "best on validation".
+    """The split that they were measured on."""
     threshold: Fraction | str
+    """The threshold that was used, or the rule that chose it, such as `none` or `best on
+    validation`."""
     scores: dict[Metric, float]
+    """The figure for each metric, as a fraction."""

@@ -1,4 +1,4 @@
-"""Checks that the names within entries lead somewhere."""
+"""Checks that each model, dataset or split that an entry names exists."""
 
 import re
 from collections.abc import Callable, Iterator

@@ -28,7 +28,7 @@ class Step(NamedTuple):
 
 
 class Test(NamedTuple):
-    """Whether a path leads somewhere and, if a value is given, to that value."""
+    """One test of a condition: that a path leads to a value, or to a given one."""
 
     path: tuple[Step, ...]
     value: str | None
@@ -59,7 +59,7 @@ def parse_path(path: str) -> tuple[Step, ...]:
 
 @cache
 def parse_condition(condition: str) -> tuple[Test, ...]:
-    """Tests such as `PATH`, `not PATH` and `PATH = VALUE`, joined by `and`."""
+    """The tests of a condition: `PATH`, `not PATH` or `PATH = VALUE`, joined by `and`."""
     tests = []
     for text in condition.split(" and "):
         test = _TEST.fullmatch(text.strip())
