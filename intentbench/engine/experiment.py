@@ -1,7 +1,7 @@
 """An experiment: a model on some data, over seeds and folds."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
@@ -42,6 +42,8 @@ class Experiment:
     seeds: int = 1
     folds: int | None = None
     threshold: float | None = None
+    # The fold of each text under the first seed, to test on the same folds as a gate does.
+    pinned: Mapping[str, int] | None = None
 
     def __post_init__(self) -> None:
         check_threshold(self.threshold)
@@ -108,7 +110,8 @@ class Experiment:
         if split.test and self.folds is None:
             siblings = partial(data.siblings, seed) if isinstance(data, Data) else tuple
             return _Repeat(split, None, [Task(self.model, self.entry, split, seed, siblings)])
-        folds = assign_folds(split.train, DEFAULT_FOLDS if self.folds is None else self.folds, seed)
+        count = DEFAULT_FOLDS if self.folds is None else self.folds
+        folds = assign_folds(split.train, count, seed, None if seed else self.pinned)
         return _Repeat(split, folds, [*fold_tasks(self.model, self.entry, split.name, folds, seed)])
 
 

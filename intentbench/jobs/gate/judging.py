@@ -52,6 +52,8 @@ class GateVerdict:
     updated: bool = False
     accepted: Sequence[Alarm] = ()
     coverage: Coverage = field(default=Coverage(None, None), repr=False)
+    # What the old bot and the new one answered to the gate's log, if it has one.
+    replay: Replay = field(default=Replay(), repr=False)
 
     @property
     def passed(self) -> bool:
@@ -135,6 +137,7 @@ def _against_baseline(verdict: GateVerdict, review: Review) -> GateVerdict:
         culprits=find_culprits(edit, mistakes, alarms, bot.split) if alarms else [],
         notes=list(remarks.notes(review, replayed)),
         warnings=[*warnings, *verdict.warnings],
+        replay=replayed,
     )
 
 
