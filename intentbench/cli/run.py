@@ -19,6 +19,7 @@ from intentbench.cli.output import (
 
 if TYPE_CHECKING:
     from intentbench.engine.planning import PlannedTraining
+    from intentbench.metrics.robustness import Flip, Loss
     from intentbench.metrics.summary import Summary
     from intentbench.metrics.thresholds import Advice
 
@@ -38,6 +39,14 @@ def run(
     seeds: flags.Seeds = 1,
     folds: flags.Folds = None,
     threshold: flags.Threshold = None,
+    perturb: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND",
+            help="Change the test rows, and show the accuracy lost: typos, case, punctuation, "
+            "fillers, numbers, or robustness for all five.",
+        ),
+    ] = None,
     settings: flags.Settings = None,
     save: Annotated[Path | None, typer.Option(help="Keep the answers for `compare`.")] = None,
     max_wrong: Annotated[
@@ -66,6 +75,7 @@ def run(
     thresholds.check_budget(max_wrong)
     overrides = flags.parse_settings(settings)
     what = {"test": test, "seeds": seeds, "folds": folds, "settings": overrides, "options": options}
+    what["perturb"] = perturb
     if as_json:
         warn_if_given("with --json, which cuts no list short", all=everything)
     if dry_run:
@@ -94,7 +104,7 @@ def run(
     for each in results:
         warn_if_threshold_is_idle(threshold, each.evaluation.trials[0].answers, each.model)
     if not as_json:
-        is_own_test = not test and not folds
+        is_own_test = not (test or folds or perturb)
         say(wording.results_text(results, advice, everything=everything, published=is_own_test))
         return
     warn(filter(None, map(seeds_text, results.by_data.values())))
@@ -120,6 +130,8 @@ def _print_plan(trainings: "list[PlannedTraining]", *, as_json: bool) -> None:
 def _as_json(summary: "Summary", advice: "Advice | None") -> dict[str, object]:
     trial = summary.evaluation.trials[0]
     figures = {k: v for k, v in vars(summary).items() if k not in {"evaluation", "coverage"}}
+    figures["robustness"] = {kind: _loss_json(loss) for kind, loss in summary.robustness.items()}
+    figures["perturbation"] = summary.evaluation.perturbation
     return {
         **figures,
         **coverage_json(summary.coverage, summary.metrics),
@@ -138,4 +150,17 @@ def _as_json(summary: "Summary", advice: "Advice | None") -> dict[str, object]:
         "advice": advice and asdict(advice),
         "not_evaluated": [{"text": row.text, "intent": row.intent} for row in trial.not_evaluated],
         "provenance": trial.provenance.model_dump(mode="json"),
+    }
+
+
+def _loss_json(loss: "Loss") -> dict[str, object]:
+    flips = {"broken": loss.broken, "mended": loss.mended}
+    return vars(loss) | {name: list(map(_flip_json, each)) for name, each in flips.items()}
+
+
+def _flip_json(flip: "Flip") -> dict[str, object]:
+    return row_json(flip.before.row) | {
+        "perturbed": flip.after.row.text,
+        "predicted_before": flip.before.predicted,
+        "predicted": flip.after.predicted,
     }

@@ -19,6 +19,15 @@ class Row:
     intent: str | None
     file: str = field(default="", compare=False)
     line: int = field(default=0, compare=False)
+    # The text as it was written, if a robustness test has changed it.
+    original: str | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def unperturbed(self) -> "Row":
+        """The row as it was written."""
+        if self.original is None:
+            return self
+        return Row(self.original, self.intent, self.file, self.line)
 
     @property
     def place(self) -> str:

@@ -1,6 +1,6 @@
 """A model's answers on some data, over seeds and folds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from intentbench.core.rows import Answer, Row
@@ -24,6 +24,9 @@ class Trial:
     not_evaluated: Sequence[Row] = ()
     # The rows behind it. A trial that was read from a file has none.
     split: Split | None = field(default=None, repr=False, compare=False)
+    # In a robustness test, the answers to the same rows as written, and under each kind of change.
+    unperturbed: Sequence[Answer] = field(default=(), repr=False)
+    variants: Mapping[str, Sequence[Answer]] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -37,3 +40,5 @@ class Evaluation:
     folds: int | None = None
     # The model behind it. An evaluation that was read from a file has none.
     entry: ModelEntry | None = field(default=None, repr=False, compare=False)
+    # The robustness test that its rows were given, if any.
+    perturbation: str | None = None

@@ -12,6 +12,7 @@ from intentbench.core.threshold import check_threshold
 from intentbench.engine.dispatch import expect
 from intentbench.engine.evaluation import Evaluation, Trial
 from intentbench.engine.loop import fold_tasks, pooled, run_tasks
+from intentbench.engine.perturbing import sorted_by_kind, with_variants
 from intentbench.engine.tasks import Task
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
@@ -65,6 +66,10 @@ class Experiment:
         return cls(Data(registry, split), model, registry.model(model), seeds, None, threshold)
 
     @property
+    def perturbation(self) -> str | None:
+        return self.data.perturbation if isinstance(self.data, Data) else None
+
+    @property
     def tasks(self) -> list[Task]:
         return [task for repeat in self._repeats for task in repeat.tasks]
 
@@ -86,10 +91,12 @@ class Experiment:
             else next(answered)
             for each in self._repeats
         ]
+        if kind := self.perturbation:
+            trials = [sorted_by_kind(trial, kind) for trial in trials]
         name = self.data.label if isinstance(self.data, Data) else split.name
         threshold = split.threshold if self.threshold is None else self.threshold
         count = folds.count if folds else None
-        return Evaluation(name, self.model, threshold, trials, count, self.entry)
+        return Evaluation(name, self.model, threshold, trials, count, self.entry, kind)
 
     def _with_refusals(self, trial: Trial) -> Trial:
         """A label that was declared to mean out of scope means the same in an answer."""
@@ -102,7 +109,10 @@ class Experiment:
 
     @cached_property
     def _repeats(self) -> list[_Repeat]:
-        return [self._repeat(seed) for seed in range(self.seeds)]
+        repeats = [self._repeat(seed) for seed in range(self.seeds)]
+        if kind := self.perturbation:
+            return [r._replace(tasks=[with_variants(t, kind) for t in r.tasks]) for r in repeats]
+        return repeats
 
     def _repeat(self, seed: int) -> _Repeat:
         data = self.data
@@ -118,5 +128,8 @@ class Experiment:
 def run_all(experiments: Iterable[Experiment]) -> list[Evaluation]:
     """Bad data is reported before anything trains, and a cluster sees all the work at once."""
     experiments = list(experiments)
-    expect([task for each in experiments for task in each.tasks])
-    return [each.run() for each in experiments]
+    # A robustness test also answers the unchanged test sets, which then need no training.
+    ordered = sorted(experiments, key=lambda each: each.perturbation is None)
+    expect([task for each in ordered for task in each.tasks])
+    evaluations = {id(each): each.run() for each in ordered}
+    return [evaluations[id(each)] for each in experiments]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from intentbench.core.counts import RowCounts, counted
-from intentbench.core.rows import Answer, Row
+from intentbench.core.rows import Answer, Row, normalise
 from intentbench.data.formats.problems import listing, quoted
 from intentbench.splits.split import Split
 
@@ -46,7 +46,7 @@ class Coverage:
             return cls(None, tested, cross_validated)
         known = {None, *split.intents, *(answer.row.intent for answer in answers)}
         unknown = Counter(str(each.predicted) for each in answers if each.predicted not in known)
-        leaked = () if cross_validated else split.leaked
+        leaked = _made_into_training_rows(answers, split) if cross_validated else split.leaked
         training = RowCounts.of(split.train) if split.train else None
         return cls(training, tested, cross_validated, leaked, dict(unknown.most_common()))
 
@@ -78,7 +78,7 @@ class Coverage:
             found.append(
                 f"{len(self.leaked):,} of {total} {'are' if self.leaked[1:] else 'is'} also "
                 "trained on, so the scores may be higher than on new messages. The first is "
-                f"{quoted(self.leaked[0].text)}; `intentbench audit` lists them all."
+                f"{quoted(self.leaked[0].unperturbed.text)}; `intentbench audit` lists them all."
             )
         if self.unknown_predictions:
             names = listing(
@@ -90,6 +90,16 @@ class Coverage:
                 f"wrong: {names}. Check that the model and the data spell the intents alike."
             )
         return found
+
+
+def _made_into_training_rows(answers: Sequence[Answer], split: Split) -> Sequence[Row]:
+    """Folds keep duplicates together, but a perturbation can turn a row into another fold's."""
+    rows = [each.row for each in answers if each.row.original is not None]
+    altered = [row for row in rows if normalise(row.text) != normalise(row.unperturbed.text)]
+    if not altered:
+        return ()
+    trained = {normalise(row.text) for row in split.train}
+    return [row for row in altered if normalise(row.text) in trained]
 
 
 def kind_of_row(metric: str) -> str:

@@ -1,6 +1,7 @@
 """An evaluation's scores, as the mean and spread over its seeds."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -13,6 +14,7 @@ from intentbench.metrics.confusion import Confusion, confusions
 from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.intents import IntentScore, intent_scores
 from intentbench.metrics.intervals import intervals
+from intentbench.metrics.robustness import Loss, losses
 from intentbench.metrics.scores import Scores, score
 from intentbench.metrics.statistics import Interval, spread
 
@@ -41,6 +43,8 @@ class Summary:
     evaluation: Evaluation = field(repr=False)
     coverage: Coverage = field(default=Coverage(None, None), repr=False)
     redrawn: bool | None = None
+    # In a robustness test, what each kind of perturbation cost.
+    robustness: Mapping[str, Loss] = field(default_factory=dict, repr=False)
 
     @property
     def seeds_change_nothing(self) -> bool:
@@ -73,6 +77,13 @@ def summarise(evaluation: Evaluation) -> Summary:
     coverage = Coverage.of_answers(trials[0].answers, split, cross_validated=cross_validated)
     for warning in coverage.warnings(evaluation.model):
         warnings.warn(f"{evaluation.data}: {warning}", DataWarning, stacklevel=2)
+    if evaluation.perturbation and all(each.row.original is None for each in trials[0].answers):
+        warnings.warn(
+            f'{evaluation.data}: the robustness test "{evaluation.perturbation}" found nothing to '
+            "change in any row, so these are the scores of the rows as they were written.",
+            DataWarning,
+            stacklevel=2,
+        )
     redrawn = None
     if split and len(trials) > 1:
         draws = {frozenset(trial.split.train) for trial in trials if trial.split}
@@ -101,4 +112,5 @@ def summarise(evaluation: Evaluation) -> Summary:
         evaluation=evaluation,
         coverage=coverage,
         redrawn=redrawn,
+        robustness=losses(evaluation),
     )

@@ -16,6 +16,7 @@ from intentbench.registry.names import (
     FULL,
     GFSID,
     N_SHOT,
+    PERTURBATIONS,
     SEEN_NOVEL,
     SEEN_NOVEL_ENDING,
     SUBSET,
@@ -146,10 +147,14 @@ class Registry:
 
     def test_parts(self, dataset: str, train: str) -> list[str]:
         if self.seen_novel(SplitName(dataset, train)):
-            return [GFSID, FSID]
+            return [GFSID, FSID, *PERTURBATIONS]
         built = [FULL, DIFFICULT] if self.datasets[dataset].test else [FULL]
         released = [name for name, entry in self._parts(dataset).items() if entry.kind == "test"]
-        return list(dict.fromkeys([*built, *released]))
+        return list(dict.fromkeys([*built, *released, *PERTURBATIONS]))
+
+    def perturbation(self, split: SplitName) -> str | None:
+        """The robustness test that the split's name asks for, unless an entry has that name."""
+        return split.test if split.test in PERTURBATIONS and not self.test_entry(split) else None
 
     def split_names(self) -> Iterator[SplitName]:
         """The usual splits of every dataset. A seen/novel one is listed only if it has an entry."""
@@ -159,7 +164,10 @@ class Registry:
                 if seen_novel and not seen_novel.entry:
                     continue
                 for test in self.test_parts(dataset, train):
-                    yield SplitName(dataset, train, test)
+                    name = SplitName(dataset, train, test)
+                    # Every training part has the robustness tests, so they are listed once.
+                    if train == FULL or not self.perturbation(name):
+                        yield name
 
     def _parts(self, dataset: str) -> dict[str, SplitEntry]:
         return {

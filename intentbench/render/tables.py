@@ -24,7 +24,7 @@ Value = str | float | None
 GAP = "  "
 LONGEST_WHOLE_WORD = 30
 
-_NUMBER = re.compile(r"-?[\d.,]+( ± [\d.]+|-[\d.]+| m?s)?|-?")
+_NUMBER = re.compile(r"\*?-?[\d.,]+( ± [\d.]+|-[\d.]+| m?s)?%?|-?")
 
 
 class TableFormat(StrEnum):

@@ -14,8 +14,9 @@ from intentbench.core.rows import Row, by_intent
 from intentbench.data.memory import HeldData
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.names import SplitName
+from intentbench.registry.names import FULL, ROBUSTNESS, SplitName
 from intentbench.splits.named import Training
+from intentbench.splits.perturbations import check_kind, perturbed
 from intentbench.splits.split import Split
 
 if TYPE_CHECKING:
@@ -29,13 +30,14 @@ class Data:
     """A split's name, a path or rows in memory, and optionally another test set.
 
     A `Path` is always a path. A string is a split's name if it can be one. With no `source`,
-    there is only the test set.
+    there is only the test set. `perturb` names a robustness test to apply to the test rows.
     """
 
     registry: Registry
     source: str | Path | HeldData | None
     test: Path | HeldData | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
+    perturb: str | None = None
     _trainings: dict[int, Training] = field(default_factory=dict, init=False, repr=False)
     _splits: dict[int, Split] = field(default_factory=dict, init=False, repr=False)
     _files: dict[Path, "Reading"] = field(default_factory=dict, init=False, repr=False)
@@ -43,6 +45,19 @@ class Data:
     def __post_init__(self) -> None:
         if self.source == "":
             raise InputError("The data's name is empty. Give a split's name or a path.")
+        if self.perturb is not None:
+            check_kind(self.perturb)
+
+    @cached_property
+    def perturbation(self) -> str | None:
+        """The robustness test that `perturb` or the split's name asks for, if either does."""
+        named = self.registry.perturbation(self.split_name) if self.split_name else None
+        if named and self.perturb not in {None, named}:
+            raise InputError(
+                f"{self.source} already asks for {named}, and --perturb asks for {self.perturb}. "
+                f"Keep one, or ask for {ROBUSTNESS}, which tests every kind."
+            )
+        return named or self.perturb
 
     @property
     def label(self) -> str:
@@ -59,7 +74,8 @@ class Data:
     def _resolve(self, seed: int) -> Split:
         source, test = self.source, self.test
         if name := self.split_name:
-            split = self._training(name, seed).split(name.test)
+            part = FULL if self.registry.perturbation(name) else name.test
+            split = replace(self._training(name, seed).split(part), name=str(name))
         elif isinstance(source, HeldData):
             split = Split(self.label, source.train, source.test, source.validation)
         else:
@@ -72,15 +88,21 @@ class Data:
                 split = replace(split, train=_outside(test, split.train, Path(source)))
         self._report_idle_options()
         _report_unseen_intents(split)
+        if kind := self.perturbation:
+            split = replace(split, test=[perturbed(row, kind) for row in split.test])
         return split
 
     def siblings(self, seed: int = 0) -> Iterator[Split]:
-        """The other splits that the same training can answer, as far as they can be had."""
+        """The other splits that the same training can answer, as far as they can be had.
+
+        Robustness tests are left out, since they would make an ordinary run several times slower.
+        """
         name = self.split_name
         if name is None or self.test:
             return
         for test in self.registry.test_parts(name.dataset, name.train):
-            if test != name.test:
+            is_own = test == name.test and not self.perturbation
+            if not is_own and not self.registry.perturbation(name._replace(test=test)):
                 with suppress(IntentbenchError):
                     yield self._training(name, seed).split(test)
 

@@ -8,11 +8,12 @@ import string
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import TypeVar
 
 from intentbench.core.errors import InputError, suggest
-from intentbench.core.rows import normalise
+from intentbench.core.rows import Row, normalise
 from intentbench.registry.names import PERTURBATIONS, ROBUSTNESS
 from intentbench.splits.fillers import fillers_for
 from intentbench.support.digest import digest
@@ -29,6 +30,14 @@ _SENTENCE_MARK = re.compile(r"[.,;:!?…؟،।]+(?=\s|$)|[。，、！？]|(?<=
 _NUMBER = re.compile(r"(?<![A-Za-z\d])(\d++)(?!(?i:st|nd|rd|th)\b)((?:[.,:/-]\d+)*)")
 
 
+def perturbed(row: Row, kind: str, seed: int = 0) -> Row:
+    """The row with its text perturbed. It keeps its intent and place, and remembers its text."""
+    text = perturb(row.text, kind, seed)
+    return row if text == row.text else Row(text, row.intent, row.file, row.line, row.text)
+
+
+# A run asks for each text when it plans, and again when it scores.
+@lru_cache(maxsize=2**16)
 def perturb(text: str, kind: str, seed: int = 0) -> str:
     """`text` with one kind of change, or with every kind at once if `kind` is `robustness`.
 

@@ -35,11 +35,15 @@ class Split:
 
     @property
     def leaked(self) -> list[Row]:
-        """The test rows whose text is also trained on, under whatever intent."""
+        """The test rows whose text is also trained on, under any intent, perturbed or not."""
         if not self.test:
             return []
         trained = {normalise(row.text) for row in (*self.train, *self.supports)}
-        return [row for row in self.test if normalise(row.text) in trained]
+        return [
+            row
+            for row in self.test
+            if normalise(row.text) in trained or normalise(row.unperturbed.text) in trained
+        ]
 
     def to_dataset_dict(self) -> "DatasetDict":
         """The parts that have rows, with the columns `text` and `intent`."""

@@ -17,7 +17,8 @@ _NEED_A_CLASSIFIER = (Kind.SUSPECT_LABEL, Kind.OVERLAP)
 
 def audit_split(split: Split, ignore: Collection[Kind] = ()) -> list[Finding]:
     """One finding per fault, the gravest kinds first."""
-    train, test = exact.twins_of(split.train), exact.twins_of(split.test)
+    train = exact.twins_of(split.train)
+    test = exact.twins_of(row.unperturbed for row in split.test)
     opinions = (
         [] if all(kind in ignore for kind in _NEED_A_CLASSIFIER) else _opinions(split.name, train)
     )

@@ -1,18 +1,20 @@
 """Judges floors and targets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from intentbench.core.counts import counted
+from intentbench.core.counts import RowCounts, counted
 from intentbench.core.errors import InputError
 from intentbench.core.verdict import Verdict
 from intentbench.engine.experiment import Experiment, run_all
 from intentbench.metrics.confusion import confusions
-from intentbench.metrics.coverage import kind_of_row
+from intentbench.metrics.coverage import Coverage, kind_of_row
 from intentbench.metrics.summary import Summary, summarise
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.goals import Floor, Measure, Target
+from intentbench.render.robustness import flip_lines, loss_text
+from intentbench.render.tables import terminal_safe
 
 CONFUSIONS_SHOWN = 3
 # In floating point, the mean of 0.1 and 0.7 is under 0.4.
@@ -42,9 +44,23 @@ def measure(registry: Registry, entry: Measure) -> Measurement:
                 f"{entry.file}: the test rows of {summary.data} cannot give {entry.metric}. "
                 "Choose another metric, or add the kind of rows that it needs."
             )
+        _check_perturbed(entry, summary)
         figures.append(figure)
     rows = [summary.coverage.rows(entry.metric) for summary in summaries]
     return Measurement(fmean(figures), summaries, rows)
+
+
+def _check_perturbed(entry: Measure, summary: Summary) -> None:
+    """A robustness test that changed none of the metric's rows has checked nothing."""
+    if (kind := summary.evaluation.perturbation) is None:
+        return
+    rows = [each.row for each in summary.evaluation.trials[0].answers]
+    changed = Coverage(None, RowCounts.of([row for row in rows if row.original is not None]))
+    if not changed.rows(entry.metric):
+        raise InputError(
+            f'{entry.file}: the robustness test "{kind}" changes no {kind_of_row(entry.metric)} '
+            f"of {summary.data}, so it would check nothing. Choose another kind."
+        )
 
 
 def judge_floor(registry: Registry, floor: Floor) -> Verdict:
@@ -64,6 +80,7 @@ def judge_floor(registry: Registry, floor: Floor) -> Verdict:
         message += f" ({floor.seeds} seeds, sd {100 * deviation:.2f})"
     message += f"\nMeasured on {_rows(measurement.rows, kind_of_row(floor.metric))}."
     for summary in measurement.summaries:
+        message += "".join(f"\n{line}" for line in _robustness(summary))
         if pairs := confusions(summary.evaluation.trials[0].answers)[:CONFUSIONS_SHOWN]:
             message += f"\nMost confused on {summary.data}: {', '.join(map(str, pairs))}"
     expected = f">= {100 * floor.level:.2f} on {_rows(measurement.rows)}"
@@ -83,6 +100,14 @@ def judge_target(name: str, target: Target, figure: float, rows: Sequence[int] =
 def show_figure(target: Target, figure: float) -> str:
     """A metric in percent, and any other figure as it is."""
     return f"{100 * figure:.2f}" if target.split else f"{figure:.4g}"
+
+
+def _robustness(summary: Summary) -> Iterator[str]:
+    """What each kind of perturbation cost, with a row that it broke."""
+    for loss in summary.robustness.values():
+        yield f"{summary.data}: {loss_text(loss)}"
+        for flip in loss.broken[:1]:
+            yield from (f"  {terminal_safe(line)}" for line in flip_lines(flip))
 
 
 def _rows(counts: Sequence[int], noun: str = "row") -> str:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -52,6 +53,7 @@ def run(
     cache: bool = True,
     options: ReadOptions | None = None,
     registry: Registry | None = None,
+    perturb: str | None = None,
 ) -> Results:
     """Train and score each model. Data with no test set is cross-validated.
 
@@ -62,10 +64,11 @@ def run(
 
     `settings` override those of every model. `save` is a file for a later comparison.
     `cluster` is the address of a Dask scheduler, or `local`. `cache=False` reuses no result.
+    `perturb` is a robustness test for the test rows, such as `typos`, or `robustness` for all.
     """
     registry = registry or load_registry()
     handles = open_models(registry, models, settings)
-    sources = _open_for(handles, data, test, options, registry)
+    sources = _perturbed(_open_for(handles, data, test, options, registry), perturb)
     experiments = _experiments(sources, handles, seeds, folds, threshold)
     if save is not None and len(sources) > 1:
         raise InputError("A saved run is of one piece of data. Run and save each on its own.")
@@ -87,13 +90,13 @@ def plan(
     settings: dict[str, JsonValue] | None = None,
     options: ReadOptions | None = None,
     registry: Registry | None = None,
+    perturb: str | None = None,
 ) -> list[PlannedTraining]:
     """What `run` would train, what it would find cached, and how long it would take."""
     registry = registry or load_registry()
     handles = open_models(registry, models, settings)
-    experiments = _experiments(
-        _open_for(handles, data, test, options, registry), handles, seeds, folds
-    )
+    sources = _perturbed(_open_for(handles, data, test, options, registry), perturb)
+    experiments = _experiments(sources, handles, seeds, folds)
     return plan_tasks(task for each in experiments for task in each.tasks)
 
 
@@ -109,6 +112,10 @@ def score(
     return scores.score(
         with_true_names(answers_in([table], table.file, options), table.file), threshold
     )
+
+
+def _perturbed(sources: list[Data], kind: str | None) -> list[Data]:
+    return sources if kind is None else [replace(each, perturb=kind) for each in sources]
 
 
 def _saved_run(path: str | Path, data: Data, models: Sequence[ModelHandle]) -> Output:

@@ -51,7 +51,7 @@ def advise_apart(
     model: str, entry: ModelEntry, split: Split, tested: Sequence[Answer], max_wrong: float
 ) -> Advice:
     """Advice for a split with a test set, from rows that are not in it."""
-    test_texts = {normalise(row.text) for row in split.test}
+    test_texts = {normalise(row.unperturbed.text) for row in split.test}
     train, validation = (
         [row for row in rows if normalise(row.text) not in test_texts]
         for rows in (split.train, split.validation)

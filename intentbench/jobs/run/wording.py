@@ -9,6 +9,7 @@ from intentbench.core.counts import counted
 from intentbench.jobs.run.breakdown import advice_text, confusions_text, intents_text, seeds_text
 from intentbench.jobs.run.published import published_on
 from intentbench.jobs.run.results import Results
+from intentbench.jobs.run.robustness import flips_text, losses_heading, losses_notes, losses_table
 from intentbench.metrics.leads import Lead, leads
 from intentbench.metrics.summary import Summary
 from intentbench.metrics.thresholds import Advice
@@ -28,6 +29,10 @@ def results_text(results: Results, advice: Advised, *, everything: bool, publish
     for data, summaries in results.by_data.items():
         blocks += ["\n".join(map(wrapped, _heading(summaries))), render(*_scores(summaries))]
         blocks += map(wrapped, _remarks(summaries))
+        if summaries[0].robustness:
+            blocks += [losses_heading(summaries), render(*losses_table(summaries))]
+            blocks.append("\n".join(map(wrapped, losses_notes(summaries))))
+            blocks += (t for each in summaries for t in flips_text(each, everything=everything))
         blocks += _published(data) if published else ()
         # A comparison stays one table, unless everything is asked for.
         blocks += (
