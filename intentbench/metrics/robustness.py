@@ -10,6 +10,8 @@ from intentbench.engine.evaluation import Evaluation
 from intentbench.metrics.paired import paired_over_seeds, wins
 from intentbench.metrics.scores import score
 
+BySeed = Sequence[Sequence[Answer]]
+
 
 class Flip(NamedTuple):
     """The answers to one row, as it was written and as it was perturbed."""
@@ -43,19 +45,23 @@ class Loss:
 
 def losses(evaluation: Evaluation) -> dict[str, Loss]:
     """A `Loss` for each kind that was tested. It is empty unless this was a robustness test."""
-    return {kind: _loss(evaluation, kind) for kind in evaluation.trials[0].variants}
+    trials = evaluation.trials
+    before = [trial.unperturbed for trial in trials]
+    return {
+        kind: loss_to(kind, before, [each.variants[kind] for each in trials], evaluation.threshold)
+        for kind in trials[0].variants
+    }
 
 
-def _loss(evaluation: Evaluation, kind: str) -> Loss:
-    before = [trial.unperturbed for trial in evaluation.trials]
-    after = [trial.variants[kind] for trial in evaluation.trials]
+def loss_to(kind: str, before: BySeed, after: BySeed, threshold: float) -> Loss:
+    """The loss from answers to the rows as written, and to the same rows perturbed."""
     pairs = list(map(Flip, before[0], after[0]))
     in_scope = [pair for pair in pairs if pair.before.row.intent is not None]
     changed = _count_changed(in_scope)
     changed_out_of_scope = _count_changed(pairs) - changed
 
-    def mean(metric: str, seeds: Sequence[Sequence[Answer]]) -> float | None:
-        figures = [score(answers, evaluation.threshold)[metric] for answers in seeds]
+    def mean(metric: str, seeds: BySeed) -> float | None:
+        figures = [score(answers, threshold)[metric] for answers in seeds]
         return None if None in figures else fmean(each or 0.0 for each in figures)
 
     def lost(metric: str) -> float:

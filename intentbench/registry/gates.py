@@ -7,6 +7,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from intentbench.registry.base import Entry, Fraction, Metric, Names, ReadOptions
 from intentbench.registry.models import DEFAULT_MODEL
+from intentbench.registry.names import Perturbation
 
 DEFAULT_GATE = "bot"
 
@@ -33,6 +34,8 @@ class Gate(ReadOptions, Sensitivity):
     """The model to train, or one that asks a running bot."""
     folds: int | None = None
     """The number of folds when there is no `test`. By default 5."""
+    perturb: Perturbation | None = None
+    """A robustness test, such as `typos`, to apply to the rows that are tested."""
     threshold: Fraction = 0.0
     """A guess with less confidence than this is answered as out of scope."""
     floors: dict[Metric, Fraction] = Field(default_factory=dict)

@@ -1,7 +1,7 @@
 """The grammar of split names: `DATASET/TRAIN/TEST`."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 FULL = "full"
 SUBSET = "subset"
@@ -10,7 +10,8 @@ FSID = "fsid"
 GFSID = "gfsid"
 # The robustness tests. Each changes the test rows in one way, and the last in all five at once.
 ROBUSTNESS = "robustness"
-PERTURBATIONS = ("typos", "case", "punctuation", "fillers", "numbers", ROBUSTNESS)
+Perturbation = Literal["typos", "case", "punctuation", "fillers", "numbers", "robustness"]
+PERTURBATIONS: tuple[str, ...] = get_args(Perturbation)
 # The seen/novel split that every dataset has, with or without an entry of this name.
 SEEN_NOVEL = "kumar"
 

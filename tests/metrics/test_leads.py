@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import intentbench
-from intentbench.metrics import leads
-from intentbench.metrics.leads import Lead, paired_over_seeds
+from intentbench.metrics import paired
+from intentbench.metrics.leads import Lead
+from intentbench.metrics.paired import paired_over_seeds
 
 
 def table(won, lost, drawn=5, seeds=1):
@@ -60,7 +61,7 @@ def test_equal_models_are_seldom_told_apart_though_each_seed_has_its_luck():
 def test_the_normal_curve_takes_over_smoothly(monkeypatch):
     differences = table(540, 460)
     exact = paired_over_seeds(differences)
-    monkeypatch.setattr(leads, "MOST_FLIPS_COUNTED", 999)
+    monkeypatch.setattr(paired, "MOST_FLIPS_COUNTED", 999)
 
     assert exact != paired_over_seeds(differences) == pytest.approx(exact, rel=0.12)
 

@@ -18,6 +18,7 @@ from intentbench.jobs.gate.bot import Bot, is_ours
 from intentbench.jobs.gate.comparison import Comparison, compare_runs
 from intentbench.jobs.gate.judging import GateVerdict, judge
 from intentbench.jobs.gate.promises import check_promises
+from intentbench.jobs.gate.robustness import check_perturbation
 from intentbench.jobs.gate.shortcut import SHORTCUT_TAKEN, old_replies_if_they_stand
 from intentbench.jobs.gate.snapshot import snapshot
 from intentbench.jobs.gate.untouched import is_untouched, recalled, remember
@@ -53,6 +54,7 @@ def open_gate(name: str | None, registry: Registry, *, update: bool = False) -> 
         if not is_untouched(bot):
             ModelHandle(entry.model, model)
         check_promises(bot)
+        check_perturbation(bot)
     return bot
 
 

@@ -64,6 +64,7 @@ class Baseline(Document):
     settings_digest: str
     threshold: float
     folds: int | None
+    perturb: str | None = None
     train: list[Line]
     test: list[Line]
     slips: list[Slip] = Field(default_factory=list)

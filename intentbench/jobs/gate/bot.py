@@ -51,7 +51,7 @@ class Bot:
     def old(self) -> Exam | None:
         """The baseline's rows under today's model, if they were tested as today's are."""
         baseline, count = self.baseline, self.fold_count
-        if baseline is None or baseline.folds != count:
+        if baseline is None or (baseline.folds, baseline.perturb) != (count, self.gate.perturb):
             return None
         train, test = rows_of(baseline.train), rows_of(baseline.test)
         if not baseline.written_by:
@@ -59,13 +59,14 @@ class Bot:
             copies = Counter(self.split.train)
             train = [each for row in train for each in [row] * max(1, copies[row])]
         folds = None if count is None else Folds(train, count, baseline.fold_of)
-        return Exam(self.gate.model, self.model, replace(self.split, train=train, test=test), folds)
+        split = replace(self.split, train=train, test=test)
+        return Exam(self.gate.model, self.model, split, folds, perturb=self.gate.perturb)
 
     @cached_property
     def new(self) -> Exam:
         count, earlier = self.fold_count, self.old.folds if self.old else None
         folds = None if count is None else folds_after(earlier, self.split.train, count)
-        return Exam(self.gate.model, self.model, self.split, folds, self.old)
+        return Exam(self.gate.model, self.model, self.split, folds, self.old, self.gate.perturb)
 
     @cached_property
     def edit(self) -> Edit:

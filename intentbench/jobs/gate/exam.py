@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from intentbench.core.rows import Row, by_intent, canonical_order, normalise
@@ -11,6 +11,7 @@ from intentbench.engine.tasks import Task
 from intentbench.models.protocol import Prediction
 from intentbench.registry.models import ModelEntry
 from intentbench.splits.folds import Folds, assign_folds
+from intentbench.splits.perturbations import perturb
 from intentbench.splits.split import Split
 
 SEED = 0
@@ -26,6 +27,8 @@ class Replies:
 
     held_out: Mapping[str, Prediction]
     whole: Mapping[str, Prediction]
+    # In a robustness test, `held_out` answer each text's perturbed form, and these the text itself.
+    unperturbed: Mapping[str, Prediction] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Exam:
     split: Split
     folds: Folds | None
     earlier: "Exam | None" = None
+    perturb: str | None = None
 
     @cached_property
     def tested_rows(self) -> list[Row]:
@@ -52,9 +56,15 @@ class Exam:
         tasks = self.tasks(*questions)
         held_out: dict[str, Prediction] = {}
         whole: dict[str, Prediction] = {}
+        unperturbed: dict[str, Prediction] = {}
         for task, trial in zip(tasks, run_tasks(tasks, f"Testing {self.split.name}"), strict=True):
-            (whole if task.fold is None else held_out).update(predictions_of(trial))
-        return Replies(whole if self.folds is None else held_out, whole)
+            said = predictions_of(trial)
+            if task.fold is None:
+                whole.update(said)
+            for texts in self._held_out.get(task.fold, ()):
+                held_out.update((text, said[self._as_asked(text)]) for text in texts)
+                unperturbed.update((text, said[text]) for text in texts)
+        return Replies(held_out, whole, unperturbed)
 
     def guesses(
         self, *questions: Sequence[str], rows: Sequence[Row] | None = None
@@ -65,16 +75,29 @@ class Exam:
         return predictions_of(trials[0]) if trials else {}
 
     def tasks(self, *questions: Sequence[str]) -> list[Task]:
-        if self.folds is None:
-            own = [row.text for row in self.split.test]
-            return list(self._task(self.split.train, [own, self._departed()[None], *questions]))
-        departed = self._departed()
         tasks = [
-            replace(task, fold=fold + 1)
-            for fold, (train, test) in enumerate(self._parts)
-            for task in self._task(train, [[row.text for row in test], departed[fold]])
+            replace(task, fold=fold)
+            for fold, (train, _) in enumerate(self._parts, 1)
+            for task in self._task(train, self._asked(fold))
         ]
-        return [*tasks, *self._task(self.split.train, questions)]
+        return [*tasks, *self._task(self.split.train, [*self._asked(None), *questions])]
+
+    @cached_property
+    def _held_out(self) -> dict[int | None, list[list[str]]]:
+        """Today's and former tested texts, by their fold, or under `None` for a test set."""
+        departed = self._departed()
+        if self.folds is None:
+            return {None: [[row.text for row in self.split.test], departed[None]]}
+        return {
+            fold + 1: [[row.text for row in test], departed[fold]]
+            for fold, (_, test) in enumerate(self._parts)
+        }
+
+    def _asked(self, fold: int | None) -> list[list[str]]:
+        return [[*texts, *map(self._as_asked, texts)] for texts in self._held_out.get(fold, ())]
+
+    def _as_asked(self, text: str) -> str:
+        return perturb(text, self.perturb) if self.perturb else text
 
     @cached_property
     def _parts(self) -> list[tuple[list[Row], list[Row]]]:

@@ -20,6 +20,7 @@ from intentbench.jobs.gate.promises import broken_promises, missed_floors
 from intentbench.jobs.gate.replay import Replay, replay
 from intentbench.jobs.gate.review import Review
 from intentbench.jobs.gate.rewrites import worse_rewrite
+from intentbench.jobs.gate.robustness import loss_notes
 from intentbench.jobs.gate.support import lost_support
 from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.scores import Scores, score
@@ -82,12 +83,13 @@ def judge(bot: Bot, replies: Replies) -> GateVerdict:
         metrics,
         [*missed_floors(bot, answers, metrics), *broken_promises(bot, replies)],
         answers,
+        notes=list(loss_notes(bot, replies)),
         warnings=[*coverage.warnings(bot.gate.model), *too_small(distinct, bot.gate.alpha)],
         coverage=coverage,
     )
     if bot.baseline and bot.old:
         return _against_baseline(verdict, Review(bot, replies, bot.baseline, bot.old))
-    why = 'was made with another "test" or "folds"' if bot.baseline else "is missing"
+    why = 'was made with another "test", "folds" or "perturb"' if bot.baseline else "is missing"
     alarm = Alarm("baseline", f"The baseline, {baseline_name(bot.name)}, {why}.")
     return replace(verdict, alarms=[alarm, *verdict.alarms])
 
@@ -135,7 +137,7 @@ def _against_baseline(verdict: GateVerdict, review: Review) -> GateVerdict:
         alarms=alarms,
         comparison=comparison,
         culprits=find_culprits(edit, mistakes, alarms, bot.split) if alarms else [],
-        notes=list(remarks.notes(review, replayed)),
+        notes=[*verdict.notes, *remarks.notes(review, replayed)],
         warnings=[*warnings, *verdict.warnings],
         replay=replayed,
     )

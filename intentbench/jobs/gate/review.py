@@ -71,10 +71,10 @@ class Review:
         if not self.bot.can_retrain_old or threshold != self.baseline.threshold:
             old = _said(self.old, self.old_guesses, threshold)
             pairs = self._paired(old, new, self.replies, threshold)
-        held_out = self.replies.held_out if new.folds else {}
+        held_out = (self.replies.unperturbed or self.replies.held_out) if new.folds else {}
         if not new.folds and self.bot.edit.new_intents:
             with about_old_rows():
-                held_out = _cross_validated(new).sit().held_out
+                held_out = _cross_validated(new).sit().unperturbed
         return Opinions(pairs, first_impressions(self.old, self.bot.edit), held_out)
 
     def _stand_ins_opinions(self) -> Opinions:

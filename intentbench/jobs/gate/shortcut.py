@@ -50,7 +50,9 @@ def _is_slight(bot: Bot) -> bool:
     gate, rows = bot.gate, bot.split.train
     if not (bot.old and bot.baseline and bot.can_retrain_old) or len(rows) < FEWEST_ROWS:
         return False
-    if gate.floors or gate.intent_floors or gate.threshold != bot.baseline.threshold:
+    if gate.floors or gate.intent_floors or gate.perturb:
+        return False
+    if gate.threshold != bot.baseline.threshold:
         return False
     before, after = Counter(bot.old.split.train), Counter(rows)
     if not 0 < (before - after).total() + (after - before).total() <= MOST_CHANGED * len(rows):

@@ -42,6 +42,7 @@ def snapshot(bot: Bot, replies: Replies, verdict: GateVerdict) -> Baseline:
         settings_digest=bot.settings_digest,
         threshold=bot.gate.threshold,
         folds=bot.fold_count,
+        perturb=bot.gate.perturb,
         train=lines(bot.split.train, answered=bot.folds is not None),
         test=lines(bot.split.test, answered=True),
         slips=slips,
