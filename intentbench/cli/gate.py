@@ -21,11 +21,12 @@ def init(
     threshold: flags.Threshold = None,
     name: Annotated[str, typer.Option(help="The gate's name, if there are several.")] = "bot",
     traffic: Annotated[
-        Path | None, typer.Option(metavar="LOG", help="Users' messages, for the gate to replay.")
+        Path | None,
+        typer.Option(metavar="LOG", help="A log of users' messages, for the gate to replay."),
     ] = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Write intentbench.toml and a first baseline, for `pytest -m benchmark`.
+    """Create a gate: write intentbench.toml and a first baseline.
 
     Example: intentbench init data/
     """
@@ -54,19 +55,29 @@ def init(
         print_json(document | coverage_json(verdict.coverage, verdict.metrics))
         return
     say(gate_text(replace(verdict, warnings=())))
-    say(f"\nCommit {PROJECT_FILE} and {baseline}.\nThen, in CI: pytest -m benchmark")
+    say(
+        f"\nCommit {PROJECT_FILE} and {baseline}.\nThen check each edit, here or in CI, with: "
+        "pytest -m benchmark"
+    )
 
 
 def compare(
     old: Annotated[Path, typer.Argument(help="A file from `run --save`.")],
-    new: Annotated[Path, typer.Argument(help="A later one.")],
+    new: Annotated[Path, typer.Argument(help="A later file from `run --save`.")],
     model: Annotated[str | None, typer.Option(help="The model, if a file has several.")] = None,
-    alpha: Annotated[float | None, typer.Option(help="The level of significance.")] = None,
+    alpha: Annotated[
+        float | None,
+        typer.Option(help="A drop counts if its p-value is under this. Default: 0.05."),
+    ] = None,
     min_drop: Annotated[
-        float | None, typer.Option(help="The smallest net loss that fails, as a share.")
+        float | None,
+        typer.Option(
+            help="The smallest drop that fails, as a share of all utterances. Default: 0.01."
+        ),
     ] = None,
     min_intent_drop: Annotated[
-        float | None, typer.Option(help="The same, within one intent.")
+        float | None,
+        typer.Option(help="The smallest drop that fails within one intent. Default: 0.1."),
     ] = None,
     as_json: flags.Json = False,
 ) -> None:
@@ -90,7 +101,7 @@ def compare(
     comparison = api.compare(old, new, model=model, sensitivity=sensitivity)
     if model is not None and model not in comparison.models:
         held = " and ".join(dict.fromkeys(comparison.models))
-        warn([f"--model has no effect: the files hold no run of {model}, but of {held}."])
+        warn([f"--model has no effect: the files hold runs of {held}, and none of {model}."])
     warn(comparison.warnings)
     if as_json:
         overall = comparison.overall

@@ -46,7 +46,7 @@ def test_the_gate_and_its_page_count_it_alike_too(project):
     page = flat((project.folder / "page.html").read_text("utf-8"))
 
     assert "passed: accuracy 100.0% on 63 in-scope rows" in printed
-    assert "0 lost and 0 gained of 67 distinct utterances" in printed
+    assert "of 67 distinct utterances correctly" in printed
     assert all(SIZE in each for each in (printed, page, (project.folder / "gate.md").read_text()))
     assert "on 63 in-scope rows" in page
     assert "on 7 out-of-scope rows" in page
@@ -88,7 +88,7 @@ def test_a_missed_floor_counts_its_rows(project):
 
     assert "oos_recall is 85.71%, under its floor of 100.00%, on 7 out-of-scope rows" in printed
     assert "recall of book is 80.00%, under its floor of 90.00%, on 10 rows" in printed
-    assert "83.33%, under its floor of 90.00%, on the 12 rows taken for it" in printed
+    assert "83.33%, under its floor of 90.00%, on the 12 rows predicted as it" in printed
     assert "under its floor of 98.00% Measured on 75 in-scope rows" in printed
 
 

@@ -1,1 +1,1 @@
-"""Holds a bot to its baseline and its promises. `docs/gate.md` gives the rules."""
+"""The gate: checks a bot against its baseline and its floors. `docs/gate.md` gives the rules."""

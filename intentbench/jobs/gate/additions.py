@@ -1,7 +1,8 @@
-"""Added rows that do not belong where they were put.
+"""Finds added rows that do not belong in the intent that they were added to.
 
-The old bot disputes a misfiled row, and also a right row that it would have missed. What tells
-them apart is how surely: it is as sure of a misfiled request as of any that it gets right.
+The old bot *disputes* a row when it predicts another intent for it. It disputes misfiled rows, but
+also correct rows that it would have got wrong. Confidence tells the two apart: it is as sure of a
+misfiled row as of the rows that it gets right.
 """
 
 from collections import Counter, defaultdict
@@ -17,11 +18,12 @@ from intentbench.metrics.confusion import shown
 # Rows that the old bot takes for one other intent are judged together, if there are this many.
 # Out-of-scope examples are often chosen for looking like an intent, so more of them may.
 FEWEST_DISPUTED, FEWEST_DISPUTED_OUT_OF_SCOPE = 3, 5
-# The least mean and sum of their sureness, and their least share of what their intent gained.
+# Disputed rows are misfiled if they reach all three: a mean sureness, a total sureness, and a share
+# of the rows added to their intent.
 SURE = (0.3, 1.5, 0.2)
-# The same, between two intents that the old bot never mixed up.
+# Lower limits on sureness, for two intents that the old bot never mixed up.
 SURE_BETWEEN_STRANGERS = (0.12, 1.0, 0.5)
-# The least number and mean sureness of all disputed rows together, whatever their intents.
+# Disputed rows of all intents are also judged together: the least number, and mean sureness.
 SURE_ALL_OVER = (10, 0.35)
 
 # A new intent is an old one's twin if the old bot was this sure that its rows are that one's,
@@ -29,22 +31,24 @@ SURE_ALL_OVER = (10, 0.35)
 TWIN_SURENESS, TWIN_RECALL = 0.25, 0.6
 LEAST_NEW_RECALL = 0.35
 FEWEST_NEW_ROWS = 4
+_ADD_EXAMPLES = f"Give each new intent at least {FEWEST_NEW_ROWS} different examples."
 
 # A vague row has at most this many words, and this share of its intent's usual length.
 VAGUE_WORDS, VAGUE_LENGTH = 3, 0.6
-# A row mostly of words that no intent uses may be jargon. It counts for half, and never alone.
+# The fewest vague rows that raise an alarm. A row of mostly unknown words may be jargon, so it
+# counts as half, and such rows alone raise none.
 FEWEST_VAGUE = 2
 
 
 def misfiled_rows(edit: Edit, opinions: Opinions) -> Iterator[Alarm]:
-    """Requests of one intent that were added to another."""
+    """Alarms for rows that belong to one intent and were added to another."""
     scattered: list[Change] = []
     for intent, added in _added_to_old_intents(edit).items():
         for rival, disputed in _by_rival(added, opinions).items():
             if rival is not None and _are_misfiled(disputed, rival, len(added), opinions):
                 message = (
-                    f"{len(disputed):,} rows added to {shown(intent)} look like {rival}, where the "
-                    f"old bot put them with {_confidence(disputed, opinions)}."
+                    f"{len(disputed):,} rows added to {shown(intent)} look like {rival}, which is "
+                    f"what the old bot answers to them ({_confidence(disputed, opinions)})."
                 )
                 yield Alarm("misfiled", message, rival, disputed)
             elif rival is not None and intent is not None:
@@ -52,8 +56,8 @@ def misfiled_rows(edit: Edit, opinions: Opinions) -> Iterator[Alarm]:
     fewest, least = SURE_ALL_OVER
     if len(scattered) >= fewest and fmean(opinions.sureness(c.row) for c in scattered) >= least:
         message = (
-            f"{len(scattered):,} added rows look like other intents than their own, where the old "
-            f"bot put them with {_confidence(scattered, opinions)}."
+            f"{len(scattered):,} added rows look mislabelled: the old bot answers each with "
+            f"another intent than its label ({_confidence(scattered, opinions)})."
         )
         yield Alarm("misfiled", message, changes=scattered)
 
@@ -71,7 +75,7 @@ def _are_misfiled(disputed: Sequence[Change], rival: str, added: int, opinions: 
 
 
 def unsound_intents(edit: Edit, opinions: Opinions) -> Iterator[Alarm]:
-    """New intents that repeat an old one, that the bot cannot learn, or too small to tell."""
+    """Alarms for new intents that repeat an old one, cannot be learnt, or are too small to test."""
     usual_size = median(edit.size_before.values() or [0])
     written = _by_intent([each for each in edit.changes if each.kind is not ChangeKind.REMOVED])
     for intent in edit.new_intents:
@@ -83,26 +87,28 @@ def unsound_intents(edit: Edit, opinions: Opinions) -> Iterator[Alarm]:
             if rival is not None
         }
         twin = max(sureness, key=sureness.__getitem__, default=None)
-        outcome = f"gets {learnt} of its {size} examples right when each is held out"
+        outcome = f"gets only {learnt} of its {size} examples right in cross-validation"
         if size < FEWEST_NEW_ROWS:
             if size < usual_size / 2:
                 message = (
                     f"The new intent {intent} cannot be checked, since it needs "
                     f"{FEWEST_NEW_ROWS} examples and has {size}."
                 )
-                yield Alarm("unchecked", message, intent, changes)
+                yield Alarm("unchecked", message, intent, changes, remedy=_ADD_EXAMPLES)
         elif twin and sureness[twin] >= TWIN_SURENESS and learnt <= TWIN_RECALL * size:
-            message = f"The new intent {intent} repeats {twin}: the bot {outcome}."
+            message = f"The new intent {intent} overlaps {twin}: the bot {outcome}."
             yield Alarm("twin", message, twin, changes)
         elif learnt < LEAST_NEW_RECALL * size:
-            message = f"The new intent {intent} cannot be told from the others: the bot {outcome}."
+            message = (
+                f"The new intent {intent} cannot be told apart from the others: the bot {outcome}."
+            )
             yield Alarm("twin", message, intent, changes)
 
 
 def vague_rows(edit: Edit, old_rows: Sequence[Row], opinions: Opinions) -> Iterator[Alarm]:
-    """Short rows, such as "yes please", in words that other intents use and their own does not.
+    """Alarms for short rows, such as "yes please", whose words say nothing about their intent.
 
-    No request is near enough to flip, but they draw in every vague message.
+    They are too unlike any tested row to change its answer, but they attract every vague message.
     """
     texts: dict[Label, list[str]] = defaultdict(list)
     for row in old_rows:
@@ -123,8 +129,8 @@ def vague_rows(edit: Edit, old_rows: Sequence[Row], opinions: Opinions) -> Itera
         familiar = sum(_is_familiar(change.row, everywhere) for change in vague)
         if familiar and (familiar + len(vague)) / 2 >= FEWEST_VAGUE:
             message = (
-                f"{len(vague)} rows added to {intent} say nothing of it, such as "
-                f'"{vague[0].row.text}", so vague messages will now go there.'
+                f'{len(vague)} rows added to {intent}, such as "{vague[0].row.text}", are too '
+                "vague to show that intent, so unrelated short messages will now go there."
             )
             yield Alarm("vague", message, intent, vague)
 
@@ -156,7 +162,7 @@ def _by_intent(changes: Sequence[Change]) -> dict[Label, list[Change]]:
 
 
 def _by_rival(changes: Sequence[Change], opinions: Opinions) -> dict[Label, list[Change]]:
-    """The rows that the old bot disputes, by its own guess."""
+    """The rows that the old bot disputes, grouped by the intent that it predicts."""
     groups: dict[Label, list[Change]] = defaultdict(list)
     for change in changes:
         if (guess := opinions.old[change.row.text].intent) != change.row.intent:
@@ -165,4 +171,4 @@ def _by_rival(changes: Sequence[Change], opinions: Opinions) -> dict[Label, list
 
 
 def _confidence(changes: Sequence[Change], opinions: Opinions) -> str:
-    return f"a median confidence of {median(opinions.old[c.row.text][1] for c in changes):.2f}"
+    return f"median confidence {median(opinions.old[c.row.text][1] for c in changes):.2f}"

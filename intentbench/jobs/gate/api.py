@@ -36,13 +36,18 @@ from intentbench.support.progress import announce
 def gate(
     name: str | None = None, *, update: bool = False, registry: Registry | None = None
 ) -> GateVerdict:
-    """Judge a gate of the nearest `intentbench.toml`. `update` accepts the bot as it is."""
+    """Check a bot against its baseline, as `pytest -m benchmark` does, and return the verdict.
+
+    `name` is a gate of the nearest `intentbench.toml`, and may be left out if there is only one.
+    With `update`, the bot as it is now becomes the new baseline. A failed gate raises nothing: look
+    at the verdict's `passed`.
+    """
     return run_gate(open_gate(name, registry or load_registry(), update=update), update=update)
 
 
 def open_gate(name: str | None, registry: Registry, *, update: bool = False) -> Bot:
-    """Read all that the gate names. What is wrong with its configuration is raised here."""
-    name = _choose(name, list(registry.gates), "gate", "`intentbench init DATA` makes one.")
+    """Read a gate's data, baseline and traffic. Raises `InputError` if any is unusable."""
+    name = _choose(name, list(registry.gates), "gate", "Create one with `intentbench init DATA`.")
     entry = registry.gates[name]
     test = None if entry.test is None else entry.path(entry.test)
     with _gathering_warnings() as found:
@@ -59,7 +64,11 @@ def open_gate(name: str | None, registry: Registry, *, update: bool = False) -> 
 
 
 def run_gate(bot: Bot, *, update: bool = False, hurry: bool = False) -> GateVerdict:
-    """`hurry` spares the trainings that cannot change the outcome. It may leave no comparison."""
+    """Train and judge an opened gate.
+
+    `hurry` skips the training that cannot change the outcome, so the verdict may have no
+    comparison.
+    """
     hurry = hurry and not update
     if hurry and (verdict := recalled(bot)):
         return verdict
@@ -73,7 +82,9 @@ def run_gate(bot: Bot, *, update: bool = False, hurry: bool = False) -> GateVerd
     every = list(dict.fromkeys([*bot.warnings, *found, *verdict.warnings]))
     verdict = replace(verdict, notes=[*verdict.notes, *requests], warnings=every)
     if standing:
-        return replace(verdict, comparison=None, notes=[*verdict.notes, SHORTCUT_TAKEN])
+        return replace(
+            verdict, comparison=None, baseline_accuracy=None, notes=[*verdict.notes, SHORTCUT_TAKEN]
+        )
     if update:
         output = Output(bot.gate.path(baseline_name(bot.name)), reads=split_inputs(bot.split))
         baseline, verdict = snapshot(bot, replies, verdict), verdict.after_update()
@@ -97,7 +108,7 @@ def _traffic(name: str, entry: Gate, split: Split) -> Sequence[Message]:
 
 
 def _own_entries(registry: Registry, model: str | None) -> Iterator[ModelEntry]:
-    """The project's entries behind a model, down to one that comes with intentbench."""
+    """The project's entry for a model, then each of its `base` entries that is not built in."""
     while model is not None and model in registry.models and not is_ours(model):
         yield registry.models[model]
         model = registry.models[model].base
@@ -107,14 +118,14 @@ def _requests(bot: Bot) -> str:
     different = len({message.text for message in bot.traffic})
     return (
         f"Replaying {bot.gate.traffic} takes {counted(len(bot.replayed), 'request')} to "
-        f"{bot.gate.model}, for a log of {counted(different, 'different message')}. The gate's "
-        '"traffic_limit" sets the most.'
+        f"{bot.gate.model}, for a log of {counted(different, 'different message')}. Set the "
+        'gate\'s "traffic_limit" to send fewer.'
     )
 
 
 @contextmanager
 def _gathering_warnings() -> Iterator[list[str]]:
-    """Yield a list that gets the warnings about the data, which are then also issued as usual."""
+    """Collect the text of each `DataWarning` in the yielded list, and still issue it as usual."""
     found: list[str] = []
     try:
         with warnings.catch_warnings(record=True) as caught:
@@ -134,7 +145,11 @@ def compare(
     model: str | None = None,
     sensitivity: Sensitivity | None = None,
 ) -> Comparison:
-    """The regression verdict on two saved runs. `model` picks one from a file of several."""
+    """Test whether the run saved in `new` is worse than the one saved in `old`.
+
+    Both are files from `intentbench run --save`. `model` picks the run if a file holds several.
+    `sensitivity` sets how large and how significant a drop must be to count.
+    """
     runs = [_saved_run(Path(path), model) for path in (old, new)]
     comparison = compare_runs(runs[0], runs[1], sensitivity or Sensitivity())
     if not comparison.overall.paired:
@@ -152,7 +167,7 @@ def _saved_run(path: Path, model: str | None) -> Evaluation:
 
 
 def _choose(name: str | None, known: list[str], kind: str, if_none: str) -> str:
-    """`name`, which may be left out if there is only one."""
+    """Check that `name` is one of `known`. It may be `None` if there is only one."""
     if not known:
         raise InputError(f"There is no {kind}. {if_none}")
     if name is None and len(known) > 1:

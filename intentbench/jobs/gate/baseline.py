@@ -1,4 +1,4 @@
-"""The accepted state of a bot: its rows, and what was answered to them."""
+"""The baseline file: the last accepted version of a bot's rows, and the answers to them."""
 
 import json
 import re
@@ -21,7 +21,10 @@ _ALL_BUT_OUR_SIDE = re.compile(r"^<{7}.*\n|^(?:\|{7}|={7}).*\n(?:(?!>{7}).*\n)*.
 
 
 class Line(Record):
-    """An utterance. With no place or confidence, it changes only if its row or its answer does."""
+    """One utterance in a baseline, with its fold and any wrong answer (`taken_for`).
+
+    It has no place or confidence, so that it changes only when the row or its answer does.
+    """
 
     intent: Label
     text: str
@@ -51,8 +54,9 @@ class Slip(Record):
 
 
 class Baseline(Document):
-    """Under cross-validation, `test` is empty and the lines with a fold were answered.
+    """The contents of a baseline file.
 
+    Under cross-validation, `test` is empty and the tested lines are those of `train` with a fold.
     Version 1 has no `written_by`, `copies`, `slips` or `traffic`.
     """
 
@@ -81,7 +85,7 @@ class Baseline(Document):
         return {line.row: line.taken_for if line.wrong else line.intent for line in answered}
 
     def text(self) -> str:
-        """JSON with a line for each utterance."""
+        """The file's text: JSON with one line for each utterance, so that diffs are readable."""
         content = {"format": self.KIND, "format_version": self.VERSION}
         content |= self.model_dump(mode="json", exclude_defaults=True)
         fields = (f"{_json(name)}: {_spread(value)}" for name, value in content.items())
@@ -89,7 +93,10 @@ class Baseline(Document):
 
     @classmethod
     def open(cls, path: Path, *, mend: bool) -> Self | None:
-        """The file, if it is there. To `mend` a merge conflict is to start from our side of it."""
+        """Read the baseline, or return `None` if there is no file.
+
+        A merge conflict is an error, unless `mend` is set: then the current branch's side is read.
+        """
         if not path.exists():
             return None
         try:
@@ -102,8 +109,8 @@ class Baseline(Document):
         if not mend:
             line = text.count("\n", 0, conflict.start()) + 1
             raise InputError(
-                f"{path}:{line}: has a merge conflict. Resolve any in the data, then run "
-                "`pytest -m benchmark --ib-update`, which writes this file anew."
+                f"{path}:{line}: has a merge conflict. Resolve any in the data, then run `pytest "
+                "-m benchmark --ib-update`, which rewrites this file."
             )
         with suppress(ValidationError):
             return cls.model_validate_json(_ALL_BUT_OUR_SIDE.sub("", text))

@@ -1,4 +1,4 @@
-"""Which changed training lines most likely broke the answers."""
+"""Ranks the changed training lines by how likely each is to have broken answers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,9 +13,9 @@ from intentbench.splits.split import Split
 # A row, and the wrong answer that it now gets.
 Mistake = tuple[Row, Label]
 
-# Enough to rank the changes, and it keeps the work linear in their number.
+# This many mistakes are enough to rank the changes, and the cap keeps the work linear.
 MISTAKES_WEIGHED = 200
-# What a change is worth when it could have caused a mistake, however unlike their words are.
+# The weight of a change that could have caused a mistake, even if they share no word.
 BASE_WEIGHT = 0.1
 
 
@@ -33,7 +33,10 @@ class Culprit:
 def find_culprits(
     edit: Edit, mistakes: Sequence[Mistake], alarms: Sequence[Alarm], split: Split
 ) -> list[Culprit]:
-    """Lines that an alarm names come first, then others, each by the blame that they drew."""
+    """The changed lines that may be at fault: first those that an alarm names, then the rest.
+
+    Each group is sorted by its share of the blame for `mistakes`.
+    """
     # A stale baseline names every added row, which says less than any other alarm.
     telling = [alarm for alarm in alarms if alarm.kind != "stale"] or alarms
     named = {change for alarm in telling for change in alarm.changes}
@@ -46,7 +49,7 @@ def find_culprits(
     blame = dict(zip(changes, _blame(changes, mistakes[:MISTAKES_WEIGHED], replaced), strict=True))
 
     def rank(change: Change) -> tuple[bool, bool, float]:
-        # A row that is there to be looked at comes before the removed row whose place it took.
+        # An added row can be opened in an editor, so it comes before the row it replaced.
         gave_way = change.kind is ChangeKind.REMOVED and change.source in replaced
         return change not in named, gave_way, -blame[change]
 
@@ -72,8 +75,12 @@ def _replaced_intents(edit: Edit) -> set[Label]:
 def _blame(
     changes: Sequence[Change], mistakes: Sequence[Mistake], replaced: set[Label]
 ) -> list[float]:
-    """Each mistake shares one vote among the changes that fed its wrong answer or drained its
-    right one, by how alike their words are. A row that took another's place drained it too."""
+    """A score for each change: how much of the blame for the mistakes it takes.
+
+    Each mistake has one vote. It is shared, by similarity of words, among the changes that added a
+    row to the wrong answer's intent, or took one from the right intent. A row that replaced another
+    counts as doing both.
+    """
     votes = np.zeros(len(changes))
     if changes and mistakes:
         from intentbench.models.lexical import LexicalFeatures

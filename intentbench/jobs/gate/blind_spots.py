@@ -10,42 +10,54 @@ from intentbench.jobs.gate.comparison import listed
 from intentbench.jobs.gate.edits import Change, ChangeKind, Edit
 from intentbench.jobs.gate.review import Review
 
-# The shares of the rows, and of the intents, that may be newer than the baseline.
+# The largest shares of the rows, and of the intents, that may be newer than the baseline.
 MAY_BE_UNGUARDED_ROWS, MAY_BE_UNGUARDED_INTENTS = 0.5, 0.25
 MAY_ADD_INTENTS = 2
 STALE_SHARE = 0.1
 # The copies of one text that may be added: this share of the rows, or this number.
 MAY_REPEAT, MAY_REPEAT_ROWS = 0.1, 20
-# The test rows that may come to be trained on: this share of them, or this number.
+# How many test rows may newly appear in the training data: this share of them, or this number.
 MAY_LEAK, MAY_LEAK_ROWS = 0.05, 1
-# The test rows that were right and may be relabelled, which could hide their loss.
+# How many correctly answered test rows may be relabelled. A new label could hide a lost answer.
 MAY_RELABEL, MAY_RELABEL_ROWS = 0.05, 4
 
 
 def unguarded(edit: Edit) -> Iterator[Alarm]:
-    """What is newer than the baseline has no old answers, so harm to it would pass unseen."""
+    """An alarm if too much is newer than the baseline, since harm to that would be missed."""
     intents, new = len(edit.size_after.keys() - {None}), edit.new_intents
     if len(new) > MAY_ADD_INTENTS and len(new) >= MAY_BE_UNGUARDED_INTENTS * intents:
-        message = f"The baseline guards only {intents - len(new)} of the bot's {intents} intents"
-        yield Alarm("stale", f"{message}, and none of {listed(new)}.", changes=_added(edit))
+        message = f"The baseline covers only {intents - len(new)} of the bot's {intents} intents"
+        yield Alarm(
+            "stale",
+            f"{message}, so the gate cannot see harm to {listed(new)}.",
+            changes=_added(edit),
+        )
     elif _newer_rows(edit) > MAY_BE_UNGUARDED_ROWS * (rows := edit.size_after.total()):
-        message = f"The baseline guards only {rows - _newer_rows(edit):,} of the bot's {rows:,}"
-        yield Alarm("stale", f"{message} different utterances.", changes=_added(edit))
+        message = f"The baseline covers only {rows - _newer_rows(edit):,} of the bot's {rows:,}"
+        yield Alarm(
+            "stale",
+            f"{message} distinct utterances, so the gate cannot see harm to the rest.",
+            changes=_added(edit),
+        )
 
 
 def staleness(edit: Edit) -> Iterator[str]:
-    """A warning, well before `unguarded` fails."""
+    """A warning that the baseline is out of date, well before `unguarded` fails the gate."""
     newer, rows = _newer_rows(edit), edit.size_after.total()
     if edit.new_intents or newer >= STALE_SHARE * rows:
-        intents = f", and the intents {listed(edit.new_intents)}" if edit.new_intents else ""
+        intents = f", nor the new intents {listed(edit.new_intents)}" if edit.new_intents else ""
         yield (
-            f"The baseline is stale: it does not guard {newer:,} of {counted(rows, 'utterance')}"
-            f"{intents}. Renew it with `pytest -m benchmark --ib-update`."
+            f"The baseline is stale: it does not cover {newer:,} of "
+            f"{counted(rows, 'utterance')}{intents}. Renew it with "
+            "`pytest -m benchmark --ib-update`."
         )
 
 
 def repeated_rows(old: Sequence[Row], new: Sequence[Row]) -> Iterator[Alarm]:
-    """The comparison counts a text once, but training and the scores count every copy."""
+    """An alarm if one text gained very many copies.
+
+    The comparison counts a text once, but training and the scores count every copy.
+    """
     before, after = (Counter(normalise(row.text) for row in rows) for rows in (old, new))
     for text, extra in (after - before).most_common(1):
         if extra > max(MAY_REPEAT * len(old), MAY_REPEAT_ROWS):
@@ -69,7 +81,7 @@ def _leaked(review: Review) -> Iterator[Alarm]:
     tested = {normalise(row.text) for row in split.test}
     if len(leaked) > max(MAY_LEAK * len(tested), MAY_LEAK_ROWS):
         message = (
-            f"The test utterances that are also trained on went from "
+            "The number of test utterances that are also in the training data went from "
             f"{len({normalise(row.text) for row in old.leaked}):,} to "
             f"{len({normalise(row.text) for row in split.leaked}):,} of {len(tested):,}, so the "
             "score no longer tells how the bot does on new messages."
@@ -78,7 +90,10 @@ def _leaked(review: Review) -> Iterator[Alarm]:
 
 
 def _relabelled(review: Review) -> Iterator[Alarm]:
-    """A new intent may take test rows from an old one, as it does training rows."""
+    """An alarm if many correctly answered test rows were moved between existing intents.
+
+    Moving them to a new intent is allowed, as it is for training rows.
+    """
     lasting = {None, *set(review.bot.split.intents) & set(review.old.split.intents)}
     rows = [
         pair.row
@@ -88,7 +103,7 @@ def _relabelled(review: Review) -> Iterator[Alarm]:
     if len(rows) > max(MAY_RELABEL * len(review.pairs), MAY_RELABEL_ROWS):
         message = (
             f"{len(rows):,} of the {len(review.pairs):,} test utterances, such as the one at "
-            f"{rows[0].place}, were answered rightly and have been given another label."
+            f"{rows[0].place}, were answered correctly at the baseline and now have another label."
         )
         yield Alarm("relabelled", message)
 
@@ -108,7 +123,10 @@ def _untrained(review: Review) -> Iterator[Alarm]:
 
 
 def _newer_rows(edit: Edit) -> int:
-    """A row that took an old one's place is guarded by it, since the old one is still asked."""
+    """How many utterances the intents gained.
+
+    A replacement does not count, since the row that it replaced is still tested.
+    """
     return (edit.size_after - edit.size_before).total()
 
 

@@ -1,4 +1,4 @@
-"""A gate's entry with all that it names read: the bot as it is, and as its baseline has it."""
+"""A gate with its files read: the bot as it is now, and as it was at the baseline."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -30,7 +30,11 @@ MESSAGES_SENT, MESSAGES_KEPT = 500, 2000
 
 @dataclass(frozen=True)
 class Bot:
-    """`declared` are the project's own entries behind the model. `warnings` arose in reading."""
+    """Everything that a gate judges: its settings, model, rows, baseline and traffic.
+
+    `declared` are the project's own model entries that `model` is built from. `warnings` arose
+    while the files were read.
+    """
 
     name: str
     gate: Gate
@@ -49,7 +53,10 @@ class Bot:
 
     @cached_property
     def old(self) -> Exam | None:
-        """The baseline's rows under today's model, if they were tested as today's are."""
+        """The baseline's rows under the present model.
+
+        `None` if there is no baseline, or if it was tested with other folds or a test set.
+        """
         baseline, count = self.baseline, self.fold_count
         if baseline is None or (baseline.folds, baseline.perturb) != (count, self.gate.perturb):
             return None
@@ -75,7 +82,7 @@ class Bot:
 
     @cached_property
     def has_old_rows(self) -> bool:
-        """Whether the training rows are the baseline's, to the letter."""
+        """Whether the training rows are exactly the baseline's."""
         return self.old is not None and Counter(self.old.split.train) == Counter(self.split.train)
 
     @property
@@ -97,7 +104,7 @@ class Bot:
 
     @property
     def can_be_rewound(self) -> bool:
-        """Whether training it on the old rows is free, and shows what those rows taught."""
+        """Whether the model learns from its rows, and can be retrained on the old ones for free."""
         return self._handle.learns and not self.is_service
 
     @cached_property
@@ -106,7 +113,7 @@ class Bot:
 
     @cached_property
     def is_reproducible(self) -> bool:
-        """Whether its answers follow from its rows and settings, with nothing unseen."""
+        """Whether the model's answers depend only on its rows and settings."""
         model = self.model
         return (
             model.is_bundled
@@ -117,7 +124,7 @@ class Bot:
 
     @property
     def settings_digest(self) -> str:
-        """Of what the project chose. It stays when an upgrade changes a model of ours."""
+        """A digest of the project's own model settings. Upgrading intentbench leaves it alone."""
         chosen = [(each.base, each.import_path, each.settings) for each in self.declared]
         return digest(chosen)[:SETTINGS_DIGEST_LENGTH]
 
@@ -132,13 +139,18 @@ class Bot:
 
     @property
     def can_retrain_old(self) -> bool:
-        """Whether the old bot is had again by training, so that the baseline's answers, which
-        another release or another CPU gave, are not needed."""
+        """Whether training can recreate the old bot.
+
+        If so, the stored answers are not used, since another release or CPU may have given them.
+        """
         return self.is_reproducible and self.has_old_model
 
     @cached_property
     def sampled(self) -> dict[str, str]:
-        """The messages whose answers a baseline can keep, by digest. Those that it has stay."""
+        """The sample of messages whose answers a baseline stores, by digest.
+
+        Those that the baseline already has are chosen first.
+        """
         kept = {each.message for each in self.baseline.traffic} if self.baseline else set()
         texts = sorted({message.text for message in self.traffic})
         by_digest = {digest(text)[:MESSAGE_DIGEST_LENGTH]: text for text in texts}
@@ -155,11 +167,11 @@ class Bot:
 
     @property
     def questions(self) -> tuple[list[str], list[str]]:
-        """What is asked of the bot that has learnt every row."""
+        """The promised utterances and the replayed messages, for the bot trained on every row."""
         return [row.text for row in self.promised_rows], self.replayed
 
     def trainings(self) -> list[PlannedTraining]:
-        """What scoring today's rows will train."""
+        """The trainings that scoring the present rows needs."""
         planned = plan_tasks(self.new.tasks(*self.questions))
         return [replace(each, data=f"gate {self.name}") for each in planned]
 

@@ -16,9 +16,9 @@ from intentbench.registry.gates import Sensitivity
 # Data on which a drop of this size could not be significant is called too small.
 DROP_THAT_MUST_SHOW = 0.05
 INTENTS_NAMED = 5
-# An intent that gains this many answers flips enough that it could as well have lost by chance.
+# An intent that gains this many answers is noisy enough to lose as many by chance.
 RESTLESS_GAINS = 3
-# An intent that loses this share of its utterances, and this many, needs no test.
+# An intent that loses this share of its utterances, and this many, fails without a paired test.
 RUINED_SHARE, RUINED_ROWS = 0.66, 4
 # A comparison must cover these shares of the old utterances, and of the new ones.
 LEAST_SHARE_OF_OLD, LEAST_SHARE_OF_NEW = 0.5, 0.25
@@ -26,7 +26,11 @@ LEAST_SHARE_OF_OLD, LEAST_SHARE_OF_NEW = 0.5, 0.25
 
 @dataclass(frozen=True)
 class Pair:
-    """Two answers to one utterance. `row` has its present label, and no place if it is gone."""
+    """One utterance, with the old bot's answer and the new bot's.
+
+    `row` has the utterance's present label, and no place if it has left the data. `old_intent` is
+    the label that it had at the baseline. An intent or answer of `None` is out of scope.
+    """
 
     row: Row
     old_intent: Label
@@ -44,22 +48,31 @@ class Pair:
         return self.answer == self.row.intent
 
     @property
+    def is_relabelled(self) -> bool:
+        return self.row.intent != self.old_intent
+
+    @property
     def old_support(self) -> float:
         return _support(self.old_intent, self.old_answer, self.old_confidence)
 
     @property
     def support(self) -> float:
+        """The new bot's confidence in the right answer, or 0 if its answer is wrong."""
         return _support(self.row.intent, self.answer, self.confidence)
 
 
 def _support(intent: Label, answer: Label, confidence: float) -> float:
-    """The confidence in the right answer, or 0. A refusal has no confidence of its own."""
+    """The confidence in the right answer, or 0 if it is wrong. A right refusal counts as 1."""
     return 0.0 if answer != intent else 1.0 if intent is None else confidence
 
 
 @dataclass(frozen=True)
 class Tally:
-    """How many utterances were compared, how many are right now, and how many flipped each way."""
+    """The counts of a comparison, for the whole bot or for one intent.
+
+    Of the `paired` utterances, `right` are now answered correctly, `lost` went from right to wrong,
+    and `gained` went from wrong to right.
+    """
 
     paired: int = 0
     right: int = 0
@@ -85,6 +98,7 @@ class Tally:
 
     @property
     def p_value(self) -> float:
+        """McNemar's exact two-sided test of `lost` against `gained`."""
         return paired_p_value(self.lost, self.gained)
 
     def lost_at_least(self, share: float, rows: int = 1) -> bool:
@@ -96,9 +110,14 @@ class Tally:
 
 @dataclass(frozen=True)
 class Comparison:
-    """New answers against old ones. `intents` tallies each utterance under its old intent.
+    """The result of comparing new answers with old ones on the same utterances.
 
-    `too_few` says why the comparison covers too little to be trusted, if it does.
+    - `overall`, `intents`: the counts for all utterances, and for each intent by its old label.
+    - `dropped`: whether the bot as a whole got significantly worse.
+    - `collapsed`: the intents that got significantly worse.
+    - `broken`: the utterances that were answered correctly and no longer are.
+    - `warnings`: where the data is too small to show a drop.
+    - `too_few`: why the two sides share too few utterances to be compared, or `""`.
     """
 
     overall: Tally
@@ -113,11 +132,12 @@ class Comparison:
 
     @property
     def regression(self) -> bool:
+        """Whether the comparison fails. One that covers too little fails too."""
         return self.dropped or bool(self.collapsed) or bool(self.too_few)
 
 
 def at(guess: Prediction, threshold: float) -> Prediction:
-    """What the bot would say, and how surely."""
+    """The guess after the threshold is applied, with its confidence."""
     return Prediction(answer_at(*guess, threshold), guess.confidence)
 
 
@@ -127,9 +147,10 @@ def pair_answers(
     rows: Iterable[Row],
     renamed: Mapping[Label, Label],
 ) -> list[Pair]:
-    """Pair by text, or else as duplicates are matched. Duplicates flip together, so count once.
+    """Match each old answer with the new answer to the same utterance.
 
-    `rows` give the present labels; a text that they lack keeps its old one.
+    Texts match exactly, or else by their normalised form. Duplicates change together, so they count
+    once. `rows` give the present labels; a text that is not among them keeps its old label.
     """
     present = by_text(rows)
     respelt = {normalise(text): new[text] for text in sorted(new)}
@@ -177,7 +198,10 @@ def compare_pairs(pairs: Sequence[Pair], sensitivity: Sensitivity) -> Comparison
 
 
 def compare_runs(old: Evaluation, new: Evaluation, sensitivity: Sensitivity) -> Comparison:
-    """Of each run's first seed, since more answers to one utterance are not more evidence."""
+    """Compare two saved runs by their first seeds.
+
+    Further seeds answer the same utterances, so they are not independent evidence.
+    """
     before, after = (
         {
             each.row: at(Prediction(each.predicted, each.confidence), run.threshold)
@@ -195,14 +219,14 @@ def compare_runs(old: Evaluation, new: Evaluation, sensitivity: Sensitivity) -> 
 
 
 def too_few_shared(old: Iterable[Row], new: Iterable[Row]) -> str:
-    """Why these two sets of rows have too little in common to be compared, or nothing."""
+    """Why two sets of rows have too little in common to be compared, or else `""`."""
     before, after = ({normalise(row.text) for row in rows} for rows in (old, new))
     shared = len(before & after)
     if shared >= max(LEAST_SHARE_OF_OLD * len(before), LEAST_SHARE_OF_NEW * len(after)):
         return ""
     return (
-        f"The tested utterances went from {len(before):,} to {len(after):,}, with only "
-        f"{shared:,} in common, which is too few to compare."
+        f"The test set went from {len(before):,} to {len(after):,} utterances, and only "
+        f"{shared:,} are in both, which is too few to compare."
     )
 
 
@@ -211,9 +235,9 @@ def too_small(labels: Sequence[Label], alpha: float) -> list[str]:
     needed = next(lost for lost in count(1) if 2 / 2**lost < alpha)
     if needed > DROP_THAT_MUST_SHOW * len(labels):
         return [
-            f"The data is too small to show a modest drop: at least {needed} of its "
-            f"{len(labels)} distinct utterances must break before one is significant. "
-            "Add examples."
+            f"The data is too small to show a modest drop: at least {needed} of its {len(labels)} "
+            "distinct utterances must go from right to wrong before a drop is significant. Add "
+            "examples."
         ]
     few = sorted(name for name, rows in Counter(labels).items() if name and rows < needed)
     if not few:

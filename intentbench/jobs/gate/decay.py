@@ -1,4 +1,4 @@
-"""Small losses that add up, each too small to fail, over many updates of the baseline."""
+"""Finds small losses that each passed the gate, but add up over several baseline updates."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,17 +10,18 @@ from intentbench.jobs.gate.edits import ChangeKind, Edit, Label
 from intentbench.metrics.confusion import shown
 from intentbench.registry.gates import Sensitivity
 
-# The right answers that may slip away: this share of the utterances, or fewer than this number.
+# The accumulated loss of right answers that fails: this share of the utterances, and at least this
+# number.
 MAY_SLIP_IN_INTENT, MAY_SLIP_OVERALL = (0.25, 3), (0.03, 6)
-# Gains make up for later losses, but an intent can save up only this many.
+# Earlier gains offset later losses, but only up to this many answers for each intent.
 MOST_SAVED = 2
 
 
 def decay(
     slips: Sequence[Slip], edit: Edit, comparison: Comparison, sensitivity: Sensitivity
 ) -> Iterator[Alarm]:
-    """Today's losses on top of the baseline's `slips`."""
-    since = "in changes that each passed"
+    """Alarms for present losses that are too large when added to the earlier ones, `slips`."""
+    since = "over several edits that each passed the gate"
     earlier = sum(slip.answers for slip in slips)
     if earlier > 0 and _slipped(
         earlier, comparison.overall, MAY_SLIP_OVERALL, sensitivity.min_drop
@@ -43,7 +44,7 @@ def decay(
 def carried_over(
     slips: Sequence[Slip], edit: Edit, comparison: Comparison, accepted: Sequence[Alarm]
 ) -> list[Slip]:
-    """The slips of the next baseline. To accept an alarm is to accept the losses behind it."""
+    """The accumulated losses to store in the next baseline. An accepted alarm resets its own."""
     settled = {alarm.intent for alarm in accepted}
     if None in settled:
         return []
@@ -68,6 +69,6 @@ def _slipped(earlier: int, tally: Tally, allowed: tuple[float, int], least_share
 
 def _slid(earlier: int, tally: Tally) -> str:
     return (
-        f"slid from {tally.was_right + earlier:,} to {tally.right:,} right answers "
-        f"of {tally.paired:,}"
+        f"fell from {tally.was_right + earlier:,} to {tally.right:,} right answers out of "
+        f"{tally.paired:,}"
     )

@@ -1,7 +1,7 @@
-"""Intents that an edit took many examples from, whatever their answers are.
+"""Finds intents that lost many of their examples, even if their answers are still right.
 
-A small intent can be ruined with too few flips for any test to see. And the gate's model may cope
-with a starved intent where the bot that it stands in for would not.
+A small intent can be ruined with too few changed answers for a test to see. And the gate's model
+may cope with few examples where the production bot would not.
 """
 
 from collections import Counter, defaultdict
@@ -13,11 +13,11 @@ from intentbench.jobs.gate.edits import Change, ChangeKind, Edit, Label
 from intentbench.jobs.gate.opinions import Opinions
 from intentbench.metrics.confusion import shown
 
-# The shares of an intent's examples that an edit may take, in each way, with no questions asked.
+# The largest shares of an intent's examples that an edit may remove, move or copy.
 MAY_REMOVE = 0.5
 MAY_MOVE = 0.1
 MAY_COPY = 0.25
-# Tidying away one row is no cause for alarm, even if it was an intent's only one.
+# Removing one row never raises an alarm, even if it was an intent's only one.
 MAY_REMOVE_ROWS = 1
 # The share of all rows, or the number, that may be relabelled against the bot's opinion.
 MAY_MOVE_OVERALL, MAY_MOVE_ROWS = 0.02, 4
@@ -49,21 +49,25 @@ def depleted_intents(
         scattered += doubtful
         name, effect = shown(intent), _effect(tallies.get(intent))
         if is_starved(size, left + len(moved)):
-            what = f"shrank from {size} examples to {left}" if left else "is gone"
+            what = (
+                f"shrank from {size} examples to {left}"
+                if left
+                else f"lost all {size} of its examples"
+            )
             removed = taken[intent, ChangeKind.REMOVED]
             yield Alarm("removed", f"{name} {what}{effect}.", intent, removed)
         if len(doubtful) > MAY_MOVE * size:
             what = f"had {len(moved)} of its {size} examples moved to {_where(moved)}"
             yield Alarm("moved", f"{name} {what}{effect}.", intent, moved)
         if len(copied) > MAY_COPY * size:
-            what = f"now shares {len(copied)} of its {size} examples with {_where(copied)}"
+            what = f"had {len(copied)} of its {size} examples copied to {_where(copied)}"
             yield Alarm("copied", f"{name} {what}{effect}.", intent, copied)
     sources = {change.source for change in scattered}
     allowed = max(MAY_MOVE_OVERALL * edit.size_before.total(), MAY_MOVE_ROWS)
     if len(scattered) > allowed and len(sources) > MAY_MOVE_ROWS:
         message = (
-            f"{len(scattered):,} rows were moved out of {len(sources)} intents, where the other "
-            "rows say that they belong."
+            f"{len(scattered):,} rows were moved out of {len(sources)} intents, although they "
+            "resemble the rows that stayed there."
         )
         yield Alarm("moved", message, changes=scattered)
 
@@ -73,7 +77,7 @@ def is_starved(before: int, after: int) -> bool:
 
 
 def _merges(edit: Edit, taken: Taken) -> dict[Label, list[str]]:
-    """The intents that are gone, by the intent that now has most of each one's examples."""
+    """For each intent that absorbed others, the names of those that it absorbed."""
     merges = defaultdict(list)
     for intent in edit.gone_intents:
         heirs = Counter(change.row.intent for change in taken[intent, ChangeKind.MOVED])
@@ -85,11 +89,11 @@ def _merges(edit: Edit, taken: Taken) -> dict[Label, list[str]]:
 
 
 def _is_doubtful(change: Change, moved: int, edit: Edit, opinions: Opinions) -> bool:
-    """Whether a new label is at odds with the other rows. `moved` rows left its old intent."""
+    """Whether a row's new label contradicts the other rows. `moved` rows left its old intent."""
     row = change.row
     if opinions.is_learnt(row) and (opinions.was_missed(row) or row.intent not in edit.size_before):
         return False
-    # With most of its examples left out, the old bot cannot speak for an intent.
+    # The old bot cannot judge an intent that had most of its examples moved.
     if 2 * moved > edit.size_before[change.source]:
         return True
     return opinions.old[row.text].intent == change.source
@@ -99,13 +103,13 @@ def _effect(tally: Tally | None) -> str:
     if tally is None:
         return ", and no row of it is tested"
     if not tally.net_loss:
-        return f", though it still has {tally.right} right answers of {tally.paired}"
-    return f", and went from {tally.was_right} to {tally.right} right answers of {tally.paired}"
+        return f", though it still has {tally.right} right answers out of {tally.paired}"
+    return f", and went from {tally.was_right} to {tally.right} right answers out of {tally.paired}"
 
 
 def _where(changes: Sequence[Change]) -> str:
     (first, _), *others = Counter(change.row.intent for change in changes).most_common()
-    return shown(first) + (" and elsewhere" if others else "")
+    return shown(first) + (" and other intents" if others else "")
 
 
 def _intents(sizes: Counter[Label]) -> int:

@@ -13,14 +13,17 @@ Label = str | None
 class ChangeKind(StrEnum):
     ADDED = "added"
     REMOVED = "removed"
-    # The text left the intent `source`, or is now under both that and its own.
+    # MOVED: the text left the intent `source`. COPIED: it is now under both that and its own.
     MOVED = "moved"
     COPIED = "copied"
 
 
 @dataclass(frozen=True)
 class Change:
-    """`source` is the intent that the change takes an example from; an added row's own."""
+    """One utterance that was added, removed, moved or copied.
+
+    `source` is the intent that it came from. For an added row, that is the row's own intent.
+    """
 
     kind: ChangeKind
     row: Row
@@ -29,7 +32,11 @@ class Change:
 
 @dataclass(frozen=True)
 class Edit:
-    """Intents go by their present names. Sizes count distinct utterances."""
+    """All the differences between two versions of the training rows.
+
+    `renamed` maps an intent's old name to its new one, and the other fields use the new names.
+    Sizes count each intent's distinct utterances.
+    """
 
     renamed: Mapping[Label, Label]
     changes: Sequence[Change]
@@ -46,7 +53,7 @@ class Edit:
 
 
 def find_edit(old: Iterable[Row], new: Iterable[Row]) -> Edit:
-    """Texts are matched as duplicates are, so a change of case or punctuation is no change."""
+    """Compare two versions of the rows. A change of case or punctuation alone is ignored."""
     before, after = by_text(old), by_text(new)
     renamed = _renames(before, after)
     before = {
@@ -80,9 +87,10 @@ def _sizes(texts: ByText) -> Counter[Label]:
 
 
 def _renames(before: ByText, after: ByText) -> dict[Label, Label]:
-    """An intent that is gone was renamed if a new intent has at least half of its texts.
+    """The new name of each renamed intent.
 
-    Several that went to one were merged, so their rows count as moved.
+    An intent that is gone was renamed if a new intent has at least half of its texts. If several
+    went to one new intent, they were merged, and their rows count as moved.
     """
     old_sizes, new_sizes = _sizes(before), _sizes(after)
     heirs = Counter(

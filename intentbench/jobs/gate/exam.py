@@ -1,4 +1,4 @@
-"""One version of a bot's rows under one model: its folds, its trainings and their answers."""
+"""Trains and tests one model on one version of a bot's rows."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,8 +22,11 @@ TEXTS_PER_BLOCK = 512
 
 @dataclass(frozen=True)
 class Replies:
-    """Guesses by text. `held_out` come from models that never saw it; `whole` from one that saw
-    all the training rows."""
+    """A model's guesses, by text.
+
+    `held_out` come from a model that was not trained on the text. `whole` come from the model that
+    was trained on all the training rows.
+    """
 
     held_out: Mapping[str, Prediction]
     whole: Mapping[str, Prediction]
@@ -33,7 +36,7 @@ class Replies:
 
 @dataclass(frozen=True)
 class Exam:
-    """The model is tested on the split's test rows, or else in `folds`.
+    """A model and the rows to test it on: the split's test rows, or else the `folds`.
 
     Whatever was tested in the `earlier` exam is asked again, even if it has left the data.
     """
@@ -52,7 +55,7 @@ class Exam:
         return canonical_order(row for _, test in self._parts for row in test)
 
     def sit(self, *questions: Sequence[str]) -> Replies:
-        """Take the exam. The model that trains on every row also answers the `questions`."""
+        """Train and test. The model that is trained on every row also answers the `questions`."""
         tasks = self.tasks(*questions)
         held_out: dict[str, Prediction] = {}
         whole: dict[str, Prediction] = {}
@@ -104,9 +107,9 @@ class Exam:
         return self.folds.parts() if self.folds else []
 
     def _task(self, train: Sequence[Row], questions: Iterable[Sequence[str]]) -> Iterator[Task]:
-        """A task, if anything is asked.
+        """One task that trains on `train` and asks all the questions, or none if there are none.
 
-        Each set of questions is also cached alone, as it will be asked once these rows are old.
+        Each set of questions is also cached alone, since a later run asks it alone of the old bot.
         """
         split = replace(self.split, train=train)
         parts = [asking(self.model, self.entry, split, each, SEED) for each in questions if each]
@@ -134,7 +137,7 @@ class Exam:
 
 
 def folds_after(earlier: Folds | None, rows: Sequence[Row], count: int) -> Folds:
-    """Folds in which each text stays where it was, so that an answer flips only with cause."""
+    """Assign folds so that each old text keeps its fold, and no answer changes from reshuffling."""
     if earlier is None:
         return assign_folds(rows, count, SEED)
     pinned = {**_rewordings(earlier, rows), **earlier.fold_of}

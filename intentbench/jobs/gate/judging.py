@@ -1,4 +1,4 @@
-"""A gate's verdict."""
+"""Applies every rule of the gate to a bot's answers, and gives the verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -26,16 +26,28 @@ from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.scores import Scores, score
 from intentbench.registry.gates import baseline_name
 
-# A new intent competes for answers, so even a sound one may cost this share of the old ones.
+# A new intent competes with the old ones, so even a good one may cost this share of answers.
 MAY_DROP_FOR_NEW_INTENTS = 0.02
+_RESTORE_LOG = "Restore the traffic log that the baseline was written with."
+_CHECK_LOG = "Check that the log holds real messages from this bot's users."
 
 
 @dataclass(frozen=True)
 class GateVerdict:
     """The outcome of one gate: whether it passed, why not, and the scores behind it.
 
-    `answers` are to today's tested rows. `comparison` is `None` if the baseline gave nothing to
-    compare with. `culprits` are the changed lines most likely at fault, the likeliest first.
+    - `name`, `data`, `model`, `threshold`: the gate, and what it tested.
+    - `metrics`: the bot's present scores, as fractions, by metric.
+    - `alarms`: the reasons for failing. There are none if it passed.
+    - `answers`: the bot's answer to each tested row.
+    - `comparison`: those answers against the baseline's, or `None` if they were not compared.
+    - `culprits`: the changed lines that may be at fault, the likeliest first.
+    - `notes`: what changed since the baseline.
+    - `warnings`: what deserves a look, but does not fail the gate.
+    - `updated`, `accepted`: whether the baseline was rewritten, and the alarms that this cleared.
+    - `coverage`: how many rows were trained on and tested.
+    - `replay`: what the old bot and the new one answered to the gate's log, if it has one.
+    - `baseline_accuracy`: the old bot's accuracy on the baseline's rows, or `None` if not known.
     """
 
     name: str
@@ -49,18 +61,18 @@ class GateVerdict:
     culprits: Sequence[Culprit] = ()
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
-    # Whether the baseline was rewritten, and the alarms that this accepted.
     updated: bool = False
     accepted: Sequence[Alarm] = ()
     coverage: Coverage = field(default=Coverage(None, None), repr=False)
-    # What the old bot and the new one answered to the gate's log, if it has one.
     replay: Replay = field(default=Replay(), repr=False)
+    baseline_accuracy: float | None = None
 
     @property
     def passed(self) -> bool:
         return not self.alarms
 
     def after_update(self) -> "GateVerdict":
+        """This verdict once a new baseline is written. Only missed floors and promises remain."""
         return replace(
             self,
             updated=True,
@@ -104,7 +116,7 @@ def _against_baseline(verdict: GateVerdict, review: Review) -> GateVerdict:
     if bot.split.test:
         too_few = too_few_shared(review.old.split.test, bot.split.test)
         comparison = replace(comparison, too_few=too_few)
-    # Alarms that read the edit come first, since they name the cause and not only its effect.
+    # Alarms about the changed rows come first, since they name the cause and not only its effect.
     alarms = [*spoilt_test_set(review)]
     if not bot.has_old_rows:
         alarms += repeated_rows(review.old.split.train, bot.split.train)
@@ -122,20 +134,23 @@ def _against_baseline(verdict: GateVerdict, review: Review) -> GateVerdict:
     alarms += decay(baseline.slips, edit, comparison, sensitivity)
     alarms += unguarded(edit)
     if replayed.problem and baseline.written_by and not replayed.asked:
-        alarms.append(Alarm("unchecked", replayed.problem))
+        alarms.append(Alarm("unchecked", replayed.problem, remedy=_RESTORE_LOG))
     elif replayed.problem:
-        warnings.append(f"{replayed.problem} Renew it with `pytest -m benchmark --ib-update`.")
+        warnings.append(
+            f"{replayed.problem} Renew the baseline with `pytest -m benchmark --ib-update`."
+        )
     elif bot.traffic and (blind := too_few_to_follow(replayed.pairs, str(bot.gate.traffic))):
         if bot.has_old_rows and bot.can_retrain_old:
-            warnings.append(blind)
+            warnings.append(f"{blind} {_CHECK_LOG}")
         else:
-            alarms.append(Alarm("unchecked", blind))
+            alarms.append(Alarm("unchecked", blind, remedy=_CHECK_LOG))
     alarms += verdict.alarms
     mistakes = _mistakes(review, comparison, replayed)
     return replace(
         verdict,
         alarms=alarms,
         comparison=comparison,
+        baseline_accuracy=review.old_accuracy,
         culprits=find_culprits(edit, mistakes, alarms, bot.split) if alarms else [],
         notes=[*verdict.notes, *remarks.notes(review, replayed)],
         warnings=[*warnings, *verdict.warnings],

@@ -1,4 +1,4 @@
-"""Users' messages that the old bot was sure of, and the new bot answers otherwise."""
+"""Finds users' messages that the old bot was sure of, and that the new bot answers differently."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,11 +13,11 @@ from intentbench.metrics.confusion import shown
 
 Route = tuple[Label, Label]
 
-# An intent fails if this many different messages leave it, this share of them all, and it loses
-# this much support per message, beyond the wobble and beyond what the edit explains.
+# An intent fails if it loses this many different messages, this share of all its messages, and this
+# much support per message, beyond chance and beyond what the edit explains.
 FEWEST_MOVED, LEAST_SHARE_MOVED, LEAST_LOSS = 2, 0.1, 0.15
 WOBBLE = 0.7
-# The whole bot may move this share of its messages, or this many, and more for a larger edit.
+# Over the whole bot, this share or number of messages may move. A larger edit may move more.
 MAY_MOVE_OVERALL, MAY_MOVE_MESSAGES, PER_SHARE_CHANGED = 0.02, 4, 0.05
 EXAMPLES = 3
 
@@ -25,7 +25,11 @@ EXAMPLES = 3
 def moved_messages(
     pairs: Sequence[Pair], edit: Edit, opinions: Opinions, alarms: Sequence[Alarm]
 ) -> Iterator[Alarm]:
-    """Each pair is a message, labelled with the old bot's answer. `alarms` are about the edit."""
+    """Alarms for intents that lost too many of their messages, and for the bot as a whole.
+
+    Each pair is a message, labelled with the old bot's answer. `alarms` are those already raised
+    about the edit: a move that they caused is not excused.
+    """
     faulted = {(each.intent, change.row.intent) for each in alarms for change in each.changes}
     explained = _explained(edit, opinions, faulted)
     new = set(edit.new_intents)
@@ -49,33 +53,36 @@ def moved_messages(
             and len(left) >= LEAST_SHARE_MOVED * len(group)
             and loss >= max(LEAST_LOSS * len(group), wobble(len(group), WOBBLE))
         ):
-            rest = f"which leaves it {len(group) - len(left):,} of the {len(group):,} that it had"
-            yield _alarm(left, f"{_main_route(left)}, {rest} for sure.", intent)
+            message = (
+                f"{_main_route(left)}, so {shown(intent)} keeps {len(group) - len(left):,} of the "
+                f"{len(group):,} logged messages that the old bot was sure of."
+            )
+            yield _alarm(left, message, intent)
     changed = min(1, len(edit.changes) / max(1, edit.size_before.total()))
     allowed = max((MAY_MOVE_OVERALL + PER_SHARE_CHANGED * changed) * len(pairs), MAY_MOVE_MESSAGES)
     if unexplained > allowed and len({pair.row.text for pair in moved}) > MAY_MOVE_MESSAGES:
         message = (
-            f"{len(moved):,} of the {len(pairs):,} messages that the old bot was sure of now get "
-            f"another answer: {_main_route(moved)}."
+            f"{len(moved):,} of the {len(pairs):,} logged messages that the old bot was sure of "
+            f"now get another answer: {_main_route(moved)}."
         )
         yield _alarm(moved, message, None)
 
 
 def too_few_to_follow(pairs: Sequence[Pair], log: str) -> str:
-    """Why no move of these messages could raise an alarm, as in a redacted log; or nothing."""
+    """Why the log has too few usable messages to show harm, as if it is redacted, or `""`."""
     if (sure := len({pair.row.text for pair in pairs})) >= FEWEST_MOVED:
         return ""
     return (
-        f"The old bot was sure of {counted(sure, 'different message')} in {log}, which is too "
-        "few for a replay to show anything. Check that it is a log of this bot's users."
+        f"The old bot was sure of {counted(sure, 'different message')} in {log}, which is too few "
+        "for a replay to show anything."
     )
 
 
 def _explained(edit: Edit, opinions: Opinions, faulted: set[Route]) -> dict[Route, float]:
-    """The share of one intent's messages that may go to another, and be better placed there.
+    """For each pair of intents, the share of messages that may rightly move from one to the other.
 
-    Some were the other's all along, as the old bot's own mistakes show. Others follow new rows
-    that the old bot would have taken for the one.
+    Some belonged to the other all along, as the old bot's mistakes show. Others follow added rows
+    that the old bot would have given the first intent.
     """
     answered = Counter(pair.old_answer for pair in opinions.pairs)
     mistakes = Counter((pair.old_answer, pair.old_intent) for pair in opinions.pairs)
@@ -101,7 +108,7 @@ def _on_main_route(moved: Sequence[Pair]) -> list[Pair]:
 def _main_route(moved: Sequence[Pair]) -> str:
     main = _on_main_route(moved)
     count = "1 message" if len(main) == 1 else f"{len(main):,} messages"
-    others = f", and {len(moved) - len(main):,} elsewhere" if len(main) < len(moved) else ""
+    others = f", and {len(moved) - len(main):,} moved elsewhere" if len(main) < len(moved) else ""
     return f"{count} went from {shown(main[0].old_intent)} to {shown(main[0].answer)}{others}"
 
 

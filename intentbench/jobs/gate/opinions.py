@@ -1,4 +1,4 @@
-"""What the old bot and the new one make of the rows that an edit wrote."""
+"""The old and new bots' predictions for the rows that an edit added or relabelled."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -32,6 +32,7 @@ class Opinions:
         return normalise(row.text) in self._missed
 
     def is_learnt(self, row: Row) -> bool:
+        """Whether the new bot gets this row right when it is held out."""
         return row.text in self.new and self.new[row.text].intent == row.intent
 
     @cached_property

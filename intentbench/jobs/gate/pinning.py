@@ -1,4 +1,4 @@
-"""What `init` read, shown to the user and written down so that an edit cannot change it."""
+"""Shows how `init` read the data, and records it so that later runs read it the same way."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -25,7 +25,10 @@ def pin_reading(
     folder: Path,
     on_read: Callable[[Reading], None] | None = None,
 ) -> ReadOptions:
-    """`options`, with all that had to be guessed to read `paths`, as seen from `folder`."""
+    """Read `paths`, and return `options` with everything that had to be guessed filled in.
+
+    Paths in the result are relative to `folder`.
+    """
 
     def read_all(options: ReadOptions) -> tuple[list[Reading], list[Warning | str]]:
         with warnings.catch_warnings(record=True, action="always") as caught:
@@ -46,7 +49,10 @@ def pin_reading(
 
 
 def inline(fields: dict[str, Any]) -> dict[str, Any]:
-    """A gate's fields for TOML. Under a heading of its own, a file would take the lines below."""
+    """A gate's fields, with `per_file` as inline tables.
+
+    As `[[...]]` sections they would capture any field that the user adds below them.
+    """
     files = tomlkit.array().multiline(True)
     for pin in fields.get("per_file", ()):
         table = tomlkit.inline_table()
@@ -80,7 +86,7 @@ def _table_text(options: FileOptions) -> str:
 
 
 def _spread(rows: Sequence[Row]) -> list[Row]:
-    """The first row, the last, and some between: a misread often shows at an end."""
+    """The first row, the last, and some between. A misread file often shows at one end."""
     last = len(rows) - 1
     return [
         rows[at] for at in sorted({last * step // (ROWS_SHOWN - 1) for step in range(ROWS_SHOWN)})

@@ -1,4 +1,4 @@
-"""What a gate demands whatever its baseline says: floors, and utterances that must pass."""
+"""A gate's promises, which hold whatever the baseline says: floors, `must_pass`, `must_refuse`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,14 +10,13 @@ from intentbench.core.threshold import answer_at
 from intentbench.jobs.gate.alarms import Alarm
 from intentbench.jobs.gate.bot import Bot
 from intentbench.jobs.gate.exam import Replies
-from intentbench.metrics.confusion import shown
 from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.intents import intent_scores
 from intentbench.metrics.scores import Scores, score
 
 
 def check_promises(bot: Bot) -> None:
-    """Refuse promises that no model could keep, or that nothing would test."""
+    """Raise `InputError` for promises that no model could keep, or that nothing would test."""
     if problems := list(_impossible(bot)):
         place = f"{bot.gate.file}: [gates.{bot.name}]"
         raise InputError("\n".join(f"{place} {problem}" for problem in problems))
@@ -36,13 +35,13 @@ def _impossible(bot: Bot) -> Iterator[str]:
     for metric in bot.gate.floors:
         if score([Answer(row, row.intent, 1.0) for row in bot.tested_rows])[metric] is None:
             yield (
-                f'field "floors": the tested rows cannot give {metric}. '
-                "Choose another metric, or add the kind of rows that it needs."
+                f'field "floors": {metric} cannot be measured on the tested rows. Choose another '
+                "metric, or add the kind of rows that it needs."
             )
 
 
 def missed_floors(bot: Bot, answers: Sequence[Answer], metrics: Scores) -> Iterator[Alarm]:
-    """An intent's floors are on what the bot says, so an answer under the threshold is none."""
+    """An alarm for each missed floor. An intent's floors are judged after the threshold."""
     said = [
         replace(each, predicted=answer_at(each.predicted, each.confidence, bot.gate.threshold))
         for each in answers
@@ -58,7 +57,7 @@ def missed_floors(bot: Bot, answers: Sequence[Answer], metrics: Scores) -> Itera
         for measure, floor in floors.items():
             rows = counted(own.rows, "row")
             if measure == "precision":
-                rows = f"the {counted(own.guesses, 'row')} taken for it"
+                rows = f"the {counted(own.guesses, 'row')} predicted as it"
             figures.append((named, f"{measure} of {named}", getattr(own, measure), rows, floor))
     for intent, name, figure, rows, floor in figures:
         if (figure or 0.0) < floor:
@@ -71,8 +70,10 @@ def broken_promises(bot: Bot, replies: Replies) -> Iterator[Alarm]:
         guess = replies.whole[row.text]
         answer = bot.says(guess)
         if answer != row.intent:
+            wanted = "refused" if row.intent is None else row.intent
+            got = "refuses it" if answer is None else f"answers {answer}"
             message = (
-                f'"{row.text}" must be {shown(row.intent)}, but is {shown(answer)} '
+                f'"{row.text}" must be {wanted}, but the bot {got} '
                 f"(confidence {guess.confidence:.2f})."
             )
             yield Alarm("must-pass", message, row.intent)

@@ -7,19 +7,37 @@ from importlib.metadata import version
 from intentbench.core.counts import counted
 from intentbench.core.threshold import answer_at
 from intentbench.jobs.gate.blind_spots import staleness
+from intentbench.jobs.gate.edits import ChangeKind
 from intentbench.jobs.gate.replay import Replay
 from intentbench.jobs.gate.review import STAND_IN, Review
+
+_CHANGES = {
+    ChangeKind.ADDED: "added",
+    ChangeKind.REMOVED: "removed",
+    ChangeKind.MOVED: "moved to another intent",
+    ChangeKind.COPIED: "copied to a second intent",
+}
 
 
 def notes(review: Review, replayed: Replay) -> Iterator[str]:
     bot, baseline, edit = review.bot, review.baseline, review.bot.edit
     counts = Counter(change.kind for change in edit.changes)
-    changed = ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))
+    changed = ", ".join(
+        f"{counted(counts[kind], 'utterance')} {words}"
+        for kind, words in _CHANGES.items()
+        if counts[kind]
+    )
     if not changed:
-        changed = "no change" if bot.has_old_rows or edit.renamed else "only respelt or repeated"
-    yield f"Training utterances since the baseline: {changed}."
+        same = bot.has_old_rows or edit.renamed
+        changed = (
+            "no training utterance changed" if same else "only case, punctuation or repeats changed"
+        )
+    yield f"Since the baseline: {changed}."
     if left := {line.text for line in baseline.test} - {row.text for row in bot.split.test}:
-        yield f"Utterances that left the test set: {len(left):,}. Any not trained on still count."
+        yield (
+            f"The test set lost {counted(len(left), 'utterance')}. The gate still compares the "
+            "answers to those that are not in the training data."
+        )
     for old, new in edit.renamed.items():
         yield f"{old} was renamed to {new}."
     if edit.new_intents:
@@ -32,19 +50,23 @@ def notes(review: Review, replayed: Replay) -> Iterator[str]:
         yield "The model's class or settings changed."
     elif bot.can_retrain_old and (differing := _unlike_stored(review)):
         yield (
-            f"On the baseline's rows, {bot.gate.model} now gives {counted(differing, 'answer')} "
-            "unlike the baseline's, from an upgrade or another CPU. That is not held against "
-            "the data."
+            f"Trained on the baseline's rows, {bot.gate.model} now gives "
+            f"{counted(differing, 'answer')} unlike those in the baseline. The cause is an "
+            "upgrade or another CPU, so this does not count against the data."
         )
     if baseline.threshold != bot.gate.threshold:
         yield f"The threshold changed from {baseline.threshold:g} to {bot.gate.threshold:g}."
     if not bot.can_be_rewound and not bot.has_old_rows:
-        yield f"The old bot cannot be asked again, so {STAND_IN} judged the changed rows for it."
+        yield (
+            f"{bot.gate.model} cannot be retrained on the baseline's rows, so the built-in "
+            f"{STAND_IN} model judged the changed rows in its place."
+        )
     if replayed.asked:
         moved = sum(not pair.is_right for pair in replayed.pairs)
         yield (
             f"Replayed {counted(replayed.asked, 'different message')} of {bot.gate.traffic}. "
-            f"With repeats, the old bot was sure of {len(replayed.pairs):,}, and {moved:,} moved."
+            f"Counting repeats, the old bot was sure of {len(replayed.pairs):,}, and the new bot "
+            f"answers {moved:,} of those differently."
         )
 
 
@@ -54,14 +76,14 @@ def warnings(review: Review) -> Iterator[str]:
     has_old_tests = set(review.old.split.test) == set(bot.split.test)
     if not (bot.has_old_rows and has_old_tests) and baseline.written_by != version("intentbench"):
         yield (
-            "Another release of intentbench wrote the baseline, and a corrected reader may find "
-            "other rows in the same file. If you did not change the data, renew the baseline "
-            "with `pytest -m benchmark --ib-update`."
+            "Another release of intentbench wrote the baseline, and this release may read the "
+            "same file differently. If you did not change the data, renew the baseline with "
+            "`pytest -m benchmark --ib-update`."
         )
     if not baseline.written_by and len(set(bot.split.train)) < len(bot.split.train):
         yield (
-            "The baseline does not count repeated rows, so a change in their number is not seen. "
-            "Renew it with `pytest -m benchmark --ib-update`."
+            "The baseline is in an old format that does not count repeated rows, so a change in "
+            "their number is not seen. Renew it with `pytest -m benchmark --ib-update`."
         )
 
 

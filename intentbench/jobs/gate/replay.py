@@ -1,4 +1,4 @@
-"""Puts users' messages to the old bot and the new one."""
+"""Replays a log of users' messages through the old bot and the new one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,10 +21,11 @@ LEAST_SHARE_KEPT = 0.5
 
 @dataclass(frozen=True)
 class Replay:
-    """Each pair is a message that the old bot was sure of, labelled with that answer.
+    """The old and new answers to a log.
 
-    `asked` counts the different messages that both bots answered. `problem` says what could not be
-    compared; if any message was, it is only a caveat.
+    `pairs` are the messages that the old bot was sure of, each labelled with its answer. `asked`
+    counts the different messages that both bots answered. `problem` says what could not be
+    compared, and is only a warning if `asked` is above 0.
     """
 
     pairs: Sequence[Pair] = ()
@@ -47,12 +48,15 @@ def replay(review: Review) -> Replay:
     problem = f"The baseline has answers to {counted(len(kept), 'message')} of {bot.gate.traffic}"
     if not (bot.can_be_rewound and bot.has_old_model):
         return Replay(problem=f"{problem}, and the old bot cannot be asked, so none was compared.")
-    problem += ", so the replay shows changes of the rows, and none of the model."
+    problem += ", so the replay shows the effect of changed rows, but not of a changed model."
     return replace(_retrained(review, review.old), problem=problem)
 
 
 def answers_to_keep(bot: Bot, replies: Replies) -> list[Replayed]:
-    """Nothing for a model of ours, which can always be trained on the baseline's rows again."""
+    """The answers to traffic that a baseline must store.
+
+    A built-in model needs none, since it can be trained on the baseline's rows again.
+    """
     if not bot.traffic or (bot.is_reproducible and is_ours(bot.gate.model)):
         return []
     sure = _sure(bot.new, replies, bot.gate.threshold, list(bot.sampled.values()))
@@ -85,7 +89,7 @@ def _sure(
 
 
 def _pairs(review: Review, old: Mapping[str, Prediction], *, comparable: bool) -> list[Pair]:
-    """Confidences that are not `comparable` come from two models, and are left out."""
+    """Pair old and new answers. Confidences are left out unless `comparable`, as from one model."""
     bot, pairs = review.bot, []
     for message in bot.traffic:
         if (was := old.get(message.text)) and was.intent is not None:

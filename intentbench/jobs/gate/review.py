@@ -1,4 +1,4 @@
-"""Sets a bot beside its baseline, and trains the old bot where that takes its answers."""
+"""Compares a bot with its baseline, and retrains the old bot where its answers are needed."""
 
 import warnings
 from collections import Counter
@@ -19,7 +19,7 @@ from intentbench.models.protocol import Prediction
 from intentbench.registry.loading import bundled_registry
 from intentbench.splits.folds import DEFAULT_FOLDS
 
-# A running bot cannot be taken back to its old rows, so this model judges an edit of them.
+# A running bot cannot be retrained on its old rows, so this model judges the changed rows for it.
 STAND_IN = "tfidf"
 
 
@@ -34,7 +34,7 @@ class Review:
 
     @cached_property
     def old_guesses(self) -> Mapping[str, Prediction]:
-        """Of today's model when it learns the baseline's rows, for the rows that were tested."""
+        """The held-out guesses of the present model when it is trained on the baseline's rows."""
         texts = {row.text for row in self.old.tested_rows}
         if self.bot.has_old_rows and texts <= self.replies.held_out.keys():
             return self.replies.held_out
@@ -43,16 +43,30 @@ class Review:
 
     @cached_property
     def pairs(self) -> list[Pair]:
-        """The old bot's answers and the new one's."""
+        """Each utterance of the baseline, with the old bot's answer and the new bot's."""
         if self.bot.can_retrain_old:
             old = _said(self.old, self.old_guesses, self.baseline.threshold)
         else:
             old = {row: Prediction(answer, 1.0) for row, answer in self.baseline.answers.items()}
         return self._paired(old, self.bot.new, self.replies, self.bot.gate.threshold)
 
+    @property
+    def old_accuracy(self) -> float | None:
+        """The old bot's accuracy on the baseline's rows, if its raw guesses are known."""
+        rows = self.old.tested_rows
+        if self.bot.can_retrain_old:
+            guesses = {row: self.old_guesses[row.text].intent for row in rows}
+        elif self.baseline.threshold:
+            # Accuracy ignores the threshold, but the baseline keeps only the answers after it.
+            return None
+        else:
+            guesses = self.baseline.answers
+        right = [guesses.get(row) == row.intent for row in rows if row.intent is not None]
+        return sum(right) / len(right) if right else None
+
     @cached_property
     def leaked(self) -> list[Row]:
-        """The training rows that have come to repeat a test row."""
+        """The training rows that repeat a test row, and did not at the baseline."""
         if not self.bot.split.test:
             return []
         already = {normalise(row.text) for row in self.old.split.leaked}
@@ -61,7 +75,7 @@ class Review:
 
     @cached_property
     def opinions(self) -> Opinions:
-        """They differ only by the training rows, whatever else has changed."""
+        """One model's answers before and after the edit, so that only the training rows differ."""
         if self.bot.has_old_rows:
             return Opinions((), {}, {})
         if not self.bot.can_be_rewound:
@@ -89,7 +103,7 @@ class Review:
     def _paired(
         self, old: Mapping[Row, Prediction], new: Exam, replies: Replies, threshold: float
     ) -> list[Pair]:
-        """A row that is now trained on would be a gain that hides a loss, so it is left out."""
+        """Pair old and new answers, leaving out leaked rows, whose easy gains would hide losses."""
         leaked = set() if new.folds else {normalise(row.text) for row in self.leaked}
         if leaked:
             old = {row: said for row, said in old.items() if normalise(row.text) not in leaked}
@@ -100,7 +114,7 @@ class Review:
 def first_impressions(old: Exam, edit: Edit) -> dict[str, Prediction]:
     """The old bot's guesses at the added and relabelled rows.
 
-    It does not learn the relabelled ones, unless they were most of their intent.
+    The relabelled rows are left out of its training, unless they were most of their intent.
     """
     moved = [change for change in edit.changes if change.kind is ChangeKind.MOVED]
     taken = Counter(change.source for change in moved)
@@ -123,7 +137,7 @@ def first_impressions(old: Exam, edit: Edit) -> dict[str, Prediction]:
 
 @contextmanager
 def about_old_rows() -> Iterator[None]:
-    """Silence warnings that speak of rows as they were, or that repeat those of today's rows."""
+    """Silence data warnings, which would describe the old rows or repeat those of the new."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
         yield
@@ -134,7 +148,10 @@ def _said(exam: Exam, guesses: Mapping[str, Prediction], threshold: float) -> di
 
 
 def _cross_validated(exam: Exam, earlier: Exam | None = None) -> Exam:
-    """Its training rows alone. Nothing is tested if no intent has two different utterances."""
+    """The same exam, but by cross-validation of its training rows.
+
+    Nothing is tested if no intent has two different utterances.
+    """
     rows = exam.split.train
     distinct = Counter(intent for intent, _ in {(r.intent, normalise(r.text)) for r in rows})
     pinned = earlier.folds if earlier else None

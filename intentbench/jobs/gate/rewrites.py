@@ -1,6 +1,7 @@
-"""Many rows replaced at once, as by a script, with rows that the bot learns less well.
+"""Finds a mass rewrite, as by a script, whose new rows are harder to learn than the old.
 
-The old utterances can hide this: a damaged copy of each is now trained on, and gives it away.
+Asking the old utterances again can miss this: a damaged copy of each is now in the training data,
+and gives its answer away.
 """
 
 from collections.abc import Iterator
@@ -13,12 +14,12 @@ from intentbench.registry.gates import Sensitivity
 
 # An edit is a rewrite if it both removes and adds this share of the rows.
 REWRITTEN_SHARE = 0.25
-# The new rows are other rows than the old, so a smaller fall in accuracy says little.
+# The two accuracies are measured on different rows, so a smaller fall than this says little.
 LEAST_FALL = 0.05
 
 
 def worse_rewrite(edit: Edit, opinions: Opinions, sensitivity: Sensitivity) -> Iterator[Alarm]:
-    """Holds the share of the new rows that are answered rightly against that of the old ones."""
+    """An alarm if accuracy on the added rows is well below what it was on the removed ones."""
     gone = {normalise(c.row.text) for c in edit.changes if c.kind is ChangeKind.REMOVED}
     old = [pair.was_right for pair in opinions.pairs if normalise(pair.row.text) in gone]
     added = [c for c in edit.changes if c.kind is ChangeKind.ADDED and c.row.text in opinions.new]
@@ -32,8 +33,8 @@ def worse_rewrite(edit: Edit, opinions: Opinions, sensitivity: Sensitivity) -> I
     is_large = before - after >= max(LEAST_FALL, sensitivity.min_drop)
     if is_large and fisher_exact(counts, alternative="greater").pvalue < sensitivity.alpha:
         message = (
-            f"{len(old):,} rows were replaced by {len(new):,} that the bot learns less well: "
-            f"its accuracy on them, held out, fell from {before:.0%} to {after:.0%}."
+            f"{len(old):,} rows were replaced by {len(new):,} that the bot learns less well: its "
+            f"cross-validated accuracy on them fell from {before:.0%} to {after:.0%}."
         )
         failed = [change for change in added if not opinions.is_learnt(change.row)]
         yield Alarm("rewritten", message, changes=failed)

@@ -1,4 +1,4 @@
-"""Give a project its first gate."""
+"""`init`: adds a gate to a project, and writes its first baseline."""
 
 import tomllib
 from collections.abc import Callable
@@ -62,9 +62,12 @@ def init(
 ) -> GateVerdict:
     """Add a gate to the `intentbench.toml` of `folder`, and write its first baseline there.
 
-    What the file holds is kept as it is, and a failure leaves nothing behind. The gate pins how
-    its files were read, and `on_read` is given the account of each before training starts.
-    `traffic` is a log of users' messages, which the gate will replay.
+    `data` is the training data, which is cross-validated unless `test` gives a test set. `traffic`
+    is a log of users' messages for the gate to replay. `options` say how to read the files;
+    whatever had to be guessed is recorded in the gate. `on_read` is called with each file's
+    `Reading` before training starts.
+
+    Existing entries are kept, and a failure leaves no file behind.
     """
     check_gate_name(name)
     check_threshold(threshold)
@@ -112,7 +115,7 @@ def init(
 
 
 def _seen_from(project: Path, path: str | Path) -> str:
-    """Relative where it can be, so that the file works in any checkout."""
+    """The path relative to the project if it is inside it, so that it works in any checkout."""
     whole, folder = Path(path).absolute(), project.parent.absolute()
     return (whole.relative_to(folder) if whole.is_relative_to(folder) else whole).as_posix()
 

@@ -1,4 +1,4 @@
-"""A small edit of a large bot, judged with one training in place of one for each fold."""
+"""Judges a small edit of a large bot with one training, instead of one for each fold."""
 
 from collections import Counter
 
@@ -8,23 +8,27 @@ from intentbench.jobs.gate.edits import ChangeKind
 from intentbench.jobs.gate.exam import Replies
 from intentbench.jobs.gate.review import about_old_rows, first_impressions
 
-# Smaller bots train in a moment.
+# Smaller bots train so quickly that the shortcut would save nothing.
 FEWEST_ROWS = 1000
 MOST_CHANGED = 0.01
 # Each intent keeps this share of its examples, or this many.
 LEAST_KEPT, LEAST_KEPT_ROWS = 0.75, 20
-# The old bot may take this many added rows for one other intent, and this share of its size.
+# The most added rows that the old bot may assign to one other intent: a number, and a share of that
+# intent's size.
 MOST_DISPUTED_ROWS, MOST_DISPUTED = 2, 0.2
 
 SHORTCUT_TAKEN = (
-    "The edit is too slight to cost an intent many answers, so only the changed rows were judged, "
-    "and the scores are the old bot's. A floor, or --ib-report, has every row tested again."
+    "The edit is too small to cost an intent many answers, so only the changed rows were checked, "
+    "and the scores shown are the old bot's. To test every row, add --ib-report FILE or set a "
+    "floor."
 )
 
 
 def old_replies_if_they_stand(bot: Bot) -> Replies | None:
-    """The old bot's answers, to the old rows and the added ones, if the edit is too slight to
-    cost an intent many of them. A floor needs today's very score, so it rules this out."""
+    """The old bot's answers, if the edit is small enough for them to stand in for the new bot's.
+
+    Otherwise `None`, which it always is for a gate with a floor, since that needs the exact score.
+    """
     if bot.old is None or bot.old.folds is None or not _is_slight(bot):
         return None
     added = first_impressions(bot.old, bot.edit)

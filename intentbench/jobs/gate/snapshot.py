@@ -1,4 +1,4 @@
-"""The baseline that accepts a bot as it is."""
+"""Builds a new baseline from the bot as it is now."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -33,7 +33,7 @@ def snapshot(bot: Bot, replies: Replies, verdict: GateVerdict) -> Baseline:
 
     slips = []
     if bot.baseline and verdict.comparison:
-        # A stale baseline is no loss, so renewing one forgives none.
+        # Renewing a stale baseline accepts no loss, so it must not reset the earlier ones.
         accepted = [a for a in verdict.alarms if a.ends_with_update and a.kind != "stale"]
         slips = carried_over(bot.baseline.slips, bot.edit, verdict.comparison, accepted)
     return Baseline(

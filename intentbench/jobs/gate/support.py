@@ -1,8 +1,8 @@
-"""Harm that shows in the bot's confidence, before enough answers flip for a test to see it.
+"""Finds harm in the bot's confidence, before enough answers change for a test to see it.
 
-An utterance's *support* is the confidence in its right answer, or 0 if the answer is wrong. An
-intent has too few utterances for a count of flips to tell a quarter lost from chance, but nearly
-all of them lose support when it is harmed.
+An utterance's *support* is the confidence in its right answer, or 0 if the answer is wrong. A small
+intent that is harmed loses too few answers to rule out chance, but nearly all of its utterances
+lose support.
 """
 
 import math
@@ -14,17 +14,20 @@ from intentbench.jobs.gate.comparison import Pair, Tally, by_old_intent
 from intentbench.metrics.confusion import shown
 from intentbench.registry.gates import Sensitivity
 
-# Right edits cost an intent of n utterances up to about this much support, times √(n + 4).
+# Harmless edits cost an intent of n utterances up to about this much support, times √(n + 4).
 USUAL_WOBBLE = 0.58
 SMALL_SAMPLE_ROWS = 4
-# A model that answers differently each time gets this many of its own standard deviations.
+# A model whose answers vary between trainings is allowed this many standard deviations.
 DEVIATIONS = 3
 # The whole bot may lose this much support per utterance, or fewer answers than this.
 MAY_LOSE_OVERALL, FEWEST_LOST_OVERALL = 0.02, 3
 
 
 def lost_support(pairs: Sequence[Pair], sensitivity: Sensitivity) -> Iterator[Alarm]:
-    """`pairs` come from one model, trained on the old rows and on the new."""
+    """Alarms for a large loss of support, overall or in one intent.
+
+    `pairs` come from one model, trained on the old rows and on the new.
+    """
     if not pairs:
         return
     chance = DEVIATIONS * _deviation(pairs)
@@ -51,13 +54,16 @@ def _loss(pairs: Sequence[Pair]) -> float:
 
 
 def _deviation(pairs: Sequence[Pair]) -> float:
-    """Of one utterance's support. It is judged by the gains, so more harm never raises it."""
+    """The standard deviation of one utterance's support between trainings.
+
+    It is estimated from gains alone, so that more harm never raises it.
+    """
     return math.sqrt(2 * fmean(max(0, pair.support - pair.old_support) ** 2 for pair in pairs))
 
 
 def _weakened(pairs: Sequence[Pair]) -> str:
     before, after = fmean(p.old_support for p in pairs), fmean(p.support for p in pairs)
     return (
-        f"{fell(Tally.of(pairs))}, and its mean confidence in the right answer from "
+        f"{fell(Tally.of(pairs))}, and its mean confidence in the right answer fell from "
         f"{before:.2f} to {after:.2f}"
     )

@@ -1,4 +1,4 @@
-"""How sure a confidence is, on a scale that means the same for every model."""
+"""Turns a model's confidence into *sureness*, a rank that means the same for every model."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
@@ -6,8 +6,9 @@ from statistics import median
 
 # An answer is sure unless its confidence is in this lowest share of the right answers'.
 UNSURE_SHARE = 0.1
-# A bot that is seldom wrong can be right with much the same confidence each time. So an answer
-# with this share of that confidence, and more than any mistake had, is as sure as they are.
+# A bot that is seldom wrong may give all its right answers nearly the same confidence, so their
+# rank says little. An answer with this share of their median confidence, and more confidence than
+# any mistake had, ranks at least in the middle.
 NEARLY_USUAL = 0.8
 
 

@@ -1,4 +1,4 @@
-"""A bot that is exactly its baseline, and so cannot have got worse. Its scores are remembered."""
+"""Skips training when a bot is identical to its baseline, by caching its scores."""
 
 from collections import Counter
 from importlib.metadata import version
@@ -15,11 +15,11 @@ from intentbench.support.digest import digest
 from intentbench.support.documents import Document
 from intentbench.support.files import cache_folder, mark_used
 
-NOTE = "The rows, the model and its settings are the baseline's, so nothing was trained."
+NOTE = "Nothing was trained: the rows, the model and its settings are unchanged."
 
 
 class Remembered(Document):
-    """What the gate said when it last tested a baseline's own rows in full."""
+    """The cached scores and warnings of a gate that was run on its baseline's own rows."""
 
     KIND = "intentbench gate's scores"
     SEALED = True
@@ -42,16 +42,16 @@ def is_untouched(bot: Bot) -> bool:
 
 
 def remember(bot: Bot, baseline: Baseline, verdict: GateVerdict) -> None:
-    """Keep a verdict on the very rows of `baseline`."""
+    """Cache a passing verdict that was reached on exactly the rows of `baseline`."""
     if verdict.passed and _may_be_remembered(bot) and bot.is_reproducible:
         warnings = [each for each in verdict.warnings if each not in bot.warnings]
         Remembered(metrics=verdict.metrics, warnings=warnings).write(_path(bot, baseline))
 
 
 def recalled(bot: Bot) -> GateVerdict | None:
-    """A verdict with no `answers`, for which the model is not even imported.
+    """The cached verdict for an unchanged bot, or `None`. It has no `answers`.
 
-    A cold cache has none, so the main branch's run in CI fills the cache for pull requests.
+    The model is not even imported. In CI, the main branch's run fills this cache for pull requests.
     """
     if bot.baseline is None or not is_untouched(bot):
         return None

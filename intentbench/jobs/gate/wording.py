@@ -7,6 +7,8 @@ from intentbench.jobs.gate.alarms import describe, regressions
 from intentbench.jobs.gate.comparison import Comparison, Pair
 from intentbench.jobs.gate.edits import Change, ChangeKind
 from intentbench.jobs.gate.judging import GateVerdict
+from intentbench.jobs.gate.next_steps import HOW_TO_ACCEPT as HOW_TO_ACCEPT
+from intentbench.jobs.gate.next_steps import WRITE_BASELINE
 from intentbench.metrics.confusion import shown
 from intentbench.render.caveats import TRAINING_DATA_ALONE
 from intentbench.render.tables import (
@@ -18,12 +20,16 @@ from intentbench.render.tables import (
 from intentbench.render.wrapping import wrapped
 
 LISTED = 20
-HOW_TO_ACCEPT = (
-    "If this is intended, run `pytest -m benchmark --ib-update` and commit the baseline."
-)
 
 _CULPRITS = "Changed lines most likely at fault"
+_WHERE_REMOVED = " (a removed row is placed where its intent now starts)"
 _BROKEN = "Utterances that broke"
+_RELABELLED = "Relabelled utterances where the bot disagrees with the new label"
+_WHAT_TO_DO = "What to do"
+_NOT_BY_ACCURACY = "Accuracy did not fall, but the gate checks more than the overall score."
+
+# A place, an utterance, and what happened to it.
+Listed = tuple[str, str, str]
 
 
 def gate_text(verdict: GateVerdict) -> str:
@@ -32,11 +38,12 @@ def gate_text(verdict: GateVerdict) -> str:
     for reason, examples in _reasons(verdict):
         blocks[0] += [wrapped(f"- {reason}"), *(terminal_safe(f"    {each}") for each in examples)]
     if not verdict.passed:
-        blocks.append(_listing(_CULPRITS, _culprit_rows(verdict)))
-        blocks.append(_listing(_BROKEN, _broken_rows(verdict.comparison)))
+        blocks += [_listing(title, rows) for title, rows in _lists(verdict).items()]
     blocks.append([wrapped(line) for line in _remarks(verdict)])
-    if any(alarm.ends_with_update for alarm in verdict.alarms):
-        blocks.append([HOW_TO_ACCEPT])
+    if steps := next_steps(verdict):
+        # A command stays on one line, so that it can be copied.
+        lines = (f"- {step}" if "`" in step else wrapped(f"- {step}") for step in steps)
+        blocks.append([f"{_WHAT_TO_DO}:", *lines])
     return _joined(blocks)
 
 
@@ -47,13 +54,21 @@ def gate_markdown(verdict: GateVerdict) -> str:
     blocks = [
         [f"### {markdown_safe(headline(verdict))}"],
         reasons,
-        _table(_CULPRITS, _culprit_rows(verdict)),
-        _table(_BROKEN, _broken_rows(verdict.comparison)),
+        *(_table(title, rows) for title, rows in _lists(verdict).items()),
         *([markdown_safe(line)] for line in _remarks(verdict)),
     ]
-    if any(alarm.ends_with_update for alarm in verdict.alarms):
-        blocks.append([HOW_TO_ACCEPT])
+    if steps := next_steps(verdict):
+        blocks.append([f"**{_WHAT_TO_DO}**", "", *(f"- {step}" for step in steps)])
     return _joined(blocks)
+
+
+def next_steps(verdict: GateVerdict) -> list[str]:
+    """What to do about a failure, in the order of its alarms. They never quote users' text."""
+    steps = list(dict.fromkeys(filter(None, (alarm.next_step for alarm in verdict.alarms))))
+    if any(a.ends_with_update and a.next_step != WRITE_BASELINE for a in verdict.alarms):
+        # A new baseline would also accept the harm, so it is offered last, and as a choice.
+        return [*(step for step in steps if step != WRITE_BASELINE), HOW_TO_ACCEPT]
+    return steps
 
 
 def error_markdown(name: str, message: str) -> str:
@@ -67,11 +82,12 @@ def comparison_text(comparison: Comparison) -> str:
         verdict = "Not checked"
     lines = [f"{verdict}: {describe(comparison.overall)}."]
     lines += [f"- {alarm.message}" for alarm in regressions(comparison) if alarm.kind != "drop"]
-    return _joined([map(wrapped, lines), _listing(_BROKEN, _broken_rows(comparison))])
+    lists = (_listing(title, rows) for title, rows in _lost_answers(comparison).items())
+    return _joined([map(wrapped, lines), *lists])
 
 
 def headline(verdict: GateVerdict) -> str:
-    """One sentence. A failure's says what got worse, and where to look."""
+    """The verdict in one sentence. For a failure, it says what got worse and where to look."""
     renewed = "; baseline written" if verdict.updated else ""
     if verdict.passed:
         return f'Gate "{verdict.name}" passed: {_score(verdict)}{renewed}'
@@ -89,11 +105,16 @@ def _where_to_look(verdict: GateVerdict) -> str:
 def _score(verdict: GateVerdict) -> str:
     if (accuracy := verdict.metrics["accuracy"]) is None:
         return verdict.coverage.rows_text("oos_recall")
-    return f"accuracy {accuracy:.1%} on {verdict.coverage.rows_text('accuracy')}"
+    was = verdict.baseline_accuracy
+    earlier = "" if was is None else f" ({was:.1%} at the baseline)"
+    return f"accuracy {accuracy:.1%} on {verdict.coverage.rows_text('accuracy')}{earlier}"
 
 
 def _reasons(verdict: GateVerdict) -> list[tuple[str, Sequence[str]]]:
-    """Each with its examples. The headline has the first, which is repeated only for those."""
+    """Each reason with its examples.
+
+    The first is in the headline, so it is repeated only if it has examples.
+    """
     reasons: list[tuple[str, Sequence[str]]] = []
     quoted: set[str] = set()
     for alarm in verdict.alarms:
@@ -109,21 +130,27 @@ def _reasons(verdict: GateVerdict) -> list[tuple[str, Sequence[str]]]:
 
 def _remarks(verdict: GateVerdict) -> Iterator[str]:
     if not verdict.passed:
-        yield f"Today's score: {_score(verdict)}."
-    yield from verdict.coverage.lines()
-    if verdict.coverage.cross_validated:
-        yield TRAINING_DATA_ALONE
+        yield f"Overall: {_score(verdict)}."
+        was, now = verdict.baseline_accuracy, verdict.metrics["accuracy"]
+        if was is not None and now is not None and now >= was:
+            yield _NOT_BY_ACCURACY
     if verdict.comparison:
         yield f"Against the baseline: {describe(verdict.comparison.overall)}."
     yield from verdict.notes
+    yield from verdict.coverage.lines()
+    if verdict.coverage.cross_validated:
+        yield TRAINING_DATA_ALONE
     yield from (f"Warning: {warning}" for warning in verdict.warnings)
 
 
-Listed = tuple[str, str, str]
-
-
-def _culprit_rows(verdict: GateVerdict) -> list[Listed]:
-    return [(each.place, each.change.row.text, _change(each.change)) for each in verdict.culprits]
+def _lists(verdict: GateVerdict) -> dict[str, list[Listed]]:
+    """The lists of rows under a verdict, by their titles."""
+    culprits = [(c.place, c.change.row.text, _change(c.change)) for c in verdict.culprits]
+    lost = _lost_answers(verdict.comparison)
+    named = {(place, text) for place, text, _ in culprits}
+    lost[_RELABELLED] = [row for row in lost[_RELABELLED] if row[:2] not in named]
+    has_removed = any(c.change.kind is ChangeKind.REMOVED for c in verdict.culprits[:LISTED])
+    return {_CULPRITS + _WHERE_REMOVED * has_removed: culprits, **lost}
 
 
 def _change(change: Change) -> str:
@@ -135,19 +162,28 @@ def _change(change: Change) -> str:
     return f"{change.kind} from {source} to {intent}"
 
 
-def _broken_rows(comparison: Comparison | None) -> list[Listed]:
-    broken = comparison.broken if comparison else ()
-    # A relabelled row is among the changed lines. The bot's answer to it need not have changed.
-    broken = [pair for pair in broken if pair.row.intent == pair.old_intent] or broken
-    return [(each.row.place if each.row.file else "(removed)", *_break(each)) for each in broken]
+def _lost_answers(comparison: Comparison | None) -> dict[str, list[Listed]]:
+    """The utterances that were right and are now wrong, by the title of their list.
+
+    A relabelled one is listed apart: its label changed, and the bot's answer need not have.
+    """
+    lists: dict[str, list[Listed]] = {_BROKEN: [], _RELABELLED: []}
+    for pair in comparison.broken if comparison else ():
+        place = pair.row.place if pair.row.file else "(removed)"
+        title = _RELABELLED if pair.is_relabelled else _BROKEN
+        lists[title].append((place, pair.row.text, _wrong_answer(pair)))
+    return lists
 
 
-def _break(pair: Pair) -> tuple[str, str]:
-    return pair.row.text, f"{shown(pair.row.intent)} taken for {shown(pair.answer)}"
+def _wrong_answer(pair: Pair) -> str:
+    intent, answer = shown(pair.row.intent), shown(pair.answer)
+    if pair.is_relabelled:
+        return f"relabelled from {shown(pair.old_intent)} to {intent}, but the bot answers {answer}"
+    return f"should be {intent}, but the bot now answers {answer}"
 
 
 def _listing(title: str, rows: Sequence[Listed]) -> list[str]:
-    """Never wrapped or cut, so that an editor can open each place."""
+    """A titled list of rows. Lines are never wrapped, so that an editor can open each place."""
     lines = [terminal_safe(f'  {place}: "{text}" {what}') for place, text, what in rows[:LISTED]]
     return [f"{_counted(title, rows)}:", *lines] if rows else []
 
@@ -158,7 +194,7 @@ def _table(title: str, rows: Sequence[Listed]) -> list[str]:
 
 
 def _counted(title: str, rows: Sequence[Listed]) -> str:
-    return f"{title} ({LISTED} of {len(rows):,})" if len(rows) > LISTED else title
+    return f"{title}, the first {LISTED} of {len(rows):,}" if len(rows) > LISTED else title
 
 
 def _joined(blocks: Iterable[Iterable[str]]) -> str:

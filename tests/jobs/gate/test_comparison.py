@@ -70,7 +70,8 @@ def test_gains_elsewhere_do_not_hide_a_collapse(cli, save):
     old, new = save("old.json", ROWS[101:110]), save("new.json", ROWS[:90:INTENTS])
     result = cli("compare", old, new, "--json").json
     assert (result["p_value"], result["regression"], result["collapsed"]) == (1, True, ["intent_0"])
-    assert 'bot.csv:2: "question 0" intent_0 taken for other' in cli("compare", old, new).out
+    printed = cli("compare", old, new).out
+    assert 'bot.csv:2: "question 0" should be intent_0, but the bot now answers other' in printed
 
 
 def test_a_drop_too_small_to_matter_passes(project, cli, save):

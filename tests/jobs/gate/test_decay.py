@@ -24,7 +24,7 @@ def test_answers_that_an_intent_loses_one_by_one_add_up(project):
         outcomes.append(project.gate(ROWS, update=True).accepted)
 
     assert [len(alarms) for alarms in outcomes] == [0, 0, 0, 0, 1, 0]
-    assert outcomes[4][0].message.startswith("refund slid from 20 to 15 right answers of 20")
+    assert outcomes[4][0].message.startswith("refund fell from 20 to 15 right answers out of 20")
 
 
 def test_answers_that_are_lost_all_over_add_up(project):

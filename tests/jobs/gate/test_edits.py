@@ -111,7 +111,7 @@ def test_starving_an_intent_fails_even_if_the_model_copes(project):
     project.answer(ROWS)
     project.init(ROWS, "remote")
     [alarm] = project.gate(HARMFUL["removed"]).alarms
-    assert alarm.message.endswith("though it still has 20 right answers of 20.")
+    assert alarm.message.endswith("though it still has 20 right answers out of 20.")
 
 
 @pytest.mark.filterwarnings("ignore:Trained on but not evaluated")
@@ -125,7 +125,7 @@ def test_dropping_a_lone_row_is_only_noted(project):
 def test_a_removed_intent_fails_until_it_is_accepted(project):
     project.init(ROWS)
     rows = without(ROWS, REFUNDS)
-    assert project.gate(rows).alarms[0].message.startswith("refund is gone,")
+    assert project.gate(rows).alarms[0].message.startswith("refund lost all 20 of its examples,")
     accepting = project.gate(rows, update=True)
     assert accepting.passed
     assert accepting.accepted[0].kind == "removed"
@@ -168,4 +168,4 @@ def test_a_test_file_is_what_gets_scored(project):
 def test_rows_that_leave_the_test_file_are_noted(project):
     project.init(ROWS, test=project.write(ROWS[:10], "test.csv"))
     project.write(ROWS[:7], "test.csv")
-    assert "left the test set: 3." in project.gate(ROWS).notes[-1]
+    assert "The test set lost 3 utterances." in project.gate(ROWS).notes[-1]

@@ -259,7 +259,7 @@ def test_another_release_of_our_model_alone_never_fails_but_its_floors_hold(proj
     verdict = intentbench.gate()
 
     assert verdict.passed
-    assert "from an upgrade or another CPU" in verdict.notes[-1]
+    assert "an upgrade or another CPU" in verdict.notes[-1]
     project.configure("floors.accuracy = 0.99")
     assert kinds(intentbench.gate()) == ["floor"]
 
@@ -282,6 +282,6 @@ def test_other_rows_than_an_older_release_read_are_put_down_to_it(project):
 
     [warning] = intentbench.gate().warnings
 
-    assert "corrected reader" in warning
+    assert "read the same file differently" in warning
     assert "--ib-update" in warning
     assert not intentbench.gate(update=True).warnings

@@ -102,7 +102,7 @@ def test_a_failed_init_leaves_nothing_behind(project, cli, arguments):
 def test_the_data_may_be_the_project_folder_itself(project):
     project.write(ROWS)
     intentbench.init(".", model="words")
-    assert intentbench.gate().notes == ["Training utterances since the baseline: no change."]
+    assert intentbench.gate().notes == ["Since the baseline: no training utterance changed."]
 
 
 def test_the_baseline_moves_only_on_request(project):

@@ -19,7 +19,7 @@ def test_green_then_red_then_accepted(project):
     red = project.pytest()
     assert red.ret == 1
     red.stdout.fnmatch_lines(
-        ['Gate "bot" failed: refund had 5 * from 20 to 12 right answers of 20; look at bot.csv:*.']
+        ['Gate "bot" failed: refund had 5 * 20 to 12 right answers out of 20; look at bot.csv:*.']
     )
     red.stdout.fnmatch_lines(['  bot.csv:82: "refundg the refundh" moved from refund to track'])
     project.pytest("--ib-update").stdout.fnmatch_lines(["- Accepted: refund had 5 of its 20*"])
@@ -102,8 +102,8 @@ def test_utterances_that_must_pass_outlast_an_update(project):
     rows = [*ROWS, Row("zorp refundh bookh", "book"), Row("weather hoursh", "hours")]
     verdict = project.gate(rows)
     assert [alarm.message.partition(" (conf")[0] for alarm in verdict.alarms] == [
-        '"zorp refundh" must be refund, but is book',
-        '"weather" must be (out of scope), but is hours',
+        '"zorp refundh" must be refund, but the bot answers book',
+        '"weather" must be refused, but the bot answers hours',
     ]
     assert {each.place for each in verdict.culprits} == {"bot.csv:122", "bot.csv:123"}
     assert not project.gate(rows, update=True).passed

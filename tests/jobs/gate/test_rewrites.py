@@ -17,7 +17,7 @@ def test_cutting_every_text_short_fails_and_says_how_far_the_bot_fell(project, e
     verdict = project.gate([Row(row.text[:length], row.intent) for row in EXAMPLE])
 
     assert verdict.alarms[0].kind == "rewritten"
-    assert "held out, fell from" in verdict.alarms[0].message
+    assert "accuracy on them fell from" in verdict.alarms[0].message
 
 
 def test_replacing_half_of_the_rows_with_as_good_ones_passes(project):

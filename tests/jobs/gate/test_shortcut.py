@@ -10,7 +10,7 @@ from tests.toys import bot, of, relabelled, utterances, without
 
 ROWS = bot()
 SLIGHT = ROWS[1:] + utterances("track", 22)[20:]
-RECALLED = "*so nothing was*"
+RECALLED = "Nothing was trained*"
 TAKEN = "*only the changed*"
 
 
