@@ -13,7 +13,7 @@ from intentbench import aliases
 
 aliases.install()
 
-# Names are imported on first use, since pytest loads this package in every run.
+# Each name is imported on first use, since pytest loads this package in every run.
 _EXPORTS = {
     "Context": "models.protocol",
     "IntentClassifier": "jobs.classifier.api",

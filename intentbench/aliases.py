@@ -1,4 +1,4 @@
-"""Import paths that an earlier release offered, and where their names are now."""
+"""Keeps the import paths of earlier releases working, by mapping them to the present modules."""
 
 import sys
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# Within the package: a released module, and the modules that now hold its names.
+# Each old module, and the modules that now hold its names. Paths are relative to the package.
 ALIASES: dict[str, tuple[str, ...]] = {
     "api": (),
     "api.audits": ("jobs.audit.api",),
@@ -49,7 +49,7 @@ _PREFIX = "intentbench."
 
 
 class _Aliases:
-    """Python asks it last, for a module that no file provides."""
+    """An import hook for the old paths. Python asks it last, after finding no such file."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -70,7 +70,7 @@ class _Aliases:
 
 
 def submodule(package: str, name: str) -> Any:
-    """A released module as an attribute of its package, which it was once anything had used it."""
+    """Import an old module on attribute access, so that `intentbench.errors` needs no import."""
     if f"{package}.{name}".removeprefix(_PREFIX) not in ALIASES:
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
     return import_module(f"{package}.{name}")

@@ -67,7 +67,7 @@ def _own_flags(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """The flags that come before a command's name."""
+    """The options that come before a command's name."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

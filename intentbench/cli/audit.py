@@ -21,10 +21,13 @@ def audit(
     data: flags.DataArgument,
     test: flags.Test = None,
     fail_on: Annotated[
-        FailOn, typer.Option(help="The least severity that exits with 1.")
+        FailOn, typer.Option(help="Exit with 1 if a finding is at least this severe.")
     ] = FailOn.ERROR,
     ignore: Annotated[
-        list[str] | None, typer.Option(metavar="KIND", help="Leave a kind out; may be repeated.")
+        list[str] | None,
+        typer.Option(
+            metavar="KIND", help="Skip a kind of finding, such as duplicate; may be repeated."
+        ),
     ] = None,
     everything: flags.Everything = False,
     as_json: flags.Json = False,

@@ -23,10 +23,10 @@ def show(
     data: flags.DataArgument,
     test: flags.Test = None,
     rows: Annotated[bool, typer.Option("--rows", help="Print every row.")] = False,
-    seed: Annotated[int, typer.Option(help="Which N-shot draw.")] = 0,
+    seed: Annotated[int, typer.Option(help="The seed that picks an N-shot split's examples.")] = 0,
     as_json: flags.Json = False,
 ) -> None:
-    """Say what was read.
+    """Show how data is read: its intents and their sizes, or every row.
 
     Example: intentbench show data/nlu.yml --rows
     """
@@ -40,7 +40,7 @@ def show(
     source = open_data(data, test, options)
     split = source.split(seed)
     if seed and not source.is_redrawn(seed):
-        warn_if_given(f"on {data}: it redraws only an N-shot split", seed=seed)
+        warn_if_given(f"on {data}: only an N-shot split depends on the seed", seed=seed)
     coverage = Coverage.of_split(split)
     groups = by_intent(split.train)
     utterances = sum(map(len, groups.values()))
@@ -63,7 +63,7 @@ def show(
         return
     say("\n".join(map(wrapped, [data, *coverage.lines()])) + "\n")
     if rows:
-        # A file's folder goes above its rows, which leaves the width to their text.
+        # The file's full path is a heading, which leaves more width for the rows' text.
         files: dict[str, list[list[str]]] = {}
         for name, part in parts.items():
             for row in part:
@@ -80,7 +80,7 @@ def show(
 
 
 def list_entries(kind: Kind, as_json: flags.Json = False) -> None:
-    """List the registry, with the entries of the nearest intentbench.toml.
+    """List the known datasets, splits, models or tables, including your project's.
 
     Example: intentbench list models
     """

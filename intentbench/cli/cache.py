@@ -33,21 +33,27 @@ def cache(context: typer.Context, as_json: flags.Json = False) -> None:
 @app.command()
 def prune(
     unused_days: Annotated[
-        float | None, typer.Option(metavar="DAYS", help="Remove what has gone unused this long.")
+        float | None,
+        typer.Option(metavar="DAYS", help="Remove files unused for this many days."),
     ] = None,
     max_size: Annotated[
         str | None,
-        typer.Option(metavar="SIZE", help="Remove the least recently used, down to this size."),
+        typer.Option(metavar="SIZE", help="Remove the longest unused files, down to this size."),
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Remove it whatever its age.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Remove files of any age.")] = False,
     kinds: Annotated[
         list[str] | None,
-        typer.Option("--kind", help="Only this kind. Replies and runs go only when named."),
+        typer.Option(
+            "--kind",
+            help='Remove only this kind of file. "replies" and "runs" are kept unless named.',
+        ),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show what would be removed.")
+    ] = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Remove what can be made again; by default, what has gone unused for 30 days.
+    """Remove cached files that can be made again: by default, those unused for 30 days.
 
     Example: intentbench cache prune --all --kind checkpoints
     """
@@ -68,7 +74,7 @@ def prune(
 
 
 def _bytes(size: str) -> int:
-    """Pydantic alone would refuse `2G`, and take `1,5GB` for one byte."""
+    """Parse a size. Pydantic alone would refuse `2G`, and read `1,5GB` as one byte."""
     from pydantic import ByteSize, TypeAdapter
 
     found = re.fullmatch(r"\s*(\d*\.?\d+)\s*([kmgt]i?)?b?\s*", size, re.IGNORECASE)

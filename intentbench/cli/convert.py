@@ -19,9 +19,14 @@ def convert(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The same as OUT.")] = None,
     to: Annotated[
-        str | None, typer.Option(help="rasa-yaml, csv or jsonl, if the suffix does not say.")
+        str | None,
+        typer.Option(
+            help="The format to write: rasa-yaml, csv or jsonl. Default: by OUT's suffix."
+        ),
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace OUT if it exists.")
+    ] = False,
     as_json: flags.Json = False,
 ) -> None:
     """Write the utterances and intents as Rasa YAML, CSV or JSON Lines.

@@ -17,7 +17,9 @@ def discover(
     log: LogArgument,
     bot: Annotated[
         str | None,
-        typer.Option(metavar="DATA", help="The bot's training data. With none, draft a bot."),
+        typer.Option(
+            metavar="DATA", help="The bot's training data. Without it, a new bot is drafted."
+        ),
     ] = None,
     model: flags.Model = "fast",
     out: Annotated[
@@ -26,18 +28,25 @@ def discover(
     ] = None,
     choose: Annotated[
         list[str] | None,
-        typer.Option(metavar="PROPOSALS", help="Write only these, by number or name: 1,3"),
+        typer.Option(
+            metavar="PROPOSALS", help="Write only these proposals, by number or name, as in 1,3."
+        ),
     ] = None,
     to: Annotated[
-        str | None, typer.Option(help="rasa-yaml, csv or jsonl, if the suffix does not say.")
+        str | None,
+        typer.Option(
+            help="The format to write: rasa-yaml, csv or jsonl. Default: by FILE's suffix."
+        ),
     ] = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace FILE if it exists.")
+    ] = False,
     settings: flags.Settings = None,
     no_cache: flags.NoCache = False,
     everything: flags.Everything = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Find the intents that a bot lacks in a log, or draft a bot from the log alone.
+    """Search a log for intents that a bot lacks, or draft a bot from the log alone.
 
     Example: intentbench discover log.csv --bot data/
     """

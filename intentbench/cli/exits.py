@@ -1,4 +1,4 @@
-"""How a command that goes wrong ends. Status 1 is kept for a verdict, and never means a crash."""
+"""Turns errors into messages and exit statuses. Status 1 means a failed check, never a crash."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ SIGNALLED = 128
 
 
 class Commands(TyperGroup):
-    """The commands, with nothing but a verdict able to end one with status 0 or 1."""
+    """The command group. It keeps a crash or a model's `sys.exit` from exiting with 0 or 1."""
 
     def invoke(self, ctx: Any) -> Any:
         try:
@@ -47,15 +47,15 @@ def exit_statuses() -> Iterator[None]:
         sys.exit(error.exit_status)
     except Exception as error:
         _explain(
-            f"Error: {type(error).__name__}: {error}\n"
-            "This is a fault in intentbench, not in your data. Please report it, with the "
-            f"traceback that {TRACEBACK_VARIABLE}=1 prints."
+            f"Error: {type(error).__name__}: {error}\nThis is a fault in intentbench, not in your "
+            "data. Please report it, with the traceback that you get by setting "
+            f"{TRACEBACK_VARIABLE}=1."
         )
         sys.exit(OUR_FAULT)
 
 
 def _explain(message: str) -> None:
-    # Standard error may be what cannot be written.
+    # The error may be that standard error itself cannot be written.
     with suppress(IntentbenchError):
         if os.environ.get(TRACEBACK_VARIABLE, "0") not in {"", "0"}:
             say(traceback.format_exc(), err=True)

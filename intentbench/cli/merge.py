@@ -16,7 +16,8 @@ def merge(
         list[Path] | None, typer.Argument(help="The shards' files, or folders that hold them.")
     ] = None,
     record: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also keep the table cells' runs in DIR.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Also save the runs behind papers' tables in DIR."),
     ] = None,
     as_json: flags.Json = False,
 ) -> None:

@@ -5,13 +5,17 @@ from typing import Annotated
 import typer
 
 from intentbench.cli.trained import Folder, OtherThreshold
+from intentbench.support.interrupts import saying_on_interrupt
 
 
 def serve(
     folder: Folder,
-    port: Annotated[int, typer.Option(help="The port to listen on. 0 takes a free one.")] = 5005,
+    port: Annotated[int, typer.Option(help="The port to listen on. 0 picks a free one.")] = 5005,
     host: Annotated[
-        str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")
+        str,
+        typer.Option(
+            help="The address to listen on. 0.0.0.0 accepts requests from other machines."
+        ),
     ] = "127.0.0.1",
     threshold: OtherThreshold = None,
     log_messages: Annotated[
@@ -26,4 +30,5 @@ def serve(
     """
     from intentbench.jobs.serving import api
 
-    api.serve(folder, host=host, port=port, threshold=threshold, log_messages=log_messages)
+    with saying_on_interrupt("The server has stopped."):
+        api.serve(folder, host=host, port=port, threshold=threshold, log_messages=log_messages)

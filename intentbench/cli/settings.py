@@ -7,7 +7,10 @@ from intentbench.core.errors import InputError
 
 
 def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
-    """Each value is read as TOML, unless it is not TOML or the model's setting takes text."""
+    """Parse `NAME=VALUE` assignments.
+
+    A value is read as TOML, but stays text if it is not valid TOML or the setting takes text.
+    """
     settings = {}
     for assignment in assignments or ():
         name, equals, value = assignment.partition("=")

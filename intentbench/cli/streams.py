@@ -1,4 +1,4 @@
-"""Standard output and error, made to cope with a narrow encoding and with a reader who leaves."""
+"""Keeps standard output and error working with a limited encoding or a closed pipe."""
 
 import errno
 import io
@@ -16,7 +16,7 @@ _PIPE_CLOSED = (errno.EPIPE, errno.EINVAL)
 
 @contextmanager
 def tolerant_streams() -> Iterator[None]:
-    """A character that the encoding lacks is escaped, and a closed pipe changes no exit status."""
+    """Escape characters that the encoding lacks, and keep the exit status if a pipe closes."""
     earlier = sys.stdout, sys.stderr
     for stream in earlier:
         if isinstance(stream, io.TextIOWrapper):
@@ -29,12 +29,12 @@ def tolerant_streams() -> Iterator[None]:
 
 
 def reader_has_left() -> bool:
-    """Whether nobody reads standard output any more, so that a stream of answers can stop."""
+    """Whether the pipe on standard output was closed, so that a stream of answers can stop."""
     return isinstance(sys.stdout, _Tolerant) and sys.stdout.is_abandoned
 
 
 class _Tolerant:
-    """A stream that drops what it is given once its reader has left, as `head` does."""
+    """A stream that discards its output once the reader closes the pipe, as `head` does."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream

@@ -26,31 +26,41 @@ def traffic(
     model: flags.Model = "fast",
     threshold: flags.Threshold = None,
     sample: Annotated[
-        int | None, typer.Option(metavar="N", help="Write this many messages to --out, to label.")
+        int | None,
+        typer.Option(metavar="N", help="Write N messages to --out, as a sheet for you to label."),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The CSV sheet to write.")
     ] = None,
     seed: Annotated[
-        int | None, typer.Option(help="Draw another sample. Default: that of --labels, or 0.")
+        int | None,
+        typer.Option(
+            help="The seed of the random sample. Default: that of the --labels sheet, or 0."
+        ),
     ] = None,
     for_training: Annotated[
         bool,
-        typer.Option("--for-training", help="Choose the messages most worth adding to training."),
+        typer.Option(
+            "--for-training",
+            help="Sample the messages most worth training on, not random ones.",
+        ),
     ] = False,
     labels: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A labelled sheet, as CSV or xlsx.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The sheet from --sample, once labelled, as CSV or xlsx."
+        ),
     ] = None,
     max_wrong: Annotated[
         float | None,
-        typer.Option(help="Find a threshold for this share of wrong answers, not for 0.05."),
+        typer.Option(help="The share of answers that may be wrong. Default: 0.05."),
     ] = None,
     settings: flags.Settings = None,
     no_cache: flags.NoCache = False,
     everything: flags.Everything = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Measure a bot on its live traffic, and find a threshold that holds there.
+    """Measure a bot on a log of its users' messages, and find a threshold that suits them.
 
     Example: intentbench traffic log.csv --bot data/ --sample 200 --out sheet.csv
     """

@@ -11,6 +11,7 @@ from intentbench.cli import options as flags
 from intentbench.cli.output import print_json, say, warn, warn_if_given
 from intentbench.cli.streams import reader_has_left
 from intentbench.core.errors import InputError
+from intentbench.support.interrupts import saying_on_interrupt
 
 _FILE_NAME = re.compile(r"-|\S+\.(txt|log|[ct]sv|jsonl?|ya?ml|xlsx|parquet)", re.IGNORECASE)
 
@@ -25,14 +26,16 @@ OtherThreshold = Annotated[
 def train(
     options: Any,
     data: flags.DataArgument,
-    out: Annotated[Path, typer.Option(help="The folder to keep the model in.")],
+    out: Annotated[Path, typer.Option(help="The folder to save the model in.")],
     model: flags.Model = "fast",
     threshold: flags.Threshold = None,
-    seed: int = 0,
+    seed: Annotated[int, typer.Option(help="The seed for any random choice in training.")] = 0,
     settings: flags.Settings = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Train a model, and keep it as plain files, with its threshold and its training texts.
+    """Train a model, and save it in a folder for `predict` and `serve`.
+
+    The folder also holds the threshold and the training utterances.
 
     Example: intentbench train data/ --out my-bot --threshold 0.5
     """
@@ -55,16 +58,20 @@ def train(
 
 def predict(
     folder: Folder,
-    texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...")] = None,
+    texts: Annotated[
+        list[str] | None, typer.Argument(metavar="[TEXT]...", help="The messages to classify.")
+    ] = None,
     file: Annotated[
         str | None,
-        typer.Option(metavar="LOG", help="Classify a log's messages, or standard input's with -."),
+        typer.Option(
+            metavar="LOG", help='Classify every message of a log. "-" reads standard input.'
+        ),
     ] = None,
     top: Annotated[
-        int | None, typer.Option(metavar="K", min=1, help="Give the K likeliest intents.")
+        int | None, typer.Option(metavar="K", min=1, help="Show the K likeliest intents.")
     ] = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Give the nearest training examples.")
+        bool, typer.Option("--explain", help="Show the most similar training examples.")
     ] = False,
     threshold: OtherThreshold = None,
     text_column: Annotated[
@@ -75,7 +82,7 @@ def predict(
     ] = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Ask a trained model. With --file, it prints CSV as it goes.
+    """Classify messages with a trained model. With --file, the answers are printed as CSV.
 
     Example: intentbench predict my-bot "I lost my card" --top 3 --explain
     """
@@ -91,10 +98,11 @@ def predict(
         stream = api.predict_log(
             folder, file, threshold=threshold, top=top, explain=explain, options=options
         )
-        for line in wording.json_lines(stream) if as_json else wording.csv_lines(stream):
-            say(line)
-            if reader_has_left():
-                break
+        with saying_on_interrupt("Interrupted. The rest of the messages were not classified."):
+            for line in wording.json_lines(stream) if as_json else wording.csv_lines(stream):
+                say(line)
+                if reader_has_left():
+                    break
         return
     warn_if_given("without --file", text_column=text_column, encoding=encoding)
     _warn_of_file_names(texts or [])

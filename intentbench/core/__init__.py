@@ -1,1 +1,1 @@
-"""What every stage speaks of: rows, the rule for a threshold, verdicts and errors."""
+"""The basic types that every other package uses: rows, thresholds, verdicts and errors."""

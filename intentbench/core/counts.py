@@ -1,4 +1,4 @@
-"""The one way in which rows are counted aloud, so that a bot has the same size everywhere."""
+"""Counts rows and puts counts into words, so that every command reports a size the same way."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,5 +28,5 @@ class RowCounts:
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as `1 row` or `1,200 rows`."""
+    """A count with its noun, such as `1 row` or `1,200 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

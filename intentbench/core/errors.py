@@ -10,17 +10,20 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u20
 
 
 def escaped(text: str) -> str:
-    """The text with whatever could restyle or reorder a terminal spelt out, as Python spells it."""
+    """The text with its control characters escaped, so that it cannot restyle a terminal."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 class IntentbenchError(Exception):
-    """Shown as a message, with no traceback; the command exits with `exit_status`."""
+    """The base of every error that a user can act on.
+
+    A command prints its message, with no traceback, and exits with `exit_status`.
+    """
 
     exit_status = 2
 
     def __str__(self) -> str:
-        """Safe for a terminal, whoever prints it: a command, pytest or a traceback."""
+        """The message, escaped so that it is safe wherever it is printed."""
         return escaped(super().__str__())
 
 
@@ -39,22 +42,22 @@ class MissingExtraError(IntentbenchError):
         self._arguments = needed_by, extra
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
-        """So that it can come back from a cluster's worker."""
+        """Make it picklable, so that it can come back from a cluster's worker."""
         return type(self), self._arguments
 
 
 class ModelError(IntentbenchError):
-    """A model crashed, ran out of memory or broke its contract. Never scored as zero."""
+    """A model crashed, ran out of memory or gave an invalid answer. It is never scored as zero."""
 
 
 class UnavailableError(IntentbenchError):
-    """A download or service cannot be had."""
+    """A download or a service cannot be reached."""
 
     exit_status = 3
 
 
 class ChecksumError(UnavailableError):
-    """A download is not the pinned file."""
+    """A downloaded file does not have the checksum that its entry gives."""
 
 
 class DataWarning(UserWarning):

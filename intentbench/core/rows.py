@@ -31,12 +31,16 @@ class Row:
 
     @property
     def place(self) -> str:
+        """Where the row was read, as `file:line`."""
         return f"{self.file}:{self.line}"
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """What a system said about a row. `predicted` is its raw guess, before any threshold."""
+    """A row, with a model's guess at it and the confidence of that guess.
+
+    `predicted` is the guess before any threshold is applied.
+    """
 
     row: Row
     predicted: str | None
@@ -53,11 +57,11 @@ def by_intent(rows: Iterable[Row]) -> dict[str, list[Row]]:
 
 
 def canonical_order(rows: Iterable[Row]) -> list[Row]:
-    """The one order that any permutation of `rows` sorts to."""
+    """The rows sorted by intent and text, so that their order in a file changes no result."""
     return sorted(rows, key=lambda row: (row.intent is None, row.intent or "", row.text))
 
 
-# Folds, edits and comparisons each ask for every row's form.
+# Cached, since folds, edits and comparisons each normalise every row.
 @lru_cache(maxsize=2**16)
 def normalise(text: str) -> str:
     """The form under which texts count as duplicates.

@@ -16,7 +16,7 @@ def clears(confidence: "NDArray[np.float64]", threshold: float) -> "NDArray[np.b
 def clears(
     confidence: "float | NDArray[np.float64]", threshold: float
 ) -> "bool | NDArray[np.bool_]":
-    """Whether a guess of this confidence stands. It takes one confidence, or an array."""
+    """Whether a confidence, or each in an array, reaches the threshold."""
     return confidence >= threshold
 
 

@@ -7,7 +7,10 @@ from intentbench.core.errors import escaped
 
 @dataclass(frozen=True)
 class Verdict:
-    """`measured`, `expected` and `status` fill the case's line in the closing table."""
+    """Whether a case passed, and why.
+
+    `measured`, `expected` and `status` fill its line in the table at the end of a pytest run.
+    """
 
     passed: bool
     message: str
@@ -22,7 +25,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Case:
-    """A case as it ended, for a report or a shard's file."""
+    """A finished case, as a report or a shard's file records it."""
 
     name: str
     measured: str = ""

@@ -1,1 +1,1 @@
-"""An experiment, the one loop that trains and predicts it, the cache and the cluster."""
+"""Trains models and collects their answers, using the cache and any cluster."""

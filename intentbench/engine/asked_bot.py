@@ -22,7 +22,11 @@ from intentbench.splits.split import Split
 
 @dataclass(frozen=True)
 class AskedBot:
-    """`inputs` are the files that it is read from, and `out_of_scope` its own words for that."""
+    """A model and its training data, ready to answer a log.
+
+    `inputs` are the files that it was read from. `out_of_scope` are the labels that the user
+    declared to mean out of scope.
+    """
 
     split: Split
     model: ModelHandle
@@ -38,7 +42,7 @@ class AskedBot:
         options: ReadOptions,
         registry: Registry,
     ) -> Self:
-        """Beside a log, the options `text_column` and `encoding` are the log's, not the bot's."""
+        """Read the bot. The options `text_column` and `encoding` apply only to the log."""
         own = options.model_copy(update={"text_column": None, "encoding": None})
         source = open_data(data, None, own, registry, "bot")
         handle = open_model(registry, model, settings)

@@ -14,7 +14,10 @@ from intentbench.support.digest import digest
 
 @dataclass(frozen=True)
 class Code:
-    """A module and the neighbours that it imports, by path, and all packages that they import."""
+    """The source files of a model's module and of the modules near it that it imports.
+
+    `packages` are the top-level names of everything that those files import.
+    """
 
     sources: Mapping[str, bytes] = field(default_factory=dict)
     packages: frozenset[str] = frozenset()
@@ -26,12 +29,12 @@ class Code:
         return digest({name: sha256(source).hexdigest() for name, source in self.sources.items()})
 
 
-# By module and by an object of it, so that a module which is imported again is read again.
+# Cached by module. An object from the module is kept too, to notice when it is imported afresh.
 _known: dict[str, tuple[object, Code]] = {}
 
 
 def code_of(handle: ModelHandle) -> Code:
-    """That of the model's class, and of whatever its entry names in the class's place."""
+    """The code of the model's class, and of any function or object that its entry names."""
     origins = handle.origins
     for module, origin in origins.items():
         if module not in _known or _known[module][0] is not origin:
@@ -46,7 +49,7 @@ def code_of(handle: ModelHandle) -> Code:
 
 
 def _read(module: str) -> Code:
-    """A class typed into a notebook has no file, so only its settings tell its versions apart."""
+    """Read a module's code. A notebook's class has no file, so its edits cannot be detected."""
     file = getattr(sys.modules.get(module), "__file__", None)
     if file is None or not file.endswith(".py"):
         return Code()

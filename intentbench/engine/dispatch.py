@@ -18,9 +18,10 @@ _cluster: "ContextVar[Cluster | None]" = ContextVar("cluster", default=None)
 
 @contextmanager
 def on_cluster(address: str | None) -> Iterator[None]:
-    """Train on a Dask scheduler's workers within this block. `local` starts some on this machine.
+    """Within this block, train on a Dask cluster.
 
-    `None` changes nothing.
+    `address` is a scheduler's address, or `"local"` to start workers on this machine. With `None`,
+    training stays in this process.
     """
     if address is None:
         yield
@@ -39,7 +40,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
 
 
 def expect(tasks: Iterable[Task]) -> None:
-    """Let an open cluster start on tasks that will be asked for. With none, `tasks` is not read."""
+    """Let an open cluster start early on these tasks. With no cluster, they are not even read."""
     if cluster := _cluster.get():
         cluster.expect(tasks)
 

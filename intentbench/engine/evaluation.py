@@ -11,18 +11,22 @@ from intentbench.splits.split import Split
 
 @dataclass(frozen=True)
 class Trial:
-    """One seed's answers. Under cross-validation they are pooled over the folds."""
+    """A model's answers under one seed, with its timings.
+
+    Under cross-validation the answers of all the folds are pooled. `latencies` are the seconds that
+    single queries took, and `not_evaluated` are rows that were trained on but never tested.
+    """
 
     seed: int
     answers: Sequence[Answer]
     n_train: int
-    # Of one training: under cross-validation, the mean over the folds.
+    # The time of one training: under cross-validation, the mean over the folds.
     fit_seconds: float
     latencies: Sequence[float]
     cached: bool
     provenance: Provenance
     not_evaluated: Sequence[Row] = ()
-    # The rows behind it. A trial that was read from a file has none.
+    # The rows that it was trained and tested on, or `None` if it was read from a file.
     split: Split | None = field(default=None, repr=False, compare=False)
     # In a robustness test, the answers to the same rows as written, and under each kind of change.
     unperturbed: Sequence[Answer] = field(default=(), repr=False)
@@ -31,14 +35,17 @@ class Trial:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What an experiment found: a trial for each seed. `folds` is `None` with a test set."""
+    """One model's answers on some data, as a trial for each seed.
+
+    `folds` is the number of cross-validation folds, or `None` if there was a test set.
+    """
 
     data: str
     model: str
     threshold: float
     trials: Sequence[Trial]
     folds: int | None = None
-    # The model behind it. An evaluation that was read from a file has none.
+    # The model's entry, or `None` if the evaluation was read from a file.
     entry: ModelEntry | None = field(default=None, repr=False, compare=False)
     # The robustness test that its rows were given, if any.
     perturbation: str | None = None

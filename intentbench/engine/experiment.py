@@ -32,9 +32,10 @@ class _Repeat(NamedTuple):
 
 @dataclass(frozen=True)
 class Experiment:
-    """It is scored on the test set; with none, or given `folds`, it is cross-validated.
+    """A plan to score one model on some data, over seeds and folds.
 
-    `data` may be one `Split`, which every seed then shares. `threshold` replaces the data's own.
+    It uses the test set. With none, or if `folds` is given, it cross-validates. If `data` is a
+    `Split`, every seed shares it. `threshold` replaces the data's own.
     """
 
     data: Data | Split
@@ -51,7 +52,9 @@ class Experiment:
         if self.seeds < 1:
             raise InputError(f"Cannot run {self.seeds} seeds. Ask for at least 1.")
         if self.folds is not None and isinstance(self.data, Data) and self.data.test:
-            raise InputError("Folds replace a test set. Give either --folds or --test.")
+            raise InputError(
+                "Cross-validation is used instead of a test set. Give either --folds or --test."
+            )
 
     @classmethod
     def named(
@@ -78,8 +81,8 @@ class Experiment:
         if folds and not ModelHandle(self.model, self.entry).learns:
             warnings.warn(
                 f"{split.name}: {self.model} is not trained here, so no row was held out from it. "
-                "If it learnt from these rows, its scores and any threshold promise too much. "
-                "Score it on other rows, with --test.",
+                "If it learnt from these rows, its scores and any suggested threshold are too "
+                "optimistic. Score it on other rows, with --test.",
                 DataWarning,
                 stacklevel=2,
             )
@@ -99,7 +102,7 @@ class Experiment:
         return Evaluation(name, self.model, threshold, trials, count, self.entry, kind)
 
     def _with_refusals(self, trial: Trial) -> Trial:
-        """A label that was declared to mean out of scope means the same in an answer."""
+        """Treat a predicted label as a refusal if the user declared that it means out of scope."""
         if not (isinstance(self.data, Data) and (labels := self.data.options.out_of_scope)):
             return trial
         answers = [
@@ -126,7 +129,10 @@ class Experiment:
 
 
 def run_all(experiments: Iterable[Experiment]) -> list[Evaluation]:
-    """Bad data is reported before anything trains, and a cluster sees all the work at once."""
+    """Run several experiments.
+
+    Bad data is reported before anything trains, and a cluster sees all the work at once.
+    """
     experiments = list(experiments)
     # A robustness test also answers the unchanged test sets, which then need no training.
     ordered = sorted(experiments, key=lambda each: each.perturbation is None)

@@ -1,4 +1,4 @@
-"""The files and folders that a piece of work reads, so that no output replaces one."""
+"""Lists the files that a command reads, so that it never writes its output over one."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ _FIELDS_OF_FILES = ("train", "validation", "test", "files")
 
 
 def inputs_of(data: Data, models: Sequence[ModelHandle] = ()) -> Iterator[Path]:
-    """What was named, each file that its rows came from, the project's file, and the models'."""
+    """Every file behind some data and models: data files, TOML files, code and named paths."""
     yield from (path for path in (data.source, data.test) if isinstance(path, Path))
     if name := data.split_name:
         yield from _dataset_inputs(data.registry, name.dataset)
@@ -46,7 +46,7 @@ def _registry_inputs(registry: Registry) -> Iterator[Path]:
 
 
 def project_inputs(registry: Registry) -> Iterator[Path]:
-    """All that a project's cases may read, found without reading any of it."""
+    """Every file that a project's cases may read, found without opening any."""
     yield from _registry_inputs(registry)
     for name, gate in registry.gates.items():
         yield from gate.inputs(name)

@@ -1,4 +1,4 @@
-"""The one loop that trains and predicts. All that scores a model goes through `run_tasks`."""
+"""The loop that trains and predicts. Everything that scores a model goes through `run_tasks`."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -44,7 +44,7 @@ def fold_tasks(model: str, entry: ModelEntry, name: str, folds: Folds, seed: int
 
 
 def pooled(tested: Sequence[Trial], split: Split, folds: Folds) -> Trial:
-    """The trials of `fold_tasks` as one."""
+    """Merge the trials of the folds into one."""
     return Trial(
         tested[0].seed,
         answers=[answer for fold in tested for answer in fold.answers],

@@ -11,7 +11,10 @@ from intentbench.engine.tasks import Task
 
 @dataclass(frozen=True)
 class PlannedTraining:
-    """`estimated_minutes` is for two cores, and `None` if the model's entry gives no estimate."""
+    """One training that a run needs, and whether it is already cached.
+
+    `estimated_minutes` is for two cores, and `None` if the model's entry gives no estimate.
+    """
 
     model: str
     data: str
@@ -22,7 +25,7 @@ class PlannedTraining:
 
 
 def plan_tasks(tasks: Iterable[Task]) -> list[PlannedTraining]:
-    """One for each training. It is cached if every test set that is asked of it is."""
+    """The trainings that the tasks need. One is cached only if all its test sets are."""
     planned: dict[str, PlannedTraining] = {}
     for task in tasks:
         training, split = task.keys(task.handle()).training, task.split

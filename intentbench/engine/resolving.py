@@ -1,4 +1,4 @@
-"""The edge, where what a user names or gives becomes rows and models."""
+"""Turns the data and models that a user names or passes into `Data` and `ModelHandle` objects."""
 
 import os
 from collections import Counter
@@ -35,7 +35,10 @@ def open_data(
     registry: Registry | None = None,
     name: str = "data",
 ) -> Data:
-    """`test` replaces the data's own test set. `name` is what data in memory is shown as."""
+    """Resolve a split's name, a path or rows in memory to `Data`.
+
+    `test` replaces the data's own test set. `name` is how messages refer to data in memory.
+    """
     if isinstance(data, Data):
         return data
     options = options or ReadOptions()
@@ -49,7 +52,7 @@ def open_data(
 def open_several(
     data: DataSource, test: DataSource, options: ReadOptions | None, registry: Registry
 ) -> list[Data]:
-    """Each of a list of names, paths or tables; or else the one piece of data that `data` is."""
+    """Like `open_data`, but `data` may also be a list of names, paths or tables."""
     pieces = list(data) if _is_several(data) else [data]
     distinct = {each if _is_named(each) else id(each): each for each in pieces}.values()
     # An iterator can be read only once.
@@ -81,7 +84,7 @@ def _located(data: DataSource, options: ReadOptions, name: str) -> Path | HeldDa
 def open_models(
     registry: Registry, models: Models, settings: Mapping[str, JsonValue] | None = None
 ) -> list[ModelHandle]:
-    """A wrong name, setting or object, or a missing extra, is reported before anything trains."""
+    """Build each model, so that a bad name, setting or install is reported before any training."""
     handles = []
     for name, model in _by_name(models).items():
         entry = registry.model(model) if isinstance(model, str) else HeldModel.of(model)
@@ -108,7 +111,7 @@ def _by_name(models: Models) -> dict[str, Model]:
 
 
 def _named(models: Iterable[Model]) -> dict[str, Model]:
-    """An object goes by its own name or its class's, with a number if that is taken."""
+    """A name for each model: an object's own or its class's, numbered if that is taken."""
     named: dict[str, Model] = {}
     seen = Counter[str]()
     for model in {each if isinstance(each, str) else id(each): each for each in models}.values():

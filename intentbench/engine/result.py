@@ -30,13 +30,15 @@ class Provenance(Record):
 
 
 class Result(Record):
-    """One training's answers, as the cache stores them. `predicted` and `confidence` run row
-    for row with the test set."""
+    """One training's answers, as the cache stores them.
+
+    `predicted` and `confidence` have one item for each test row, in order.
+    """
 
     predicted: list[str | None]
     confidence: list[float]
     fit_seconds: float
-    # Seconds taken by lone queries, or `None` if they were not timed.
+    # The seconds that single queries took, or `None` if they were not timed.
     latencies: list[float] | None
     # What the model warned of while it trained and answered.
     warnings: list[str]

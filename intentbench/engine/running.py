@@ -17,7 +17,7 @@ from intentbench.support.cache import reusing
 
 TIMED_QUERIES = 20
 SECONDS_FOR_TIMING = 0.5
-# These speak to a library's programmers, and say nothing about a result.
+# These warnings are for programmers who use a library, and say nothing about a result.
 _ABOUT_CODE = (DeprecationWarning, PendingDeprecationWarning, FutureWarning, ResourceWarning)
 
 
@@ -54,7 +54,7 @@ def _trained(task: Task, handle: ModelHandle) -> Iterator["_Trained"]:
 
 
 class _Trained:
-    """A fitted model, which is asked nothing that it has already answered."""
+    """A fitted model that remembers its answers, so that no test set is asked twice."""
 
     def __init__(self, task: Task, handle: ModelHandle) -> None:
         self._task, self._handle = task, handle
@@ -99,7 +99,7 @@ class _Trained:
 
     @contextmanager
     def _keeping_warnings(self) -> Iterator[None]:
-        """They go into the result, so that a cached run shows what a fresh one does."""
+        """Store the model's warnings in the result, so that a cached run shows them too."""
         finished = False
         try:
             with warnings.catch_warnings(record=True) as caught:

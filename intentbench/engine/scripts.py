@@ -11,7 +11,10 @@ from intentbench.models.kernel.reading import MOST_FOREIGN_LETTERS
 
 
 def warn_if_in_another_script(log: str, texts: Iterable[str], bot: AskedBot) -> None:
-    """A kernel model knows what its encoder can read, and gives a warning of its own."""
+    """Warn if much of the log is in a script that no example uses.
+
+    Kernel models warn themselves.
+    """
     if isinstance(bot.model.model, KernelModel):
         return
     known = _letters_by_script(row.text for row in bot.split.train)

@@ -24,7 +24,7 @@ class CachedResult(Document):
 
 
 def find_result(key: str, *, timed: bool = False) -> Result | None:
-    """Nothing if it is absent, damaged, or lacks the timings asked for: it is then made again."""
+    """The cached result, or `None` if it is missing, damaged or lacks the timings asked for."""
     try:
         cached = CachedResult.read(_path(key))
     except InputError:
@@ -40,7 +40,7 @@ def keep_result(key: str, result: Result) -> None:
 
 @contextmanager
 def sole_trainer(training: str, label: str) -> Iterator[None]:
-    """Wait for any other process that is doing this training. Its death frees the lock."""
+    """Lock a training, waiting for any other process that holds it. A dead one releases it."""
     path = cache_folder("locks") / f"{training[:32]}.lock"
     with ExitStack() as stack:
         try:

@@ -22,9 +22,9 @@ class Keys(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """Train a model on the split's training part, and answer its test rows.
+    """One unit of work: train a model on a split's training rows, and answer its test rows.
 
-    `siblings` loads the other test sets of the same training part, if it comes to training.
+    `siblings` loads the other test sets that share those training rows, to answer them too.
     """
 
     model: str
@@ -33,7 +33,7 @@ class Task:
     seed: int = 0
     siblings: Callable[[], Iterable[Split]] = tuple
     fold: int | None = None
-    # Whether lone queries are timed too, which takes up to half a second.
+    # Whether single queries are timed too, which takes up to half a second.
     timed: bool = True
     may_reuse: bool = field(default_factory=may_reuse)
     ticket: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False)
@@ -49,7 +49,10 @@ class Task:
         return ModelHandle(self.model, self.entry)
 
     def keys(self, handle: ModelHandle) -> Keys:
-        """A task that is not cacheable shares its training with no other."""
+        """The task's cache keys.
+
+        One that is not cacheable gets unique keys, and so shares nothing.
+        """
         if not self.is_cacheable:
             return Keys(self.ticket, self.ticket)
         model, per_test = model_digest(handle), handle.trains_per_test
@@ -59,7 +62,10 @@ class Task:
         return Keys(model, training)
 
     def also_answered(self, handle: ModelHandle) -> Iterable[Split]:
-        """The siblings that this training serves. A model whose queries cost money serves none."""
+        """The other test sets to answer with this training.
+
+        There are none if queries cost money.
+        """
         for sibling in self.siblings() if self.is_cacheable and not handle.is_metered else ():
             if sibling.candidates == self.split.candidates or not handle.trains_per_test:
                 yield sibling

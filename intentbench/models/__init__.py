@@ -1,1 +1,1 @@
-"""A split's training part becomes a model. `protocol` says what a model is."""
+"""The models, and the code that builds and drives them. `protocol` says what a model is."""

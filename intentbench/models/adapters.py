@@ -1,4 +1,4 @@
-"""Models as users have them: a scikit-learn estimator, or a function from a text to an intent."""
+"""Adapts a scikit-learn estimator, or a function from a text to an intent, to the protocol."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from intentbench.models.protocol import Prediction, Ranking
 
 @dataclass
 class Function:
-    """A bot that is already trained, behind a function of one text."""
+    """Wraps a function of one text, which stands for a bot that is already trained."""
 
     function: Callable[[str], object]
 
@@ -28,14 +28,14 @@ class Function:
 
 @dataclass
 class Estimator:
-    """A classifier of texts in scikit-learn's manner. Its own `predict` gives the intent.
+    """Wraps a scikit-learn classifier of texts. Its own `predict` gives the intent.
 
     The confidence is that intent's probability, else the softmax of the margins, else 1.
     """
 
     estimator: Any
 
-    # Some estimators depend on it, and must give the score that scikit-learn itself does.
+    # Some estimators depend on the rows' order, and must score as they do in scikit-learn.
     keeps_order = True
 
     @property
@@ -50,7 +50,7 @@ class Estimator:
             if not any(sign in str(error) for sign in ("string to float", "2D array", "strings")):
                 raise
             raise InputError(
-                f"{type(self.estimator).__name__} was given texts, and wants numbers. Put a "
+                f"{type(self.estimator).__name__} was given texts, but needs numbers. Put a "
                 "vectoriser first, as in make_pipeline(TfidfVectorizer(), LogisticRegression())."
             ) from error
 
@@ -73,7 +73,7 @@ class Estimator:
         return ranked([Prediction(*each) for each in answers], logits, intents, top)
 
     def _answers(self, texts: list[str]) -> tuple[list[Any], Any]:
-        """Its guesses, paired with their confidences if there are shares, and those shares."""
+        """The answers, and the matrix of probabilities if the estimator has one."""
         guesses = list(self.estimator.predict(texts))
         if (shares := self._shares(texts)) is None or len(guesses) != len(shares):
             return guesses, None
@@ -85,7 +85,7 @@ class Estimator:
         return answers, shares
 
     def _seed(self, seed: int) -> None:
-        """Each step that has no seed of its own takes the run's, so that a run can be repeated."""
+        """Give the run's seed to each step that has none, so that a run can be repeated."""
         if hasattr(self.estimator, "get_params"):
             steps = self.estimator.get_params().items()
             unset = [

@@ -67,7 +67,7 @@ def _is_function(model: object) -> bool:
 
 
 def _takes_a_text(function: Any, entry: ModelEntry) -> bool:
-    """A function that makes a model needs no argument but its settings."""
+    """Whether a function classifies a text. One that builds a model takes only its settings."""
     first = next(iter(inspect.signature(function).parameters.values()), None)
     return bool(
         first
@@ -88,7 +88,7 @@ def _checked(name: str, model: Any) -> Any:
 
 
 def _adapted(model: Any) -> Any:
-    """A `fit` that takes a seed follows our own protocol, whatever else its class offers."""
+    """Wrap a scikit-learn estimator. A model whose `fit` takes a seed already fits the protocol."""
     is_estimator = hasattr(model, "get_params") or hasattr(model, "predict_proba")
     is_ours = "seed" in inspect.signature(model.fit).parameters
     return Estimator(model) if is_estimator and not is_ours else model
@@ -104,7 +104,7 @@ def _untrained_copy(name: str, entry: ModelEntry, model: Any) -> Any:
 
 
 def _copied(name: str, model: Any) -> Any:
-    """Each training gets its own, so no fold remembers another and the user's is untouched."""
+    """A copy for one training, so that folds share no state and the user's object is untouched."""
     if hasattr(model, "get_params"):
         from sklearn.base import clone
 
@@ -130,7 +130,7 @@ def _checked_settings(name: str, entry: ModelEntry, model_class: Any) -> dict[st
     signature = inspect.signature(model_class)
     parameters = signature.parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    # Settled in the entry itself, since results and trained models are filed under its settings.
+    # Written back to the entry, since results and trained models are keyed by its settings.
     for setting, value in entry.settings.items():
         entry.settings[setting] = settled(value, parameters.get(setting))
     # A model may change what it is given, which the next fold must not see.

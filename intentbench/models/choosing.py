@@ -32,11 +32,11 @@ def ranked(
     intents: Sequence[str],
     top: int | None,
 ) -> list[Ranking]:
-    """Each answer, with its runners-up. Where the answer is a softmax's, so is the ranking.
+    """Each answer with its runners-up, as a `Ranking`.
 
-    The leading intent keeps the answer's confidence, however the model came by it. Each other
-    intent gets a share of that by its odds against the leader, and together they get no more
-    than the leader leaves.
+    The leading intent keeps the answer's confidence, however the model computed it. Each other
+    intent gets that confidence times its odds against the leader, scaled down if the total would
+    pass 1. If the answer came from a softmax, this gives exactly that softmax.
     """
     columns: dict[str | None, int] = {name: column for column, name in enumerate(intents)}
     rankings = []

@@ -1,4 +1,4 @@
-"""Drives any model, and holds it to its contract."""
+"""Calls any model through one interface, and checks what it returns."""
 
 import inspect
 import math
@@ -24,7 +24,7 @@ ROUNDING = 1e-4
 
 
 class ModelHandle:
-    """A model whose failures are clear errors, whichever parts of the protocol it has."""
+    """A wrapper that hides which optional methods a model has, and explains its failures."""
 
     def __init__(self, name: str, entry: ModelEntry) -> None:
         self.name = name
@@ -41,6 +41,7 @@ class ModelHandle:
 
     @property
     def is_metered(self) -> bool:
+        """Whether its queries cost money."""
         return bool(getattr(self.model, "metered", False))
 
     @property
@@ -63,7 +64,7 @@ class ModelHandle:
 
     @property
     def origins(self) -> dict[str, object]:
-        """The modules behind it, each with an object that is new whenever the module is."""
+        """The modules that define the model, each with an object that changes if it is reloaded."""
         origins: dict[str, object] = {self.module: type(self.model)}
         if not isinstance(self.entry, HeldModel):
             named, path = named_by(self.name, self.entry), self.entry.import_path
@@ -124,7 +125,7 @@ class ModelHandle:
         return [each.intents for each in self.rankings(texts, top)]
 
     def rankings(self, texts: Sequence[str], top: int | None = None) -> list[Ranking]:
-        """What `predict` and `rank` give, for the work of one of them."""
+        """The results of both `predict` and `rank`, from one call to the model."""
         if top is not None and top < 1:
             raise InputError(f"The number of intents to rank is {top}. Give 1 or more.")
         if not texts or not self.can_rank:
@@ -142,7 +143,7 @@ class ModelHandle:
         return rankings
 
     def call(self, method: str, *arguments: object) -> Any:
-        """One of the protocol's optional methods; `None` if the model lacks it."""
+        """Call one of the protocol's optional methods. Returns `None` if the model lacks it."""
         with self._guard(method):
             return getattr(self.model, method, lambda *_: None)(*arguments)
 
@@ -159,7 +160,7 @@ class ModelHandle:
         )
 
     def _checked(self, answer: Any) -> Prediction:
-        """An intent with no confidence is taken as sure."""
+        """Validate one answer. An intent with no confidence gets a confidence of 1."""
         is_pair = not isinstance(answer, str | Mapping | Set) and _length(answer) == 2
         intent, confidence = answer if is_pair else (answer, 1.0)
         value, intent = _number(confidence), self._as_in_the_data(intent)
@@ -172,7 +173,7 @@ class ModelHandle:
         return Prediction(None if intent is None else str(intent), min(1.0, max(0.0, value)))
 
     def _as_in_the_data(self, intent: object) -> object:
-        """A model may answer with a label as its user wrote it, before it was read as a row."""
+        """Convert a label, such as a number, an enum or "oos", as it was when the data was read."""
         intent = intent.value if isinstance(intent, Enum) else intent
         if isinstance(intent, Integral) and str(intent) in self._intents:
             return str(intent)

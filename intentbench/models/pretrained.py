@@ -1,4 +1,4 @@
-"""A model from nothing but the name of its weights on the Hugging Face Hub, or their folder."""
+"""Builds a model from the name of its weights on the Hugging Face Hub, or from their folder."""
 
 from functools import cache
 from typing import Any, Literal
@@ -12,9 +12,10 @@ from intentbench.registry.loading import bundled_registry
 def pretrained(
     *, weights: str, use: Literal["frozen", "fine-tuned"] | None = None, **settings: Any
 ) -> Any:
-    """A sentence-transformers model stays frozen under the default model's head.
+    """A model for `weights`, frozen or fine-tuned as suits them unless `use` says which.
 
-    Any other is fine-tuned as a classifier. The other settings go to the model that results.
+    A sentence-transformers model stays frozen, under the default model's head. Any other is
+    fine-tuned as a classifier. The other settings are passed to the resulting model.
     """
     if use == "frozen" or (use is None and _is_sentence_encoder(weights)):
         base, settings = "fast-multilingual", {"encoders": [weights], **settings}

@@ -29,7 +29,10 @@ from typing import NamedTuple, Protocol
 
 
 class Prediction(NamedTuple):
-    """The best guess, before any threshold. `None` means out of scope."""
+    """A model's guess at one text's intent, with a confidence from 0 to 1.
+
+    An intent of `None` means out of scope.
+    """
 
     intent: str | None
     confidence: float
@@ -48,7 +51,10 @@ class Ranking(NamedTuple):
 
 @dataclass(frozen=True)
 class Context:
-    """What a training part holds beside its labelled texts. It never holds a test row."""
+    """Extra facts about the training data, for a model whose `fit` takes a `context`.
+
+    `out_of_scope` are the training utterances that belong to no intent. It never holds a test row.
+    """
 
     out_of_scope: Sequence[str] = ()
     # In a seen/novel split: the novel intents, and the K supports of every intent.
@@ -66,6 +72,8 @@ NO_CONTEXT = Context()
 
 
 class IntentModel(Protocol):
+    """What a model must have: `fit` and `predict`. This module lists the optional extras."""
+
     def fit(self, texts: Sequence[str], intents: Sequence[str], *, seed: int) -> None: ...
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]: ...

@@ -14,7 +14,10 @@ from intentbench.registry.loading import load_registry
 
 @dataclass
 class Recorded:
-    """`files` maps `DATASET/TRAIN` to a file of predictions in the pinned `repository`."""
+    """A model that looks up recorded answers instead of computing them.
+
+    `files` maps `DATASET/TRAIN` to a file of predictions in the pinned `repository`.
+    """
 
     repository: str
     files: dict[str, str]
@@ -24,7 +27,7 @@ class Recorded:
     local = True
 
     def fingerprint(self) -> dict[str, str]:
-        """Two projects may give one name to different repositories."""
+        """The repository's checksums, since two projects may give different ones the same name."""
         return load_registry().repositories[self.repository].sha256
 
     def fit(
@@ -49,7 +52,7 @@ class Recorded:
             )
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
-        # A repeated query gets its recorded answers in turn, since services are not constant.
+        # A repeated query gets its recorded answers in turn, since a service's answers can vary.
         turns = {text: cycle(answers) for text, answers in self._answers.items()}
         for text in texts:
             if _spaced(text) not in turns:

@@ -20,7 +20,7 @@ Weights = NDArray[np.float32]
 RIVALS_PER_ROW = 5
 FEWEST_RIVALS = 400
 SAMPLED = 100
-# Rivals are found by this many of the features that most set an intent apart.
+# Rivals are found with this many of the features that best distinguish the intent.
 TELLING_FEATURES = 300
 
 

@@ -1,4 +1,4 @@
-"""Settles whether a setting such as `1.10` is a number or text, by the type that the model asks."""
+"""Decides whether a setting such as `1.10` is a number or text, by the parameter's type."""
 
 import inspect
 import json
@@ -19,9 +19,9 @@ class Unquoted(str):
 
 
 def settled(value: JsonValue, parameter: inspect.Parameter | None) -> JsonValue:
-    """`value`, or its spelling where the parameter takes only that.
+    """`value` as the parameter needs it: parsed, or as typed if the parameter takes only text.
 
-    A plain float has no spelling left: 1.1 and 1.10 are two revisions, and one float.
+    A float that is already parsed stays one, since 1.1 and 1.10 can no longer be told apart.
     """
     kind = parameter.annotation if parameter else Any
     if isinstance(value, Unquoted):

@@ -1,4 +1,4 @@
-"""Texts as vectors in which near means alike, for the jobs that compare messages."""
+"""Turns texts into vectors and finds near ones, for the commands that compare messages."""
 
 from collections.abc import Sequence
 

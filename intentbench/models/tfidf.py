@@ -1,4 +1,4 @@
-"""The classic baseline: word and character TF-IDF under a linear SVM. It needs no download."""
+"""The `tfidf` model: a linear SVM on word and character TF-IDF. It needs no download."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,10 @@ EXACT_UP_TO_INTENTS_TIMES_ROWS = 2_000_000
 
 @dataclass
 class Tfidf:
-    """`sharpness` scales the SVM's margins into the logits of its confidence."""
+    """A linear SVM on TF-IDF features.
+
+    `c` is the SVM's C. `sharpness` scales its margins before the softmax that gives confidences.
+    """
 
     c: float = 1.0
     sharpness: float = 5.0

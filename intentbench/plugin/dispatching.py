@@ -19,6 +19,8 @@ _Faults = list[tuple[Work, str]]
 
 
 class NoCache:
+    """Turns the cache of results off for the whole run."""
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
         with reusing(False):
@@ -26,7 +28,7 @@ class NoCache:
 
 
 class OnCluster:
-    """Cases are judged here, in their usual order, while the workers train ahead of them."""
+    """Trains on a cluster's workers, while the cases are judged here in their usual order."""
 
     def __init__(self, address: str) -> None:
         self._address = address
@@ -46,12 +48,14 @@ class OnCluster:
 
 
 class DryRun:
+    """Lists what the selected cases would train, instead of running them."""
+
     def __init__(self) -> None:
         self._text = ""
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
-        """It leaves a broken collection for pytest to report."""
+        """Replace the run with a plan, unless collection failed, which pytest should report."""
         from intentbench.render.plans import plan_text
         from intentbench.render.wrapping import wrapped
 
@@ -67,10 +71,13 @@ class DryRun:
                 PlannedTraining(each.model, each.split, seed, "unavailable")
                 for seed in range(each.seeds)
             ]
-        # One reason for each missing thing; the rest of a reason names the file.
+        # Keep one reason for each missing thing. They differ only in the file that they go on to
+        # name.
         notes = list({reason.partition(". ")[0]: reason for _, reason in faulty}.values())
         if others := sum(map(_trains_unannounced, session.items)):
-            notes.append(f"Cases that train in their own way, and are not counted: {others:,}.")
+            notes.append(
+                f"Cases that do not declare what they train, and so are not counted: {others:,}."
+            )
         self._text = "\n\n".join([plan_text(planned), *map(wrapped, notes)])
         return True
 
@@ -91,7 +98,7 @@ def _gate_trainings(items: Iterable[pytest.Item]) -> list[PlannedTraining]:
 
 
 def _tasks(work: Iterable[Work], faulty: _Faults) -> Iterator[Task]:
-    """Work that cannot start goes to `faulty`. Its case will meet the error again."""
+    """The tasks of the work. Work that cannot start is put in `faulty`, and fails in its case."""
     for each in work:
         try:
             for task in each.tasks():

@@ -27,11 +27,11 @@ def ib_bot(_ib_workshop: "Workshop") -> "TrainedBot":
 
 @pytest.fixture(scope="session")
 def ib_train(_ib_workshop: "Workshop") -> "Callable[..., TrainedBot]":
-    """Gives a bot like `ib_bot` for other data, another model or another gate."""
+    """A function that trains a bot like `ib_bot`, for other data, another model or another gate."""
     return _ib_workshop.train
 
 
 @pytest.fixture(scope="session")
 def ib_assert_metric(_ib_workshop: "Workshop") -> "Callable[..., Summary]":
-    """Fails unless a metric is within bounds: `ib_assert_metric("accuracy", at_least=0.9)`."""
+    """A function that asserts a score: `ib_assert_metric("accuracy", at_least=0.9)`."""
     return _ib_workshop.assert_metric

@@ -39,32 +39,46 @@ MOST_SHARDS = 1000
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("intentbench")
     group.addoption(
-        "--ib-tier", choices=TIERS, default=TIERS[0], help="Also run the cases up to this cost."
+        "--ib-tier",
+        choices=TIERS,
+        default=TIERS[0],
+        help="Run the cases up to this tier of cost. Default: quick.",
     )
     group.addoption(
         "--ib-strict",
         action="store_true",
-        help="Fail, rather than skip, a case whose data, weights or account cannot be had.",
+        help="Fail, rather than skip, a case whose data, weights or account is unavailable.",
     )
     group.addoption(
-        "--ib-no-cache", action="store_true", help="Train and ask afresh, and keep no result."
+        "--ib-no-cache", action="store_true", help="Neither use nor store cached results."
     )
-    group.addoption("--ib-update", action="store_true", help="Rewrite the gates' baselines.")
+    group.addoption(
+        "--ib-update", action="store_true", help="Accept each gate's bot as its new baseline."
+    )
     group.addoption(
         "--ib-summary", type=Path, metavar="FILE", help="Write the gates' verdicts as Markdown."
     )
     group.addoption("--ib-report", type=Path, metavar="FILE", help="Write the run as an HTML page.")
     group.addoption(
-        "--ib-seeds", type=int, metavar="N", help="Train table cells with N seeds, not the paper's."
+        "--ib-seeds",
+        type=int,
+        metavar="N",
+        help="Train the cells of papers' tables with N seeds each.",
     )
     group.addoption(
-        "--ib-record", type=Path, metavar="DIR", help="Also keep the table cells' runs in DIR."
+        "--ib-record",
+        type=Path,
+        metavar="DIR",
+        help="Also save the runs behind papers' tables in DIR.",
     )
     group.addoption(
         "--ib-cluster", metavar="ADDRESS", help='Train on a Dask scheduler\'s workers, or "local".'
     )
     group.addoption(
-        "--ib-shard", type=_shard, metavar="K/N", help="Run the Kth of N shares of equal cost."
+        "--ib-shard",
+        type=_shard,
+        metavar="K/N",
+        help="Divide the cases among N jobs, and run the Kth share.",
     )
     group.addoption(
         "--ib-dry-run", action="store_true", help="List what would be trained, and run nothing."
@@ -158,7 +172,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
 
 @pytest.fixture
 def bench(request: pytest.FixtureRequest) -> "Bench":
-    """Judges a benchmark case, and gives it its line in the closing table."""
+    """A `Bench`, which judges a benchmark case and adds its line to the closing table."""
     from intentbench.plugin.cases import Bench
     from intentbench.registry.loading import load_registry
 

@@ -1,4 +1,4 @@
-"""What a pytest run reads, so that its summary or page replaces none of it."""
+"""Lists the files that a pytest run reads, so that its summary or report overwrites none."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +13,7 @@ _OUR_SUFFIXES = ("", ".htm", ".html", ".md")
 
 
 def run_inputs(config: pytest.Config, output: Path) -> Iterator[Path]:
-    """Those of the nearest project, and of any that pytest's arguments name or hold."""
+    """The files of the nearest project, and of any that pytest's arguments point to."""
     here = config.invocation_params.dir
     named = [here / argument.partition("::")[0] for argument in config.args]
     yield from filter(Path.is_file, named)
@@ -24,6 +24,6 @@ def run_inputs(config: pytest.Config, output: Path) -> Iterator[Path]:
         try:
             yield from project_inputs(load_registry(project))
         except InputError:
-            # A broken project's data is not known, so any file that could be data is spared.
+            # A broken project's data is unknown, so protect any file that could be data.
             if output.suffix.lower() not in _OUR_SUFFIXES:
                 yield output

@@ -14,7 +14,7 @@ _MESSAGE = "intentbench_message"
 
 
 class CaseLog:
-    """`tests` has every test by its id. `cases` has only those that are intentbench's."""
+    """Records each test's outcome by its id. `tests` has them all, and `cases` only ours."""
 
     def __init__(self) -> None:
         self.tests: dict[str, Case] = {}
@@ -53,7 +53,7 @@ class CaseLog:
 
 
 def _explanation(error: BaseException) -> str:
-    """Only what was written for the user. A crash's own words could quote a secret."""
+    """A failure's message, if it was written for the user. A crash's text could quote a secret."""
     if isinstance(error, pytest.fail.Exception | pytest.skip.Exception):
         return str(error)
     return f"It raised {type(error).__name__}; pytest's output has the details."

@@ -47,7 +47,7 @@ def _holds(node: ast.expr) -> bool:
 
 
 def _favours(node: ast.expr, *, negated: bool = False) -> bool:
-    """Whether the marker stands somewhere under no `not`, or an even number of them."""
+    """Whether the marker appears somewhere without being negated."""
     match node:
         case ast.BoolOp(_, parts):
             return any(_favours(part, negated=negated) for part in parts)

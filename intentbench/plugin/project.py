@@ -36,7 +36,10 @@ class ProjectCase(pytest.Item):
 
     @contextmanager
     def _summarising(self, misconfiguration: type[IntentbenchError]) -> Iterator[None]:
-        """Put an error in the summary. One that is a `misconfiguration` makes the exit status 2."""
+        """Add any error to the Markdown summary.
+
+        A `misconfiguration` also makes pytest exit with 2.
+        """
         try:
             yield
         except IntentbenchError as error:
@@ -80,7 +83,7 @@ class GateCase(ProjectCase):
 
     def runtest(self) -> None:
         with warnings.catch_warnings():
-            # The verdict holds them, and so takes them wherever it goes.
+            # The verdict carries these warnings, so pytest need not show them again.
             warnings.simplefilter("ignore", DataWarning)
             bot = self.open()
             with self._summarising(InputError):
@@ -101,7 +104,7 @@ def judge_gate(bench: Bench, bot: Bot) -> None:
 
 
 class ProjectFile(pytest.File):
-    """A broken entry is a collection error, so pytest exits with 2."""
+    """An `intentbench.toml` as a pytest file. A broken entry fails collection, with status 2."""
 
     def collect(self) -> Iterator[pytest.Item]:
         try:

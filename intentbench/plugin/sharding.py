@@ -20,10 +20,10 @@ _SHARE = "intentbench_share"
 
 
 def divide(cases: Mapping[str, Costs], count: int) -> list[set[str]]:
-    """Costliest first, each case joins the shard that it leaves cheapest.
+    """Divide the cases into `count` shards of about equal cost.
 
-    A shard pays once for a training that several of its cases need, so a case that would add no
-    training to some shard goes there.
+    The costliest case goes first, to the shard whose total it leaves lowest. A shard pays only once
+    for a training that several cases share, so a case joins a shard that has all it needs.
     """
     shards: list[set[str]] = [set() for _ in range(count)]
     trained: list[set[Hashable]] = [set() for _ in range(count)]
@@ -45,7 +45,7 @@ def costs_of(item: pytest.Item) -> Costs:
 
 
 class Shard:
-    """With no `log`, it only selects, as for a dry run."""
+    """Keeps one shard's cases, and writes their results. With no `log`, it writes nothing."""
 
     def __init__(self, number: int, count: int, log: CaseLog | None) -> None:
         self._number, self._count, self._log = number, count, log

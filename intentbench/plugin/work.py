@@ -57,7 +57,7 @@ class Work:
         return Experiment(Data(self.registry, self.split), self.model, self.entry, self.seeds).tasks
 
     def minutes_by_training(self) -> dict[Hashable, float | None]:
-        """From the registry alone, so that every machine finds the same."""
+        """Each training's estimated minutes. They come from the registry, so all machines agree."""
         entry, name = self.entry, self.registry.split_name(self.split)
         training = str(name) if entry.trains_per_test else name.training
         minutes = entry.estimated_minutes(name.training, self.registry.datasets[name.dataset].rows)
@@ -71,6 +71,6 @@ def work_of(item: pytest.Item) -> list[Work]:
 
 
 def distinct_work(items: Iterable[pytest.Item]) -> list[Work]:
-    """In the order that the cases will ask for it."""
+    """The work of the cases, without repeats, in the order in which they need it."""
     every = (each for item in items for each in work_of(item))
     return list({(each.variant, each.split, each.seeds): each for each in every}.values())

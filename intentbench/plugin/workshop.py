@@ -1,4 +1,4 @@
-"""What the `ib_` fixtures do. Whatever a test leaves unsaid is taken from the project's gate."""
+"""Implements the `ib_` fixtures. Whatever a test does not specify comes from the project's gate."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,7 +27,7 @@ from intentbench.splits.loading import Data
 
 @dataclass(frozen=True, repr=False)
 class TrainedBot:
-    """Call it with a text. The answer's `intent` is `None` if the text is out of scope."""
+    """A trained bot. Call it with a text for a `Prediction`, whose intent is `None` if refused."""
 
     handle: ModelHandle
     threshold: float
@@ -45,9 +45,11 @@ class TrainedBot:
 
 
 class Workshop:
+    """Trains and scores bots for one pytest session."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._folders = config.invocation_params.dir, config.rootpath
-        # A model is kept beside its handle, so that its id stays its own.
+        # The model is kept alive here, so that no other object can reuse its `id`.
         self._trained: dict[object, tuple[Model, ModelHandle]] = {}
 
     def train(
@@ -60,7 +62,7 @@ class Workshop:
         settings: dict[str, Any] | None = None,
         options: ReadOptions | None = None,
     ) -> TrainedBot:
-        """The same rows and model are trained once, however many tests ask."""
+        """Train a bot, or reuse the one that was trained on the same rows with the same model."""
         __tracebackhide__ = True
         with _failing():
             check_threshold(threshold)
@@ -96,7 +98,10 @@ class Workshop:
         settings: dict[str, Any] | None = None,
         options: ReadOptions | None = None,
     ) -> Summary:
-        """The score is the one that `run` gives. A metric that the rows cannot give fails."""
+        """Score a model as `run` does, and fail the test unless `metric` is within the bounds.
+
+        It also fails if the metric cannot be measured on the rows.
+        """
         __tracebackhide__ = True
         with _failing():
             _check_bounds(metric, at_least, at_most)
@@ -176,7 +181,7 @@ def _missed(summary: Summary, metric: str, at_least: float | None, at_most: floa
 
 @contextmanager
 def _failing() -> Iterator[None]:
-    """Our errors explain themselves, and a team's own test never skips."""
+    """Turn an intentbench error into a test failure, with no traceback. It never skips."""
     try:
         yield
     except IntentbenchError as error:

@@ -1,4 +1,4 @@
-"""What the cache holds, and which of it can go."""
+"""Lists and removes the cache's files, and turns reuse of them on and off."""
 
 import re
 import time
@@ -12,7 +12,7 @@ from shutil import rmtree
 from intentbench.core.errors import InputError, suggest
 from intentbench.support.files import cache_root
 
-# Only files of these names are ever removed, since the cache may be a folder with others in it.
+# Only files with these names are ever removed, since the cache's folder may hold others.
 KINDS = {
     "checkpoints": r"[0-9a-f]{32}\.safetensors",
     "datasets": r"[0-9a-f]{16}-.+|huggingface",
@@ -21,7 +21,7 @@ KINDS = {
     "replies": r"[0-9a-f]+\.v\d+\.(jsonl|unfinished\.json)",
     "runs": r".+\.seed-\d+\.json",
 }
-# Replies were paid for, and runs are the tables' measurements, so they go only when named.
+# Replies cost money, and runs are the tables' measurements, so they are removed only if named.
 PRECIOUS = ("replies", "runs")
 SCRATCH = r"\.[0-9a-f]{32}\."
 # A scratch file that is older than this was left by a killed process.
@@ -69,7 +69,7 @@ def cached_files() -> Iterator[CachedFile]:
 def prunable(
     kinds: Collection[str], unused_days: float | None, max_bytes: int | None
 ) -> list[CachedFile]:
-    """What has gone unused for so long, then the least recently used until the rest fits."""
+    """The files to remove: those unused for too long, then the least recently used if over size."""
     for kind in kinds:
         if kind not in KINDS:
             hint = suggest(kind, KINDS) or f" Choose from: {', '.join(KINDS)}."

@@ -40,9 +40,11 @@ class Document(Record):
         try:
             content = json.loads(path.read_bytes())
         except OSError as error:
-            raise InputError(f"{path}: cannot be read ({error.strerror}). Check it.") from error
+            raise InputError(
+                f"{path}: cannot be read ({error.strerror}). Check the path and its permissions."
+            ) from error
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{path}: is not a whole {cls.KIND}. Make it again.") from error
+            raise InputError(f"{path}: is not a complete {cls.KIND}. Make it again.") from error
         if not isinstance(content, dict) or content.get("format") != cls.KIND:
             raise InputError(f"{path}: is not an {cls.KIND}. Check the path.")
         version = content.get("format_version")

@@ -36,6 +36,6 @@ def cache_folder(*parts: str) -> Path:
 
 
 def mark_used(path: Path) -> None:
-    """Pruning goes by this time. A read-only cache still serves."""
+    """Record that a file was just used, so that pruning keeps it. A read-only cache is fine."""
     with suppress(OSError):
         os.utime(path)

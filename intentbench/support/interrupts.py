@@ -1,4 +1,4 @@
-"""Makes Ctrl-C prompt. Python hears it only between calls, and a native call may take minutes."""
+"""Makes Ctrl-C take effect promptly, even in a native call, during which Python cannot see it."""
 
 import multiprocessing
 import os
@@ -10,18 +10,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 INTERRUPTED = 130
-MESSAGE = "Interrupted. What was finished is kept, and the same command goes on from there."
+MESSAGE = "Interrupted. Finished work is cached, so the same command will resume from there."
 SECONDS_TO_BE_HEARD = 0.8
 SECONDS_BEFORE_REPEATING = 0.02
 SHOW_CURSOR = "\x1b[?25h"
 
+# Ctrl-C prints the last of these. It is not a context variable, since another thread may print it.
+_messages = [MESSAGE]
+
+
+@contextmanager
+def saying_on_interrupt(message: str) -> Iterator[None]:
+    """Within the block, Ctrl-C prints `message`. It is for work that is not cached or resumed."""
+    _messages.append(message)
+    try:
+        yield
+    finally:
+        _messages.pop()
+
 
 @contextmanager
 def prompt_interrupts() -> Iterator[None]:
-    """End the process if Ctrl-C goes unheard. Files are written whole, so none is damaged.
+    """End the process if Python does not handle Ctrl-C in time.
 
-    Once it is heard, clean-ups such as deleting a temporary bot may take their time. Inside
-    pytest the process is never ended, since other people's fixtures still have to be torn down.
+    Files are written atomically, so none is damaged. Once Ctrl-C is handled, clean-ups such as
+    deleting a temporary bot may take their time. Inside pytest the process is never ended, since
+    other people's fixtures still have to be torn down.
     """
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
@@ -36,7 +50,7 @@ def prompt_interrupts() -> Iterator[None]:
         raise KeyboardInterrupt
 
     def press_again(lost: "sys.UnraisableHookArgs") -> None:
-        """Python drops what is raised in a finaliser, or in a callback of its collector."""
+        """Repeat a Ctrl-C that Python discarded, as it does in a finaliser or a GC callback."""
         if lost.exc_type is KeyboardInterrupt:
             threading.Timer(SECONDS_BEFORE_REPEATING, signal.raise_signal, [signal.SIGINT]).start()
         else:
@@ -60,7 +74,7 @@ def prompt_interrupts() -> Iterator[None]:
 
 @contextmanager
 def interrupts_held() -> Iterator[None]:
-    """Ctrl-C waits for the end of the block, and never reaches a process started in it."""
+    """Delay Ctrl-C until the block ends, and shield any process that is started in it."""
     if threading.current_thread() is not threading.main_thread() or os.name != "posix":
         yield
         return
@@ -88,4 +102,4 @@ def _end_unless(heard: threading.Event, signals: socket.socket, seconds: float |
 
 
 def _say_so() -> None:
-    os.write(2, f"{SHOW_CURSOR * os.isatty(2)}\n{MESSAGE}\n".encode())
+    os.write(2, f"{SHOW_CURSOR * os.isatty(2)}\n{_messages[-1]}\n".encode())

@@ -53,7 +53,7 @@ def track(items: Iterable[Item], label: str, total: int) -> Iterator[Item]:
 
 
 def announce(line: str) -> None:
-    """Say what is being waited for, where no share of it can be told."""
+    """Print a status line, for a wait whose progress cannot be measured."""
     Console(stderr=True).out(escaped(line), highlight=False)
 
 

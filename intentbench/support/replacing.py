@@ -1,4 +1,4 @@
-"""Writes a file whole or not at all. For a user's files, `data.outputs` adds the checks."""
+"""Writes files atomically. For a user's files, `data.outputs` adds further checks."""
 
 import os
 import stat
@@ -59,6 +59,6 @@ def _inherit_access(file: Path, old: os.stat_result) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8, whole or not at all."""
+    """Write UTF-8 text atomically."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")

@@ -39,7 +39,10 @@ class _Sent:
 
 
 class Cluster(AbstractContextManager["Cluster"]):
-    """Its dictionaries are keyed by training, which one worker does for all its test sets."""
+    """Sends tasks to a Dask cluster, and collects their results.
+
+    Its state is keyed by training, since one worker does a training once for all its test sets.
+    """
 
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -56,11 +59,11 @@ class Cluster(AbstractContextManager["Cluster"]):
         self._reported_at = time.monotonic()
 
     def __exit__(self, *exception: object) -> None:
-        """What has been finished is kept, even after Ctrl-C."""
+        """Keep the finished results, even after Ctrl-C."""
         self._collect()
 
     def expect(self, tasks: Iterable[Task]) -> None:
-        """The latest to be expected are needed soonest."""
+        """Queue tasks that will be needed. The most recently queued are sent first."""
         self._expected.appendleft(iter(tasks))
         self._top_up()
 
@@ -100,7 +103,7 @@ class Cluster(AbstractContextManager["Cluster"]):
 
     def _top_up(self) -> None:
         while self._expected and len(self._sent) < TASKS_PER_WORKER * max(1, self._workforce.size):
-            # Whoever asks for a faulty task meets its error again, in the right place.
+            # Skip a faulty task here. Its error is raised again when its result is asked for.
             with suppress(IntentbenchError):
                 if (task := next(self._expected[0], None)) is None:
                     self._expected.popleft()
@@ -160,7 +163,10 @@ class Cluster(AbstractContextManager["Cluster"]):
 
 
 def _keys_if_portable(task: Task) -> Keys | None:
-    """A service's credentials never leave this machine, and a notebook's class cannot."""
+    """The task's keys, or `None` if it must train in this process.
+
+    A service's credentials must not leave this machine, and a notebook's class cannot be sent.
+    """
     handle = task.handle()
     is_typed_in = (
         isinstance(task.entry, HeldModel)
@@ -173,7 +179,7 @@ def _keys_if_portable(task: Task) -> Keys | None:
 
 
 def _apart(key: str) -> str:
-    """For a result from other hardware or libraries, which must not pass for this machine's."""
+    """The key for a result from other hardware or libraries, kept apart from this machine's."""
     return digest("cluster", key)
 
 

@@ -52,7 +52,7 @@ def _local() -> Iterator[Client]:
 
 
 def _start_cluster() -> LocalCluster:
-    """A worker for each core. They listen on loopback alone."""
+    """Start one worker for each core, listening on loopback only."""
     return LocalCluster(
         host="127.0.0.1",
         n_workers=usable_cores(),
@@ -66,7 +66,7 @@ def _start_cluster() -> LocalCluster:
 
 
 def _kill_workers(cluster: LocalCluster) -> None:
-    """Asked to close, a worker would first wait for its training to end."""
+    """Kill the workers, since a polite shutdown would wait for their trainings to end."""
     for nanny in list(cluster.workers.values()):
         nanny.close_gracefully()
         if nanny.pid:

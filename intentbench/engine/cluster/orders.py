@@ -28,7 +28,10 @@ _one_training = threading.Lock()
 
 @dataclass(frozen=True)
 class Order:
-    """`sources` is a project's own model code. `paths` are the local files that settings name."""
+    """A task, packed for a worker.
+
+    `sources` is the project's own model code. `paths` are local files that the settings name.
+    """
 
     task: Task
     code_digest: str
@@ -58,9 +61,10 @@ class Delivery:
 
 
 def fulfil(pickled: bytes) -> Delivery | None:
-    """Runs on a worker. `None` means that it lacks a file, so the client must train.
+    """Carry out an order, on a worker. Returns `None` if a file is missing there.
 
-    The order comes as bytes, since Dask would search each of its rows for futures.
+    The client then trains by itself. The order comes as bytes, since Dask would otherwise search
+    each of its rows for futures.
     """
     order: Order = pickle.loads(pickled)
     task = order.task
@@ -70,7 +74,7 @@ def fulfil(pickled: bytes) -> Delivery | None:
         handle = task.handle()
         if not order.sources and code_of(handle).digest != order.code_digest:
             raise InputError(
-                f'A worker has other code for the model "{task.model}" than this machine. '
+                f'A worker has other code for the model "{task.model}" than this machine has. '
                 "Install the same version everywhere, and restart the workers."
             )
         keys = task.keys(handle)
@@ -85,7 +89,7 @@ def _is_bundled(source: str) -> bool:
 
 @contextmanager
 def _importable(sources: Mapping[str, bytes]) -> Iterator[None]:
-    """For one task only, since the next may bring an edited version."""
+    """Make `sources` importable for one task only, since the next may bring an edited version."""
     with TemporaryDirectory(prefix="intentbench-") as folder:
         for name, text in sources.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Who is working for a scheduler. Workers may join and leave at any time."""
+"""Tracks a scheduler's workers, which may join and leave at any time."""
 
 import math
 import time
@@ -13,7 +13,7 @@ from intentbench.support.progress import announce
 # The Dask resource that a worker with a GPU declares.
 GPU = "GPU"
 SECONDS_BETWEEN_COUNTS = 1.0
-# A restarted worker is back within the first. A batch system's queue may take the second.
+# A restarted worker is back within seconds, but a batch system's queue may take many minutes.
 SECONDS_BEFORE_SAYING_SO = 5
 MINUTES_TO_WAIT_FOR_A_WORKER = 60
 
@@ -36,7 +36,7 @@ class Workforce:
         return any(worker["resources"].get(GPU, 0) >= 1 for worker in self._workers())
 
     def require_any(self) -> None:
-        """Called again and again during a wait, which it ends if no worker comes."""
+        """Raise if there has been no worker for too long. Call it repeatedly while waiting."""
         if self.size:
             self._staffed_at, self._has_said_so = time.monotonic(), False
         waited = time.monotonic() - self._staffed_at

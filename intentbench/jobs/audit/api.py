@@ -17,6 +17,10 @@ def audit(
     options: ReadOptions | None = None,
     registry: Registry | None = None,
 ) -> list[Finding]:
-    """One finding per fault, the gravest kinds first. `ignore` names kinds to leave out."""
+    """Check labelled data for conflicts, leaks, suspect labels and other faults.
+
+    Returns one `Finding` for each fault, the most serious kinds first. `test` is a test set to
+    check along with the data. `ignore` names kinds of finding to skip, such as `"duplicate"`.
+    """
     ignored = {Kind.named(name) for name in ignore}
     return audit_split(open_data(data, test, options, registry).split(), ignored)

@@ -1,4 +1,4 @@
-"""Every check, on one split."""
+"""Runs every check of the audit on one split."""
 
 from collections.abc import Collection
 
@@ -16,7 +16,7 @@ _NEED_A_CLASSIFIER = (Kind.SUSPECT_LABEL, Kind.OVERLAP)
 
 
 def audit_split(split: Split, ignore: Collection[Kind] = ()) -> list[Finding]:
-    """One finding per fault, the gravest kinds first."""
+    """One finding for each fault, the most serious kinds first."""
     train = exact.twins_of(split.train)
     test = exact.twins_of(row.unperturbed for row in split.test)
     opinions = (
@@ -37,7 +37,7 @@ def audit_split(split: Split, ignore: Collection[Kind] = ()) -> list[Finding]:
 
 
 def _opinions(name: str, train: exact.Twins) -> list[Opinion]:
-    """Duplicates count once, or each would vouch for the other."""
+    """What the other rows say about each label. Duplicates count once, or they would agree."""
     rows = canonical_order(row for row in exact.distinct(train) if row.intent is not None)
     if len({row.intent for row in rows}) < 2:
         return []

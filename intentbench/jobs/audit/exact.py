@@ -16,7 +16,7 @@ MIN_EXAMPLES = DEFAULT_FOLDS
 
 
 def twins_of(rows: Iterable[Row]) -> Twins:
-    """The rows of each normalised text, in the order written."""
+    """Group the rows by normalised text, keeping their order."""
     twins = defaultdict(list)
     for row in rows:
         twins[normalise(row.text)].append(row)
@@ -32,7 +32,8 @@ def distinct(twins: Twins) -> Iterator[Row]:
 def repeats(twins: Twins, doubt: Mapping[Row, float]) -> Iterator[Finding]:
     """A conflict or a duplicate for each repeated text.
 
-    The row at fault has the rarest label, then the most doubted one, then the latest.
+    A conflict lists the likeliest wrong row first: the one with the rarest label, then the highest
+    `doubt`, then the last in the file.
     """
     for rows in twins.values():
         if len(rows) == 1:
@@ -52,7 +53,10 @@ def repeats(twins: Twins, doubt: Mapping[Row, float]) -> Iterator[Finding]:
 def leaks(train: Twins, test: Twins) -> Iterator[Finding]:
     for text, rows in test.items():
         if text in train:
-            message = f'The test row "{rows[0].text}" is also trained on. Remove one of them.'
+            message = (
+                f'The test row "{rows[0].text}" is also in the training data. Remove it from one '
+                "of the two."
+            )
             yield Finding(Kind.LEAK, message, [*rows, *train[text]])
 
 

@@ -1,4 +1,4 @@
-"""A fault in the data."""
+"""The kinds of fault that an audit finds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from intentbench.core.rows import Row
 
 
 class Kind(StrEnum):
+    """A kind of finding. They are listed from the most serious to the least."""
+
     CONFLICT = "conflict"
     LEAK = "leak"
     UNSEEN_INTENT = "unseen-intent"
@@ -36,7 +38,10 @@ _ERRORS = {Kind.CONFLICT, Kind.LEAK, Kind.UNSEEN_INTENT}
 
 @dataclass(frozen=True)
 class Finding:
-    """The row at fault comes first."""
+    """One fault in the data: its kind, a message that says what to do, and the rows involved.
+
+    The first of `rows` is the one most likely at fault.
+    """
 
     kind: Kind
     message: str
@@ -48,4 +53,5 @@ class Finding:
 
     @property
     def places(self) -> list[str]:
+        """The `file:line` of each of `rows`."""
         return [row.place for row in self.rows]

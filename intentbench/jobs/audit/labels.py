@@ -8,7 +8,8 @@ import numpy as np
 from intentbench.jobs.audit.findings import Finding, Kind
 from intentbench.jobs.audit.opinions import Opinion
 
-# More rows give a surer opinion, so the cut eases between these numbers of them.
+# The doubt above which a label is suspect. It falls from 4.65 at 500 rows to 4.35 at 5,000, since
+# more rows give a more reliable opinion.
 SUSPECT_DOUBT = ((500, 5000), (4.65, 4.35))
 # Two intents overlap when this share of their rows, and this many, look like the other's.
 OVERLAP_SHARE = 0.2
@@ -16,14 +17,15 @@ OVERLAP_ROWS = 4
 
 
 def suspect_labels(opinions: Sequence[Opinion]) -> Iterator[Finding]:
-    """The most doubtful first."""
+    """A finding for each row that looks mislabelled, the most doubtful first."""
     sizes = Counter(each.row.intent for each in opinions)
     cut = np.interp(len(opinions), *SUSPECT_DOUBT)
     for each in _disagreements(opinions):
-        # An intent's only row has no fellows to be unlike.
+        # An intent's only row has nothing to be compared with.
         if each.doubt > cut and sizes[each.row.intent] > 1:
             message = (
-                f'"{each.row.text}" is labelled {each.row.intent}, but looks like {each.guess}.'
+                f'"{each.row.text}" is labelled {each.row.intent}, but looks like {each.guess}. '
+                "Check its label."
             )
             yield Finding(Kind.SUSPECT_LABEL, message, [each.row])
 
@@ -38,7 +40,7 @@ def overlaps(opinions: Sequence[Opinion]) -> Iterator[Finding]:
         if len(rows) >= max(OVERLAP_ROWS, OVERLAP_SHARE * total):
             message = (
                 f"{first} and {second} overlap: {len(rows)} of their {total} examples look like "
-                "the other intent. Merge them, or sharpen their examples."
+                "the other intent. Merge them, or make their examples more distinct."
             )
             yield Finding(Kind.OVERLAP, message, rows)
 

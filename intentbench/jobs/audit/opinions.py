@@ -1,8 +1,8 @@
-"""What all the other rows say about each row's label.
+"""Predicts each row's intent from all the other rows, to find labels that look wrong.
 
-Two classifiers whose leave-one-out scores have a closed form vote on the intent, so nothing is
-trained twice. Rows go through in blocks: time is linear in their number, and no matrix has both
-a row for each of them and a column for each intent.
+Two classifiers vote. Their leave-one-out scores have a closed form, so each is trained only once.
+Rows are processed in blocks, so time is linear in their number, and the whole matrix of rows by
+intents is never held in memory.
 """
 
 from collections.abc import Iterator, Sequence
@@ -26,16 +26,20 @@ RIDGE_PENALTY = 0.5
 KERNEL_JITTER = 1e-3
 WHITENING_SHRINKAGE = 10.0
 NEIGHBOURS = 3
-# A doubt travels as a confidence. Divided by this, none is near enough to 0 or 1 to be rounded.
+# The engine stores confidences, so a doubt is passed through a sigmoid. Dividing by this first
+# keeps the result from being rounded to 0 or 1.
 SQUASH = 10.0
-# The weights of the two votes, and of a row's likeness to its nearest fellows in its intent.
+# The weights of the two classifiers, and of a row's similarity to its neighbours in its intent.
 RIDGE_WEIGHT, CENTROID_WEIGHT = 8.0, 12.0
 MEANING_SUPPORT, WORDING_SUPPORT = 2.0, 6.0
 
 
 @dataclass(frozen=True)
 class Opinion:
-    """`doubt` is minus the log probability of the given label, less its neighbours' support."""
+    """The intent that the other rows suggest for a row, and how doubtful its own label is.
+
+    `doubt` is the label's negative log probability, reduced if its intent has similar rows.
+    """
 
     row: Row
     guess: str
@@ -43,9 +47,12 @@ class Opinion:
 
 
 def second_opinions(rows: Sequence[Row]) -> list[Opinion]:
-    """`rows` are in scope and of at least two intents, with no duplicates within an intent."""
+    """An opinion on each row.
+
+    The rows must be in scope and of at least two intents, with no duplicates within an intent.
+    """
     ordered = canonical_order(rows)
-    # Any run of shuffled rows is a fair sample.
+    # After shuffling, the first rows are a random sample, and so can be the landmarks.
     rows = [ordered[each] for each in np.random.default_rng(0).permutation(len(rows))]
     texts = [row.text for row in rows]
     intents, labels = np.unique([str(row.intent) for row in rows], return_inverse=True)
@@ -62,7 +69,7 @@ def second_opinions(rows: Sequence[Row]) -> list[Opinion]:
 
 
 class LeaveOneOut:
-    """The second opinions as a model, so that the engine caches them and can train them elsewhere.
+    """`second_opinions` as a model, so that the engine can cache it and run it on a cluster.
 
     It answers only its own training rows, each as if it had been left out.
     """
@@ -85,7 +92,7 @@ class LeaveOneOut:
 
 
 class _KernelRidge:
-    """Ridge regression on each row's likeness to some landmark rows (Nyström's method)."""
+    """Ridge regression on each row's similarity to some landmark rows (Nyström's method)."""
 
     def __init__(self, meaning: Matrix, wording: sparse.csr_array, labels: Numbers) -> None:
         self._meaning, self._wording, self._labels = meaning, wording, labels
@@ -117,7 +124,7 @@ class _KernelRidge:
 
 
 class _Centroids:
-    """The cosine to each intent's mean, after damping the ways in which every intent varies."""
+    """Cosine similarity to each intent's mean, after whitening by the within-intent covariance."""
 
     def __init__(self, meaning: Matrix, labels: Numbers) -> None:
         membership = _membership(labels, labels.max() + 1)
@@ -138,7 +145,10 @@ class _Centroids:
 
 
 def _support(meaning: Matrix, wording: sparse.csr_array, labels: Numbers) -> Matrix:
-    """An unusual row is seldom mislabelled if its intent has a few more like it."""
+    """Each row's similarity to the nearest rows of its intent.
+
+    With such rows, it is seldom wrong.
+    """
     support = np.zeros(len(labels), dtype=np.float32)
     ends = np.cumsum(np.bincount(labels))[:-1]
     for members in np.split(np.argsort(labels, kind="stable"), ends):

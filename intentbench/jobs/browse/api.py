@@ -1,4 +1,4 @@
-"""What the registry holds, and the rows that a name or a path stands for."""
+"""Lists the registry's entries, and loads data as a split."""
 
 from intentbench.core.errors import InputError
 from intentbench.engine.resolving import DEFAULT_DATA, DataSource, open_data
@@ -16,12 +16,19 @@ def load_split(
     options: ReadOptions | None = None,
     registry: Registry | None = None,
 ) -> Split:
-    """The rows that a split's name or a path stands for."""
+    """Read data, and return its training and test rows.
+
+    `data` is a split's name, a path or rows in memory. `seed` picks the examples of an N-shot
+    split.
+    """
     return open_data(data, test, options, registry).split(seed)
 
 
 def list_entries(kind: str, *, registry: Registry | None = None) -> list[dict[str, str]]:
-    """The name of each dataset, split, model or table, with what describes it."""
+    """List the registry's entries of one kind, each as a dict with its name and details.
+
+    `kind` is `"datasets"`, `"splits"`, `"models"` or `"tables"`.
+    """
     registry = registry or load_registry()
     match kind:
         case "datasets":

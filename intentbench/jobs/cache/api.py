@@ -1,4 +1,4 @@
-"""The cache's size, and its pruning."""
+"""Measures and prunes the cache."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -11,13 +11,15 @@ DEFAULT_UNUSED_DAYS = 30
 
 @dataclass(frozen=True)
 class CacheUsage:
+    """The number and total size of the cached files of one kind."""
+
     kind: str
     files: int
     bytes: int
 
 
 def cache_usage() -> list[CacheUsage]:
-    """What each kind of cached file takes. Weights are in the Hugging Face cache instead."""
+    """The size of each kind of cached file. Weights are in Hugging Face's cache, not counted."""
     return _by_kind(cached_files())
 
 
@@ -28,9 +30,11 @@ def prune_cache(
     kinds: Collection[str] = (),
     dry_run: bool = False,
 ) -> list[CacheUsage]:
-    """Remove what is old or over the size, and say what went. With neither: unused for 30 days.
+    """Remove cached files, and return how much of each kind was removed.
 
-    `replies` and `runs` go only if `kinds` names them.
+    It removes files unused for `unused_days`, and the least recently used down to `max_bytes`. With
+    neither limit, it removes those unused for 30 days. `kinds` restricts it to those kinds, and
+    `replies` and `runs` are removed only if named there. `dry_run` removes nothing.
     """
     if not ((unused_days or 0) >= 0 and (max_bytes or 0) >= 0):
         raise InputError("An age or a size cannot be negative. Give 0 to remove everything.")

@@ -1,1 +1,1 @@
-"""Our models as a scikit-learn classifier."""
+"""Wraps any intentbench model as a scikit-learn classifier."""

@@ -21,7 +21,7 @@ from intentbench.splits.split import Split
 
 
 class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A classifier of texts. `model` and `settings` are as for `run`.
+    """A scikit-learn classifier that takes raw texts. `model` and `settings` are as for `run`.
 
     A label such as `out_of_scope`, or `None`, marks an example that is out of scope. A text that
     the model refuses, or whose confidence is under `threshold`, gets that label too. If the
@@ -42,10 +42,14 @@ class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:  # noqa: N803
+        """Train on the texts `X` and their labels `y`."""
         check_threshold(self.threshold)
         texts, given = _texts(X), _column(y, "y", "label")
         if len(texts) != len(given):
-            raise InputError(f"X has {len(texts):,} texts and y {len(given):,} labels. Pair them.")
+            raise InputError(
+                f"X has {len(texts):,} texts and y {len(given):,} labels. Give one label for each "
+                "text."
+            )
         named = any(isinstance(label, str) for label in given)
         spelt = (label for label in given if isinstance(label, str) and spells_out_of_scope(label))
         self.out_of_scope_ = next(spelt, OUT_OF_SCOPE if named else _no_class(given))
@@ -58,6 +62,7 @@ class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:  # noqa: N803
+        """The label of each text, after the threshold is applied."""
         check_is_fitted(self)
         labels = {self._intent(label): label for label in self.classes_.tolist()}
         labels[None] = self.out_of_scope_
@@ -65,7 +70,10 @@ class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.array([labels.get(intent, intent) for intent in said])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:  # noqa: N803
-        """A column for each of `classes_`. What the model gives to no intent is shared evenly."""
+        """Each text's probability for each of `classes_`.
+
+        Any probability that the model leaves unassigned is shared evenly among them.
+        """
         check_is_fitted(self)
         columns = {self._intent(label): at for at, label in enumerate(self.classes_.tolist())}
         texts = _texts(X)

@@ -22,7 +22,11 @@ def convert(
     options: ReadOptions | None = None,
     registry: Registry | None = None,
 ) -> list[Row]:
-    """Write the training rows to `out`, in the format `to` or else that of its suffix."""
+    """Write the training rows of `data` to the file `out`, and return them.
+
+    `to` is `"rasa-yaml"`, `"csv"` or `"jsonl"`, and by default follows the suffix of `out`. Only
+    texts and intents are written. An existing file is replaced only with `overwrite`.
+    """
     source = open_data(data, None, options, registry)
     rows = list(source.split().train)
     output = Output(out, reads=inputs_of(source))

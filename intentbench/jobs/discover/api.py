@@ -29,9 +29,12 @@ from intentbench.registry.models import DEFAULT_MODEL
 
 @dataclass(frozen=True)
 class Discovery:
-    """The `proposals` found among a log's `messages`, best first. `bot` is None for a draft.
+    """The intents that `discover` proposes for a log.
 
-    `out` is the file of training data that was written, if any, and `written` names its intents.
+    - `log`, `messages`: the log's name, and how many messages it has.
+    - `bot`: the name of the bot's data, or `None` if a new bot was drafted.
+    - `proposals`: the proposed intents, best first.
+    - `out`, `written`: the file of training data that was written, if any, and its intents.
     """
 
     log: str
@@ -55,10 +58,11 @@ def discover(
     options: ReadOptions | None = None,
     registry: Registry | None = None,
 ) -> Discovery:
-    """Group the messages of `log` that `bot` has no intent for, or with no bot, all of them.
+    """Propose new intents, by grouping the messages of `log` that `bot` has no intent for.
 
-    `out` gets the proposals as training data, in the format `to` or else that of its suffix.
-    `choose` limits it to some of them, by name or by number from 1.
+    With no `bot`, all the messages are grouped, which drafts a new bot. `out` is a file to write
+    the proposals to as training data, in the format `to` or else that of its suffix. `choose`
+    limits that file to some proposals, by name or by number from 1.
     """
     chosen = [choose] if isinstance(choose, str | int) else choose
     if out is None and (chosen or to):
@@ -95,7 +99,7 @@ def missing_intents(
     confidence = np.array(
         [answers[text].confidence if answers[text].intent else 0.0 for text in texts]
     )
-    # A model that is always fully sure, such as a function that names an intent, tells nothing.
+    # If every confidence is 1, as from a function that returns only an intent, they say nothing.
     if (confidence[confidence > 0] == 1).all():
         confidence[:] = 0
     vectors, examples = bot.vectors(texts)
@@ -110,7 +114,7 @@ def _draft(name: str, messages: Sequence[Message], model: ModelHandle) -> Discov
 
 
 def _distinct(messages: Sequence[Message]) -> tuple[list[str], Ints]:
-    """Sorted, so that the order of the log does not change the groups."""
+    """The distinct texts and their counts, sorted so that the log's order changes no group."""
     counts = Counter(message.text for message in messages)
     texts = sorted(counts)
     return texts, np.array([counts[text] for text in texts])
@@ -123,8 +127,8 @@ def _chosen(proposals: Sequence[Proposal], choices: Sequence[str | int]) -> list
     for name in wanted:
         if name not in known:
             raise InputError(
-                f'There is no proposal "{name}" among the {len(proposals)}.'
-                f"{suggest(name, by_name)} Run this without --choose to list them."
+                f'There is no proposal "{name}" among the {len(proposals)} '
+                f"found.{suggest(name, by_name)} Run this without --choose to list them."
             )
     names = {known[name].name for name in wanted}
     return [each for each in proposals if each.name in names or not wanted]

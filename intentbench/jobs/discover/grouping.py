@@ -18,12 +18,12 @@ from intentbench.models.similarity import nearest
 
 Ints = NDArray[np.intp]
 
-# Merging takes memory in the square of the texts, so a larger log is grouped through a sample.
+# Merging needs memory quadratic in the number of texts, so a larger log is grouped from a sample.
 MOST_ANCHORS = 6000
 NEIGHBOURS = 10
-# How many of them draw a text into its group.
+# How many of a text's neighbours decide which group it is placed in.
 PULLING = 5
-# The cosines from which two texts are related, and from which they say the same.
+# The cosine similarities above which two texts are related, and are near copies.
 RELATED, NEAR_COPY = 0.25, 0.87
 # A larger log has larger groups, which take more rounds to draw together.
 TEXTS_PER_ROUND, FEWEST_ROUNDS = 600, 3
@@ -33,7 +33,7 @@ REFINING_ROUNDS = 3
 
 @dataclass(frozen=True)
 class Grouping:
-    """Groups learnt from some texts, the anchors, in which any text can then be placed."""
+    """Groups learnt from a sample of texts, the *anchors*. Any other text can be placed in one."""
 
     anchors: Vectors
     smoothed: Vectors
@@ -42,7 +42,7 @@ class Grouping:
 
     @classmethod
     def fit(cls, vectors: Vectors, distance: float) -> Self:
-        """Groups are merged up to a mean cosine `distance`."""
+        """Group the vectors, merging groups up to a mean cosine distance of `distance`."""
         variant_of = _variants(vectors)
         anchors = unit(sums(vectors, variant_of))
         smoothed = _smoothed(anchors)
@@ -77,7 +77,10 @@ def sums(vectors: Vectors, groups: Ints) -> Vectors:
 
 
 def _variants(vectors: Vectors) -> Ints:
-    """A number for each vector, shared by near copies, which would be each other's neighbours."""
+    """An id for each vector.
+
+    Near copies share one, or they would be each other's only neighbours.
+    """
     numbers = np.full(len(vectors), -1, dtype=np.intp)
     alike = vectors @ vectors.T >= NEAR_COPY
     np.fill_diagonal(alike, True)

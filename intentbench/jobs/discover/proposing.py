@@ -11,8 +11,8 @@ from intentbench.jobs.discover.grouping import SMALLEST_GROUP, Grouping, Ints, c
 from intentbench.jobs.discover.naming import Namer
 
 TYPICAL_SHOWN = 5
-# Cosine distances up to which groups merge. Beside a bot they start finer, to part the intents
-# that it lacks from those that it has, and only the former are joined again.
+# The cosine distances up to which groups merge. With a bot, grouping starts finer, to separate the
+# intents that it lacks from those that it has. Only the ones that it lacks are then joined.
 DRAFTING_DISTANCE = 0.25
 PARTING_DISTANCE = 0.16
 JOINING_DISTANCE = 0.4
@@ -20,22 +20,25 @@ JOINING_DISTANCE = 0.4
 # its mean confidence is this high.
 KNOWN_BY_EXAMPLES = 0.35
 KNOWN_BY_CONFIDENCE = 0.9
-# A proposal for a bot leaves out a text that the bot is this sure of, or of whose neighbours
-# fewer than this share are in the group.
+# A text is left out of a proposal if the bot is this sure of it, or if less than this share of its
+# neighbours are in the group.
 SURE = 0.95
 LEAST_AGREEMENT = 0.5
 # The least mean cosine between a proposal's texts. Unrelated messages make looser groups.
 LEAST_COHESION = 0.25
-# A proposal for a bot needs one in this many of the log's messages, but never more than this many.
+# A proposal for a bot needs one in SMALLEST_SHARE of the log's messages, or LARGE_ENOUGH of them.
 SMALLEST_SHARE, LARGE_ENOUGH = 100, 8
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """A group of messages that could be an intent.
+    """A group of similar messages that could become an intent.
 
-    `texts` has every message of the group, repeats included and the most typical first, and
-    `size` counts them. `nearest` is the bot's closest intent, or None without a bot.
+    - `name`: a name made from the group's own words.
+    - `texts`, `size`: every message of the group, with repeats, most typical first; and their
+      count.
+    - `typical`: the few most typical distinct messages.
+    - `nearest`: the bot's most similar intent, or `None` if there is no bot.
     """
 
     name: str
@@ -80,7 +83,10 @@ def propose(
 
 
 def _groups(counts: Ints, vectors: Vectors, bot: Bot | None) -> Iterator[Ints]:
-    """The whole log is grouped, so that the known intents' messages keep to their own groups."""
+    """The groups that could be proposed, as indices of texts.
+
+    The whole log is grouped, so that messages of known intents form groups of their own.
+    """
     distance = PARTING_DISTANCE if bot else DRAFTING_DISTANCE
     grouping = Grouping.fit(vectors[choose_anchors(counts)], distance)
     groups, agreement = grouping.place(vectors)
@@ -90,7 +96,7 @@ def _groups(counts: Ints, vectors: Vectors, bot: Bot | None) -> Iterator[Ints]:
         return
     _, intents = np.unique(bot.intents, return_inverse=True)
     homes, _ = grouping.place(bot.examples)
-    # An example far from every group, whose intent nobody asked for, is placed in one even so.
+    # Every example is placed in some group, however distant, so only near ones count as inside it.
     reach = {group: _reach(vectors[members]) for group, members in members_of.items()}
     for group, members in members_of.items():
         centre, radius = reach[group]
@@ -105,7 +111,7 @@ def _groups(counts: Ints, vectors: Vectors, bot: Bot | None) -> Iterator[Ints]:
 
 
 def _joined(groups: list[Ints], vectors: Vectors) -> list[Ints]:
-    """Without the known intents between them, groups that lie close are one intent's wordings."""
+    """Join groups that lie close together, since they are likely wordings of one intent."""
     from scipy.cluster.hierarchy import fclusterdata
 
     if len(groups) < 2:
@@ -119,7 +125,7 @@ def _joined(groups: list[Ints], vectors: Vectors) -> list[Ints]:
 
 
 def _reach(vectors: Vectors) -> tuple[Vectors, float]:
-    """A group's centre, and the least cosine to it at which a text is still of its kind."""
+    """A group's centre, and the lowest cosine similarity to it at which a text still belongs."""
     centre = unit(vectors.sum(axis=0))
     return centre, float(np.median(vectors @ centre)) / 2
 

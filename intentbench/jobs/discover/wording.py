@@ -13,11 +13,11 @@ def summary(found: Discovery) -> str:
     log = f"{found.log} ({counted(found.messages, 'message')})"
     if not found.proposals:
         lacked = f" that {found.bot} has no intent for" if found.bot else ""
-        return f"{log} has no group of alike messages{lacked}. A longer log may show some."
+        return f"{log} has no group of similar messages{lacked}. A longer log may show some."
     grouped = sum(each.size for each in found.proposals) / found.messages
     purpose = f"that {found.bot} may lack" if found.bot else "for a new bot"
     return (
-        f"{log} suggests {counted(len(found.proposals), 'intent')} {purpose}, with "
+        f"{log} suggests {counted(len(found.proposals), 'intent')} {purpose}, covering "
         f"{grouped:.1%} of the messages."
     )
 

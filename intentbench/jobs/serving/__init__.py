@@ -1,1 +1,1 @@
-"""Keeps a trained model, and uses it."""
+"""Trains and saves a model, and answers messages with it: `train`, `predict` and `serve`."""

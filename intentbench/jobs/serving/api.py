@@ -1,4 +1,4 @@
-"""Keep a trained model, and use it."""
+"""Train, save, load and serve a model."""
 
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
@@ -31,9 +31,9 @@ def train(
     options: ReadOptions | None = None,
     registry: Registry | None = None,
 ) -> TrainedModel:
-    """Train on all of the training part, and keep the model as plain files in the folder `out`.
+    """Train a model on the training rows of `data`, save it in the folder `out`, and return it.
 
-    The folder also holds `threshold` and the training texts.
+    The folder holds plain files: the model, its `threshold` and the training utterances.
     """
     source = open_data(data, None, options, registry)
     chosen = open_model(source.registry, model, settings)
@@ -47,9 +47,9 @@ def train(
 def load_model(
     folder: str | Path, *, threshold: float | None = None, registry: Registry | None = None
 ) -> TrainedModel:
-    """A model that `train` kept. Call its `predict`, `rank` or `nearest` with a list of texts.
+    """Load a model that `train` saved. Call its `predict`, `rank` or `nearest` with texts.
 
-    `threshold` replaces the one that it was trained with.
+    `threshold` replaces the one that was saved with it.
     """
     return load_trained(Path(folder), registry or load_registry(), threshold)
 
@@ -57,7 +57,11 @@ def load_model(
 def predict(
     folder: str | Path, texts: str | Sequence[str], threshold: float | None = None
 ) -> list[Prediction]:
-    """An answer with less confidence than `threshold`, or else the model's, is out of scope."""
+    """Classify texts with the model that `train` saved in `folder`.
+
+    An answer's intent is `None`, for out of scope, if its confidence is under `threshold`. That
+    defaults to the one saved with the model. For repeated calls, `load_model` is quicker.
+    """
     return load_model(folder, threshold=threshold).predict(texts)
 
 
@@ -70,9 +74,10 @@ def predict_log(
     explain: bool = False,
     options: ReadOptions | None = None,
 ) -> Iterator[Classified]:
-    """Each message of a log with its answer, in order and as it is read. "-" is standard input.
+    """Classify every message of a log, yielding each in order as it is read.
 
-    `top` adds that many likeliest intents, and `explain` the nearest training examples.
+    A `log` of "-" is standard input. `top` adds that many likeliest intents, and `explain` adds the
+    nearest training examples.
     """
     model = load_model(folder, threshold=threshold)
     for messages in stream_log(log, options or ReadOptions()):
@@ -87,7 +92,7 @@ def serve(
     threshold: float | None = None,
     log_messages: bool = False,
 ) -> None:
-    """Answer over HTTP as a Rasa server does, until SIGTERM or Ctrl-C.
+    """Serve a trained model over HTTP as a Rasa server does, until SIGTERM or Ctrl-C.
 
     If the environment has INTENTBENCH_TOKEN, a request must carry that token.
     """

@@ -71,7 +71,9 @@ def build_app(model: TrainedModel, name: str, token: str, log_messages: bool) ->
         """Find the intent of one message."""
         _check_token(request, token)
         if request.query_params.get("emulation_mode"):
-            raise HTTPException(400, "Only Rasa's own format is given. Leave out emulation_mode.")
+            raise HTTPException(
+                400, "Only Rasa's own format is supported. Leave out emulation_mode."
+            )
         text, cleaned = _read_text(await _read_body(request))
         if not cleaned:
             return _reply(Parsed.empty(text))
@@ -142,7 +144,7 @@ def _read_text(body: bytes) -> tuple[str, str]:
 
 
 def _without_text(error: BaseException) -> str:
-    """An exception's own words may quote the message, so only its kind and place are logged."""
+    """An error's type and place, without its text, which may quote the user's message."""
     cause = error.__cause__ or error
     frame = traceback.extract_tb(cause.__traceback__)[-1]
     return (

@@ -1,4 +1,4 @@
-"""Gathers concurrent requests into batches, which cost a model far less than lone texts."""
+"""Gathers concurrent requests into batches, which a model answers much faster than one by one."""
 
 import asyncio
 import time

@@ -26,8 +26,8 @@ class Intent(BaseModel):
 class Parsed(BaseModel):
     """A message's intent, and the likeliest intents, best first. No entities are extracted.
 
-    Out of scope, the intent is `nlu_fallback`, with the threshold as its confidence, and it leads
-    the ranking. An empty message has the intent null.
+    For a message that is out of scope, the intent is `nlu_fallback`. Its confidence is the
+    threshold, and it comes first in the ranking. An empty message has the intent null.
     """
 
     text: str

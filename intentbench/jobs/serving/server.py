@@ -78,13 +78,19 @@ def run(app: FastAPI, listener: socket.socket, *, has_token: bool) -> None:
     server = uvicorn.Server(config)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     with _stopped_by_sigterm(server):
-        announce(f"Listening on {url}\nPOST /model/parse finds an intent, and /docs says how.")
+        announce(
+            f"Listening on {url}\nPOST a message to /model/parse to get its intent; /docs "
+            "describes the API. Ctrl-C stops the server."
+        )
         server.run([listener])
 
 
 @contextmanager
 def _stopped_by_sigterm(server: uvicorn.Server) -> Iterator[None]:
-    """Uvicorn raises the signal again once it has finished, which would count as a failure."""
+    """Make SIGTERM a clean exit.
+
+    Uvicorn re-raises it after stopping, which looks like a failure.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -8,9 +8,10 @@ from intentbench.jobs.shards.merging import FILE_PATTERN, Merged, ShardResult, m
 
 
 def merge_shards(*paths: str | Path, record_to: str | Path | None = None) -> Merged:
-    """`paths` are shards' files, or folders to search for them; by default, the working folder.
+    """Join the results of `pytest --ib-shard K/N` into one verdict.
 
-    The shards' table runs join this machine's own, and also go to `record_to`.
+    `paths` are the shards' files, or folders to search for them; by default, the working folder.
+    The shards' recorded runs are added to this machine's cache, and to `record_to` if it is given.
     """
     files = {file.resolve(): file for path in paths or ["."] for file in _files(Path(path))}
     merged = merge({file: ShardResult.read(file) for file in files.values()})

@@ -35,7 +35,10 @@ class ShardCase(Record):
 
 
 class ShardResult(Document):
-    """`selection` is a digest of how all the cases were divided. `exit_status` is pytest's."""
+    """The file that one shard writes: its cases, its recorded runs and pytest's exit status.
+
+    `selection` is a digest of how all the cases were divided, which is the same in every shard.
+    """
 
     KIND = "intentbench shard"
     SEALED = True
@@ -54,6 +57,8 @@ class ShardResult(Document):
 
 @dataclass(frozen=True)
 class Merged:
+    """The cases and recorded runs of all the shards of one pytest run."""
+
     cases: list[Case]
     runs: list[RecordedRun]
 
@@ -63,7 +68,7 @@ class Merged:
 
 
 def merge(shards: Mapping[Path, ShardResult]) -> Merged:
-    """Only the whole set of one run's shards can pass."""
+    """Join the shards. Raises `InputError` unless they are exactly the shards of one run."""
     _check_whole(shards)
     cases = [case for shard in shards.values() for case in _cases(shard)]
     runs = {
@@ -77,7 +82,7 @@ def merge(shards: Mapping[Path, ShardResult]) -> Merged:
 
 
 def _cases(shard: ShardResult) -> list[Case]:
-    """pytest can fail with no failed case, as when it is interrupted or cannot collect."""
+    """A shard's cases, plus a failed one if pytest failed without any, as when interrupted."""
     cases = [case.restored() for case in shard.cases]
     if shard.exit_status == 0 or any(case.failed for case in cases):
         return cases

@@ -17,15 +17,15 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class AnsweredLog:
-    """Every field has an entry for each distinct text, and the texts are sorted."""
+    """A log with the bot's guesses. Each field has one entry for each distinct text, sorted."""
 
     texts: Sequence[str]
     counts: Ints
     # The best guess before any threshold, or None for out of scope.
     guesses: Sequence[str | None]
-    # -1 where the guess is None, since no threshold makes an answer of that.
+    # -1 where the guess is None, so that it is under every threshold.
     confidence: Floats
-    # The mean place of the text's messages in the log.
+    # The mean position of the text's messages in the log.
     positions: Floats
     is_trained_on: Bools
 
@@ -56,7 +56,7 @@ class AnsweredLog:
 
     @cached_property
     def digest(self) -> str:
-        """The same for the same messages, in any order and file format."""
+        """A digest of the messages, which does not depend on their order or the file's format."""
         return digest(list(self.texts), self.counts.tolist())
 
     @property
@@ -65,7 +65,7 @@ class AnsweredLog:
 
 
 def quantiles(values: NDArray[np.generic], weights: Ints) -> Floats:
-    """For each value, the share of the weight below it, and half of the share that equals it."""
+    """Each value's weighted mid-rank: the share of the weight below it, plus half of its own."""
     _, level = np.unique(values, return_inverse=True)
     mass = np.bincount(level, weights)
     return np.asarray(((np.cumsum(mass) - mass / 2) / mass.sum())[level])

@@ -47,13 +47,17 @@ def traffic(
     options: ReadOptions | None = None,
     registry: Registry | None = None,
 ) -> Traffic:
-    """Train `model` on the data `bot`, and measure it on `log`: a path, a DataFrame or texts.
+    """Measure a bot on a log of its users' messages.
 
-    `sample` writes that many messages to the CSV file `out`, to be labelled. They are drawn at
-    random by `seed`, or with `for_training` are those most worth adding to the training data.
-    `labels` is a random sheet that has come back; a new sheet keeps its labels. The seed is that
-    sheet's, or else 0, unless given. `max_wrong` is the share of answers that may be wrong at the
-    threshold found, 0.05 unless given.
+    `log` is a path, a DataFrame or a list of texts. `bot` is the data that `model` is trained on.
+    Without labels, the result shows what is answered but not what is right. To measure that:
+
+    - `sample` and `out` write that many messages to a CSV sheet, for someone to label. They are
+      drawn at random by `seed`, which defaults to the seed of `labels`, or 0. With `for_training`
+      they are instead those most worth adding to the training data.
+    - `labels` is a random sheet that has been labelled. A new sheet keeps its labels.
+    - `max_wrong` is the share of answers that may be wrong at the suggested threshold. The default
+      is 0.05.
     """
     check_threshold(threshold)
     _check_request(sample, out, seed, labels, max_wrong, for_training)
@@ -74,7 +78,7 @@ def traffic(
     if not for_training and (left := known.keys() - set(rows)):
         warn(
             f"{out}: lacks {counted(len(left), 'labelled row')} of {labels}, so keep that file. "
-            "Only a larger sheet with the same seed, bot and model holds them all."
+            "To carry them all over, draw a larger sheet with the same seed, bot and model."
         )
     output.write_text(sheet_csv(study.log, rows, seed, for_training=for_training, labels=known))
     return replace(found, out=output.path, sampled=len(rows))
@@ -94,7 +98,7 @@ class Study:
     def measure(
         self, threshold: float | None, labels: str | Path | None, max_wrong: float | None
     ) -> tuple[Traffic, Sheet | None]:
-        """The figures, and the sheet that was read for them."""
+        """The measurements, and the sheet of labels if one was read."""
         found = self._without_labels(self._bot.split.threshold if threshold is None else threshold)
         if labels is None:
             return found, None
@@ -160,7 +164,10 @@ def _check_request(
     if seed is not None and not 0 <= seed < 2**64:
         raise InputError(f"The seed is {seed}. Give a whole number from 0 to {2**64 - 1}.")
     if max_wrong is not None and not 0 <= max_wrong <= 1:
-        raise InputError(f"The budget is {max_wrong}. Give a share from 0 to 1, such as 0.05.")
+        raise InputError(
+            f"The share of wrong answers allowed is {max_wrong}. Give a share from 0 to 1, such "
+            "as 0.05."
+        )
     if max_wrong is not None and labels is None:
         raise InputError(
             "--max-wrong needs --labels, since only labels show which answers are wrong. "

@@ -20,11 +20,11 @@ def choose_for_training(
     intents: Sequence[str | None],
     size: int,
 ) -> list[int]:
-    """Up to `size` texts, best first. `vectors` are the log's, and `examples` the training rows'.
+    """The indices of up to `size` texts of the log, the most useful first.
 
-    Each is the text that brings the most messages closer to an example, counting the texts chosen
-    before it. That gain is scaled by how near the text lies to an intent, so that few labels go
-    to messages that are out of scope.
+    `vectors` are the log's, and `examples` the training rows'. Each step picks the text that brings
+    the most messages closer to an example, counting earlier picks as examples. That gain is scaled
+    by how near the text is to an intent, so that few labels are spent on out-of-scope messages.
     """
     pool_size = max(POOL, size)
     pool = np.sort(draw(log, pool_size, seed=0))

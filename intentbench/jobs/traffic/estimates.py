@@ -18,7 +18,7 @@ FEWEST_LABELS_IN_A_BAND = 15
 
 @dataclass(frozen=True)
 class Estimate:
-    """A share from 0 to 1, and its 95% interval."""
+    """An estimated share from 0 to 1, with the two ends of its 95% interval."""
 
     value: float
     low: float
@@ -41,7 +41,7 @@ class Failure:
 
 
 def share_right(evidence: Evidence, *, in_scope_only: bool = False) -> Estimate | None:
-    """The share of messages whose best guess is their label. None if no label bears on it."""
+    """The share of messages whose guess is right, or `None` if no label applies."""
     counted = evidence.labelled & (evidence.in_scope | (not in_scope_only))
     if not counted.any():
         return None
@@ -73,7 +73,10 @@ def failures(evidence: Evidence, labels: Mapping[int, str | None]) -> list[Failu
 
 
 def weights(evidence: Evidence) -> Floats:
-    """How many messages each text stands for. A sampled one shares its band of confidence."""
+    """How many of the log's messages each labelled text stands for.
+
+    An exact text stands for its own. Sampled texts share the messages of their confidence band.
+    """
     counts, pool = evidence.log.counts, ~evidence.exact
     weight = np.where(evidence.exact & evidence.labelled, counts, 0.0)
     if pool.any():
@@ -84,7 +87,10 @@ def weights(evidence: Evidence) -> Floats:
 
 
 def _bands(evidence: Evidence) -> Ints:
-    """The band of each text that is not exact: as many equal bands as the labels can fill."""
+    """The confidence band of each text that is not exact.
+
+    The bands are of equal size, and as many as have enough labels each.
+    """
     pool = ~evidence.exact
     ranks = quantiles(evidence.log.confidence[pool], evidence.log.counts[pool])
     for count in range(MOST_BANDS, 1, -1):
@@ -95,7 +101,7 @@ def _bands(evidence: Evidence) -> Ints:
 
 
 def _extremes(evidence: Evidence, in_scope_only: bool) -> list[float]:
-    """The share right, with the sampled part's accuracy and size at their intervals' ends."""
+    """The share right at each end of the intervals for the sampled part's accuracy and size."""
     everything = np.ones_like(evidence.exact)
     counted = evidence.in_scope if in_scope_only else everything
     counts = evidence.log.counts * evidence.exact
@@ -128,7 +134,7 @@ def _interval(evidence: Evidence, hits: Bools, among: Bools) -> tuple[float, flo
     residuals = weight * among * (hits - share)
     groups = [residuals[bands == band] for band in np.unique(bands)]
     variance = sum(len(group) * group.var(ddof=1) for group in groups if len(group) > 1)
-    # Both variances get that of one more miss, so that pure bands do not pass for certainty.
+    # Add one miss's variance to both, so that a band with no mistakes does not look certain.
     one_miss = 1 / among.sum() ** 2
     gain = (share * (1 - share) / among.sum() + one_miss) / (variance + one_miss)
     unlabelled = 1 - counts[sampled].sum() / counts[~evidence.exact].sum()

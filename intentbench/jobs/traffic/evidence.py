@@ -1,4 +1,4 @@
-"""What a returned sheet tells about the log, once it has been checked to be a fair sample."""
+"""Checks that a labelled sheet is a fair sample of the log, and works out what it shows."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,19 +15,20 @@ from intentbench.jobs.traffic.sheet import Sheet, chosen_for_training
 
 # Rows that lie this many standard errors from their pool were not picked at random.
 MOST_STANDARD_ERRORS = 3.3
-# Blanks among the labelled rows were passed over, unless there are more than this share of them.
-# Then the rows were labelled in another order.
+# Blank rows between labelled ones count as skipped. If more than this share are blank, the rows
+# were probably labelled in another order instead.
 MOST_SKIPPED = 1 / 3
-# If this many labels all correct the bot, or all agree with it, blank may mean the opposite.
+# If this many labels all correct the bot, or all agree with it, the labeller may have left the
+# other kind blank.
 LABELS_TO_EXPECT_BOTH = 10
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Every field has an entry for each distinct text of the log.
+    """What the labels say about the log. Each mask has one entry for each distinct text.
 
-    An `exact` text stands for its own messages. The labelled ones among the others are a random
-    sample of those others. `doubtful` texts have no label, and no other text can stand for them.
+    An `exact` text stands only for its own messages. Among the other texts, the labelled ones are a
+    random sample. A `doubtful` text has no label, and no labelled text can stand for it.
     """
 
     log: AnsweredLog
@@ -59,9 +60,10 @@ class Evidence:
 def weigh(
     log: AnsweredLog, sheet: Sheet, training_choice: Callable[[], Sequence[int]] = tuple
 ) -> Evidence:
-    """The evidence in a sheet. One that is no fair sample of the log is refused.
+    """The evidence in a sheet. Raises `InputError` if it is not a fair sample of the log.
 
-    `training_choice` gives the texts of a sheet for training, to know one that has lost its ids.
+    `training_choice` gives the texts that `--for-training` would pick, so that such a sheet is
+    recognised even without its ids.
     """
     listed, labelled = _mask(log, sheet.rows), _mask(log, list(sheet.labels))
     exact = sure_to_be_drawn(log.counts, max(sheet.drawn or 0, len(sheet.rows)))
@@ -75,9 +77,10 @@ def weigh(
     doubtful = exact & ~labelled
     if doubtful.any():
         warn(
-            f"{sheet.file}: no labelled row can stand for "
+            f"{sheet.file}: the labelled rows say nothing about "
             f"{log.counts[doubtful].sum() / log.messages:.0%} of the messages, so the intervals "
-            "allow for any labels there. Label more rows, first those with the most repeats."
+            "are widened to cover any labels there. Label more rows, first those with the most "
+            "repeats."
         )
     if exact.all():
         _warn_if_trained_on(log, sheet.file, labelled)
@@ -100,7 +103,7 @@ def _most_frequent_run(counts: Ints, listed: Bools) -> Bools:
 
 
 def _warn_if_trained_on(log: AnsweredLog, file: str, labelled: Bools) -> None:
-    """With nothing sampled the figures are true of this log, but may be of no other."""
+    """Warn if the labelled texts were trained on. The figures then hold for this log alone."""
     if log.is_trained_on[labelled].mean() > 1 / 2:
         warn(
             f"{file}: most of its labelled messages are in the bot's training data, so the figures "
@@ -126,7 +129,7 @@ def _check_fairness(
         if _is_tilted(values, counts, listed):
             raise InputError(
                 f"{sheet.file}: its rows differ from the log's messages in {trait}, so they are "
-                "no random sample, and an estimate would be biased. Restore any rows that were "
+                "not a random sample, and an estimate would be biased. Restore any rows that were "
                 "deleted, or draw a sheet for this log with --sample."
             )
 
@@ -150,20 +153,24 @@ def _blanks_in_doubt(
     ):
         warn(
             f"{sheet.file}: the labelled rows differ from the blank ones in {tilt}, so the "
-            "intervals allow for any labels in the blank rows. Label those to narrow them."
+            "intervals are widened to cover any labels in the blank rows. Label those to narrow "
+            "them."
         )
         return listed & ~labelled
     if skipped.any():
         warn(
-            f"{sheet.file}: {skipped.sum()} of its rows were passed over or deleted. Such "
-            "messages are seldom typical, so the intervals allow for any labels in them. Label "
+            f"{sheet.file}: {skipped.sum()} of its rows were skipped or deleted. Such messages "
+            "are seldom typical, so the intervals are widened to cover any labels in them. Label "
             "them, as out_of_scope if no intent fits."
         )
     return skipped
 
 
 def _one_sided(right: Bools, places: Ints, sheet: Sheet) -> str | None:
-    """How the labels take one side, if they do and their `places` do not show it to be chance."""
+    """Describe the bias if the labels all agree with the bot or all correct it.
+
+    `places` are the labelled rows' positions. Evenly spaced ones show that it is chance.
+    """
     if len(right) < LABELS_TO_EXPECT_BOTH:
         return None
     # The top of a sheet, or every other row, was not chosen for what it says.
@@ -187,7 +194,7 @@ def _tilt(log: AnsweredLog, pool: Bools, reached: Bools) -> str | None:
 def _traits(
     log: AnsweredLog, pool: Bools, chosen: Bools
 ) -> Iterator[tuple[str, NDArray[np.generic]]]:
-    """What people sort and filter a sheet by."""
+    """The properties by which people sort or filter a sheet, each with its name."""
     numbers = np.flatnonzero(pool).tolist()
     texts = [log.texts[number] for number in numbers]
     guesses = _alphabetical([log.guesses[number] or "out_of_scope" for number in numbers])

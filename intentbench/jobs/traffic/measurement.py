@@ -11,17 +11,24 @@ from intentbench.jobs.traffic.promise import Promise
 
 @dataclass(frozen=True, kw_only=True)
 class Traffic(Overview):
-    """A bot on its log. Shares are from 0 to 1, and a repeated message counts each time.
+    """The measurements of a bot on a log. Shares are from 0 to 1, and repeats count each time.
 
-    `answered` and `intents` are at the threshold `at_threshold`. `out` is the sheet that was
-    written, if any, and `sampled` its number of rows.
+    It has the fields of `Overview`, measured at the threshold `at_threshold`, and these:
 
-    The fields from `labelled` on need labels. `right` is the share of all messages whose best
-    guess is their label, and `in_scope` the same among those that have an intent. At `threshold`,
-    at most `max_wrong` of the answers are wrong, with 90% confidence; `promise` adds the share
-    that is then answered. If both are None, `possible` is the tightest promise that can be made,
-    and `more_labels` is about how many more would do, if any number would. `in_doubt` is the share
-    of the messages whose rows are blank, and for which no labelled row can stand.
+    - `log`, `bot`, `model`: the names of what was measured.
+    - `weeks`: the same overview for each week, if the log has dates.
+    - `out`, `sampled`: the sheet that was written, if any, and its number of rows.
+
+    The rest need labels:
+
+    - `labelled`: how many rows of the sheet have a label.
+    - `right`, `in_scope`: the share whose guess is right, of all messages and of those in scope.
+    - `failures`: the intents that the bot gets wrong, those that cost the most messages first.
+    - `threshold`: the lowest at which at most `max_wrong` of the answers are wrong, with 90%
+      confidence, or `None` if there is none. `promise` adds the share that is then answered.
+    - `possible`, `more_labels`: if there is no such threshold, the tightest promise that can be
+      made, and about how many more labels would be enough, if any number would.
+    - `in_doubt`: the share of messages that are unlabelled, and that no labelled row represents.
     """
 
     log: str

@@ -19,11 +19,14 @@ EXAMPLES_COMPARED = 2000
 
 @dataclass(frozen=True)
 class Overview:
-    """Some messages, and shares of them.
+    """How a bot responds to some messages, as far as that can be told without labels.
 
-    `answered` get an intent at the threshold, and `intents` has each intent's share, largest
-    first. `unfamiliar` lie further from any training example than 95% of the examples do from
-    their nearest fellow. `unreached` are the bot's intents that no message gets.
+    - `messages`: how many there are.
+    - `answered`: the share that get an intent at the threshold.
+    - `unfamiliar`: the share that are far from every training example: further than 95% of the
+      examples are from their own nearest neighbour.
+    - `intents`: each intent's share of the messages, largest first.
+    - `unreached`: the bot's intents that no message gets.
     """
 
     messages: int
@@ -41,7 +44,7 @@ class Week(Overview):
 
 
 def unfamiliar_texts(vectors: Vectors, examples: Vectors) -> Bools:
-    """Which texts are unusually far from the training data. No example may occur twice."""
+    """Which texts are unusually far from the training data. `examples` must have no repeats."""
     some = examples[:: -(-len(examples) // EXAMPLES_COMPARED)]
     to_a_fellow = nearest(some, examples, 2)[1][:, -1]
     return np.asarray(
@@ -51,7 +54,7 @@ def unfamiliar_texts(vectors: Vectors, examples: Vectors) -> Bools:
 
 @dataclass(frozen=True)
 class Tallier:
-    """For each text, its answer at the threshold and whether it is unfamiliar."""
+    """Makes overviews from each text's answer and whether it is unfamiliar."""
 
     answers: Mapping[str, str | None]
     unfamiliar: Mapping[str, bool]

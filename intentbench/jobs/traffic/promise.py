@@ -1,4 +1,4 @@
-"""A threshold under which few of the log's answers are wrong, with 90% confidence.
+"""Finds a threshold at which few of the log's answers are wrong, with 90% confidence.
 
 Trying every threshold and keeping the lowest that looks good would break the promise too often.
 So thresholds are tested from strict to lax, in an order fixed before any label is looked at, and
@@ -26,7 +26,7 @@ LARGER_SAMPLES = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 25)
 
 @dataclass(frozen=True)
 class Promise:
-    """At `threshold`, at most `max_wrong` of the answers are wrong, with 90% confidence.
+    """A threshold at which at most `max_wrong` of the answers are wrong, with 90% confidence.
 
     `answered` is the share of all messages that then get an answer.
     """
@@ -57,7 +57,7 @@ def promise(evidence: Evidence, max_wrong: float) -> Promise | None:
 
 
 def tightest_promise(evidence: Evidence) -> Promise | None:
-    """The promise of the smallest budget, in whole percent, from which on every one can be made."""
+    """The promise with the lowest `max_wrong`, in whole percent, above which all can be made."""
     tally, tightest = _tally(evidence), None
     for percent in range(99, -1, -1):
         if not (made := _promise(tally, percent / 100, evidence.log.messages)):
@@ -105,7 +105,10 @@ def _kept(tally: _Tally, max_wrong: float) -> Bools:
 
 
 def _most_mistakes_allowed(tally: _Tally, budget: Floats) -> Ints:
-    """The most wrong labels that a pool just over its budget would give only `RISK` of the time."""
+    """For each threshold, the most wrong answers in the sample that still pass the test.
+
+    A log that is just over its budget would show that few with a probability of at most `RISK`.
+    """
     size = np.ceil(tally.pool / tally.repeats)[:, None]
     bad = np.clip(budget // tally.repeats + 1, 0, size[:, 0])[:, None]
     drawn = tally.sampled[:, None]

@@ -13,7 +13,7 @@ CONFIDENCE_BANDS = 20
 
 
 def sure_to_be_drawn(counts: Ints, size: int) -> Bools:
-    """The texts that a draw of `size` always holds. The rarest texts are never among them."""
+    """The texts so frequent that every draw of `size` has them. The rarest never count as such."""
     order = np.argsort(-counts, kind="stable")
     descending = counts[order]
     from_here_on = np.cumsum(descending[::-1])[::-1]

@@ -38,7 +38,7 @@ _DRAW_AGAIN = "Draw a sheet for this log with --sample."
 
 @dataclass(frozen=True)
 class Sheet:
-    """A returned sheet. Rows and labels are by the number of their text in the log."""
+    """A labelled sheet. `rows` and `labels` refer to texts by their index in the log."""
 
     file: str
     rows: Sequence[int]
@@ -97,15 +97,15 @@ def read_sheet(
     *,
     out_of_scope: Collection[str] = (),
 ) -> Sheet:
-    """The sheet at `path`, which must have been drawn from `log` to estimate from."""
+    """Read a labelled sheet. Raises `InputError` unless it is a random sample of `log`."""
     file, rows = str(path), _read_rows(path)
     ids = [row.id for row in rows if row.id]
     if any(each["kind"] == "t" for each in ids):
         raise chosen_for_training(file)
     if any(each["log"] != log.digest[:8] for each in ids):
         raise InputError(
-            f"{file}: was drawn from another log, or from this one before it changed, so it says "
-            "nothing sure about these messages. Give the log as it was, or draw a new sheet."
+            f"{file}: was drawn from another log, or from this one before it changed, so it may "
+            "not represent these messages. Give the log as it was, or draw a new sheet."
         )
     drawn = max((int(each["size"]) for each in ids), default=None)
     if drawn and len({each["text"] for each in ids}) >= drawn:
@@ -235,7 +235,7 @@ def _check_alignment(
 
 
 def _outline(text: str) -> str:
-    """What is left of a text after a change of case, spacing, punctuation or encoding."""
+    """A text reduced to what survives a change of case, spacing, punctuation or encoding."""
     return normalise(re.sub(r"[^\0-\x7f]", "", text)).replace(" ", "")
 
 

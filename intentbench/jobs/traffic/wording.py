@@ -14,8 +14,8 @@ from intentbench.render.wrapping import wrapped
 
 ROWS_SHOWN = 10
 NEEDS_LABELS = (
-    "Only labels can show how many of these answers are right. "
-    "`intentbench traffic` writes a sheet to label with --sample 200 --out sheet.csv."
+    "Only labels can show how many of these answers are right. To get a sheet to label, run "
+    "`intentbench traffic` with --sample 200 --out sheet.csv."
 )
 
 
@@ -25,7 +25,7 @@ def traffic_text(found: Traffic, *, for_training: bool = False, everything: bool
     parts = [_paragraph(overview_lines(found)), _table(["Intent", "% of messages"], shares, most)]
     if found.unreached:
         names = ", ".join(found.unreached) if everything else listing(found.unreached)
-        parts.append(wrapped(f"No message reaches: {names}"))
+        parts.append(wrapped(f"Intents that no message gets: {names}"))
     if found.weeks:
         titles = ["Week of", "Messages", "% answered", "% unfamiliar", "Unreached", "Grew most"]
         parts.append(render(titles, [_week_row(week, found) for week in found.weeks]))
@@ -56,8 +56,8 @@ def overview_lines(found: Traffic) -> Iterator[str]:
     )
     yield f"{found.answered:.1%} get an answer at threshold {found.at_threshold:g}."
     yield (
-        f"{found.unfamiliar:.1%} are unfamiliar: unlike any training example. Of the examples "
-        "themselves, 5% are unlike any other."
+        f"{found.unfamiliar:.1%} are unfamiliar: unlike any training example. About 5% would be "
+        "normal for messages that resemble the training data."
     )
 
 
@@ -82,15 +82,19 @@ def promise_lines(found: Traffic) -> Iterator[str]:
     yield f"No threshold can promise that at most {budget} of the answers are wrong."
     if possible := found.possible:
         yield (
-            f"These labels could promise {possible.max_wrong:.0%}, at threshold "
-            f"{possible.threshold!r}, which answers {possible.answered:.1%} of the messages."
+            f"The best that these labels can promise is at most {possible.max_wrong:.0%} wrong, "
+            f"at threshold {possible.threshold!r}, which answers {possible.answered:.1%} of the "
+            "messages."
         )
     if found.more_labels:
-        yield f"About {counted(found.more_labels, 'more label')} would do, if they are like these."
+        yield (
+            f"About {counted(found.more_labels, 'more label')} would be enough, if they turn out "
+            "like these."
+        )
     elif found.in_doubt:
         yield "Label the blank rows, whose answers count as wrong until then."
     else:
-        yield "More labels like these would not do. Improve the bot, or allow more wrong answers."
+        yield "More labels like these would not help. Improve the bot, or allow more wrong answers."
 
 
 def grown_most(week: Week, found: Traffic) -> tuple[str, float] | None:
@@ -114,7 +118,7 @@ def _week_row(week: Week, found: Traffic) -> list[str]:
 
 def _next_step(found: Traffic, for_training: bool) -> str:
     then = (
-        "Then add it to the training data. It cannot measure the bot."
+        "Then add it to the training data. It is not a random sample, so it cannot measure the bot."
         if for_training
         else f"Then run this again with --labels {found.out} in place of --sample and --out."
     )

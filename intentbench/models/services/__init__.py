@@ -1,1 +1,1 @@
-"""Models that live behind an API. `service` holds what they share; docs/vendors.md, their use."""
+"""Models that are reached over HTTP. `service` has their base class; see `docs/vendors.md`."""

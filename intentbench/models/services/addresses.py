@@ -1,4 +1,4 @@
-"""Where a service is. No default leads beyond this machine."""
+"""Resolves and checks a service's URL. No default points beyond this machine."""
 
 import os
 import re
@@ -33,7 +33,7 @@ class Address:
 
 
 def check_url(url: str, place: str) -> None:
-    """The errors do not repeat `url`, which may hold a secret."""
+    """Raise unless `url` is a bare HTTP address. Errors never quote it, as it may hold a secret."""
     try:
         parts = urlsplit(url)
         is_whole = parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0

@@ -22,7 +22,7 @@ from intentbench.models.services.limits import Limits, Training
 from intentbench.models.services.replies import Reply
 from intentbench.models.services.trainable import TrainableService
 
-# Of the temporary project's one model, and of its deployment.
+# The name of the temporary project's one model, and of its deployment.
 LABEL = "intentbench"
 UNFINISHED = {"notStarted", "running", "cancelling"}
 # Azure allows 10 authoring POSTs a minute. It names no limit for PUT and DELETE, which count here.
@@ -31,7 +31,10 @@ WRITES_PER_MINUTE = 9
 
 @dataclass(kw_only=True)
 class AzureClu(TrainableService):
-    """With `project` and `deployment`, it asks that existing deployment."""
+    """Azure's Conversational Language Understanding, as a model.
+
+    It trains a temporary project, unless `project` and `deployment` name an existing one.
+    """
 
     project: str = ""
     deployment: str = ""
@@ -141,7 +144,7 @@ class AzureClu(TrainableService):
             self._await_job(work, job)
 
     def _start(self, begin: Callable[..., Any], *arguments: object) -> Callable[[], str]:
-        """A request that gives the job's address. The SDK's poller would never end on some."""
+        """A request that starts a job and returns its URL. The SDK's own poller can hang."""
 
         def start() -> str:
             replies: list[Any] = []

@@ -33,23 +33,27 @@ _next_turns: dict[str, float] = {}
 
 @dataclass(kw_only=True)
 class Pace:
-    """The settings that change how a service is asked, and not what it answers."""
+    """Settings for the rate, retries and timeouts of requests. They do not change any answer."""
 
-    # Of queries. Zero is no limit.
+    # The most queries to send each minute. Zero means no limit.
     requests_per_minute: NonNegativeFloat = 600
     attempts: PositiveInt = 4
     backoff_seconds: PositiveFloat = 0.5
     # Quotas reset by the minute, so a 429 is retried for this long, however many attempts it takes.
     retry_seconds: NonNegativeFloat = 120
     timeout_seconds: PositiveFloat = 60
-    # For a training or another job.
+    # The longest wait for a training or another job.
     wait_seconds: PositiveFloat = 3600
-    # How long an unfinished run's answers are trusted, where nothing tells if the bot changed.
+    # How long to trust an unfinished run's answers, if the service cannot say whether the bot
+    # changed.
     resume_minutes: NonNegativeFloat = 0
 
 
 class Caller:
-    """Each method takes its `work` as words that follow "could not"."""
+    """Sends one service's requests, with rate limits, retries and deadlines.
+
+    Each method's `work` describes the request for errors, in words that follow "could not".
+    """
 
     def __init__(self, service: str, pace: Pace, per_minute: float, quota: str = "") -> None:
         """The callers of one service that name the same `quota` share its rate."""
@@ -60,16 +64,19 @@ class Caller:
         self._next_turns = _next_turns if quota else {}
 
     def call(self, work: str, request: Callable[[], Value]) -> Value:
-        """For a request that does no harm if it arrives twice."""
+        """Send a request that does no harm if it arrives twice, retrying it on passing failures."""
         return self._send(work, request, self._pace.timeout_seconds, repeatable=True)
 
     def create(self, work: str, request: Callable[[], Value], *, slow: bool = False) -> Value:
-        """Retried only after a 429, since a request that failed otherwise may have been done."""
+        """Send a request that must not be repeated.
+
+        It is retried only after a 429, since after any other failure it may have taken effect.
+        """
         seconds = self._pace.wait_seconds if slow else self._pace.timeout_seconds
         return self._send(work, request, seconds, repeatable=False)
 
     def find(self, work: str, request: Callable[[], Value], absent: int = 404) -> Value | None:
-        """Nothing, if the service answers with the status `absent`."""
+        """Like `call`, but returns `None` if the service answers with the status `absent`."""
 
         def tolerant() -> Value | None:
             try:
@@ -120,11 +127,12 @@ class Caller:
             return retrying(lambda: self._attempt(work, request, seconds))
         except RequestError as failure:
             problem = failure.for_user(redact(f"{self._service} could not {work}"))
-        # Raised out here, so that it carries no client's exception, nor a secret inside one.
+        # Raised outside the `except`, so that no client's exception, which may hold a secret, is
+        # chained.
         raise problem
 
     def _attempt(self, work: str, request: Callable[[], Value], seconds: float) -> Value:
-        """A client's own timeout restarts with each byte, so the request runs in a thread."""
+        """Make one attempt, in a thread, since a client's own timeout restarts with each byte."""
         sleep(max(0.0, self._next_turns.get(self._quota, 0.0) - monotonic()))
         self._next_turns[self._quota] = monotonic() + self._interval
         outcome: Future[Value] = Future()
@@ -155,7 +163,7 @@ class Caller:
 
 
 class _Waiting:
-    """Shows signs of life during work whose length the service does not tell."""
+    """Prints the elapsed time now and then, during a wait of unknown length."""
 
     def __init__(self, label: str) -> None:
         self._label = label

@@ -68,14 +68,14 @@ def read_label(choice: dict[str, Any], *, structured: bool) -> tuple[str, float]
 
 
 def _text_of(content: str | list[dict[str, Any]]) -> str:
-    """Mistral gives a list of parts, of which the thinking is one."""
+    """The content's text. Mistral gives a list of parts, one of which is the thinking."""
     if isinstance(content, str):
         return content
     return "".join(part["text"] for part in content if part["type"] == "text")
 
 
 def _answer_in(content: str) -> str:
-    """Empty if the model never stopped thinking."""
+    """The content after any thinking, which is empty if the model never stopped thinking."""
     answer = content[_end_of_thinking(content) :]
     return _WRAPPING.sub("", _START_OF_THINKING.split(answer, maxsplit=1)[0]).strip()
 
@@ -85,7 +85,7 @@ def _end_of_thinking(text: str) -> int:
 
 
 def _end_of_reasoning_field(spelled: str, content: str, message: dict[str, Any]) -> int:
-    """For tokens that hold the thinking with no mark at its end."""
+    """Where the thinking ends in the tokens, if only the reasoning field shows it; else 0."""
     reasoning = (message.get("reasoning_content") or message.get("reasoning") or "").strip()
     if not reasoning or spelled.strip() == content.strip() or reasoning not in spelled:
         return 0
@@ -93,16 +93,16 @@ def _end_of_reasoning_field(spelled: str, content: str, message: dict[str, Any])
 
 
 def _may_be_a_draft(cut_answer: str) -> bool:
-    """A model that answers and then rambles has answered, and one that only rambles has strayed.
+    """Whether the label in a cut-off answer may come from unmarked thinking.
 
-    A label in the midst of the words may be from thinking that no tag marks.
+    It may if other words come before it. A label at the very start is the model's real answer.
     """
     match = _LABEL_IN_JSON.search(cut_answer)
     return match is not None and bool(cut_answer[: match.start()].lstrip("`json{ \n"))
 
 
 def _label_in_json(text: str, start: int = 0, *, is_cut: bool) -> re.Match[str] | None:
-    """A model that stops by itself has ended on its answer. One that is cut off began with it."""
+    """The match for the answer's label: the last one, or the first if the text was cut off."""
     matches = list(_LABEL_IN_JSON.finditer(text, start))
     return matches[0 if is_cut else -1] if matches else None
 

@@ -11,7 +11,7 @@ from urllib.parse import quote, quote_plus
 from intentbench.core.errors import InputError
 
 HIDDEN = "[hidden]"
-# Anything shorter guards nothing, and hiding it would garble messages.
+# A shorter value is no real secret, and hiding it would garble messages.
 SHORTEST_SECRET = 4
 # The tokens that SDKs get in exchange for a key never pass through this module.
 _ACCESS_TOKEN = re.compile(r"\beyJ[\w-]+\.[\w-]+\.[\w-]*|\bya29\.[\w.-]+")
@@ -37,7 +37,7 @@ def optional_secret(variable: str) -> str:
 
 
 def hide(secret: str) -> None:
-    """From now on, `redact` and this process's logs leave it out, however it is escaped."""
+    """Register a secret, so that `redact` and the logs hide it, however it is escaped."""
     if len(secret) < SHORTEST_SECRET:
         return
     in_json = json.dumps(secret)[1:-1]
@@ -56,7 +56,7 @@ def redact(text: str) -> str:
 
 @cache
 def _redact_logs() -> None:
-    """At the debug level, urllib3 and the SDKs log URLs and headers, under many loggers."""
+    """Redact every log record, since urllib3 and the SDKs log URLs and headers when debugging."""
     make_record = logging.getLogRecordFactory()
 
     def make_redacted_record(*arguments: Any, **keywords: Any) -> logging.LogRecord:

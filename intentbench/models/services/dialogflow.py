@@ -15,7 +15,7 @@ from intentbench.models.services.replies import Reply
 
 @dataclass(kw_only=True)
 class Dialogflow(GoogleAgent):
-    """With `existing`, it asks the agent that the project has."""
+    """Dialogflow ES as a model. It trains a temporary agent, unless `existing` is set."""
 
     existing: bool = False
     # The Trial edition's quota is 180.
@@ -83,7 +83,8 @@ class Dialogflow(GoogleAgent):
         return None if agent is None else str(agent.display_name)
 
     def _read_state(self) -> str | None:
-        # An existing agent tells nothing of its edits. A temporary one could be replaced.
+        # An existing agent does not report its edits. A temporary one's name shows if it was
+        # replaced.
         return self._agent_name() if self._is_temporary else None
 
     def _ask(self, text: str) -> Reply:

@@ -14,7 +14,11 @@ from intentbench.support.progress import track
 
 @dataclass(kw_only=True)
 class DialogflowCx(GoogleAgent):
-    """With `agent`, it asks that existing agent, from its start page."""
+    """Dialogflow CX as a model.
+
+    It trains a temporary agent, unless `agent` names an existing one, which is asked from its start
+    page.
+    """
 
     agent: Identifier = ""
     model_type: Literal["standard", "advanced"] = "advanced"
@@ -65,7 +69,7 @@ class DialogflowCx(GoogleAgent):
         self._operate("train", flows, "train_flow", name=agent.start_flow)
 
     def _upload(self, training: Training) -> list[str]:
-        """The paths of the new intents."""
+        """Create the intents, and return their resource paths."""
         client = self._client(sdk.IntentsClient)
         # The built-in intents cannot be deleted. The welcome intent would capture greetings.
         for built_in in self._list("intents", client.list_intents, self._agent_path):

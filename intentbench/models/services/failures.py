@@ -8,13 +8,16 @@ from intentbench.models.services.credentials import redact
 from intentbench.models.services.pauses import asked_pause
 
 LONGEST_QUOTE = 300
-# What a content filter, a firewall or a limit on length answers to one text. A wrong setting or
-# credential gets these too, so only another text's answer tells the two apart.
+# The statuses with which a content filter, firewall or length limit refuses one text. A wrong
+# setting or credential gets them too, so only trying another text tells the two apart.
 REFUSING_STATUSES = {400, 403, 406, 413, 414, 422, 451}
 
 
 class RequestError(Exception):
-    """One attempt's failure. A plain one is a reply that is no answer."""
+    """The failure of one attempt at a request. This base class means an unusable reply.
+
+    `may_pass` says whether the failure may be temporary, so that a retry is worthwhile.
+    """
 
     may_pass = False
     may_be_the_texts_fault = False
@@ -79,7 +82,7 @@ class CredentialError(RequestError):
 
 
 def as_request_error(error: Exception) -> RequestError:
-    """requests and the vendors' SDKs all attach the reply, or else chain the socket's error."""
+    """Convert any client's exception, from the reply that it carries or the error behind it."""
     if isinstance(error, RequestError):
         return error
     reply = getattr(error, "http_response", getattr(error, "response", None))
@@ -100,6 +103,6 @@ def as_request_error(error: Exception) -> RequestError:
 
 
 def excerpt(text: str, longest: int = LONGEST_QUOTE) -> str:
-    """One printable line. It is redacted before it is cut, so that no half of a secret stays."""
+    """The text as one short printable line. It is redacted first, so no cut splits a secret."""
     line = "".join(filter(str.isprintable, " ".join(redact(text).split())))
     return line if len(line) <= longest else f"{line[:longest]}…"

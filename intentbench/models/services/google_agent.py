@@ -29,9 +29,9 @@ Identifier = Annotated[str, Field(pattern=r"^[\w:.-]*$")]
 class GoogleAgent(TrainableService):
     project: Identifier = ""
     location: Identifier = "global"
-    # Of an existing agent. Without it, the draft answers.
+    # The environment of an existing agent to ask. By default, its draft answers.
     environment: Identifier = ""
-    # To Google, zero means 0.3.
+    # Google treats 0 as its default of 0.3, so this is just above 0.
     classification_threshold: Annotated[float, Field(gt=0, le=1)] = 0.01
     credential_variable: str = "GOOGLE_OAUTH_ACCESS_TOKEN"
 
@@ -51,7 +51,8 @@ class GoogleAgent(TrainableService):
         super().__post_init__()
         if self.environment and self._is_temporary:
             raise InputError(
-                f'{self.TITLE}: "environment" belongs to an existing agent. Name that agent too.'
+                f'{self.TITLE}: "environment" applies only to an existing agent. Name that agent '
+                "too."
             )
 
     def _client(self, kind: Any) -> Any:
@@ -62,7 +63,10 @@ class GoogleAgent(TrainableService):
 
     @cached_property
     def _credentials(self) -> Any:
-        """Only what the environment names. The SDK's own search would try a metadata server."""
+        """The credentials that the environment names.
+
+        The SDK's own search would try a metadata server.
+        """
         if token := optional_secret(self.credential_variable):
             return credentials.Credentials(token, quota_project_id=self.project)
         if not (key_file := os.environ.get(KEY_FILE_VARIABLE)):
@@ -119,5 +123,5 @@ class GoogleAgent(TrainableService):
 
 
 def new_session(parent: str) -> str:
-    """A session of its own keeps one query's context from the next."""
+    """A fresh session's path, so that one query's context does not carry over to the next."""
     return f"{parent}/sessions/{uuid.uuid4()}"

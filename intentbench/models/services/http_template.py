@@ -26,7 +26,11 @@ _NAMES_A_SECRET = re.compile(r"(?i)auth|cookie|credential|key|pass|secret|sig|to
 
 @dataclass(kw_only=True)
 class HttpTemplate(Service):
-    """In the request, `${text}` is the query, `${id}` a new UUID, and `${NAME}` a variable."""
+    """A running bot behind any HTTP API, asked with a request template.
+
+    In the template, `${text}` is the message, `${id}` a new UUID, and `${NAME}` an environment
+    variable. `intent_path` and `confidence_path` say where the reply's JSON has the answer.
+    """
 
     method: Literal["GET", "POST", "PUT"] = "POST"
     headers: dict[str, str] = field(default_factory=dict)
@@ -85,7 +89,7 @@ class HttpTemplate(Service):
         return PlainHttp(self.timeout_seconds)
 
     def _target(self) -> JsonValue:
-        # A renewed credential leads to the same bot.
+        # Credentials are left out, since a renewed one still leads to the same bot.
         choices = self._variables.items()
         return [self._url, *(value for name, value in choices if not _NAMES_A_SECRET.search(name))]
 
@@ -116,6 +120,6 @@ class HttpTemplate(Service):
         except LookupError:
             pass
         raise InputError(
-            f'{self._name} has no fitting value at "{path}" in its answer to {quoted(text)}: '
+            f'{self._name} has no usable value at "{path}" in its answer to {quoted(text)}: '
             f'{excerpt(json.dumps(document, ensure_ascii=False))}. Correct "{setting}".'
         )

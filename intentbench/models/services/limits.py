@@ -37,7 +37,10 @@ def quoted(text: str) -> str:
 
 @dataclass(frozen=True)
 class Limits:
-    """Lengths are in UTF-16 code units, the strictest way that a service counts characters."""
+    """What a service accepts in training data and queries.
+
+    Lengths are in UTF-16 code units, the strictest way in which any service counts characters.
+    """
 
     intents: int = NO_LIMIT
     examples: int = NO_LIMIT
@@ -50,12 +53,12 @@ class Limits:
     reserved_names: Sequence[str] = ()
     # Where a repeated example, whatever its case, fails the upload.
     unique_within: Literal["intent", "bot"] | None = None
-    # These undo whatever the service would read as markup.
+    # These neutralise anything that the service would read as markup.
     plain_example: Callable[[str], str] = one_line
     plain_query: Callable[[str], str] = str
 
     def training(self, service: str, rows: Iterable[tuple[str, str | None]], seed: int) -> Training:
-        """Raises one error that lists all that the service would refuse."""
+        """Fit the rows to the service, or raise one error that lists all that it would refuse."""
         groups = self._grouped(service, rows)
         if problems := list(self._problems(groups)):
             if len(problems) > MOST_PROBLEMS_SHOWN:
@@ -97,16 +100,16 @@ class Limits:
 
     def _problems(self, groups: Mapping[str | None, Sequence[str]]) -> Iterator[str]:
         if (intents := len(groups.keys() - {None})) > self.intents:
-            yield f"there are {intents:,} intents, and it takes {self.intents:,}"
+            yield f"there are {intents:,} intents, and its limit is {self.intents:,}"
         if (examples := sum(map(len, groups.values()))) > self.examples:
-            yield f"there are {examples:,} examples, and it takes {self.examples:,}"
+            yield f"there are {examples:,} examples, and its limit is {self.examples:,}"
         for intent, texts in groups.items():
             place = "out of scope" if intent is None else f"intent {quoted(intent)}"
             if not texts and intent is not None:
                 yield f"{place}: has no example that it can take"
             if len(texts) > self.examples_per_intent:
                 yield (
-                    f"{place}: has {len(texts):,} examples, and it takes "
+                    f"{place}: has {len(texts):,} examples, and its limit is "
                     f"{self.examples_per_intent:,}"
                 )
             for text in texts:
@@ -114,7 +117,7 @@ class Limits:
                     yield f"{place}: {quoted(text)} is over {self.example_length:,} characters"
 
     def _names(self, intents: Sequence[str]) -> dict[str, str]:
-        """A name that the service takes stays as it is; any other gets a near one that is free."""
+        """Give each intent a name that the service accepts: its own, or a similar unused one."""
         taken = {name.casefold() for name in self.reserved_names}
         names = {}
         for intent in sorted(intents, key=lambda intent: self._allowed(intent) != intent):

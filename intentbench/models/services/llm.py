@@ -29,7 +29,7 @@ MOST_CHOICES = 1000
 MANY_CHOICES = 250
 MOST_CHARACTERS_IN_MANY_CHOICES = 15_000
 # Ollama ignores the newer name, and OpenAI's reasoning models refuse the older. A refusal can be
-# seen and an ignored limit cannot, so the older goes first.
+# detected and an ignored limit cannot, so the older is tried first.
 OLDER_LIMIT, NEWER_LIMIT = "max_tokens", "max_completion_tokens"
 CHAT = "/chat/completions"
 _AZURE_DEPLOYMENT = re.compile(r"/openai/deployments/([^/?]+)")
@@ -37,7 +37,11 @@ _AZURE_DEPLOYMENT = re.compile(r"/openai/deployments/([^/?]+)")
 
 @dataclass(kw_only=True)
 class Llm(Service):
-    """`shots` is the examples shown for each of the `shortlist` intents; 0 of those is all."""
+    """A language model that is prompted to choose an intent.
+
+    The prompt offers the `shortlist` intents nearest to the message, or all of them if that is 0,
+    with `shots` examples of each.
+    """
 
     model: str = ""
     shots: NonNegativeInt = 1
@@ -48,7 +52,7 @@ class Llm(Service):
     descriptions: dict[str, str] = field(default_factory=dict, metadata=KEYED_IF_SET)
     structured: bool = True
     max_tokens: PositiveInt = 100
-    # More fields of the request, which replace ours; and those that the server would refuse.
+    # `parameters` are added to the request, replacing ours. `omit` names fields to leave out.
     parameters: dict[str, JsonValue] = field(default_factory=dict)
     omit: list[str] = field(default_factory=list)
     credential_variable: str = "OPENAI_API_KEY"
@@ -98,7 +102,7 @@ class Llm(Service):
 
     @property
     def learns(self) -> bool:
-        """Even with no examples to show, it chooses among the training data's intents."""
+        """Always true: even with no examples to show, it needs the training data's intents."""
         return True
 
     def _prepare(self, examples: Sequence[Example], seed: int, data: str) -> ReplyStore:
@@ -145,7 +149,7 @@ class Llm(Service):
             return Reply(**tokens)
         if label in self._labels:
             return Reply(intent=label, confidence=probability, **tokens)
-        # With less than full confidence, a threshold would turn it into a right "out of scope".
+        # Full confidence, or a threshold would turn this into a correct "out of scope".
         return Reply(intent=OUTSIDE_THE_LABELS, confidence=1.0, **tokens)
 
     def _complete(self, text: str) -> Any:

@@ -21,9 +21,9 @@ _RESET_IN_IETF_HEADER = re.compile(r"\b(?:r|remaining)=0\s*[;,]\s*(?:t|reset)=(\
 
 
 def asked_pause(headers: Mapping[str, str], body: str, *, is_throttled: bool) -> float:
-    """In seconds; zero if it names none that can be read.
+    """The seconds that a reply asks us to wait, or 0 if it gives none that can be read.
 
-    Any reply may say when its quotas reset, so that counts only for a request that met one.
+    Any reply may say when its quotas reset, so that counts only if the request was throttled.
     """
     said = {name.lower(): str(value) for name, value in {**_quoted(body), **headers}.items()}
     for name in ("retry-after-ms", "x-ms-retry-after-ms"):
@@ -42,7 +42,7 @@ def _quoted(body: str) -> dict[str, object]:
 
 
 def _resets(headers: Mapping[str, str]) -> Iterator[str]:
-    """Of the quotas that are spent. A day's quota with room left is no reason to wait a day."""
+    """The reset times of the quotas that are used up. One with room left is no reason to wait."""
     yield from _RESET_IN_IETF_HEADER.findall(headers.get("ratelimit", ""))
     for name, value in headers.items():
         if _RESET_HEADER.search(name):
@@ -52,7 +52,7 @@ def _resets(headers: Mapping[str, str]) -> Iterator[str]:
 
 
 def _seconds(value: str) -> float:
-    """From now until a span such as `30` or `1m30s` is over, or until a Unix time or a date."""
+    """The seconds to wait, from a duration such as `30` or `1m30s`, a Unix time or a date."""
     value = value.strip()
     with suppress(ValueError):
         return _seconds_from_number(float(value))

@@ -18,7 +18,7 @@ class PlainHttp:
         self._timeout_seconds = timeout_seconds
 
     def send(self, method: str, url: str, **options: Any) -> requests.Response:
-        """A redirect is a failure: to follow it would hand the credentials to another address."""
+        """Send a request. A redirect is an error, since following it could leak the credentials."""
         options.setdefault("timeout", self._timeout_seconds)
         response = self._session.request(method, url, allow_redirects=False, **options)
         if self._unset_variable and response.status_code == requests.codes.unauthorized:

@@ -14,16 +14,17 @@ from intentbench.support.digest import digest
 
 @dataclass(frozen=True)
 class Prompt:
-    """`labels` ends with the one that means out of scope."""
+    """The chat messages for one query, and the labels on offer. The last means out of scope."""
 
     labels: list[str]
     messages: list[dict[str, str]]
 
 
 class Prompter:
-    """With a `shortlist`, a query sees the intents and examples nearest to it.
+    """Builds the prompt for each query.
 
-    With none, every query sees every intent and one seeded draw of examples.
+    With a `shortlist`, it shows the intents and examples nearest to the query. Without one, it
+    shows every intent and the same seeded draw of examples.
     """
 
     def __init__(
@@ -69,7 +70,10 @@ class Prompter:
         return Prompt(labels, [*messages, {"role": "user", "content": _as_json(text)}])
 
     def _choose(self, text: str) -> tuple[set[str], list[Example]]:
-        """The nearest example comes last, beside the query."""
+        """The intents to offer and the examples to show.
+
+        The nearest comes last, next to the query.
+        """
         ranked = self._examples
         if self._shortlist:
             similarity = self._vectors @ self._encoder.embed([text])[0]
@@ -94,5 +98,5 @@ def no_match_label(intents: Collection[str | None]) -> str:
 
 
 def _as_json(value: object) -> str:
-    """Quoted, and with no `<`, a text cannot end its turn as `<|im_end|>` would."""
+    """JSON with `<` escaped, so that a text cannot end its turn with a tag like `<|im_end|>`."""
     return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")

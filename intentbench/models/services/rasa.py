@@ -38,13 +38,13 @@ def _without_entity_markup(text: str) -> str:
 
 
 def _without_intent_shortcut(text: str) -> str:
-    """Rasa answers `/refund` with that intent, without asking its model."""
+    """Strip a leading slash, since Rasa answers `/refund` with that intent, bypassing its model."""
     return re.sub(r"^\s*/[\s/]*", "", text)
 
 
 @dataclass(kw_only=True)
 class Rasa(TrainableService):
-    """With `existing`, it asks the model that the server has loaded."""
+    """A Rasa server as a model. It trains there, or with `existing` asks the loaded model."""
 
     existing: bool = False
     epochs: PositiveInt = 100
@@ -114,7 +114,7 @@ class Rasa(TrainableService):
         return Reply(intent=name, confidence=parsed["intent"]["confidence"])
 
     def _label_for(self, intent: str) -> str | None:
-        """Data may know `faq/hours` only as `faq`."""
+        """The data's label for a retrieval intent: `faq/hours` may be known there only as `faq`."""
         group = intent.partition("/")[0]
         if group == OUT_OF_SCOPE:
             return None
@@ -132,7 +132,7 @@ class Rasa(TrainableService):
             status = self._send("GET", "/status").json()
             return {name: status[name] for name in ("model_file", "model_id")}
 
-        return self._caller.find("tell its model", read, absent=requests.codes.conflict)
+        return self._caller.find("report its model", read, absent=requests.codes.conflict)
 
     def _project(self, training: Training) -> dict[str, object]:
         diet: Step = {"name": DIET, "epochs": self.epochs, "constrain_similarities": True}
@@ -166,7 +166,7 @@ class Rasa(TrainableService):
 
 
 def _full_name(parsed: dict[str, Any]) -> str | None:
-    """Of a retrieval intent such as `faq`, the name of the response that the bot would give.
+    """The intent's name. For a retrieval intent such as `faq`, the full name of its response.
 
     Rasa fills in the full name only from a selector that is made for that one intent. Its default
     pipeline has one selector for them all, which answers under "default".
@@ -182,11 +182,11 @@ def _full_name(parsed: dict[str, Any]) -> str | None:
 
 
 class _Quoted(str):
-    """Rasa fills in `${NAME}` from its environment in any text that is not quoted."""
+    """A string that is written in quotes, or Rasa would expand `${NAME}` in it."""
 
 
 class _Dumper(yaml.SafeDumper):
-    """Keys stay bare: Rasa finds training data by searching the file for `nlu:`."""
+    """A YAML writer that leaves keys unquoted, since Rasa searches the file for `nlu:`."""
 
 
 _Dumper.add_representer(

@@ -36,11 +36,11 @@ class TimedReply(Record):
 
 
 class ReplyStore:
-    """One bot's replies, a line of JSON for each.
+    """A file of one bot's replies, with a line of JSON for each.
 
-    `lasting` replies are good for as long as `key` is. Others only let an unfinished run go on:
-    once it has finished, the bot is asked afresh, since it may no longer be the same bot.
-    Several runs may use the file at once, so each change to it is made under a lock.
+    `lasting` replies are reused for as long as `key` is the same. Others serve only to resume an
+    unfinished run: after that the bot is asked afresh, since it may have changed. Several runs may
+    use the file at once, so each change to it is made under a lock.
     """
 
     def __init__(self, key: str, *, lasting: bool, oldest_seconds: float = math.inf) -> None:
@@ -52,7 +52,7 @@ class ReplyStore:
         self._oldest_seconds = oldest_seconds
 
     def begin(self, texts: Collection[str]) -> dict[str, TimedReply]:
-        """The replies that need not be asked for again."""
+        """Start a run on `texts`, and return the stored replies that it may reuse."""
         with self._changing():
             kept = {each.text: each for each in self._read()}
             if not self._lasting and not self._has_recent_unfinished_run():
@@ -71,7 +71,7 @@ class ReplyStore:
             file.write(opening + _line(reply).encode())
 
     def finish(self, texts: Collection[str]) -> None:
-        """Once the texts on which a run stopped are answered, that run is over."""
+        """Mark the unfinished run as over, if `texts` include those on which it stopped."""
         with self._changing():
             with suppress(ValueError, TypeError):
                 if set(json.loads(_content(self._unfinished))).isdisjoint(texts):
@@ -94,7 +94,7 @@ class ReplyStore:
             ) from error
 
     def _read(self) -> Iterator[TimedReply]:
-        """A damaged reply is passed over, so it is asked for again."""
+        """The stored replies. A damaged one is skipped, and so is asked for again."""
         for line in _content(self._replies).splitlines():
             with suppress(ValidationError):
                 if _line(reply := TimedReply.model_validate_json(line)).encode() == line + b"\n":

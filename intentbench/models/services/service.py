@@ -34,7 +34,7 @@ MOST_FAILURES_IN_A_ROW = 3
 # Asked after a refusal, to see whether the service takes other texts, if it has taken none yet.
 HARMLESS_TEXT = "hello"
 REFUSED = "(refused)"
-# Marks a setting that is no part of the replies' key while it is empty, so that older keys hold.
+# Marks a setting that is left out of the replies' key while it is empty, so older keys still match.
 KEYED_IF_SET = {"keyed_if_set": True}
 
 Example = tuple[str, str | None]
@@ -42,9 +42,10 @@ Example = tuple[str, str | None]
 
 @dataclass(kw_only=True)
 class Service(Pace, ABC):
-    """A bot that exists already. A subclass gives `_ask`, and may give more.
+    """The base class of models that are reached over HTTP. A subclass must implement `_ask`.
 
-    `revision` is the user's word for the bot's state. While it stays, results are reused.
+    `revision` is the user's own name for the bot's version. Results are reused while it is the
+    same.
     """
 
     url: str = ""
@@ -65,7 +66,7 @@ class Service(Pace, ABC):
         return False
 
     def fingerprint(self) -> JsonValue:
-        """A bot whose state cannot be told never matches an earlier result."""
+        """Identifies the bot's version. If that is unknown it is random, so no result is reused."""
         return uuid.uuid4().hex if self._state is None else digest(self._target(), self._state)
 
     def fit(
@@ -103,7 +104,7 @@ class Service(Pace, ABC):
         self._account([said[query] for query in queries if query in said], replies)
         if refusals:
             self._account_for_refusals(refusals, sum(query in refusals for query in queries))
-        # With less than full confidence, a threshold would turn it into a right "out of scope".
+        # Full confidence, or a threshold would turn a refused text into a correct "out of scope".
         said |= dict.fromkeys(refusals, Prediction(REFUSED, 1.0))
         return [said.get(query, Prediction(None, 0.0)) for query in queries]
 
@@ -119,7 +120,10 @@ class Service(Pace, ABC):
         return None
 
     def _label_for(self, intent: str) -> str | None:
-        """What the data calls an intent of the service's. A stored reply serves any data."""
+        """The data's name for one of the service's intents.
+
+        It is applied after replies are stored.
+        """
         return intent
 
     def _prepare(self, examples: Sequence[Example], seed: int, data: str) -> ReplyStore:
@@ -129,7 +133,7 @@ class Service(Pace, ABC):
         return ReplyStore(self._key(data), lasting=False, oldest_seconds=60 * self.resume_minutes)
 
     def _target(self) -> JsonValue:
-        """What the environment adds to the settings in choosing a bot."""
+        """What identifies the bot beyond the settings, such as a URL from the environment."""
         return self._url
 
     @cached_property
@@ -168,8 +172,8 @@ class Service(Pace, ABC):
         queries = [self.LIMITS.cut(text) for text in plain]
         if cut := [text for text, query in zip(plain, queries, strict=True) if text != query]:
             self._warn(
-                f"it takes {self.LIMITS.query_length:,} characters, so {len(cut):,} longer texts "
-                f"are cut to that, such as {quoted(cut[0])}."
+                f"it takes at most {self.LIMITS.query_length:,} characters, so {len(cut):,} "
+                f"longer texts are cut to that, such as {quoted(cut[0])}."
             )
         return queries
 
@@ -217,7 +221,10 @@ class Service(Pace, ABC):
         return "The answers so far are kept: a rerun sends only the rest."
 
     def _settle(self, query: str, control: str) -> TimedReply | RequestError:
-        """A refusal is the text's own if it comes again right after `control` is answered."""
+        """Ask one query, and tell a refused text from a broken service.
+
+        The text is at fault only if `control` is then answered, and the text is refused again.
+        """
         outcome = self._try(query)
         if isinstance(outcome, TimedReply):
             return outcome
@@ -269,7 +276,7 @@ class Service(Pace, ABC):
             self._store.discard()
             raise UnavailableError(
                 f"{self._name}: the bot changed while it was being asked, so its answers were "
-                "dropped. Rerun once it has settled."
+                "dropped. Rerun once it has stopped changing."
             )
 
     def _account(self, answers: Sequence[Prediction], replies: Mapping[str, TimedReply]) -> None:

@@ -17,7 +17,10 @@ def placeholders(template: object) -> set[str]:
 
 
 def filled(template: Any, values: Mapping[str, str]) -> Any:
-    """Values go in once, before any encoding, so none is read as a placeholder or as syntax."""
+    """The template with its placeholders replaced.
+
+    Values go in once, before any encoding, so none is read as a placeholder or as syntax.
+    """
     if isinstance(template, Mapping):
         return {key: filled(part, values) for key, part in template.items()}
     if isinstance(template, list):

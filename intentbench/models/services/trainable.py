@@ -28,7 +28,10 @@ AUTHORING_PER_MINUTE = 55
 
 @dataclass(kw_only=True)
 class TrainableService(Service):
-    """`_train` names all that it creates `_bot_name`, which is how `_delete` knows its own."""
+    """The base class of services that can train a temporary bot, and delete it afterwards.
+
+    `_train` gives all that it creates the name `_bot_name`, by which `_delete` finds it.
+    """
 
     language: str = "en"
 
@@ -48,9 +51,9 @@ class TrainableService(Service):
 
     @abstractmethod
     def _connect(self) -> None:
-        """Make the clients. Before a training, see that the service answers and has room.
+        """Create the clients, and before a training check that the service answers and has room.
 
-        It changes nothing, so a wrong address or key leaves no doubt about a bot left behind.
+        It changes nothing on the service, so a wrong address or key cannot leave a bot behind.
         """
 
     @abstractmethod
@@ -70,7 +73,8 @@ class TrainableService(Service):
 
     @property
     def _state(self) -> str | None:
-        # A temporary bot follows from its settings and training data, which the harness knows.
+        # A temporary bot depends only on its settings and training data, which are already in the
+        # key.
         return "temporary" if self._is_temporary else super()._state
 
     @cached_property
@@ -93,7 +97,10 @@ class TrainableService(Service):
         return ReplyStore(self._key(examples, seed), lasting=False)
 
     def _take_turn(self, *place: str) -> None:
-        """Where there is room for one bot, this machine's other runs wait until `close`."""
+        """Lock a service that has room for only one bot.
+
+        This machine's other runs wait until `close`.
+        """
         lock = FileLock(cache_folder("locks") / f"{digest(self._url, place)[:32]}.lock")
 
         def is_ours() -> bool:
@@ -110,12 +117,15 @@ class TrainableService(Service):
         try:
             self._delete()
         except IntentbenchError as error:
-            self._warn(f'the temporary bot "{self._bot_name}" may be left. Delete it. {error}')
+            self._warn(
+                f'the temporary bot "{self._bot_name}" may not have been deleted. Delete it by '
+                f"hand. {error}"
+            )
 
 
 @contextmanager
 def _unwinding_on_termination() -> Iterator[None]:
-    """A cancelled CI job gets SIGTERM, which would otherwise end Python with no cleanup."""
+    """Turn SIGTERM into an exit that runs clean-ups. A cancelled CI job gets that signal."""
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
         yield

@@ -26,7 +26,7 @@ from intentbench.models.services.watson_actions import action_titles, is_generat
 IAM = Address("WATSON_IAM_URL", example="https://iam.cloud.ibm.com", setting="iam_url")
 LITE_INTENTS = 100
 LARGEST_SYNCHRONOUS_BYTES = 1_400_000
-# Without one, IBM bills each query as a new monthly user.
+# Without a user id, IBM bills each query as a new monthly user.
 USER_ID = "intentbench"
 
 
@@ -36,12 +36,16 @@ def _without_entity_references(text: str) -> str:
 
 @dataclass(kw_only=True)
 class Watson(TrainableService):
-    """With `workspace`, or `assistant` and `environment`, it asks that existing bot."""
+    """watsonx Assistant as a model.
+
+    It trains a temporary workspace, unless `workspace`, or `assistant` and `environment`, name an
+    existing bot.
+    """
 
     workspace: str = ""
     assistant: str = ""
     environment: str = ""
-    # Where the titles of an assistant's actions are, if the training data is not its export.
+    # The assistant's export, for its actions' titles, if the training data is not that export.
     export: str = field(default="", metadata=KEYED_IF_SET)
     iam_url: str = ""
     credential_variable: str = "WATSON_API_KEY"
@@ -156,7 +160,7 @@ class Watson(TrainableService):
         return self._trained_workspace().get("updated") if self.workspace else None
 
     def _trained_workspace(self) -> dict[str, Any]:
-        """While a workspace trains, its earlier model answers."""
+        """Wait until the workspace is trained, since until then its earlier model answers."""
         get = partial(self._client.get_workspace, self._workspace, include_audit=True)
         workspace: dict[str, Any] = {}
 
@@ -200,7 +204,7 @@ class Watson(TrainableService):
         return Reply(intent=name, confidence=intents[0].get("confidence", 1.0))
 
     def _label_for(self, intent: str) -> str:
-        """An action answers under a generated name, and its export is read under its title."""
+        """An action's title, as in its export, in place of the generated name that replies give."""
         return self._titles.get(intent, intent)
 
     def _read_titles(self) -> dict[str, str]:

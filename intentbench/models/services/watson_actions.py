@@ -20,7 +20,7 @@ def is_generated(intent: str) -> bool:
 
 
 def action_titles(export: Path) -> dict[str, str]:
-    """What the reader calls each generated intent of a file, folder or zip. It may have none."""
+    """The title of each generated intent name in an export: a file, folder or zip."""
     titles: dict[str, str] = {}
     for source in _sources(export):
         # A file that is no export of Watson's has no titles.
@@ -37,7 +37,7 @@ def _sources(export: Path) -> Iterable[Source]:
 
 
 def _titles_in(source: Source) -> dict[str, str]:
-    """The reader alone decides on titles. Shown no actions, it gives the same rows untitled."""
+    """Read the file twice, with and without its actions, and pair each name with its title."""
     bare = Source(source.path, lambda: source.data.replace(b'"actions"', b'"unread"'))
     return {
         named.intent: clean(titled.intent, source.name, titled.line)

@@ -82,4 +82,4 @@ def test_a_bad_request_is_explained(cli, flags, problem):
 
 def test_a_log_too_short_to_group_says_so(cli):
     Path("log.txt").write_text("hello", encoding="utf-8")
-    assert "has no group of alike messages" in cli(*DISCOVER).out
+    assert "has no group of similar messages" in cli(*DISCOVER).out

@@ -107,7 +107,7 @@ def test_a_file_of_several_models_needs_one_named(cli, save):
     ("arguments", "problem"),
     [
         (["absent.json"], "absent.json: cannot be read"),
-        (["bot.csv"], "bot.csv: is not a whole"),
+        (["bot.csv"], "bot.csv: is not a complete"),
         (["other.json"], "share no utterance"),
         (["old.json", "--alpha", "0"], "--alpha is 0"),
     ],

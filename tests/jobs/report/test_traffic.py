@@ -30,11 +30,11 @@ def test_a_log_adds_its_figures_warnings_and_missing_intents(cli):
 
     cli("report", "example", "--traffic", "log.csv", "--labels", "sheet.csv", *QUICK)
 
-    with pytest.warns(match="no labelled row can stand"):
+    with pytest.warns(match="the labelled rows say nothing"):
         found = intentbench.traffic("log.csv", "example", labels="sheet.csv", model="tfidf")
     page = Page("page.html")
     assert f"{found.right.value:.1%} {100 * found.right.low:.1f}" in page.text
-    for words in ("no labelled row can stand", "2024-03-04", "Missing intents", odd):
+    for words in ("the labelled rows say nothing", "2024-03-04", "Missing intents", odd):
         assert words in page.text
     assert (page.count("script"), page.count("img")) == (1, 0)
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -256,6 +257,17 @@ def test_it_outlives_a_crash_and_finishes_its_requests_on_sigterm(project, tmp_p
     assert (crashed.status_code, health.status_code) == (500, 200)
     assert "ValueError at" in server.log.read_text()
     assert "crash on this" not in server.log.read_text()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs POSIX signals")
+def test_ctrl_c_says_that_the_server_stopped_and_promises_no_resuming(folder, tmp_path):
+    with serving(shutil.copytree(folder, tmp_path / "kept")) as server:
+        assert server.send("GET", "/health").ok
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(60) == 130
+
+    assert server.log.read_text().splitlines()[-1] == "The server has stopped."
+    assert "Interrupted" not in server.log.read_text()
 
 
 class TestStarting:

@@ -89,7 +89,7 @@ def test_a_promise_that_cannot_be_kept_is_refused(cli):
     found = cli(*TRAFFIC, "--labels", "sheet.csv", "--max-wrong", 0, "--json").json
     assert found["threshold"] is None
     assert "No threshold can promise" in outcome.out
-    assert f"could promise {found['possible']['max_wrong']:.0%}" in outcome.out
+    assert f"promise is at most {found['possible']['max_wrong']:.0%}" in outcome.out
 
 
 def test_a_larger_sheet_keeps_the_labels_and_none_is_written_over(cli):

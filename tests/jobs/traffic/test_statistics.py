@@ -137,7 +137,7 @@ PARTLY_DONE = {
 def test_a_sheet_labelled_selectively_is_not_taken_for_a_random_one(way):
     for seed in range(10):
         rows = draw(FLAT.log, 200, seed)
-        with pytest.warns(DataWarning, match="allow for any labels"):
+        with pytest.warns(DataWarning, match="cover any labels"):
             evidence = FLAT.evidence(rows, PARTLY_DONE[way](FLAT, rows))
         partial, whole = share_right(evidence), share_right(FLAT.evidence(rows))
         assert covers(partial, whole.value)

@@ -94,7 +94,7 @@ class ServiceBehaviour(ModelContract):
 
         assert outcome.status == 3
         assert "Check its address" in outcome.err
-        assert "may be left" not in outcome.err
+        assert "may not have been deleted" not in outcome.err
 
     def test_a_missing_credential_is_named(self, run, server, monkeypatch):
         monkeypatch.delenv(server.variable)
@@ -189,7 +189,7 @@ class TemporaryBotBehaviour(ServiceBehaviour):
         outcome = run()
 
         assert is_perfect(outcome)
-        assert "may be left" in outcome.err
+        assert "may not have been deleted" in outcome.err
 
     def test_a_failed_training_is_an_error(self, run, server):
         server.training_fails = True

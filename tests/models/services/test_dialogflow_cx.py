@@ -111,7 +111,7 @@ class TestDialogflowCx(VendorBehaviour, ManyBotsBehaviour):
         assert is_perfect(run(test=rows))
 
     def test_an_environment_of_an_existing_agent_is_asked(self, run, server):
-        assert "belongs to an existing agent" in run(environment="live").err
+        assert "applies only to an existing agent" in run(environment="live").err
 
         assert is_perfect(run(**server.add_bot(TRAIN), environment="live"))
         assert len(server.sent("/environments/live/")) == len(TEST)

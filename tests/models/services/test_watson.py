@@ -176,7 +176,7 @@ class TestWatson(VendorBehaviour, ManyBotsBehaviour):
     def test_the_lite_plan_takes_a_hundred_intents(self, run):
         many = [Row(f"text{number}", f"intent{number}") for number in range(101)]
 
-        assert "101 intents, and it takes 100" in run(train=many, lite_plan=True).err
+        assert "101 intents, and its limit is 100" in run(train=many, lite_plan=True).err
 
     def test_an_assistant_is_asked_through_version_two(self, run, server):
         server.add_bot(TRAIN)
