@@ -15,6 +15,7 @@ DataArgument = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Everything = Annotated[bool, typer.Option("--all", help="Cut no list short.")]
+EveryMetric = Annotated[bool, typer.Option("--all", help="Show every metric, and lists in full.")]
 Test = Annotated[Path | None, typer.Option(help="A test set, in any supported format.")]
 Model = Annotated[
     str,

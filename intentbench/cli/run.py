@@ -58,7 +58,7 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List what would be trained, and train nothing.")
     ] = False,
-    everything: flags.Everything = False,
+    everything: flags.EveryMetric = False,
     as_json: flags.Json = False,
 ) -> None:
     """Train and score. A path without --test is cross-validated.
@@ -77,7 +77,7 @@ def run(
     what = {"test": test, "seeds": seeds, "folds": folds, "settings": overrides, "options": options}
     what["perturb"] = perturb
     if as_json:
-        warn_if_given("with --json, which cuts no list short", all=everything)
+        warn_if_given("with --json, which always gives everything", all=everything)
     if dry_run:
         warn_if_given(
             "in a dry run, which trains and scores nothing",

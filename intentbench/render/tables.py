@@ -20,6 +20,8 @@ from intentbench.core.errors import escaped
 from intentbench.data.formats.writers import spreadsheet_safe
 
 Value = str | float | None
+# A table's headers, and its rows.
+Table = tuple[list[str], list[list[str]]]
 
 GAP = "  "
 LONGEST_WHOLE_WORD = 30

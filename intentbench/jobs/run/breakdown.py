@@ -1,4 +1,4 @@
-"""Where a run goes wrong, cut down to what fits a terminal."""
+"""The details under a run's headline: weak intents, confusions and advice on a threshold."""
 
 from collections.abc import Sequence
 
@@ -9,16 +9,29 @@ from intentbench.metrics.summary import Summary
 from intentbench.metrics.thresholds import Advice, TradeOff
 from intentbench.render.figures import percent
 from intentbench.render.tables import render
-from intentbench.render.wrapping import clipped, wrapped
+from intentbench.render.wrapping import clipped, paragraph, wrapped
 
-INTENTS_SHOWN = 10
-PAIRS_SHOWN = 8
+INTENTS_SHOWN = 5
+PAIRS_SHOWN = 3
 UTTERANCES_SHOWN = 2
 NAME_WIDTH = 30
 
 
 def intents_text(scores: Sequence[IntentScore], *, everything: bool) -> str:
-    listed = scores if everything else scores[:INTENTS_SHOWN]
+    """The intents with the most mistakes for their size, or all intents with all their scores."""
+    if everything:
+        return _every_intent(scores) if scores else ""
+    weak = [each for each in scores if each.f1 < 1]
+    rows = []
+    for each in weak[:INTENTS_SHOWN]:
+        right = round((each.recall or 0) * each.rows)
+        name = clipped(each.intent, NAME_WIDTH)
+        rows.append([name, f"{each.rows:,}", f"{right:,}", f"{each.guesses - right:,}"])
+    table = render(["intent", "rows", "guessed right", "other rows taken for it"], rows)
+    return f"{_title('Weakest intents', rows, scores)}\n\n{table}" if rows else ""
+
+
+def _every_intent(scores: Sequence[IntentScore]) -> str:
     rows = [
         [
             clipped(each.intent, NAME_WIDTH),
@@ -29,15 +42,20 @@ def intents_text(scores: Sequence[IntentScore], *, everything: bool) -> str:
             percent(each.f1),
             str(each.guesses),
         ]
-        for each in listed
+        for each in scores
     ]
-    table = render(["intent", "rows", "precision", "recall", "95% CI", "F1", "guesses"], rows)
-    return f"{_title('Weakest intents', listed, scores)}\n\n{table}"
+    table = render(["intent", "rows", "precision", "recall", "interval", "F1", "guesses"], rows)
+    title = (
+        "Every intent, the weakest first. Recall is the percentage of its rows that are guessed "
+        "right, with a 95% interval. Precision is the percentage of its guesses that are right."
+    )
+    return f"{paragraph(title)}\n\n{table}"
 
 
 def confusions_text(pairs: Sequence[Confusion], *, everything: bool) -> str:
+    """The pairs of intents that are mixed up most, each with the rows that it was surest of."""
     listed = pairs if everything else pairs[:PAIRS_SHOWN]
-    lines = [_title("Most confused", listed, pairs), ""]
+    lines = [_title("Most confused, as label -> guess", listed, pairs), ""]
     for pair in listed:
         lines.append(wrapped(str(pair)))
         answers = sorted(pair.answers, key=lambda answer: -answer.confidence)
@@ -49,32 +67,39 @@ def confusions_text(pairs: Sequence[Confusion], *, everything: bool) -> str:
 
 
 def seeds_text(summaries: Sequence[Summary]) -> str:
-    """What the seeds of one run left unchanged, if they drew no other rows."""
+    """A note that every seed trained on the same rows, if so, and whose answers never varied."""
     if summaries[0].redrawn is not False:
         return ""
-    text = "The seed does not redraw this split, so only a model's own randomness can vary."
+    text = "Every seed trains on the same rows here, so only a model's own randomness varies."
     if steady := [each.model for each in summaries if each.seeds_change_nothing]:
         text += f" The {summaries[0].seeds} seeds change no answer of {', '.join(steady)}."
     return text
 
 
 def advice_text(model: str, advice: Advice) -> str:
-    budget = f"{model} to at most {100 * advice.max_wrong:g}% wrong answers"
+    """The recommended threshold, and what it does."""
+    goal = f"{model} to at most {100 * advice.max_wrong:g}% wrong answers"
     if advice.recommended is None:
-        rows = counted(advice.rows, f"{advice.chosen_on} row")
-        return wrapped(f"No threshold keeps {budget} on {rows}.")
-    text = f"Threshold {advice.recommended.threshold:g} keeps {budget}. "
+        rows = counted(advice.rows, f"{_in_words(advice.chosen_on)} row")
+        return paragraph(f"No threshold keeps {goal} on {rows}.")
+    text = f"Threshold {advice.recommended.threshold:g} keeps {goal}. "
     text += effect_text(advice.chosen_on, advice.recommended)
-    return wrapped(f"{text} {effect_text('test', advice.on_test)}" if advice.on_test else text)
+    return paragraph(f"{text} {effect_text('test', advice.on_test)}" if advice.on_test else text)
 
 
 def effect_text(rows: str, point: TradeOff) -> str:
+    """What a threshold does to one kind of `rows`, such as `test`."""
     return (
-        f"On {rows} rows, {point.wrong or 0:.1%} of {counted(point.answers, 'answer')} are wrong "
-        f"and {point.unanswered:.1%} of {counted(point.in_scope, 'in-scope row')} go unanswered."
+        f"On {_in_words(rows)} rows, {point.wrong or 0:.1%} of {counted(point.answers, 'answer')} "
+        f"are wrong and {point.unanswered:.1%} of {counted(point.in_scope, 'in-scope row')} go "
+        "unanswered."
     )
+
+
+def _in_words(kind_of_rows: str) -> str:
+    return "cross-validated" if kind_of_rows == "out-of-fold" else kind_of_rows
 
 
 def _title(title: str, listed: Sequence[object], whole: Sequence[object]) -> str:
     cut = len(listed) < len(whole)
-    return f"{title} ({len(listed)} of {len(whole):,}; --all lists them all)" if cut else title
+    return f"{title} ({len(listed)} of {len(whole):,})" if cut else title

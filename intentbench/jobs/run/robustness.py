@@ -9,6 +9,7 @@ from intentbench.metrics.summary import Summary
 from intentbench.registry.names import ROBUSTNESS
 from intentbench.render.figures import percent
 from intentbench.render.robustness import flip_lines, kind_name, points_lost
+from intentbench.render.tables import Table
 from intentbench.render.wrapping import wrapped
 
 FLIPS_SHOWN = 3
@@ -19,7 +20,7 @@ def losses_heading(summaries: Sequence[Summary]) -> str:
     return f"Points of accuracy lost, against the same {rows} unchanged"
 
 
-def losses_table(summaries: Sequence[Summary]) -> tuple[list[str], list[list[str]]]:
+def losses_table(summaries: Sequence[Summary]) -> Table:
     """A line for each kind, and a column for each model."""
     kinds = summaries[0].robustness
     unchanged = (next(iter(each.robustness.values())).accuracy_before for each in summaries)

@@ -1,4 +1,4 @@
-"""A run's results, for a terminal or a notebook."""
+"""The output of `run` and `score`, for a terminal or a notebook."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
@@ -6,160 +6,211 @@ from html import escape
 from tabulate import tabulate
 
 from intentbench.core.counts import counted
+from intentbench.core.rows import Answer
+from intentbench.jobs.run import every_metric
 from intentbench.jobs.run.breakdown import advice_text, confusions_text, intents_text, seeds_text
+from intentbench.jobs.run.headline import Headline, comparison_key, comparison_table, facts_of
 from intentbench.jobs.run.published import published_on
 from intentbench.jobs.run.results import Results
 from intentbench.jobs.run.robustness import flips_text, losses_heading, losses_notes, losses_table
+from intentbench.metrics.coverage import Coverage
+from intentbench.metrics.intervals import intervals
 from intentbench.metrics.leads import Lead, leads
+from intentbench.metrics.scores import score
 from intentbench.metrics.summary import Summary
 from intentbench.metrics.thresholds import Advice
+from intentbench.registry.names import ROBUSTNESS
 from intentbench.render.caveats import TRAINING_DATA_ALONE
-from intentbench.render.figures import duration, percent
-from intentbench.render.tables import render
-from intentbench.render.wrapping import wrapped
+from intentbench.render.figures import percent
+from intentbench.render.tables import Table, render
+from intentbench.render.wrapping import labelled, paragraph, wrapped
 
-Table = tuple[list[str], list[list[str]]]
 # By a result's data and model.
 Advised = Mapping[tuple[str, str], Advice]
 
 
 def results_text(results: Results, advice: Advised, *, everything: bool, published: bool) -> str:
-    """`published` adds others' figures, which hold only for a split's own test set."""
+    """A run's output. `published` adds others' figures, which fit only a split's own test set."""
     blocks: list[str] = []
     for data, summaries in results.by_data.items():
-        blocks += ["\n".join(map(wrapped, _heading(summaries))), render(*_scores(summaries))]
-        blocks += map(wrapped, _remarks(summaries))
-        if summaries[0].robustness:
-            blocks += [losses_heading(summaries), render(*losses_table(summaries))]
-            blocks.append("\n".join(map(wrapped, losses_notes(summaries))))
-            blocks += (t for each in summaries for t in flips_text(each, everything=everything))
-        blocks += _published(data) if published else ()
-        # A comparison stays one table, unless everything is asked for.
-        blocks += (
-            _breakdown(summaries, everything=everything) if everything or len(results) == 1 else ()
-        )
-        blocks += _not_evaluated(summaries[0])
+        blocks += _opening(summaries)
         for each in summaries:
             if advised := advice.get((data, each.model)):
                 blocks.append(advice_text(each.model, advised))
+        blocks += _robustness(summaries, everything=everything)
+        blocks += _in_full(every_metric.run_table(summaries)) if everything else ()
+        blocks += _published(data) if published else ()
+        # A comparison stays short, and a robustness test lists its own mistakes.
+        if everything or (len(results) == 1 and not results[0].robustness):
+            blocks += _breakdown(summaries, everything=everything)
+        blocks += _not_evaluated(summaries[0])
     if len(results.by_data) > 1:
-        blocks += [_mean_heading(results), render(*_means(results))]
-    return "\n\n".join([*blocks, *map(wrapped, caveats(results, advice))])
+        blocks += [_mean_heading(results), render(*_means(results, everything=everything))]
+    blocks += map(paragraph, caveats(results, advice))
+    if not everything:
+        blocks.append("Add --all for every metric and every mistake.")
+    return "\n\n".join(blocks)
+
+
+def scores_text(name: str, answers: Sequence[Answer], threshold: float, *, everything: bool) -> str:
+    """The output of `score` for the answers in the file `name`."""
+    metrics, coverage = score(answers, threshold), Coverage.of_answers(answers)
+    headline = Headline(metrics, intervals(answers, metrics), coverage, threshold)
+    blocks = [wrapped(f"{name}: {coverage.tested}"), labelled(headline.facts())]
+    if everything:
+        return "\n\n".join([*blocks, *_in_full(every_metric.metrics_table({"score": headline}))])
+    return "\n\n".join([*blocks, "Add --all for every metric."])
 
 
 def results_html(results: Results) -> str:
-    def paragraphs(lines: Sequence[str]) -> str:
-        return "".join(f"<p>{escape(line)}</p>" for line in lines)
+    """What a notebook shows for a run."""
+
+    def paragraphs(*lines: str) -> str:
+        return "".join(f"<p>{escape(line)}</p>" for line in lines if line)
 
     def table(headers: list[str], rows: list[list[str]]) -> str:
         return str(tabulate(rows, headers, tablefmt="html", disable_numparse=True))
 
-    blocks = [
-        paragraphs(_heading(each)) + table(*_scores(each)) + paragraphs(_remarks(each))
-        for each in results.by_data.values()
-    ]
-    if len(blocks) > 1:
-        blocks.append(paragraphs([_mean_heading(results)]) + table(*_means(results)))
-    return "".join(blocks) + paragraphs(caveats(results, {}))
+    blocks = []
+    for each in results.by_data.values():
+        blocks += [paragraphs(*_heading(each)), table(*comparison_table(each))]
+        key = "; ".join(map(": ".join, comparison_key(each)))
+        blocks.append(paragraphs(*_verdict(each), key, seeds_text(each)))
+        if each[0].robustness:
+            blocks += [paragraphs(losses_heading(each)), table(*losses_table(each))]
+            blocks.append(paragraphs(*losses_notes(each)))
+    if len(results.by_data) > 1:
+        blocks += [paragraphs(_mean_heading(results)), table(*_means(results, everything=False))]
+    return "".join(blocks) + paragraphs(*caveats(results, {}))
 
 
 def caveats(results: Results, advice: Advised) -> list[str]:
+    """The warning about live traffic, if a score or a threshold rests on training data alone."""
     is_own = any(each.folds for each in results) or any(
         each.chosen_on == "out-of-fold" for each in advice.values()
     )
     return [TRAINING_DATA_ALONE] if is_own else []
 
 
-def lead_text(lead: Lead, rows: str) -> str:
-    p_value = "p < 0.001" if lead.p_value < 0.001 else f"p = {lead.p_value:.3f}"
+def _heading(summaries: Sequence[Summary]) -> list[str]:
+    first = summaries[0]
+    subject = first.model if len(summaries) == 1 else counted(len(summaries), "model")
+    title = [f"{subject} on {first.data}"]
+    title += [f"{first.folds}-fold cross-validation"] * bool(first.folds)
+    title += [f"mean of {first.seeds} seeds"] * (first.seeds > 1)
+    title.append(f"threshold {first.threshold:g}" if first.threshold else "no threshold")
+    lines = [", ".join(title), *first.coverage.lines()]
+    if kind := first.evaluation.perturbation:
+        name = "every kind of change at once" if kind == ROBUSTNESS else kind
+        lines.append(f"Robustness test: the rows are scored with {name}.")
+    return lines
+
+
+def _opening(summaries: Sequence[Summary]) -> Iterator[str]:
+    yield "\n".join(map(wrapped, _heading(summaries)))
+    if len(summaries) == 1:
+        yield labelled(facts_of(summaries[0]))
+    else:
+        yield render(*comparison_table(summaries))
+        if verdict := _verdict(summaries):
+            yield "\n".join([paragraph(verdict[0]), *map(wrapped, verdict[1:])])
+        yield labelled(comparison_key(summaries))
+    if seeds := seeds_text(summaries):
+        yield paragraph(seeds)
+    if any(Headline.of(each).spread.get("accuracy") is not None for each in summaries):
+        yield "After ± is the standard deviation over the seeds."
+
+
+def _verdict(summaries: Sequence[Summary]) -> list[str]:
+    """Which model is the most accurate, and whether its lead over each other is beyond noise."""
+    found, rows = leads(summaries), summaries[0].coverage.rows_text("accuracy")
+    if len(found) > 1:
+        standing = "most accurate" if all(each.accuracy for each in found) else "joint first"
+        opening = f"{found[0].model} is {standing} on {rows}. By a paired test, it is:"
+        return [opening, *(f"- {_gap(each)}" for each in found)]
+    return [_one_lead(each, rows) for each in found]
+
+
+def _one_lead(lead: Lead, rows: str) -> str:
     if not lead.accuracy:
         return f"{lead.model} and {lead.over} are equally accurate on {rows}."
-    verdict = "is beyond noise" if lead.beyond_noise else "could be noise"
     return (
-        f"{lead.model} is {100 * lead.accuracy:.1f} points more accurate than {lead.over} on "
-        f"{rows}. That {verdict} (paired test, {p_value})."
+        f"{lead.model} is {percent(lead.accuracy)} points more accurate than {lead.over} on "
+        f"{rows}. That {_noise(lead)} (paired test, {_p_value(lead)})."
     )
 
 
-def _heading(summaries: Sequence[Summary]) -> list[str]:
-    first = summaries[0]
-    method = f"{first.folds}-fold cross-validation, " if first.folds else ""
-    method += f"{first.seeds} seeds, " if first.seeds > 1 else ""
-    return [f"{first.data}: {method}threshold {first.threshold:g}", *first.coverage.lines()]
+def _gap(lead: Lead) -> str:
+    if not lead.accuracy:
+        return f"level with {lead.over}"
+    points = percent(lead.accuracy)
+    return f"{points} points ahead of {lead.over}, which {_noise(lead)} ({_p_value(lead)})"
 
 
-def _scores(summaries: Sequence[Summary]) -> Table:
-    """Models go across and metrics down, which fits a terminal."""
-    first, intervals = summaries[0], [each.intervals for each in summaries]
-    rows = []
-    for metric in first.metrics:
-        if any(each.metrics[metric] is not None for each in summaries):
-            figures = [_figure(each, metric) for each in summaries]
-            rows.append([metric, *figures, first.coverage.rows_text(metric)])
-        if metric in intervals[0]:
-            ranges = ("-".join(map(percent, each[metric])) for each in intervals)
-            rows.append([f"{metric}, 95% CI", *ranges, ""])
-    times = {
-        "training time": "fit_seconds",
-        "latency, median": "latency_median_seconds",
-        "latency, 95th percentile": "latency_p95_seconds",
-    }
-    for title, field in times.items():
-        rows.append([title, *(duration(getattr(each, field)) for each in summaries), ""])
-    models = [each.model + (" (cached)" if each.cached else "") for each in summaries]
-    return ["", *models, "on"], rows
+def _noise(lead: Lead) -> str:
+    return "is beyond noise" if lead.beyond_noise else "could be noise"
 
 
-def _figure(summary: Summary, metric: str) -> str:
-    spread = None if summary.seeds_change_nothing else summary.spread[metric]
-    return percent(summary.metrics[metric], spread)
+def _p_value(lead: Lead) -> str:
+    return "p < 0.001" if lead.p_value < 0.001 else f"p = {lead.p_value:.3f}"
 
 
-def _remarks(summaries: Sequence[Summary]) -> list[str]:
-    first = summaries[0]
-    rows = first.coverage.rows_text("accuracy")
-    rows += f", over {first.seeds} seeds" if first.seeds > 1 else ""
-    remarks = [*(lead_text(each, rows) for each in leads(summaries)), seeds_text(summaries)]
-    return list(filter(None, remarks))
+def _robustness(summaries: Sequence[Summary], *, everything: bool) -> Iterator[str]:
+    if summaries[0].robustness:
+        yield losses_heading(summaries)
+        yield render(*losses_table(summaries))
+        yield "\n".join(map(wrapped, losses_notes(summaries)))
+        for each in summaries:
+            yield from flips_text(each, everything=everything)
+
+
+def _in_full(table: Table) -> list[str]:
+    return [every_metric.TITLE, render(*table), labelled(every_metric.metrics_key(table))]
 
 
 def _mean_heading(results: Results) -> str:
     return f"The mean of the {counted(len(results.by_data), 'split')}, each counting alike"
 
 
-def _means(results: Results) -> Table:
+def _means(results: Results, *, everything: bool) -> Table:
     means = results.means
     firsts = [summaries[0] for summaries in results.by_data.values()]
+    names = {"accuracy": "accuracy", "oos_recall": "out of scope refused"}
+    if everything:
+        names = {metric: metric for metric in results[0].metrics}
+    elif any(each.threshold for each in results):
+        names["in_scope_accuracy"] = "accuracy at the threshold"
     rows = [
         [
-            metric,
+            f"{name}, %",
             *(percent(each[metric]) for each in means.values()),
-            " + ".join(f"{each.coverage.rows(metric):,}" for each in firsts) + " rows",
+            " + ".join(f"{each.coverage.rows(metric):,}" for each in firsts),
         ]
-        for metric in results[0].metrics
+        for metric, name in names.items()
         if any(each[metric] is not None for each in means.values())
     ]
-    return ["", *means, "on"], rows
+    return ["", *means, "rows"], rows
 
 
 def _breakdown(summaries: Sequence[Summary], *, everything: bool) -> Iterator[str]:
     for summary in summaries:
         if len(summaries) > 1 or summary.seeds > 1:
-            yield f"{summary.model}, first seed:"
-        if intents := summary.intents:
-            yield intents_text(intents, everything=everything)
+            yield wrapped(f"The mistakes of {summary.model}{', first seed' * (summary.seeds > 1)}:")
+        if intents := intents_text(summary.intents, everything=everything):
+            yield intents
         if confusions := summary.confusions:
             yield confusions_text(confusions, everything=everything)
 
 
 def _not_evaluated(summary: Summary) -> Iterator[str]:
     if rows := summary.evaluation.trials[0].not_evaluated:
-        yield "Trained on but not evaluated\n\n" + "\n".join(
+        yield "Trained on but not evaluated, as its intent's only example\n\n" + "\n".join(
             wrapped(f'{row.intent}: "{row.text}" {row.place}') for row in rows
         )
 
 
 def _published(data: str) -> Iterator[str]:
     for each in published_on(data):
-        scores = ", ".join(f"{metric} {percent(figure)}" for metric, figure in each.scores.items())
-        yield f"{wrapped(f'{each.source} (threshold: {each.threshold}):')}\n  {scores}"
+        scores = ", ".join(f"{name} {percent(figure)}%" for name, figure in each.scores.items())
+        source = wrapped(f"Published in {each.source} (threshold: {each.threshold}):")
+        yield f"{source}\n{wrapped(scores, '  ')}"
