@@ -26,7 +26,7 @@ def merge(
     Example: intentbench merge artifacts/
     """
     from intentbench.jobs.shards.api import merge_shards
-    from intentbench.render.tables import render, terminal_safe
+    from intentbench.render.cases import cases_table, terminal_safe
 
     merged = merge_shards(*paths or (), record_to=record)
     cases = merged.cases
@@ -38,7 +38,7 @@ def merge(
         )
     else:
         rows = [[case.name, case.measured, case.expected, case.status] for case in cases]
-        say(render(["case", "measured", "expected", "status"], rows))
+        say(cases_table(rows))
         for case in filter(lambda case: case.failed, cases):
             lines = [f"FAILED {case.name}", *case.message.splitlines()]
             say("\n" + "\n".join(map(terminal_safe, lines)))

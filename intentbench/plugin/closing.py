@@ -34,9 +34,9 @@ class ClosingTable:
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         lines = []
         if self._rows:
-            from intentbench.render.tables import render
+            from intentbench.render.cases import cases_table
 
-            lines.append(render(COLUMNS, sorted(self._rows)))
+            lines.append(cases_table(sorted(self._rows)))
         lines += [f"\n{note}" for note in sorted(self._notes)]
         if self._unavailable:
             # One reason for each missing thing; the rest of a reason names the file.

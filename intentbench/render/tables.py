@@ -26,7 +26,7 @@ Table = tuple[list[str], list[list[str]]]
 GAP = "  "
 LONGEST_WHOLE_WORD = 30
 
-_NUMBER = re.compile(r"\*?-?[\d.,]+( ± [\d.]+|-[\d.]+| m?s)?%?|-?")
+_NUMBER = re.compile(r"\*?-?[\d.,]+( ± [\d.]+|-[\d.]+| m?s|( \+ [\d,]+)+)?%?|-?")
 
 
 class TableFormat(StrEnum):

@@ -58,9 +58,9 @@ def test_each_metric_of_a_run_has_its_own_rows(project, cli):
 
     printed, [result] = cli(*arguments).out, cli(*arguments, "--json").json["results"]
 
-    assert re.search(r"(?m)^accuracy +100.0 +63 in-scope rows$", printed)
-    assert re.search(r"(?m)^oos_recall +100.0 +7 out-of-scope rows$", printed)
-    assert re.search(r"(?m)^mcc +100.0 +70 rows$", printed)
+    assert "Accuracy: 100.0% of 63 in-scope rows" in flat(printed)
+    assert "Out of scope: 100.0% of 7 rows refused" in flat(printed)
+    assert re.search(r"(?m)^mcc +100.0 +70$", cli(*arguments, "--all").out)
     assert "0.0% of 63 answers are wrong and 0.0% of 63 in-scope rows go" in flat(printed)
     assert (result["n_test"], result["rows"]["accuracy"], result["rows"]["auroc"]) == (70, 63, 70)
     assert result["rows"].keys() == result["metrics"].keys()
@@ -70,7 +70,7 @@ def test_score_counts_the_rows_of_each_metric(cli, tmp_path):
     file = tmp_path / "answers.csv"
     file.write_text("text,intent,predicted\na,zoo,zoo\nb,bank,zoo\nc,,zoo\n")
 
-    assert re.search(r"(?m)^accuracy +50.0 +2 in-scope rows$", cli("score", file).out)
+    assert "Accuracy: 50.0% of 2 in-scope rows" in flat(cli("score", file).out)
     assert cli("score", file, "--json").json["rows"]["oos_recall"] == 1
 
 

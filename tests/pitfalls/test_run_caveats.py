@@ -69,7 +69,7 @@ def test_seeds_that_change_nothing_are_no_spread(project, cli, split):
     [result] = cli("run", split, "--model", "words", "--seeds", 3, "--json").json["results"]
 
     assert "±" not in printed
-    assert "The seed does not redraw this split" in printed
+    assert "Every seed trains on the same rows" in printed
     assert "The 3 seeds change no answer of words" in flat(printed)
     assert (result["seeds_change_nothing"], result["spread"]["accuracy"]) == (True, 0)
 
@@ -78,8 +78,8 @@ def test_seeds_that_redraw_the_rows_or_the_folds_give_a_spread(project, cli):
     for data in ("example/5-shot", project.write(toys.bot())):
         printed = cli("run", data, "--model", "words", "--seeds", 2).out
 
-        assert re.search(r"(?m)^accuracy +[\d.]+ ± ", printed)
-        assert "redraw" not in printed
+        assert re.search(r"(?m)^Accuracy: +[\d.]+ ± ", printed)
+        assert "same rows" not in printed
 
 
 def test_a_mark_in_one_text_moves_no_other_text_to_another_fold(project):

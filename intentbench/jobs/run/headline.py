@@ -48,15 +48,12 @@ class Headline:
         else:
             yield "Accuracy", self._stated("accuracy", "")
             if self.threshold:
-                yield self.at_threshold, self._stated("in_scope_accuracy", " right")
+                right = self.share("in_scope_accuracy")
+                yield "At threshold", f"{right} of those rows still get the right answer"
         if self.metrics["oos_recall"] is None:
             yield _NO_OUT_OF_SCOPE
         else:
             yield "Out of scope", self._stated("oos_recall", " refused", "row")
-
-    @property
-    def at_threshold(self) -> str:
-        return f"At threshold {self.threshold:g}"
 
     def _stated(self, metric: str, outcome: str, noun: str = "in-scope row") -> str:
         rows = counted(self.coverage.rows(metric), noun)
@@ -73,15 +70,19 @@ def facts_of(summary: Summary) -> list[Fact]:
 
 def comparison_table(summaries: Sequence[Summary]) -> Table:
     """The headline of a run with several models, which get a line each."""
+
+    def shares(metric: str) -> list[str]:
+        return [f"{percent(each.metrics[metric])}%" for each in summaries]
+
     lines = list(map(Headline.of, summaries))
     first, columns = lines[0], {"model": [each.model for each in summaries]}
     if first.metrics["accuracy"] is not None:
         columns["accuracy"] = [each.share("accuracy") for each in lines]
         columns["95% interval"] = [each.interval("accuracy") for each in lines]
         if first.threshold:
-            columns[f"at {first.threshold:g}"] = [each.share("in_scope_accuracy") for each in lines]
+            columns[f"at {first.threshold:g}"] = shares("in_scope_accuracy")
     if first.metrics["oos_recall"] is not None:
-        columns["refused"] = [each.share("oos_recall") for each in lines]
+        columns["out of scope refused"] = shares("oos_recall")
     columns["train"] = [duration(each.fit_seconds) for each in summaries]
     columns["answer"] = [duration(each.latency_median_seconds) for each in summaries]
     return list(columns), list(map(list, zip(*columns.values(), strict=True)))

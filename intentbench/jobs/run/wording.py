@@ -48,7 +48,9 @@ def results_text(results: Results, advice: Advised, *, everything: bool, publish
         blocks += [_mean_heading(results), render(*_means(results, everything=everything))]
     blocks += map(paragraph, caveats(results, advice))
     if not everything:
-        blocks.append("Add --all for every metric and every mistake.")
+        has_threshold = advice or any(each.threshold for each in results)
+        more = "" if has_threshold else ", or --max-wrong 0.05 for a threshold"
+        blocks.append(f"Add --all for every metric and mistake{more}.")
     return "\n\n".join(blocks)
 
 
@@ -97,7 +99,7 @@ def _heading(summaries: Sequence[Summary]) -> list[str]:
     subject = first.model if len(summaries) == 1 else counted(len(summaries), "model")
     title = [f"{subject} on {first.data}"]
     title += [f"{first.folds}-fold cross-validation"] * bool(first.folds)
-    title += [f"mean of {first.seeds} seeds"] * (first.seeds > 1)
+    title += [f"{first.seeds} seeds"] * (first.seeds > 1)
     title.append(f"threshold {first.threshold:g}" if first.threshold else "no threshold")
     lines = [", ".join(title), *first.coverage.lines()]
     if kind := first.evaluation.perturbation:
@@ -118,14 +120,14 @@ def _opening(summaries: Sequence[Summary]) -> Iterator[str]:
     if seeds := seeds_text(summaries):
         yield paragraph(seeds)
     if any(Headline.of(each).spread.get("accuracy") is not None for each in summaries):
-        yield "After ± is the standard deviation over the seeds."
+        yield "Scores are means over the seeds, and ± gives their standard deviation."
 
 
 def _verdict(summaries: Sequence[Summary]) -> list[str]:
     """Which model is the most accurate, and whether its lead over each other is beyond noise."""
     found, rows = leads(summaries), summaries[0].coverage.rows_text("accuracy")
     if len(found) > 1:
-        standing = "most accurate" if all(each.accuracy for each in found) else "joint first"
+        standing = "the most accurate" if all(each.accuracy for each in found) else "joint first"
         opening = f"{found[0].model} is {standing} on {rows}. By a paired test, it is:"
         return [opening, *(f"- {_gap(each)}" for each in found)]
     return [_one_lead(each, rows) for each in found]
@@ -173,23 +175,19 @@ def _mean_heading(results: Results) -> str:
 
 
 def _means(results: Results, *, everything: bool) -> Table:
+    """A line for each model, and a last one with the rows that each split gave."""
     means = results.means
     firsts = [summaries[0] for summaries in results.by_data.values()]
-    names = {"accuracy": "accuracy", "oos_recall": "out of scope refused"}
+    names = {"accuracy": "accuracy", "in_scope_accuracy": "at threshold"}
+    if not any(each.threshold for each in results):
+        del names["in_scope_accuracy"]
+    names["oos_recall"] = "out of scope refused"
     if everything:
         names = {metric: metric for metric in results[0].metrics}
-    elif any(each.threshold for each in results):
-        names["in_scope_accuracy"] = "accuracy at the threshold"
-    rows = [
-        [
-            f"{name}, %",
-            *(percent(each[metric]) for each in means.values()),
-            " + ".join(f"{each.coverage.rows(metric):,}" for each in firsts),
-        ]
-        for metric, name in names.items()
-        if any(each[metric] is not None for each in means.values())
-    ]
-    return ["", *means, "rows"], rows
+    metrics = [name for name in names if all(each[name] is not None for each in means.values())]
+    rows = [[model, *(f"{percent(mean[m])}%" for m in metrics)] for model, mean in means.items()]
+    counts = (" + ".join(f"{each.coverage.rows(m):,}" for each in firsts) for m in metrics)
+    return ["model", *map(names.__getitem__, metrics)], [*rows, ["(rows)", *counts]]
 
 
 def _breakdown(summaries: Sequence[Summary], *, everything: bool) -> Iterator[str]:
