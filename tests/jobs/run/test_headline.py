@@ -7,7 +7,7 @@ import pytest
 from tests import parrot
 
 MODELS = ["fast-multilingual", "rasa-server", "dialogflow-cx", "watson", "tfidf"]
-OUT_OF_SCOPE = [("x zoo:0.2 zoo:0.2", "out_of_scope"), ("y zoo:0.9 zoo:0.2", "out_of_scope")]
+OUT_OF_SCOPE = [("x out_of_scope", "out_of_scope"), ("y zoo", "out_of_scope")]
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +54,10 @@ def test_metrics_go_by_their_names_only_with_all(cli):
 @pytest.mark.parametrize("count", range(1, 6))
 @pytest.mark.parametrize("more", ["", "--seeds 2 --threshold 0.857", "--all --perturb case"])
 def test_up_to_five_models_fit_eighty_columns(cli, count, more):
-    printed = cli("run", "bot", *flags(count), *more.split()).out
+    outcome = cli("run", "bot", *flags(count), *more.split())
+
+    printed = outcome.out
+    assert outcome.status == 0, outcome.err
 
     assert max(map(len, printed.splitlines())) <= 80
     assert len(re.findall(r"(?m)^model ", printed)) == (count > 1)
