@@ -1,1 +1,1 @@
-"""Rows: where they come from, and how they are read."""
+"""Reads rows and logs from files, downloads and memory, and writes a command's output files."""

@@ -17,14 +17,14 @@ from intentbench.support.replacing import replacing
 
 DOWNLOAD_HOST = "https://raw.githubusercontent.com"
 CONNECT_AND_READ_SECONDS = (5, 30)
-# An unreachable host is left alone for this long, so a hundred cases wait for one time-out.
+# An unreachable host is not tried again for this long, so a hundred cases share one timeout.
 SECONDS_BEFORE_TRYING_AGAIN = 300
 
 _unreachable_since: dict[str, float] = {}
 
 
 def pinned_files(repository: Repository, pattern: str) -> list[str]:
-    """The checksummed files that a name or a wildcard pattern stands for."""
+    """The repository's files that match a name or wildcard pattern, and have a checksum."""
     names = sorted(name for name in repository.sha256 if fnmatchcase(name, pattern))
     if not names:
         raise InputError(

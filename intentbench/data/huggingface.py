@@ -1,4 +1,4 @@
-"""Rows from and to Hugging Face `datasets`."""
+"""Converts between rows and Hugging Face `datasets`."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -47,7 +47,7 @@ def read_huggingface(source: Source, split: str) -> list[Row]:
 
 
 def to_dataset_dict(parts: Mapping[str, Sequence[Row]]) -> "DatasetDict":
-    """Columns `text` and `intent`, where out of scope is null."""
+    """The parts as a `DatasetDict` with the columns `text` and `intent`. Out of scope is null."""
     from datasets import Dataset, DatasetDict, Features, Value
 
     features = Features({"text": Value("string"), "intent": Value("string")})

@@ -1,4 +1,4 @@
-"""Data that a program holds in memory. It becomes a table, which is read as a file's is."""
+"""Reads data that is in memory, such as a DataFrame, by the same rules as a table in a file."""
 
 import math
 import reprlib
@@ -34,7 +34,10 @@ Columns = list[tuple[str, Sequence[Any]]]
 
 @dataclass(frozen=True)
 class HeldData:
-    """The rows of an object. Only one that has parts, such as a `DatasetDict`, has a test set."""
+    """Rows that were given in memory.
+
+    Only an object with parts, like a `DatasetDict`, has `test`.
+    """
 
     name: str
     train: Sequence[Row]
@@ -46,7 +49,7 @@ class HeldData:
 
 
 def read_held(data: Any, options: ReadOptions, name: str = "data") -> HeldData:
-    """A row's place is the `name` in angle brackets, and the row's position counted from 1."""
+    """Read an object's rows. Each row's place is `<name>` and its position, counted from 1."""
     if not _has_parts(data):
         return HeldData(f"<{name}>", _rows(data, options, f"<{name}>"))
     keys = {
@@ -174,7 +177,7 @@ def _mapping_columns(data: Mapping[Any, Any], name: str) -> Columns:
 
 
 def _is_column(key: Any, values: list[Any]) -> bool:
-    """Labels repeat, as an intent's texts do not. No intent is called "text"."""
+    """Whether a list is a table's column and not an intent's texts: it repeats, or is "text"."""
     return str(key).lower() == "text" or 0 < 2 * len(set(map(str, values))) <= len(values)
 
 

@@ -13,7 +13,7 @@ from intentbench.core.errors import InputError
 from intentbench.support.cache import SCRATCH
 from intentbench.support.replacing import explaining_failure, replacing, write_text
 
-# Inside an output folder: new contents while they are written, and once they are whole.
+# Hidden folders inside an output folder, for new contents: while being written, and once complete.
 _PARTIAL, _WHOLE = ".intentbench-partial", ".intentbench-whole"
 _STORED_KIND = re.compile(rb'\{\s*"format":\s*"(intentbench [^"]*)"')
 _SUFFIXES_OF_DATA_AND_CODE = frozenset(
@@ -22,10 +22,10 @@ _SUFFIXES_OF_DATA_AND_CODE = frozenset(
 
 
 class Output:
-    """A file to write, which is none of those that the command `reads` or would read next time.
+    """A file that a command will write, checked not to be one of its inputs, now or next time.
 
-    Make it before the work, so that a slip costs neither a long run nor somebody's data.
-    A kill leaves the old file or the new one.
+    Create it before the work starts, so that a mistyped path wastes no long run and destroys no
+    data. The write is atomic: a kill leaves the old file or the new one.
     """
 
     def __init__(self, path: str | Path, *, reads: Iterable[Path]) -> None:
@@ -38,14 +38,15 @@ class Output:
                 _probe(self.path)
 
     def sparing_data(self, kind: str = "") -> Self:
-        """Also refuse to replace any data, code, or stored file of another `kind` than this one."""
+        """Also refuse to overwrite data, code, or an intentbench file of a different `kind`."""
         if self.path.is_file() and self.path.stat().st_size:
             with explaining_failure(self.path), self.path.open("rb") as file:
                 stored = _STORED_KIND.match(file.read(200))
             is_data = self.path.suffix.lower() in _SUFFIXES_OF_DATA_AND_CODE
             if stored[1] != kind.encode() if stored else is_data:
                 raise InputError(
-                    f"{self.path}: holds something else, which would be lost. Name another file."
+                    f"{self.path}: already holds something else, which would be lost. Name "
+                    "another file."
                 )
         return self
 
@@ -60,10 +61,10 @@ class Output:
 
 
 class OutputFolder:
-    """A folder whose files are replaced together. `marker` is a file that it always holds.
+    """A folder whose files are all replaced together. `marker` is a file that it always holds.
 
-    No system can swap two folders portably. So the new files are first made whole in a hidden
-    folder inside it, where `current_contents` finds them until all are in their places.
+    There is no portable way to swap two folders atomically. So the new files are first completed in
+    a hidden folder inside it, where `current_contents` finds them until all have been moved.
     """
 
     def __init__(self, path: str | Path, marker: str, *, reads: Iterable[Path]) -> None:
@@ -101,7 +102,7 @@ class OutputFolder:
 
 
 def current_contents(folder: Path) -> Path:
-    """Where an `OutputFolder`'s files are all of one version, even if its writer was killed."""
+    """The folder to read an `OutputFolder` from, which is consistent even after a killed write."""
     return folder / _WHOLE if os.path.isdir(folder / _WHOLE) else folder  # noqa: PTH112, Path.is_dir raises on long text
 
 
@@ -139,6 +140,6 @@ def _refuse_inputs(output: Path, file: Path, reads: Iterable[Path]) -> None:
 
 
 def _probe(file: Path) -> None:
-    """Raises if nothing can be created where `file` goes. It leaves no folder behind."""
+    """Raise unless a file can be created at this path. Nothing is left behind."""
     folders = Path(os.path.realpath(file)).parents
     TemporaryFile(dir=next(folder for folder in folders if folder.exists())).close()

@@ -1,4 +1,4 @@
-"""Zips, read in memory and never extracted, so that no member can be written anywhere."""
+"""Reads zips in memory. Nothing is extracted, so a malicious member cannot be written to disk."""
 
 import io
 import zipfile

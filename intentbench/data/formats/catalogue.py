@@ -1,4 +1,4 @@
-"""Every format by name, and how a file's content reveals which one it is in."""
+"""Lists the formats, and detects which one a file is in."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -99,7 +99,7 @@ def read_entry(entry: Format, source: Source) -> Iterable[Utterance]:
 
 
 def identify(source: Source, own: Formats | None = None) -> str:
-    """The name of a file's format. Its suffix counts only where the content is silent."""
+    """Detect a file's format from its content, using its suffix only if that is not enough."""
     name = _by_content(source, own or {})
     if name == "csv":
         for declared, entry in {**(own or {}), **bundled_formats()}.items():
@@ -169,7 +169,7 @@ def _json_format(source: Source, own: Formats) -> str | None:
         return "json"
     if source.suffix in (".jsonl", ".ndjson"):
         return "jsonl"
-    # Settings and results have these shapes too, so in a folder they prove nothing.
+    # Settings and results have these shapes too, so in a folder they are not taken for data.
     if not source.listing and records.holds_table(root):
         return "json"
     if not source.listing and records.is_mapping_of_intents(root):

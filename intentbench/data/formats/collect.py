@@ -31,7 +31,10 @@ class Collector:
         self.annotations = 0
 
     def add(self, file: str, utterances: Iterable[Utterance], *, own_intents: bool = False) -> None:
-        """With `own_intents`, a name that an earlier file used stands for another intent here."""
+        """Add one file's utterances.
+
+        With `own_intents`, an intent whose name an earlier file used is kept as a separate intent.
+        """
         unlabelled, blank = [], []
         earlier = set(self._first_places) if own_intents else ()
         names: dict[str | None, str | None] = {None: None}
@@ -64,7 +67,7 @@ class Collector:
         )
 
     def finish(self) -> list[Row]:
-        """The rows, after warnings about whatever shows only in the whole."""
+        """Warn of the problems that show only across all the files, and return the rows."""
         self._check_languages()
         if self._rows:
             self._merge_numbers()
@@ -94,7 +97,7 @@ class Collector:
             warn(f"{self._name}: read the languages {found} together. Pick one with --language.")
 
     def _merge_numbers(self) -> None:
-        """pandas writes the label 1 as 1.0 once its column has a gap."""
+        """Treat the labels `1.0` and `1` as one. pandas writes the former if a column has a gap."""
         places = self._first_places
         same = {
             name: whole
@@ -115,12 +118,13 @@ class Collector:
         if single >= max(4, 0.9 * len(sizes)):
             warn(
                 f"{self._name}: {single:,} of its {len(sizes):,} intents have only one example, "
-                "which is unlike a bot. Check what was read with `intentbench show --rows`; "
-                "--intent-column, --split-cells and --table-shape change it."
+                "so the file may have been misread. Check what was read with "
+                "`intentbench show --rows`; --intent-column, --split-cells and --table-shape "
+                "change it."
             )
 
     def _check_texts(self) -> None:
-        """A list of intents by topic has the shape of a list of utterances by intent."""
+        """Warn if the utterances look like names, as when a list of intents by topic was read."""
         texts = [row.text for row in self._rows]
         if any(" " in text for text in texts):
             return
@@ -131,7 +135,7 @@ class Collector:
             )
 
     def _check_joined_intents(self) -> None:
-        """ATIS writes two labels as `flight#airfare`, and people write `refund, cancel`."""
+        """Warn of labels that join several intents, such as `flight#airfare`."""
         places = self._first_places
         joined = [
             name
@@ -146,7 +150,7 @@ class Collector:
             )
 
     def _check_copied_files(self) -> None:
-        """A bot that is kept in two formats, or beside a backup, would count twice."""
+        """Warn if one file repeats another, as a backup or a second export would."""
         sizes = Counter(row.file for row in self._rows)
         if len(sizes) == 1:
             return

@@ -39,7 +39,7 @@ def read_declared(entry: Format, source: Source, roots: Sequence[Node]) -> Itera
     for root in roots:
         places = [place for place in entry.places if _applies(place, root)]
         if not places and (len(roots) > 1 or recognises(entry, root)) and has_examples(root):
-            problem = "left out what look like utterances, in a place that the format lacks."
+            problem = "left out what look like utterances, in a place where this format has none."
             reader.left_out[f"{problem} Check the spelling of its keys."].append(root.line)
         for place in places:
             yield from reader.utterances(root, place)
@@ -112,7 +112,7 @@ class _Reader:
                 )
 
     def _note_second_lists(self, root: Node, path: Sequence[Step]) -> None:
-        """Of keys such as `patterns|examples` only one is read, and an entry may have both."""
+        """Warn if an entry has both keys of `patterns|examples`, since only one is read."""
         for position, (step, following) in enumerate(pairwise(path)):
             if len(step.keys) < 2 or following.keys:
                 continue
@@ -166,7 +166,10 @@ def _unmarked(text: str, markup: Sequence[str], node: Node) -> tuple[str, int]:
 def _beside(
     texts: Sequence[Step], path: Sequence[Step], look: Callable[[Node, Sequence[Step]], Value]
 ) -> Callable[[Trail], Value]:
-    """What `look` makes of `path` for one utterance, going the same way as far as `texts` does."""
+    """A function that applies `look` to `path`, relative to one utterance.
+
+    It starts from the last node that `path` shares with the utterance's own path, `texts`.
+    """
     shared = sum(1 for _ in takewhile(bool, map(Step.__eq__, texts, path)))
     # Utterances of one intent share the answer, and finding it again for each would be quadratic.
     latest: tuple[Node, Value] | None = None

@@ -1,4 +1,4 @@
-"""Whether a file of a folder that was not read deserves a word, or is only a setting or a note."""
+"""Decides whether an unread file in a folder may be training data, and so deserves a warning."""
 
 import re
 from collections.abc import Container, Iterator, Sequence
@@ -24,7 +24,7 @@ def is_ours(root: Node) -> bool:
 
 
 def is_text(source: Source) -> bool:
-    """Whether a `.txt` or the like can be looked at. Most are notes, logs or lists of words."""
+    """Whether a `.txt` or similar file decodes and is not empty."""
     try:
         return bool(source.text.strip())
     except InputError:
@@ -47,7 +47,7 @@ def is_labelled_list(source: Source) -> bool:
 
 
 def is_damaged_training_data(source: Source) -> bool:
-    """Damage to such a file must stop the run, while a broken settings file need not."""
+    """Whether an unreadable file looks like training data, which makes its damage an error."""
     if source.suffix in TEXT_SUFFIXES:
         return "utterances" in source.path.name.lower() or b"__label__" in _start(source)
     near_path = "/".join(source.path.parts[-3:]).encode(errors="replace")
@@ -92,7 +92,7 @@ def has_examples(root: Node) -> bool:
 def lists_named(
     node: Node, words: Sequence[str], seen: Container[int]
 ) -> Iterator[tuple[str, Node]]:
-    """Lists of texts under a key that holds one of `words`, but for nodes whose id is `seen`."""
+    """The lists of texts whose key holds one of `words`, skipping nodes whose id is in `seen`."""
     if id(node) in seen:
         return
     if isinstance(node.value, list):

@@ -22,7 +22,7 @@ _TOOL_FOLDERS = ("__MACOSX", "__pycache__", "node_modules", "site-packages")
 
 
 def is_opened(path: Path, formats: Mapping[str, Format]) -> bool:
-    """Whether a file's name gets it looked at, in a folder or zip."""
+    """Whether a file with this name is opened when its folder or zip is read."""
     return path.suffix.lower() in (*DOCUMENT_SUFFIXES, *TABLE_SUFFIXES, *TEXT_SUFFIXES) or any(
         path.absolute().match(glob) for entry in formats.values() for glob in entry.extra_files
     )
@@ -69,7 +69,7 @@ def zip_sources(path: Path, archive: Archive, encoding: str | None) -> Iterator[
 def _sources(
     files: Iterable[tuple[Path, Loader]], encoding: str | None, *, on_disk: bool
 ) -> Iterator[Source]:
-    """Sorted, so that a folder and its zip give their rows in the same order."""
+    """The files as `Source`s, sorted so that a folder and its zip give rows in the same order."""
     ordered = sorted(files, key=lambda file: file[0].parts)
     listing: dict[Path, dict[str, Loader]] = defaultdict(dict)
     for path, load in ordered:
@@ -98,7 +98,7 @@ def _listing(folder: Path) -> Iterator[tuple[Path, list[str]]]:
 
 
 def _is_ignored(name: str) -> bool:
-    """Hidden files, Office's lock files, READMEs, and what tools, this one included, leave."""
+    """Whether a name is that of a hidden file, a lock file, a README, a baseline or a cache."""
     hidden = name.startswith((".", "~$")) and name != ".."
     ours = name.startswith("intentbench") and "baseline" in name
     return hidden or ours or name in _TOOL_FOLDERS or name.lower() == "readme.md"

@@ -38,7 +38,7 @@ def parse_json(text: str, file: str, first_line: int = 1) -> Node:
 
 
 def _check_entry_count(parsed: object, file: str) -> None:
-    """Count the entries of all lists, outermost first, which is far quicker than locating them."""
+    """Raise if the lists have too many entries, before the slower work of finding their lines."""
     level, entries = [parsed], 0
     while level:
         lists = [value for value in level if isinstance(value, list)]

@@ -1,4 +1,4 @@
-"""Names as people type them, and the ones that mean out of scope."""
+"""Compares names loosely, and lists the labels that mean out of scope."""
 
 import re
 import unicodedata
@@ -32,7 +32,7 @@ def spells_out_of_scope(label: str) -> bool:
 
 
 def is_among(name: str, patterns: Iterable[str]) -> bool:
-    """Whether `name` is one of `patterns`, of which one that ends in * stands for any ending."""
+    """Whether `name` matches one of `patterns`. A pattern that ends in `*` matches any ending."""
     name = name.strip()
     return any(
         name.startswith(each[:-1]) if each.endswith("*") else name == each for each in patterns

@@ -27,8 +27,8 @@ def with_true_names(answers: Sequence[Answer], file: str) -> list[Answer]:
         warn(f"{file}: read the prediction {pairs}, since they differ only in spelling.")
     if fallbacks := {*intents, *guesses, *respelled.values()}.intersection(_FALLBACKS):
         warn(
-            f"{file}: read {listing(map(quoted, sorted(fallbacks)))} as out of scope, since bots "
-            "answer so when no intent fits. If it is an ordinary intent, rename it."
+            f"{file}: read {listing(map(quoted, sorted(fallbacks)))} as out of scope, since that "
+            "is what bots answer when no intent fits. If it is an ordinary intent, rename it."
         )
     _warn_of_lookalikes(intents, file)
     unknown = guesses.keys() - known - respelled.keys()
@@ -47,7 +47,7 @@ def with_true_names(answers: Sequence[Answer], file: str) -> list[Answer]:
 
 
 def _respellings(guesses: list[str], intents: Collection[str]) -> dict[str, str]:
-    """Each guess that is one intent, and no other, under the strictest rule that finds any."""
+    """Map each guess to the one intent that it spells differently, trying strict rules first."""
     found: dict[str, str] = {}
     rules: tuple[Callable[[str], str], ...] = (str.casefold, plain_number, _words)
     for rule in rules:

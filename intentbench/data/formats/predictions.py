@@ -33,7 +33,7 @@ def read_predictions(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Answ
 
 
 def _files(path: Path) -> list[Path]:
-    """`rasa test` writes its right answers to one file, and its wrong ones to another."""
+    """The files to score. `rasa test` splits its right and wrong answers between two."""
     folder = path if os.path.isdir(path) else path.parent  # noqa: PTH112, never raises
     if folder != path and path.name not in (_RASA_RIGHT, _RASA_WRONG):
         return [path]
@@ -59,7 +59,7 @@ def read_answers(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Answer]:
 
 
 def answers_in(grids: list[Grid], path: str, options: ReadOptions) -> list[Answer]:
-    """As `read_answers`, from tables that are already read."""
+    """Like `read_answers`, for tables that are already read."""
     grids = [grid for grid in grids if grid.records]
     tables = [grid for grid in grids if headers.PREDICTED.columns(column_names(grid, options))]
     if grids and not tables:

@@ -1,4 +1,4 @@
-"""Rasa projects, whose root holds copies and tests of the training data beside it."""
+"""Finds Rasa projects, whose other folders hold tests and copies of the training data."""
 
 import re
 from collections.abc import Iterable

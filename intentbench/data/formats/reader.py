@@ -56,7 +56,7 @@ def read_rows(
 
 
 def read(path: Path, options: ReadOptions = NO_OPTIONS, formats: Formats | None = None) -> Reading:
-    """What `read_rows` gives, with an account of how it was read."""
+    """Like `read_rows`, but returns a `Reading`, which also says how each file was read."""
     reader = _Reader(path, options, own_formats(formats))
     source = open_source(path, options.encoding)
     if source is None:
@@ -69,7 +69,7 @@ def read(path: Path, options: ReadOptions = NO_OPTIONS, formats: Formats | None 
 
 
 def read_test(path: Path, training: Reading, options: ReadOptions, formats: Formats) -> Reading:
-    """A test set. It need not be in the format that `options` give for the `training` data."""
+    """Read a test set, detecting its format afresh if the training data's options do not fit."""
     try:
         return read(path, options, formats)
     except InputError:
@@ -235,7 +235,10 @@ class _Reader:
                 self._passed_over[path] = error
 
     def _member_format(self, source: Source, options: ReadOptions) -> str | None:
-        """The format of a file in a folder, or None. There, `--format` picks among the files."""
+        """The format of a file in a folder, or `None` to skip it.
+
+        `--format` acts as a filter here.
+        """
         wanted = options.format
         if wanted in _DELIMITED and source.suffix in (".csv", ".tsv", ".txt"):
             check_fetched(source)

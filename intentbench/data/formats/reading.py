@@ -1,4 +1,4 @@
-"""An account of one reading: what it gave, and how each file was understood."""
+"""Records what reading some data gave, and how each file was understood."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from intentbench.registry.base import FileOptions, PinnedFile, ReadOptions
 
 @dataclass
 class Reading:
-    """The rows of a file, folder or zip at `path`."""
+    """The result of reading the file, folder or zip at `path`: its rows, and how they were read."""
 
     path: Path
     rows: list[Row] = field(default_factory=list)
@@ -19,7 +19,7 @@ class Reading:
     files: dict[Path, FileOptions] = field(default_factory=dict)
     # The files of a folder that hold no training data.
     skipped: list[Path] = field(default_factory=list)
-    # Those of them that might after all, by their paths inside the folder.
+    # The skipped files that might hold some after all, by their paths inside the folder.
     doubted: list[str] = field(default_factory=list)
     # Entities and slots that the files mark, and that rows do not keep.
     annotations: int = 0
@@ -31,13 +31,14 @@ class Reading:
 
 
 def pinned(options: ReadOptions, readings: Sequence[Reading], folder: Path) -> ReadOptions:
-    """`options`, with what `readings` guessed written down. Paths are as seen from `folder`."""
+    """`options`, with all that the `readings` guessed filled in. Paths are relative to `folder`."""
     if any(reading.path not in reading.files for reading in readings):  # a folder or a zip
         doubted = [path for reading in readings for path in reading.doubted]
         options = options.model_copy(update={"leave_out": (*(options.leave_out or ()), *doubted)})
     files = {path: found for reading in readings for path, found in reading.files.items()}
     kinds = [found.model_dump(exclude_none=True) for found in files.values()]
-    # In a folder, a format picks among the files. For tables, that would shut out the next one.
+    # In a folder, a format filters the files. Pinning a table's would exclude any table added
+    # later.
     given = {reading.path for reading in readings}
     loose = {path for path, found in files.items() if path in given or found.table_shape}
     is_uniform = all(kind == kinds[0] for kind in kinds) and loose <= given

@@ -98,7 +98,7 @@ class Source:
         return parse_yaml(self.text, self.name)
 
     def check_value_count(self, separators: str) -> None:
-        """Counting separators bounds the work of a parser before it starts."""
+        """Raise if the file has too many values, judging by its separators, before parsing it."""
         limits.VALUES.check(sum(map(self.text.count, separators)), self.name)
 
     def _check_bytes(self) -> None:

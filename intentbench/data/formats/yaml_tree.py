@@ -34,7 +34,9 @@ def parse_yaml(text: str, file: str) -> list[Node]:
             "not tabs), and put quotes around text that holds a colon or starts with a bracket."
         ) from error
     except (ValueError, OverflowError) as error:
-        raise MalformedError(f"{file}: has an escape that is no character. Remove it.") from error
+        raise MalformedError(
+            f"{file}: has an escape that is not a valid character. Remove it."
+        ) from error
     except yaml.YAMLError as error:
         stray = yaml.reader.Reader.NON_PRINTABLE.search(text)
         line = text.count("\n", 0, stray.start() if stray else 0) + 1

@@ -1,4 +1,4 @@
-"""Reads a log's times as days. Day first or month first must serve the whole column."""
+"""Parses a log's timestamps into days. The whole column must be day first, or month first."""
 
 import re
 from collections.abc import Sequence

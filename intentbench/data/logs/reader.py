@@ -37,9 +37,9 @@ OPENS_AS_JSON = re.compile(r'\s*+(?:\{\s*+"|\[\s*+["{])')
 
 
 def read_log(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Message]:
-    """The users' messages in a log, in the order written and with their repeats.
+    """The users' messages in a log, in order and with their repeats.
 
-    Of `options`, only `text_column` and `encoding` count. A log with no message is an error.
+    Only the options `text_column` and `encoding` apply. A log with no message is an error.
     """
     source = open_source(path, options.encoding)
     if source is None:
@@ -88,7 +88,9 @@ def read_grids(source: Source, choice: Choice = None) -> list[Grid]:
     if not is_zip(source):
         return delimited_grids(source, choice)
     if not Archive(source).is_workbook:
-        raise InputError(f"{source.name}: is a zip, but no xlsx workbook. Unpack or convert it.")
+        raise InputError(
+            f"{source.name}: is a zip, but not an xlsx workbook. Unpack or convert it."
+        )
     return workbook.read_workbook(source)
 
 
@@ -131,7 +133,7 @@ def _json_values(source: Source) -> Iterator[Node]:
 
 
 def _grid(file: str, records: Sequence[Node]) -> Grid:
-    """Records as a table. A lone string is a message, and a nested value is no cell."""
+    """JSON records as a table. A bare string is a message, and nested values are left out."""
     rows = [each.value if isinstance(each.value, dict) else {"text": each} for each in records]
     names = list(dict.fromkeys(name for row in rows for name in row))
     limits.COLUMNS.check(len(names), file)

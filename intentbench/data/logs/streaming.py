@@ -1,4 +1,4 @@
-"""Reads a log a little at a time, so that memory stays level and a pipe is answered as it flows."""
+"""Reads a log in batches, so that memory use is constant and piped input is answered at once."""
 
 import codecs
 import io
@@ -69,7 +69,7 @@ def _pieces(path: Path, file: Any, options: ReadOptions) -> Iterable[list[Logged
 
 
 def _is_text(start: Source, encoding: str | None) -> bool:
-    """Whether a file that starts so is made of lines. If it is not, the reader knows what to do."""
+    """Whether a file that starts with these bytes can be read line by line."""
     if start.suffix in (*reader.JSON_SUFFIXES, *reader.TRAINING_SUFFIXES):
         return False
     if start.data.startswith(parquet.SIGNATURE) or is_zip(start):
@@ -111,7 +111,10 @@ def _plain_pieces(blocks: Iterable[list[str]]) -> Iterator[list[Logged]]:
 
 
 def _table_pieces(path: Path, lines: Iterator[str], choice: Choice) -> Iterator[list[Logged]]:
-    """Blank lines stand in for those already read, so that every row keeps its line's number."""
+    """The messages of a CSV or TSV file, a piece at a time.
+
+    Blank lines replace those already read, so that every row keeps its line number.
+    """
     top: list[str] = []
     done, fresh = 0, _take(lines, LINES_PER_PIECE)
     while fresh:
@@ -129,7 +132,7 @@ def _table_pieces(path: Path, lines: Iterator[str], choice: Choice) -> Iterator[
 
 
 def _take(lines: Iterator[str], count: int) -> list[str]:
-    """That many lines, and more if that closes a quoted cell which holds line breaks."""
+    """The next `count` lines, and more if needed to close a quoted cell that has line breaks."""
     taken = list(islice(lines, count))
     quotes = sum(line.count('"') for line in taken)
     for line in islice(lines, count if quotes % 2 else 0):

@@ -101,7 +101,10 @@ def split_at_header(grid: Grid, choice: Choice = None) -> Table:
 
 
 def _header_row(rows: Sequence[Sequence[str]], choice: Choice) -> int | None:
-    """Only a title stands above a header, so a user who wrote "question" does not make one."""
+    """The index of the header, or `None`.
+
+    Only a title may be above it, so that a user's message "question" is not taken for a header.
+    """
     filled = [sum(map(bool, row)) for row in rows]
     widest = max(filled, default=0)
     for index, row in enumerate(rows):
@@ -161,7 +164,7 @@ def _messages(table: Table, choice: Choice) -> Iterator[Logged]:
 
 
 def _warn_if_totalled(table: Table, body: Sequence[Record], text: int) -> None:
-    """An analytics export has each text once, beside the number of times that it was sent."""
+    """Warn if the table seems to list each text once with a count, as analytics exports do."""
     name = next((name for name in table.names if fold(name) in _REPEATS), None)
     if name and len({record.text(text) for record in body}) == len(body):
         warn(
@@ -207,7 +210,7 @@ def _text_column(table: Table, choice: Choice) -> int:
 
 
 def check_widths(table: Table) -> None:
-    """A row with more cells than the header has been split at a separator in its text."""
+    """Raise if a row has more cells than the header, as when its text holds the separator."""
     grid, width = table.grid, len(table.names)
     if not (grid.separator and width):
         return
@@ -221,7 +224,7 @@ def check_widths(table: Table) -> None:
 
 
 def _from_users(table: Table, text: int) -> list[Record]:
-    """A transcript holds the bot's turns too, and a column that says who spoke."""
+    """The users' rows of a transcript, going by a column that says who spoke."""
     names = enumerate(table.names)
     speakers = [column for column, name in names if fold(name) in _SPEAKER and column != text]
     kept: list[Record] = []

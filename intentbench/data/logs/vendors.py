@@ -62,7 +62,7 @@ def records_in(node: Node) -> Iterator[Node]:
 
 
 def vendor_messages(records: Sequence[Node], file: str) -> list[Logged]:
-    """The users' messages, or none if the records are no vendor's.
+    """The users' messages, or an empty list if the records are in no known vendor's format.
 
     A log may hold each message twice, in a request and in its reply, so only one shape is read.
     """

@@ -28,11 +28,12 @@ class Kind(StrEnum):
 
 
 class Severity(StrEnum):
+    """How serious a finding is. An error is certain, and makes the bot or its score wrong."""
+
     ERROR = "error"
     WARNING = "warning"
 
 
-# These are certain, and make either the bot or its score wrong.
 _ERRORS = {Kind.CONFLICT, Kind.LEAK, Kind.UNSEEN_INTENT}
 
 

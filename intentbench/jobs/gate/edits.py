@@ -11,6 +11,8 @@ Label = str | None
 
 
 class ChangeKind(StrEnum):
+    """How an utterance changed since the baseline."""
+
     ADDED = "added"
     REMOVED = "removed"
     # MOVED: the text left the intent `source`. COPIED: it is now under both that and its own.

@@ -8,7 +8,7 @@ Cell = str | None  # None is an explicit null, which only JSON and Parquet have
 
 
 class Nested(str):
-    """A list or an object in a cell. It counts as empty, except where a text or intent belongs."""
+    """A list or object in a cell. It acts as an empty string, but keeps its plain `values`."""
 
     __slots__ = ("values",)
     # Each plain value with its line (0 for the row's), or None if there are deeper ones.

@@ -85,9 +85,10 @@ def _only(profiles: list[_Profile]) -> int | None:
 
 
 def _order(left: _Profile, right: _Profile, *, has_gap: bool) -> tuple[int, int] | None:
-    """The text and the intent, if what speaks for one order has nothing against it.
+    """The text and intent columns, if the evidence favours one order and none is against it.
 
-    An empty column may be where the intents belong, so beside one the text must look like prose.
+    `has_gap` means that there is also an empty column, which may be where the intents belong. The
+    text must then look like prose.
     """
     for text, intent in ((left, right), (right, left)):
         if not text.worded:

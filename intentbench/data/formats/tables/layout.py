@@ -39,7 +39,7 @@ class Layout:
 
 
 def find_layout(grid: Grid, options: ReadOptions) -> Layout:
-    """Go by the options, then by the header's names, and only then by the content."""
+    """Find a table's columns: by the options, else by the header, else by the content."""
     names, above, body = split_at_header(grid, options)
     if names and grid.names is None:
         body = _without_repeats(grid, grid.records[len(above)], body)
@@ -121,7 +121,7 @@ def title_length(records: list[Record]) -> int:
 
 
 def _is_partly_known_header(records: list[Record], options: ReadOptions) -> bool:
-    """One known name makes a header, unless it is plainly data, as in `hi there,question`."""
+    """Whether the first row has a known column name and is not data, like `hi there,question`."""
     names = _names(records[0])
     if _by_name(names, options.text_column) or _by_name(names, options.intent_column):
         return True
@@ -134,7 +134,7 @@ def _is_partly_known_header(records: list[Record], options: ReadOptions) -> bool
 
 
 def _without_repeats(grid: Grid, header: Record, body: list[Record]) -> list[Record]:
-    """Files that are joined end to end have their header again, perhaps spelled another way."""
+    """The rows without repeats of the header, which joining files end to end leaves behind."""
     names = [fold(name) for name in _names(header)]
     known = set(names) - {""}
     longest = 2 * max(map(len, _names(header))) + 3
@@ -184,7 +184,10 @@ def chosen_column(
 
 
 def _settle_first_row(layout: Layout) -> None:
-    """A header in unknown words shows as the only row of its intent, among intents with many."""
+    """Decide whether the first row is a header in unknown words.
+
+    It may be if it is the only row of its intent, while other intents have many.
+    """
     body = layout.body
     start = title_length(body)
     first = body[start]
@@ -208,7 +211,7 @@ def _settle_first_row(layout: Layout) -> None:
 
 
 def _warn_of_more_texts(layout: Layout) -> None:
-    """An FAQ often has one question in a row, and its other wordings in a second column."""
+    """Warn of a second column of utterances, such as an FAQ's other wordings of each question."""
     for column, name in enumerate(layout.names):
         if column in (layout.text, layout.intent) or not _MORE_TEXTS.search(fold(name)):
             continue
@@ -220,7 +223,10 @@ def _warn_of_more_texts(layout: Layout) -> None:
 
 
 def _splits_only_its_answer(grid: Grid, record: Record, width: int) -> bool:
-    """A comma of prose has a space after it, and here the first one is in the last column."""
+    """Whether a row's extra cells come from unquoted commas in its last column.
+
+    A comma in prose is followed by a space, and a separator is not.
+    """
     if len(record.cells) <= width or not grid.lines:
         return False
     cells = grid.lines[record.line - 1].split(grid.separator)
@@ -229,7 +235,7 @@ def _splits_only_its_answer(grid: Grid, record: Record, width: int) -> bool:
 
 
 def check_widths(grid: Grid, body: list[Record], header_cells: int, width: int) -> None:
-    """A row with too many cells has usually been split at a separator in its text."""
+    """Raise if a row has too many cells, as when its text holds the separator."""
     separator = grid.separator
     if not separator:
         return

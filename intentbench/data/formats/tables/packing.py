@@ -62,7 +62,7 @@ def may_seem_packed(pairs: Sequence[tuple[str, str]]) -> bool:
 
 
 def find_separator(place: str, pairs: Sequence[tuple[str, str]], *, plural: bool) -> str:
-    """What divides the cells' utterances. `plural` is for a header such as "examples"."""
+    """Guess what separates the utterances in a cell. `plural` is for a header like "examples"."""
     cells, rows_per_intent = [text for text, _ in _sample(pairs)], _rows_per_intent(pairs)
     candidates = _candidates(cells, rows_per_intent)
     if not candidates:

@@ -38,7 +38,7 @@ def holds_table(root: Node) -> bool:
 
 
 def is_mapping_of_intents(root: Node) -> bool:
-    """`{"greet": ["hi", "hello"], "bye": ["bye"]}`, or the same with a key before each list."""
+    """Whether it is like `{"greet": ["hi", "hello"]}`, perhaps with a key before each list."""
     groups = (root["intents"] if root.has("intents") else root).value
     if not isinstance(groups, dict) or len(groups) < 2:
         return False
@@ -65,7 +65,7 @@ def read_json(source: Source) -> list[Grid]:
 
 
 def as_tree(grid: Grid, columns: Sequence[str]) -> Node:
-    """A table as a list of records, from the header that has `columns` on."""
+    """A table as a list of records, starting below the header row that has `columns`."""
     records = iter(grid.records)
     header = next((each for each in records if headers.includes(each.cells, columns)), None)
     if header is None:
@@ -102,7 +102,7 @@ def _wrapped_list(root: Node) -> Node | None:
 
 
 def _is_numbered(root: Node) -> bool:
-    """`{"0": {"text": ..., "label": ...}, "1": ...}`."""
+    """Whether it is records by number: `{"0": {"text": ..., "label": ...}, "1": ...}`."""
     records = root.value if isinstance(root.value, dict) else {}
     return bool(records) and all(
         key.isdecimal()
@@ -113,7 +113,7 @@ def _is_numbered(root: Node) -> bool:
 
 
 def _is_columns(root: Node) -> bool:
-    """`{"text": [...], "label": [...]}`, or the same by row number, as pandas writes it."""
+    """Whether it is columns by name, `{"text": [...], "label": [...]}`, or pandas's form of it."""
     if not (isinstance(root.value, dict) and headers.names_text_and_intent(root.value)):
         return False
     columns = [child.value for child in root.value.values()]

@@ -56,7 +56,7 @@ def reshaped(grid: Grid, options: ReadOptions) -> Layout | None:
 def _as_rows(
     grid: Grid, cells: Iterable[tuple[Record, int, str]], options: ReadOptions, shape: str
 ) -> Layout:
-    """`cells` gives the record and the column of each utterance, and its intent."""
+    """A layout with a row for each of `cells`, which give a record, a column and an intent."""
     body = []
     for record, column, intent in cells:
         if text := record.text(column):
@@ -84,7 +84,7 @@ def _by_column(grid: Grid, options: ReadOptions) -> Layout:
 
 
 def _has_column_per_intent(grid: Grid) -> bool:
-    """Whether that is clearly so. Where it only may be, the user is asked."""
+    """Whether each column is clearly an intent. If that is only possible, it raises to ask."""
     header, body = _first_row_and_rest(grid)
     names = {at: name for at in range(header.width) if (name := header.text(at))}
     if len(body) < 2 or len(set(names.values())) < max(2, len(names)):
@@ -93,7 +93,8 @@ def _has_column_per_intent(grid: Grid) -> bool:
         return False
     columns = [[record.text(at) for record in body] for at in names]
     filled = [list(filter(None, column)) for column in columns]
-    # A label that comes again below is no header, though "help" may well head a list with "help".
+    # A label that recurs below is not a header, although "help" may head a list that includes
+    # "help".
     has_labels = any(
         name in cells and not any(" " in cell for cell in cells)
         for name, cells in zip(names.values(), filled, strict=True)
@@ -145,7 +146,7 @@ def _echoes(name: str, cells: list[str]) -> bool:
 def _across(
     grid: Grid, names: list[str], body: list[Record], options: ReadOptions
 ) -> Layout | None:
-    """A row for each intent, as under the header `intent, example 1, example 2`."""
+    """The layout of a table with a row for each intent, like `intent, example 1, example 2`."""
     asked = options.table_shape == ACROSS
     if not (asked or (options.text_column is None and headers.INTENT.columns(names))):
         return None

@@ -82,7 +82,7 @@ def label(layout: Layout, record: Record, column: int, flag_column: int | None) 
 def labels(
     layout: Layout, record: Record, column: int, flag_column: int | None
 ) -> list[str | None]:
-    """As `label`, for a cell that may list several."""
+    """Like `label`, for a cell that may list several."""
     in_scope = None if flag_column is None else _flag(layout, record, flag_column)
     if record.is_null(column) or in_scope is False:
         return [None]
@@ -173,7 +173,7 @@ def _is_cx(layout: Layout) -> bool:
 
 
 def _shape(layout: Layout) -> str:
-    """Whether intents head groups of rows, as merged cells leave them in a CSV."""
+    """`GROUPS` if each intent is written once above its rows, as by merged cells; else `ROWS`."""
     if _is_cx(layout):
         return shapes.GROUPS
     if layout.intent > layout.text or layout.grid.names is not None:
@@ -210,7 +210,7 @@ def _separator(layout: Layout) -> str:
 
 
 def _check_quotes(layout: Layout) -> None:
-    """Two stray quotes pair up, and make one cell of all the rows between them."""
+    """Raise if two stray quotes have paired up and swallowed the rows between them."""
     separator = layout.grid.separator
     if not separator or not any('"' in line for line in layout.grid.lines):
         return

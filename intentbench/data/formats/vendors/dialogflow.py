@@ -58,7 +58,7 @@ def read_cx(source: Source) -> Iterator[Utterance]:
 
 
 def without_csv_markup(text: str) -> str:
-    """CX's CSV export marks an entity as `(green)[@sys.color, color]`."""
+    """Remove entity markup, which CX's CSV export writes as `(green)[@sys.color, color]`."""
     return _CX_CSV_ENTITY.sub(r"\1", text)
 
 
@@ -75,7 +75,7 @@ def _cx_intent(intent: Node) -> str | None:
 
 
 def _cx_intent_of_folder(phrase_file: Source) -> str | None:
-    """Phrases lie in `NAME/trainingPhrases/`, and the intent in some JSON file in `NAME/`."""
+    """The intent of a file in `NAME/trainingPhrases/`, as a JSON file in `NAME/` gives it."""
     folder = phrase_file.path.parent.parent
     for file in phrase_file.neighbours(folder):
         if file.suffix == ".json" and file.json.has("displayName"):
@@ -88,6 +88,6 @@ def _marked(parts: Node, key: str) -> int:
 
 
 def _joined(parts: Node) -> tuple[str, int]:
-    """A phrase is split at its entities. Its line is that of its first part."""
+    """A phrase's text and line. Dialogflow stores it in parts, split at its entities."""
     texts = [part["text"] for part in parts.items]
     return "".join(text.text for text in texts), (texts[0] if texts else parts).line

@@ -70,7 +70,7 @@ def is_botium(source: Source) -> bool:
 
 
 def is_botpress(source: Source) -> bool:
-    """Before version 12, Botpress named its lists as Botium does, with a JSON file beside each."""
+    """Whether a Botium-style list has a JSON file beside it, as Botpress before 12 wrote."""
     return is_botium(source) and _botpress_settings(source) is not None
 
 
@@ -84,7 +84,7 @@ def read_botpress(source: Source) -> Iterator[Utterance]:
 
 
 def read_botium(source: Source) -> Iterator[Utterance]:
-    """The first line names the list."""
+    """Read a Botium list: the intent on the first line, then an utterance on each line."""
     lines = _filled(source)
     first, name = next(lines, (0, ""))
     if " " in name and name.islower() and fold(name) != fold(_list_name(source)):
@@ -94,7 +94,7 @@ def read_botium(source: Source) -> Iterator[Utterance]:
 
 
 def is_alexa(source: Source) -> bool:
-    """A plain list of sentences has the same look, so the first words must be like code."""
+    """Whether each line starts with what looks like an intent's name, and not an ordinary word."""
     if _mostly(source, re.compile(r"[A-Za-z][\w.]*Intent\s").match):
         return True
     if "utterances" not in source.path.name.lower() or source.suffix in (".csv", ".tsv"):
@@ -120,7 +120,7 @@ def _alexa(source: Source) -> Iterator[Utterance]:
 
 
 def _without_columns(source: Source, utterances: Iterable[Utterance]) -> Iterator[Utterance]:
-    """`utterances`, unless tabs in their texts show the file to be a table with more columns."""
+    """Pass `utterances` through, but raise if their tabs show the file to be a wider table."""
     tabbed, count = [], 0
     for utterance in utterances:
         count += 1

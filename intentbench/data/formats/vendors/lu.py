@@ -25,7 +25,7 @@ _INNERMOST_OPTIONAL = re.compile(r"\[([^\[\]]*+)\]")
 _INNERMOST_GROUP = re.compile(r"\(([^()]*+)\)")
 _PATTERN_SYNTAX = re.compile(r"\[[^\[\]]*+\]|\([^()|]*+\||\{[^{}=]*+\}")
 
-# An escaped character hides behind a code point that Unicode reserves for internal use.
+# During parsing, an escaped character is swapped for a code point reserved for internal use.
 _ESCAPABLE = "{}[]()|\\^="
 _ESCAPE = re.compile(rf"\\([{re.escape(_ESCAPABLE)}])")
 _STAND_INS = {char: chr(0xFDD0 + index) for index, char in enumerate(_ESCAPABLE)}
@@ -134,7 +134,10 @@ class _References:
     def expand(
         self, file: _File, line: _Line, seen: set[tuple[Path, int]], depth: int
     ) -> Iterator[tuple[str, _Line]]:
-        """Each line once, with its file's name, so that a loop of references ends."""
+        """The lines that `line` stands for, with their file's name.
+
+        Each comes once, so loops end.
+        """
         source = file.source
         if (source.path, line.number) in seen:
             return

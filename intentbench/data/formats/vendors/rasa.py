@@ -95,7 +95,7 @@ def read_markdown(source: Source) -> Iterator[Utterance]:
 
 
 def is_yaml(document: Node) -> bool:
-    """In `endpoints.yml`, the same key holds a server's address."""
+    """Whether this is Rasa training data. In `endpoints.yml`, `nlu` holds a URL instead."""
     return not document["nlu"].has("url") if document.has("nlu") else bool(_entries(document))
 
 
@@ -104,7 +104,7 @@ def is_stories(document: Node) -> bool:
 
 
 def is_markdown_stories(source: Source) -> bool:
-    """Any notes may have a line such as `* todo: more`, but no bot's answer follows it."""
+    """Whether a user's turn is followed by a bot's. Ordinary notes may have `* todo: more` too."""
     lines = (line for _, line in _markdown_lines(source))
     return any(_USER_TURN.match(turn) and _BOT_TURN.match(then) for turn, then in pairwise(lines))
 
@@ -203,13 +203,13 @@ class _Yaml:
 
 
 def with_one_slash(name: str) -> str:
-    """An intent's name as Rasa allows it: a slash may only set off a response's key."""
+    """The name with any slash but the first replaced, since Rasa allows only one."""
     intent, slash, key = name.partition("/")
     return intent + slash + key.replace("/", "_")
 
 
 def _setting(metadata: Node, key: str) -> str:
-    """Metadata may have any shape, and only plain values concern us."""
+    """The text under `key` in an example's metadata, or `""` for any other kind of value."""
     value = metadata[key].value if metadata.has(key) else None
     return value if isinstance(value, str) else ""
 
