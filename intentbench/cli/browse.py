@@ -79,7 +79,9 @@ def show(
         say(render(["intent", "rows"], sizes))
 
 
-def list_entries(kind: Kind, as_json: flags.Json = False) -> None:
+def list_entries(
+    kind: Annotated[Kind, typer.Argument(help="What to list.")], as_json: flags.Json = False
+) -> None:
     """List the known datasets, splits, models or tables, including your project's.
 
     Example: intentbench list models

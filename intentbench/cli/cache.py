@@ -38,7 +38,7 @@ def prune(
     ] = None,
     max_size: Annotated[
         str | None,
-        typer.Option(metavar="SIZE", help="Remove the longest unused files, down to this size."),
+        typer.Option(metavar="SIZE", help="Shrink to this size, least recently used first."),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Remove files of any age.")] = False,
     kinds: Annotated[

@@ -106,7 +106,8 @@ def _score(verdict: GateVerdict) -> str:
     if (accuracy := verdict.metrics["accuracy"]) is None:
         return verdict.coverage.rows_text("oos_recall")
     was = verdict.baseline_accuracy
-    earlier = "" if was is None else f" ({was:.1%} at the baseline)"
+    baseline = "previous baseline" if verdict.updated else "baseline"
+    earlier = "" if was is None else f" ({was:.1%} at the {baseline})"
     return f"accuracy {accuracy:.1%} on {verdict.coverage.rows_text('accuracy')}{earlier}"
 
 
@@ -132,7 +133,8 @@ def _remarks(verdict: GateVerdict) -> Iterator[str]:
     if not verdict.passed:
         yield f"Overall: {_score(verdict)}."
         was, now = verdict.baseline_accuracy, verdict.metrics["accuracy"]
-        if was is not None and now is not None and now >= was:
+        is_regression = any(alarm.ends_with_update for alarm in verdict.alarms)
+        if is_regression and was is not None and now is not None and now >= was:
             yield _NOT_BY_ACCURACY
     if verdict.comparison:
         yield f"Against the baseline: {describe(verdict.comparison.overall)}."

@@ -91,7 +91,9 @@ def test_a_relabelled_test_row_is_listed_with_both_labels(project):
 def test_a_new_baseline_is_offered_only_where_it_would_help(project):
     project.init(ROWS)
     project.configure(f'must_refuse = ["{REFUNDS[0].text}"]')
-    assert next_steps(project.gate(ROWS)) == [NEXT_STEPS["must-pass"]]
+    verdict = project.gate(ROWS)
+    assert next_steps(verdict) == [NEXT_STEPS["must-pass"]]
+    assert "did not fall" not in said(verdict)
 
     project.baseline.unlink()
     verdict = project.gate(ROWS)
