@@ -1,4 +1,4 @@
-"""`intentbench report`."""
+"""The command `intentbench report`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,18 +28,20 @@ def report(
     settings: flags.Settings = None,
     max_wrong: Annotated[
         float | None,
-        typer.Option(help="Recommend a threshold for this share of wrong answers, not for 0.05."),
+        typer.Option(help="Recommend thresholds for at most this share of wrong answers (0.05)."),
     ] = None,
     skip: Annotated[
         list[str] | None,
-        typer.Option(metavar="PART", help="Leave out audit, curves or papers; may be repeated."),
+        typer.Option(
+            metavar="PART", help="Leave out audit, curves, papers or thresholds; may be repeated."
+        ),
     ] = None,
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write each figure as SVG, PNG and PDF.")
     ] = None,
     traffic: Annotated[
         Path | None,
-        typer.Option(metavar="LOG", help="Add the bot's live traffic and missing intents."),
+        typer.Option(metavar="LOG", help="A log of users' messages to measure the bot on."),
     ] = None,
     labels: Annotated[
         Path | None,
@@ -49,7 +51,7 @@ def report(
     no_cache: flags.NoCache = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Write one self-contained HTML page on the bot, the models and the papers.
+    """Write one HTML page: each gate's verdict, which model to choose, and where it errs.
 
     Example: intentbench report data/ --model fast --model tfidf --out report.html
     """

@@ -1,4 +1,4 @@
-"""`--ib-report`: a page of the run's gates and cases."""
+"""The option `--ib-report`, which writes an HTML page on a pytest run's gates and cases."""
 
 from collections.abc import Generator
 from dataclasses import replace
@@ -15,20 +15,22 @@ if TYPE_CHECKING:
     from intentbench.plugin.cases import Bench
 
 # Plain data, left on a case and copied to its report, which is all that xdist's workers send back.
-_SECTION = pytest.StashKey[dict[str, Any]]()
-_SECTION_ATTRIBUTE = "intentbench_section"
+_SECTIONS = pytest.StashKey[list[dict[str, Any]]]()
+_SECTIONS_ATTRIBUTE = "intentbench_sections"
 
 
 def keep_for_report(bench: "Bench", bot: "Bot", verdict: "GateVerdict") -> None:
-    """The section is made where the gate ran, so that the bot is not asked twice."""
+    """Make a gate's sections of the page where it ran, so that the bot is not asked twice."""
     if bench.item.config.getoption("ib_report"):
-        from intentbench.jobs.report.api import gate_section
+        from intentbench.jobs.report.api import judged_gate_sections
 
-        section = gate_section(bot, verdict, bench.registry)
-        bench.item.stash[_SECTION] = vars(replace(section, charts=()))
+        sections = judged_gate_sections(bot, verdict, bench.registry)
+        bench.item.stash[_SECTIONS] = [vars(replace(each, charts=())) for each in sections]
 
 
 class HtmlReport:
+    """A pytest plugin that gathers the gates' sections, and writes the page when the run ends."""
+
     def __init__(self, config: pytest.Config, log: CaseLog) -> None:
         from intentbench.jobs.report.page import page_output
         from intentbench.plugin.inputs import run_inputs
@@ -39,7 +41,7 @@ class HtmlReport:
         except InputError as error:
             raise pytest.UsageError(f"--ib-report: {error}") from None
         self._log = log
-        self._gates: dict[str, dict[str, Any]] = {}
+        self._gates: dict[str, list[dict[str, Any]]] = {}
         self._outcome = ""
 
     @pytest.hookimpl(wrapper=True)
@@ -47,13 +49,13 @@ class HtmlReport:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        if call.when == "call" and _SECTION in item.stash:
-            setattr(report, _SECTION_ATTRIBUTE, item.stash[_SECTION])
+        if call.when == "call" and _SECTIONS in item.stash:
+            setattr(report, _SECTIONS_ATTRIBUTE, item.stash[_SECTIONS])
         return report
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if section := getattr(report, _SECTION_ATTRIBUTE, None):
-            self._gates[report.nodeid] = section
+        if sections := getattr(report, _SECTIONS_ATTRIBUTE, None):
+            self._gates[report.nodeid] = sections
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if hasattr(session.config, "workerinput"):
@@ -74,15 +76,21 @@ class HtmlReport:
         from intentbench.jobs.report.papers import papers_section
         from intentbench.registry.loading import bundled_registry
 
-        # A gate's own section says why it failed.
+        gates = {name: [Section(**each) for each in own] for name, own in self._gates.items()}
+        failed = {name for name, (verdict, *_) in gates.items() if verdict.tone == "failed"}
+        order = sorted(gates, key=lambda name: (name not in failed, name))
+        sections = [section for name in order for section in gates[name]]
+        # A failed gate's own section says why it failed.
         cases = [
-            replace(case, message="") if name in self._gates else case
+            replace(case, message="") if name in failed else case
             for name, case in self._log.cases.items()
         ]
-        sections = [Section(**fields) for _, fields in sorted(self._gates.items())]
-        # A lone gate's verdict is the whole run's.
-        if stopped or not len(cases) == len(sections) == 1:
-            sections.insert(0, fill("cases.html", "cases", "Cases", cases=cases, stopped=stopped))
+        explained = {name for name, case in self._log.cases.items() if not case.failed} | failed
+        if stopped or not cases or self._log.cases.keys() - (explained & gates.keys()):
+            # After the failed gates, whose sections are what the reader came for.
+            position = sum(len(gates[name]) for name in failed)
+            listing = fill("cases.html", "cases", "Cases", cases=cases, stopped=stopped)
+            sections.insert(position, listing)
         registry = bundled_registry()
         if any(case.name.partition(" ")[0] in registry.tables for case in cases):
             sections.append(papers_section(registry))

@@ -1,1 +1,1 @@
-"""One self-contained HTML page, and its figures."""
+"""The HTML report: one offline page that shows what the other jobs found."""

@@ -1,7 +1,7 @@
 """Learning curves: accuracy after training on N examples of each intent."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 
@@ -18,13 +18,22 @@ from intentbench.support.progress import track
 
 SHOTS = (1, 2, 5, 10, 20)
 SEED = 0
-# They place a point within about two points of accuracy, so further folds are not trained.
+# This many rows measure accuracy to within about two points, so further folds are not trained.
 ENOUGH_TEST_ROWS = 2000
 
 
-def learning_curve(model: str, entry: ModelEntry, split: Split, folds: int | None) -> Series:
-    """The last point has every training row. Each is cached like any run."""
-    splits = _test_beds(split, folds)
+def learning_curve(
+    model: str,
+    entry: ModelEntry,
+    split: Split,
+    folds: int | None,
+    pinned: Mapping[str, int] | None = None,
+) -> Series:
+    """The model's accuracy at each of `SHOTS` examples per intent, and last with every row.
+
+    Each point is cached like any run. `pinned` gives the fold of each text, as a gate keeps it.
+    """
+    splits = _test_beds(split, folds, pinned)
     shots = [count for count in SHOTS if count < _examples_per_intent(splits)]
     points = []
     for count in track([*shots, None], f"Learning curve of {model}", len(shots) + 1):
@@ -40,23 +49,26 @@ def learning_curve(model: str, entry: ModelEntry, split: Split, folds: int | Non
 
 
 def _drawn(split: Split, shots: int) -> Split:
-    """Under a name of its own, or a model that replays recorded answers would repeat them."""
+    """The split with `shots` examples of each intent.
+
+    It gets a name of its own, or a model that replays recorded answers would repeat them.
+    """
     return replace(split, name=f"{split.name}/{shots}-shot", train=draw(split.train, shots, SEED))
 
 
-def _test_beds(split: Split, folds: int | None) -> list[Split]:
-    """What every point is tested on: the split itself, or its first folds."""
+def _test_beds(split: Split, folds: int | None, pinned: Mapping[str, int] | None) -> list[Split]:
+    """The splits that every point is tested on: the split itself, or its first folds."""
     if folds is None:
         return [split]
     chosen: list[Split] = []
-    for train, test in assign_folds(split.train, folds, SEED).parts():
+    for train, test in assign_folds(split.train, folds, SEED, pinned).parts():
         if test and sum(len(each.test) for each in chosen) < ENOUGH_TEST_ROWS:
             chosen.append(Split(split.name, train, canonical_order(test)))
     return chosen
 
 
 def _accuracy(examples: float, answers: Sequence[Answer]) -> list[Point]:
-    """No point, if no row is in scope."""
+    """One point of the curve, or none if no row is in scope."""
     right = [each.predicted == each.row.intent for each in answers if each.row.intent is not None]
     if not right:
         return []

@@ -31,15 +31,23 @@ DASHES = ("-", "--", "-.", ":")
 GUIDE_LOOK = {"color": "#5b6572", "linestyle": ":", "linewidth": 1.2, "zorder": 1.8}
 FONTS = ("DejaVu Sans", "Noto Sans Devanagari", "Noto Sans CJK JP", "Arial Unicode MS")
 
-WIDTH_INCHES, HEIGHT_INCHES, LEGEND_ROW_INCHES = 5.2, 3.1, 0.23
-LEGEND_CHARACTERS, HANDLE_CHARACTERS, LABEL_CHARACTERS, TITLE_CHARACTERS = 66, 7, 40, 52
-MARKERS_ON_A_LINE = 10
+WIDTH_INCHES, HEIGHT_INCHES, LEGEND_ROW_INCHES = 4.7, 2.9, 0.23
+LEGEND_CHARACTERS, HANDLE_CHARACTERS, LABEL_CHARACTERS, TITLE_CHARACTERS = 60, 7, 40, 47
+# The stylesheet's name for each colour, so that a chart on the page follows its theme.
+THEMED = {
+    "#1c2430": "ink",
+    "#4a5462": "muted",
+    "#5b6572": "muted",
+    "#aab2bd": "edge",
+    "#eaedf1": "faint",
+    "#ffffff": "paper",
+} | {colour: f"series-{number}" for number, colour in enumerate(COLOURS, 1)}
 
 Look = dict[str, Any]
 
 
 def inline_svg(chart: Chart) -> str:
-    """Its labels stay text, which the browser sets in whichever font has their script."""
+    """The chart as SVG for the page. Labels stay text, so the browser finds a font for each."""
     text = io.StringIO()
     settings = {"svg.fonttype": "none", "svg.hashsalt": chart.name}
     with _styled(settings), warnings.catch_warnings():
@@ -49,11 +57,17 @@ def inline_svg(chart: Chart) -> str:
     svg = text.getvalue()
     # A page needs no namespaces, and every drawing would give its groups the same ids.
     svg = re.sub(r' xmlns(:xlink)?="[^"]*"', "", svg[svg.index("<svg") :], count=2)
-    return re.sub(r'\n\s*<g id="[^"]*"', "<g", svg)
+    svg = re.sub(r'\n\s*<g id="[^"]*"', "<g", svg)
+    # Only inside tags, since a label may look like a colour.
+    return re.sub(r"<[^>]*>", lambda tag: re.sub(r"(?<=: )#[0-9a-f]{6}", _themed, tag[0]), svg)
+
+
+def _themed(colour: re.Match[str]) -> str:
+    return f"var(--{THEMED[colour[0]]})" if colour[0] in THEMED else colour[0]
 
 
 def export(chart: Chart, output: Output) -> None:
-    """The file's suffix gives its format."""
+    """Write the chart to a file, in the format that the file's suffix names."""
     with _styled({}), output.writing() as scratch:
         figure = _draw(chart)
         figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.08)
@@ -63,7 +77,7 @@ def export(chart: Chart, output: Output) -> None:
 
 @contextmanager
 def _styled(settings: dict[str, Any]) -> Iterator[None]:
-    """The user's own matplotlibrc has no say, since it may send labels through TeX."""
+    """Draw in our style alone. The user's matplotlibrc might send labels through TeX."""
     installed = set(font_manager.get_font_names())
     fonts = {"font.family": [name for name in FONTS if name in installed]}
     with matplotlib.style.context(["default", STYLE, fonts | settings]):
@@ -102,8 +116,7 @@ def _draw(chart: Chart) -> Figure:
 
 def _plot(axes: Axes, series: Series, look: Look) -> None:
     xs, ys, _ = zip(*series.points, strict=True)
-    every = len(xs) // MARKERS_ON_A_LINE if len(xs) > 2 * MARKERS_ON_A_LINE else 1
-    axes.plot(xs, ys, markevery=every, **_look_of(series, look))
+    axes.plot(xs, ys, markevery=series.marker_step, **_look_of(series, look))
     for x, _, interval in series.points:
         if interval:
             axes.vlines(x, *interval, color=look["color"], linewidth=1, alpha=0.55)
@@ -134,7 +147,7 @@ def _mark_out(drawn: DrawnAxis, axis: Axis) -> None:
     if axis.log:
         low, high = drawn.get_view_interval()
         drawn.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
-    drawn.set_major_formatter(lambda value, _: axis.show(value))
+    drawn.set_major_formatter(lambda value, _: axis.tick(value))
 
 
 def _label(name: str) -> str:

@@ -21,13 +21,15 @@ FIGURES = Path(__file__).with_suffix(".toml")
 # Where a score that is the best over the thresholds stands on their axis, and how far apart
 # the systems stand there, so that close scores do not hide each other.
 BEST_THRESHOLD, ELBOW_ROOM = 1.12, 0.045
+MOST_DIGITS = 4
 
 Plot = tuple[Axis, Axis, list[Series]]
 
 
 class Figure(Entry):
-    """`label` names the score, and `systems` picks rows of the table.
+    """An entry of figures.toml: how to redraw one of a paper's figures from one of its tables.
 
+    `label` names the score, and `systems` picks rows of the table.
     `steps` are the numbers of novel intents, at which the models of `also` are drawn too.
     """
 
@@ -40,6 +42,13 @@ class Figure(Entry):
     systems: Names = ()
     steps: tuple[int, ...] = ()
     also: Names = ()
+
+
+def printed_digits(cells: Sequence[Cell], metric: str) -> int:
+    """How many decimals a table prints for a metric. Its entry has lost the trailing zeros."""
+    figures = [cell.printed for cell in cells if cell.metric == metric]
+    exact = (n for n in range(1, MOST_DIGITS) if all(round(each, n) == each for each in figures))
+    return next(exact, MOST_DIGITS)
 
 
 def redraw_figures(
@@ -58,6 +67,8 @@ def redraw_figures(
 
 @dataclass(frozen=True)
 class _Redrawing:
+    """One figure with its table's judged cells. It has a method for each kind of figure."""
+
     figure: Figure
     table: PrintedTable
     judged: Sequence[Cell]
@@ -87,13 +98,14 @@ class _Redrawing:
         measured = [Point(x, rank) for rank, cell in cells if (x := _measured(cell)) is not None]
         systems = Axis("System", names={rank: cell.system for rank, cell in cells})
         series = [Series("", printed, printed=True), Series("", measured, joined=False)]
-        return Axis(self.figure.label), systems, series
+        return self._score_axis(), systems, series
 
     def _training_time(self) -> Plot:
         series: list[Series] = []
         for cell, time in zip(self._cells(), self._cells(TRAINING_MINUTES), strict=True):
             series += _both(cell, time.printed, _measured(time) or None)
-        return Axis("Training time (minutes)", log=True), Axis(self.figure.label), series
+        digits = printed_digits(self.judged, TRAINING_MINUTES)
+        return Axis("Training time (minutes)", log=True, digits=digits), self._score_axis(), series
 
     def _threshold_sweep(self) -> Plot:
         metric, _, threshold = self.figure.column.metric.removeprefix("max_").partition("@")
@@ -108,7 +120,7 @@ class _Redrawing:
             beside = at + ELBOW_ROOM * (index - (len(cells) - 1) / 2)
             series += _both(cell, at, None) if threshold else _both(cell, beside, beside)
         names = {at: "best"} | {each: f"{each:g}" for each in SWEEP}
-        return Axis("Threshold", names=names), Axis(self.figure.label), series
+        return Axis("Threshold", names=names), self._score_axis(), series
 
     def _novel_intents(self) -> Plot:
         first, *_, whole = self.figure.steps
@@ -126,7 +138,7 @@ class _Redrawing:
         ]
         names = {float(count): str(count) for count in self.figure.steps}
         novel = Axis("Novel intents", names=names, limits=(0, whole + first))
-        return novel, Axis(self.figure.label), series
+        return novel, self._score_axis(), series
 
     def _growth(self, model: str, cell: Cell) -> list[Point]:
         split = self.table.split(cell)
@@ -137,6 +149,10 @@ class _Redrawing:
                 count, Recordings(self.table.registry, model, step).trials(), cell.metric
             )
         return points
+
+    def _score_axis(self) -> Axis:
+        digits = printed_digits(self.judged, self.figure.column.metric)
+        return Axis(self.figure.label, digits=digits)
 
     def _cells(self, metric: str | None = None) -> list[Cell]:
         wanted = self.figure.column.model_dump() | ({"metric": metric} if metric else {})

@@ -1,4 +1,4 @@
-"""The section for someone who compares models."""
+"""The section that compares models: accuracy, thresholds, speed and learning curves."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,8 +6,11 @@ from intentbench.core.counts import counted
 from intentbench.jobs.report.charts import Axis, Chart, Series, percent_point
 from intentbench.jobs.report.page import Section, fill
 from intentbench.jobs.run.breakdown import seeds_text
+from intentbench.jobs.run.wording import lead_text
+from intentbench.metrics.leads import leads
 from intentbench.metrics.statistics import Interval
 from intentbench.metrics.summary import Summary
+from intentbench.metrics.thresholds import Advice
 
 ACCURACY = Axis("Accuracy (%)")
 
@@ -16,16 +19,32 @@ Curve = Series | str
 
 
 def leaderboard_section(
-    anchor: str, summaries: Sequence[Summary], curves: Mapping[str, Curve]
+    anchor: str,
+    summaries: Sequence[Summary],
+    advice: Mapping[str, Advice | str],
+    curves: Mapping[str, Curve],
+    *,
+    is_gated: bool = False,
 ) -> Section:
+    """The models side by side. With several, the choice between them also opens the page."""
     intervals = {each.model: each.intervals for each in summaries}
+    ranked = sorted(summaries, key=lambda each: -(each.metrics["accuracy"] or 0))
+    first, found = summaries[0], leads(summaries)
+    rows = first.coverage.rows_text("accuracy")
+    rows += f", over {first.seeds} seeds" if first.seeds > 1 else ""
+    # A lead that could be noise decides nothing, so these are all as good as the leader.
+    level = {lead.over for lead in found if not lead.beyond_noise}
     return fill(
         "leaderboard.html",
         anchor,
-        "Models",
-        summaries[0].data,
-        summaries=sorted(summaries, key=lambda each: -(each.metrics["accuracy"] or 0)),
+        "Comparison" if len(summaries) > 1 else "Speed and learning",
+        first.data,
+        summaries=ranked,
         intervals=intervals,
+        leads=[(lead, lead_text(lead, rows)) for lead in found],
+        contenders=[ranked[0], *(each for each in ranked if each.model in level)],
+        advice=advice,
+        is_gated=is_gated,
         seeds_note=seeds_text(summaries),
         warnings=dict.fromkeys(w for each in summaries for w in each.coverage.warnings(each.model)),
         cost=_cost(f"{anchor}-training-time", summaries, intervals),
@@ -43,12 +62,13 @@ def _cost(
             points = [percent_point(each.fit_seconds, accuracy, intervals[each.model]["accuracy"])]
         series.append(Series(each.model, points, joined=False))
     seconds = [point.x for each in series for point in each.points] or [1]
+    limits = min(seconds) / 3, max(seconds) * 3
     return Chart(
         name,
         "Accuracy against training time",
         f"On {summaries[0].coverage.rows_text('accuracy')}. "
         "Higher and further left is better. Bars are 95% intervals.",
-        Axis("Training time (seconds)", log=True, limits=(min(seconds) / 3, max(seconds) * 3)),
+        Axis("Training time (seconds)", log=True, limits=limits, digits=3),
         ACCURACY,
         series,
     )
@@ -64,8 +84,9 @@ def _learning(name: str, curves: Mapping[str, Curve]) -> Chart:
     if rows := max(each.rows or 0 for each in series):
         caption.insert(
             0,
-            f"One seeded draw of each size, then every row, tested on "
-            f"{counted(rows, 'in-scope row')}. Bars are 95% intervals.",
+            "Accuracy after training on a few examples of each intent, and last on all of them. "
+            f"Each point is one seed’s, tested on {counted(rows, 'in-scope row')}. "
+            "Bars are 95% intervals.",
         )
     return Chart(
         name,

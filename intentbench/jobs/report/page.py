@@ -1,8 +1,7 @@
 """Fills the templates, and puts their sections on one page."""
 
-import re
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -17,24 +16,24 @@ from intentbench.core.errors import InputError
 from intentbench.data.outputs import Output
 from intentbench.jobs.report.charts import Chart
 from intentbench.jobs.report.drawing import export, inline_svg
-from intentbench.metrics.confusion import shown
+from intentbench.jobs.report.filters import FILTERS
 from intentbench.render.caveats import TRAINING_DATA_ALONE
-from intentbench.render.tables import terminal_safe
-from intentbench.render.wrapping import clipped
 from intentbench.support.progress import track
 
 FOLDER = Path(__file__).parent
-LONGEST_TEXT = 400
 FIGURE_FORMATS = ("svg", "png", "pdf")
 SUFFIXES = (".html", ".htm")
-
-_RIGHT_TO_LEFT = r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
-_USERS_WORDS = re.compile(rf'("[^"\n]*"|{_RIGHT_TO_LEFT}+(?:[ _-]{_RIGHT_TO_LEFT}+)*)')
+# The page opens with its conclusions in this order, so that a failure is never below the fold.
+TONES = ("failed", "warning", "passed", "neutral")
 
 
 @dataclass(frozen=True)
 class Section:
-    """`html` is finished markup, so it can pass between processes. `contents` are its headings."""
+    """One finished section of the page. But for `charts`, it is text that can cross processes.
+
+    `subject` names its data, and `contents` are its headings by anchor. If it has something to
+    say at the top of the page, `headline` and the markup in `conclusion` say it, in a `tone`.
+    """
 
     anchor: str
     title: str
@@ -42,11 +41,16 @@ class Section:
     html: str
     contents: dict[str, str]
     charts: Sequence[Chart] = ()
+    headline: str = ""
+    conclusion: str = ""
+    tone: str = "neutral"
 
 
 def fill(template: str, anchor: str, title: str, subject: str = "", **values: object) -> Section:
+    """Render a template as a section, and collect its headings, charts and conclusion."""
     contents: dict[str, str] = {}
     charts: list[Chart] = []
+    concluded: dict[str, str] = {}
 
     def heading(name: str, text: str) -> Markup:
         contents[f"{anchor}-{name}"] = text
@@ -56,17 +60,26 @@ def fill(template: str, anchor: str, title: str, subject: str = "", **values: ob
         charts.append(chart)
         return Markup(inline_svg(chart))
 
-    html = _render(template, anchor=anchor, heading=heading, drawing=drawing, **values)
-    return Section(anchor, title, subject, html, contents, charts)
+    def conclude(headline: str, tone: str = "neutral", *, caller: Callable[[], str]) -> str:
+        concluded.update(headline=headline, conclusion=str(caller()), tone=tone)
+        return ""
+
+    helpers = {"heading": heading, "drawing": drawing, "conclude": conclude}
+    html = _render(template, anchor=anchor, **helpers, **values)
+    return Section(anchor, title, subject, html, contents, charts, **concluded)
 
 
-def page_text(sections: Sequence[Section]) -> str:
+def page_text(sections: Sequence[Section], warnings: Sequence[str] = ()) -> str:
+    """The whole page: the sections' conclusions, any `warnings`, and then the sections."""
+    concluding = [each for each in sections if each.headline]
     style, script = (
         (FOLDER / "assets" / name).read_text(encoding="utf-8") for name in ("page.css", "page.js")
     )
     return _render(
         "page.html",
         sections=sections,
+        concluding=sorted(concluding, key=lambda each: TONES.index(each.tone)),
+        warnings=warnings,
         style=style,
         script=script,
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
@@ -76,7 +89,7 @@ def page_text(sections: Sequence[Section]) -> str:
 
 
 def export_all(sections: Sequence[Section], folder: Path, *, reads: Sequence[Path]) -> list[Path]:
-    """Every chart that the sections drew, in every format."""
+    """Write every chart that the sections drew to `folder`, in every format."""
     files = {
         folder / f"{chart.name}.{suffix}": chart
         for section in sections
@@ -89,7 +102,7 @@ def export_all(sections: Sequence[Section], folder: Path, *, reads: Sequence[Pat
 
 
 def page_output(path: str | Path, *, reads: Iterable[Path]) -> Output:
-    """A page replaces only an earlier page."""
+    """The file for a page. It may replace an earlier page or an empty file, and nothing else."""
     output = Output(path, reads=reads)
     file = output.path
     if file.is_file() and file.stat().st_size and file.suffix.lower() not in SUFFIXES:
@@ -111,31 +124,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals["training_data_alone"] = TRAINING_DATA_ALONE
-    environment.filters |= {
-        "text": _isolated,
-        "prose": _prose,
-        "intent": lambda intent: _isolated(shown(intent)),
-        "commas": "{:,}".format,
-        "percent": lambda share: "–" if share is None else f"{100 * share:.1f}",
-        "duration": _duration,
-    }
+    environment.filters |= FILTERS
     return environment
-
-
-def _isolated(text: str) -> Markup:
-    """Users' text takes its own direction, and cannot reorder what stands around it."""
-    return Markup('<bdi dir="auto">{}</bdi>').format(clipped(terminal_safe(text), LONGEST_TEXT))
-
-
-def _prose(message: str) -> Markup:
-    """An English sentence, in which quotations and right-to-left names are set apart."""
-    pieces = enumerate(_USERS_WORDS.split(message))
-    return Markup().join(_isolated(piece) if index % 2 else piece for index, piece in pieces)
-
-
-def _duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "–"
-    if seconds < 0.9:
-        return f"{1000 * seconds:.3g} ms"
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.1f} min"

@@ -1,17 +1,23 @@
 """The section for a researcher: each paper's tables and figures. It trains nothing."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 
 from intentbench.core.errors import IntentbenchError, UnavailableError
 from intentbench.jobs.papers.cells import Cell, PrintedTable
-from intentbench.jobs.papers.judging import JudgedCell, judge_cell
+from intentbench.jobs.papers.judging import (
+    FEW_SHOT_TOLERANCE,
+    TRAINING_TOLERANCE,
+    JudgedCell,
+    judge_cell,
+)
 from intentbench.jobs.report.charts import Chart
-from intentbench.jobs.report.figures import redraw_figures
+from intentbench.jobs.report.figures import printed_digits, redraw_figures
 from intentbench.jobs.report.page import Section, fill
 from intentbench.registry.catalogue import Registry
 from intentbench.support.progress import track
@@ -22,17 +28,33 @@ UNAVAILABLE = "unavailable"
 
 
 @dataclass(frozen=True)
+class PanelRow:
+    """One system's cells in a panel, and the notes on them that other rows do not all share.
+
+    Each note comes with the positions of the cells that it is about.
+    """
+
+    system: str
+    cells: Sequence[Cell]
+    notes: dict[str, list[int]]
+
+
+@dataclass(frozen=True)
 class Panel:
-    """As many of a table's columns as fit a page. `shared` is what they all have in common."""
+    """As many of a table's columns as fit across a page.
+
+    `shared` is what the columns have in common, and `notes` are about every cell.
+    """
 
     shared: dict[str, str]
     headers: list[list[str]]
-    rows: dict[str, list[Cell]]
+    rows: Sequence[PanelRow]
+    notes: Sequence[str]
 
 
 @dataclass(frozen=True)
 class ShownTable:
-    """A cell whose data or model cannot be had stays a plain `Cell`."""
+    """A paper's table with its judged cells. One whose data cannot be had stays a plain `Cell`."""
 
     printed: PrintedTable
     cells: Sequence[Cell]
@@ -41,15 +63,16 @@ class ShownTable:
     def statuses(self) -> Counter[str]:
         return Counter(map(status, self.cells))
 
-    @property
-    def notes(self) -> list[str]:
-        """A cell points to its notes by their positions here."""
-        return list(dict.fromkeys(note for cell in self.cells for note in notes_on(cell)))
+    @cached_property
+    def digits(self) -> dict[str, int]:
+        """How many decimals the paper prints for each metric."""
+        return {each: printed_digits(self.cells, each) for each in {c.metric for c in self.cells}}
 
     @property
     def panels(self) -> list[Panel]:
+        """The table, cut into parts by dataset and then by the rest until each is narrow enough."""
         groups = [self.cells] if self.cells else []
-        for facet in ("dataset", "test"):
+        for facet in ("dataset", "test", "train", "metric"):
             if max(map(len, groups), default=0) > MOST_COLUMNS * len(self.printed.entry.printed):
                 groups = [part for group in groups for part in _parted(group, facet)]
         return [_panel(group) for group in groups]
@@ -57,6 +80,8 @@ class ShownTable:
 
 @dataclass(frozen=True)
 class ShownPaper:
+    """A paper with its tables and its redrawn figures."""
+
     name: str
     citation: str
     tables: Sequence[ShownTable]
@@ -64,6 +89,7 @@ class ShownPaper:
 
 
 def papers_section(registry: Registry) -> Section:
+    """Every table in the registry, with each printed figure beside our measurement."""
     missing: dict[str, str] = {}
 
     def judged(table: PrintedTable, cell: Cell) -> Cell:
@@ -97,21 +123,25 @@ def papers_section(registry: Registry) -> Section:
         papers=sorted(papers, key=lambda paper: -len(paper.tables)),
         missing=missing,
         status=status,
-        notes_on=notes_on,
+        least_tolerances=(TRAINING_TOLERANCE, FEW_SHOT_TOLERANCE),
+        statuses=sum((each.statuses for each in tables), Counter[str]()),
     )
 
 
 def status(cell: Cell) -> str:
+    """The cell's status, or "unavailable" if it could not be judged."""
     return cell.status if isinstance(cell, JudgedCell) else UNAVAILABLE
 
 
-def notes_on(cell: Cell) -> list[str]:
-    """Sentence by sentence, since cells share them. Only a figure of ours needs any."""
-    if not isinstance(cell, JudgedCell) or not cell.note:
-        return []
-    if cell.measured is None and cell.corrected is None:
-        return []
-    return re.split(r"(?<=\.) (?=[A-Z])", cell.note)
+def _has_our_figure(cell: Cell) -> bool:
+    return isinstance(cell, JudgedCell) and (cell.measured, cell.corrected) != (None, None)
+
+
+def _notes_on(cell: Cell) -> list[str]:
+    """The cell's note, sentence by sentence, since cells share some of their sentences."""
+    if isinstance(cell, JudgedCell) and cell.note:
+        return re.split(r"(?<=\.) (?=[A-Z])", cell.note)
+    return []
 
 
 def _parted(cells: Sequence[Cell], facet: str) -> list[list[Cell]]:
@@ -123,8 +153,24 @@ def _panel(cells: Sequence[Cell]) -> Panel:
     rows = {system: list(row) for system, row in groupby(cells, attrgetter("system"))}
     first = rows[cells[0].system]
     varying = [facet for facet in FACETS if len(_parted(first, facet)) > 1] or ["dataset"]
+    notes = list(map(_notes_on, cells))
+    common = [sentence for sentence in notes[0] if all(sentence in each for each in notes)]
     return Panel(
         shared={facet: getattr(first[0], facet) for facet in FACETS if facet not in varying},
         headers=[[getattr(cell, facet) for facet in varying] for cell in first],
-        rows=rows,
+        rows=[_row(system, row, common) for system, row in rows.items()],
+        notes=common,
     )
+
+
+def _row(system: str, cells: Sequence[Cell], common: Sequence[str]) -> PanelRow:
+    """The row, in which the sentences that are about the same cells make one note."""
+    about: dict[str, list[int]] = defaultdict(list)
+    for position, cell in enumerate(cells):
+        for sentence in _notes_on(cell):
+            if sentence not in common and _has_our_figure(cell):
+                about[sentence].append(position)
+    notes: dict[tuple[int, ...], list[str]] = defaultdict(list)
+    for sentence, positions in about.items():
+        notes[tuple(positions)].append(sentence)
+    return PanelRow(system, cells, {" ".join(note): list(at) for at, note in notes.items()})

@@ -1,15 +1,14 @@
 """The sections on a bot's log: how it does there, and which intents it lacks."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from intentbench.core.errors import DataWarning
 from intentbench.data.logs import Message
 from intentbench.engine.asked_bot import AskedBot
 from intentbench.jobs.discover.api import missing_intents
 from intentbench.jobs.discover.wording import summary
 from intentbench.jobs.report.page import Section, fill
+from intentbench.jobs.report.study import gathering_warnings
 from intentbench.jobs.traffic.api import Study
 from intentbench.jobs.traffic.wording import grown_most, promise_lines
 
@@ -21,12 +20,12 @@ def traffic_sections(
     labels: str | Path | None,
     max_wrong: float,
 ) -> list[Section]:
+    """The section "Live traffic", which `labels` add accuracy to, and "Proposed intents"."""
     log = messages[0].file
-    with warnings.catch_warnings(record=True, action="always", category=DataWarning) as caught:
+    warned: list[str] = []
+    with gathering_warnings(warned):
         study = Study(log, messages, bot)
         found, _ = study.measure(threshold, labels, max_wrong)
-    for each in caught:
-        warnings.warn(each.message, stacklevel=2)
     discovery = missing_intents(log, messages, bot, study.answers)
     return [
         fill(
@@ -35,14 +34,14 @@ def traffic_sections(
             "Live traffic",
             log,
             found=found,
-            warnings=dict.fromkeys(str(each.message) for each in caught),
+            warnings=warned,
             promise=list(promise_lines(found)) if found.right else [],
             grown_most=grown_most,
         ),
         fill(
             "discovery.html",
             "discovery",
-            "Missing intents",
+            "Proposed intents",
             log,
             found=discovery,
             summary=summary(discovery),
