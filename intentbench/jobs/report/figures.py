@@ -44,9 +44,9 @@ class Figure(Entry):
     also: Names = ()
 
 
-def printed_digits(cells: Sequence[Cell], metric: str) -> int:
-    """How many decimals a table prints for a metric. Its entry has lost the trailing zeros."""
-    figures = [cell.printed for cell in cells if cell.metric == metric]
+def printed_digits(column: Sequence[Cell]) -> int:
+    """How many decimals a paper prints in a column. The entry has lost the trailing zeros."""
+    figures = [cell.printed for cell in column]
     exact = (n for n in range(1, MOST_DIGITS) if all(round(each, n) == each for each in figures))
     return next(exact, MOST_DIGITS)
 
@@ -104,7 +104,7 @@ class _Redrawing:
         series: list[Series] = []
         for cell, time in zip(self._cells(), self._cells(TRAINING_MINUTES), strict=True):
             series += _both(cell, time.printed, _measured(time) or None)
-        digits = printed_digits(self.judged, TRAINING_MINUTES)
+        digits = printed_digits(self._cells(TRAINING_MINUTES))
         return Axis("Training time (minutes)", log=True, digits=digits), self._score_axis(), series
 
     def _threshold_sweep(self) -> Plot:
@@ -151,8 +151,7 @@ class _Redrawing:
         return points
 
     def _score_axis(self) -> Axis:
-        digits = printed_digits(self.judged, self.figure.column.metric)
-        return Axis(self.figure.label, digits=digits)
+        return Axis(self.figure.label, digits=printed_digits(self._cells()))
 
     def _cells(self, metric: str | None = None) -> list[Cell]:
         wanted = self.figure.column.model_dump() | ({"metric": metric} if metric else {})

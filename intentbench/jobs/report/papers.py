@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 
@@ -43,11 +42,13 @@ class PanelRow:
 class Panel:
     """As many of a table's columns as fit across a page.
 
-    `shared` is what the columns have in common, and `notes` are about every cell.
+    `shared` is what the columns have in common, `digits` the decimals that each is printed
+    with, and `notes` are about every cell.
     """
 
     shared: dict[str, str]
     headers: list[list[str]]
+    digits: Sequence[int]
     rows: Sequence[PanelRow]
     notes: Sequence[str]
 
@@ -62,11 +63,6 @@ class ShownTable:
     @property
     def statuses(self) -> Counter[str]:
         return Counter(map(status, self.cells))
-
-    @cached_property
-    def digits(self) -> dict[str, int]:
-        """How many decimals the paper prints for each metric."""
-        return {each: printed_digits(self.cells, each) for each in {c.metric for c in self.cells}}
 
     @property
     def panels(self) -> list[Panel]:
@@ -158,6 +154,7 @@ def _panel(cells: Sequence[Cell]) -> Panel:
     return Panel(
         shared={facet: getattr(first[0], facet) for facet in FACETS if facet not in varying},
         headers=[[getattr(cell, facet) for facet in varying] for cell in first],
+        digits=[printed_digits(column) for column in zip(*rows.values(), strict=True)],
         rows=[_row(system, row, common) for system, row in rows.items()],
         notes=common,
     )

@@ -14,6 +14,11 @@ SCRIPTS = {
     "价格": "这个多少钱",
     "تتبع": "أين طلبي الآن؟",
 }
+ACCENTED = "Réserver un CAFÉ à Łódź"
+LONE = Row("shut it down", "close_account")
+# The toy model answers the first, for its known word, and refuses the second.
+OUT_OF_SCOPE = [Row("tell me a bookd joke", None), Row("zzz", None)]
+LONG_PATH = "a_folder_with_a_long_name/and-another-one/intents_of_the_shop.csv"
 
 
 def awkward_bot():
@@ -22,27 +27,40 @@ def awkward_bot():
     for number, (intent, text) in enumerate({MARKUP: MARKUP, **SCRIPTS}.items()):
         own = toys.utterances(f"topic{number}", 5 + number)
         rows += [*toys.relabelled(own, own, intent), Row(f"{text} booka bookg bookh", intent)]
-    return [*rows, rows[-1]]
+    accented = Row(f"{ACCENTED} hoursa hoursg hoursh", "book")
+    return [*rows, rows[-1], accented, LONE, *OUT_OF_SCOPE]
 
 
 class Page(HTMLParser):
     """`text` is what a reader would find in it, and `tags` are its elements with attributes."""
 
-    def __init__(self, path):
+    def __init__(self, path, html=None):
         super().__init__()
         self.path = Path(path)
-        self.html = self.path.read_text(encoding="utf-8")
+        self.html = html or self.path.read_text(encoding="utf-8")
         self.tags, self._pieces = [], []
         self.feed(self.html)
         self.text = " ".join("".join(self._pieces).split())
 
     def handle_starttag(self, tag, attrs):
         self.tags.append((tag, dict(attrs)))
-        self._pieces.append(" " if tag in {"td", "small", "text"} else "")
+        self._pieces.append(" " if tag in {"td", "th", "small", "text"} else "")
 
     def handle_data(self, data):
         if self.cdata_elem is None:
             self._pieces.append(data)
+
+    @property
+    def opening(self):
+        """The text above the contents."""
+        return self.part("<header>", "</header>")
+
+    def section(self, anchor):
+        return self.part(f'<section id="{anchor}">', "</section>")
+
+    def part(self, start, end):
+        assert start in self.html
+        return Page(self.path, self.html.partition(start)[2].partition(end)[0]).text
 
     def count(self, name):
         return sum(tag == name for tag, _ in self.tags)

@@ -1,5 +1,6 @@
 import pytest
 
+import intentbench
 from tests import toys
 from tests.jobs.report.pages import Page
 
@@ -16,11 +17,12 @@ def broken(project):
 
 
 def assert_leads_with_the_failure(page):
-    body = page.text.partition("Gate “bot” failed")[2]
+    body = page.part("<main", "</main>")
+    assert page.opening.startswith("intentbench report Gate “bot” failed on bot.csv refund ")
     order = [body.index(title) for title in ("Lines at fault", "What broke", "Scores", "Audit")]
     assert order == sorted(order)
     line = ROWS.index(MOVED[0]) + 2
-    assert f"bot.csv:{line} {MOVED[0].text} moved refund cancel" in body
+    assert f"{MOVED[0].text} moved from refund to cancel bot.csv:{line}" in body
 
 
 @pytest.mark.parametrize("workers", [(), ("-n", "1")], ids=["in-process", "xdist"])
@@ -39,6 +41,16 @@ def test_the_command_finds_the_gate_and_moves_no_baseline(broken, cli, data):
     assert broken.baseline.read_bytes() == baseline
 
 
+def test_pytest_puts_the_failed_gate_before_one_that_passed(broken):
+    intentbench.init(broken.write(ROWS, "calm.csv"), name="a-calm-one", model="words")
+
+    assert broken.pytest(*REPORT).ret == 1
+    page = Page("page.html")
+    assert page.opening.index("“bot” failed") < page.opening.index("“a-calm-one” passed")
+    assert page.part("<main", "</h2>").endswith("Gate “bot” on bot.csv")
+
+
+@pytest.mark.filterwarnings("ignore:.*have only one example")
 def test_a_bot_that_cannot_be_cross_validated_still_passes(project):
     test = toys.bot(count=28)[20::28]
     project.answer(test)
@@ -58,9 +70,9 @@ def test_a_gate_that_cannot_be_judged_is_shown_as_failed(project, gate, status, 
     project.configure(f'[gates.bot]\ndata = "{project.write(ROWS)}"\n{gate}')
 
     assert project.pytest(*REPORT).ret == status
-    text = Page("page.html").text
-    assert "1 of 1 case failed" in text
-    assert message in text
+    page = Page("page.html")
+    assert "1 of 1 case failed" in page.opening
+    assert message in page.opening
 
 
 def test_a_crash_lends_the_page_none_of_its_words(project):
@@ -82,8 +94,15 @@ def test_a_run_of_nothing_is_not_shown_as_a_pass(project):
     assert "No case was run" in Page("page.html").text
 
 
-def test_the_option_overwrites_no_data(broken):
-    result = broken.pytest("--ib-report", "bot.csv")
+@pytest.mark.parametrize(
+    ("name", "problem"), [("bot.csv", "is read by this command"), ("other.csv", "is not a page")]
+)
+def test_the_option_overwrites_no_data(project, name, problem):
+    project.configure(f'[gates.bot]\ndata = "{project.write(ROWS)}"\nmodel = "words"')
+    data = project.folder / project.write(ROWS, name)
+    before = data.read_bytes()
+    result = project.pytest("--ib-report", name)
 
     assert result.ret == pytest.ExitCode.USAGE_ERROR
-    assert "is read by this command" in result.stderr.str()
+    assert problem in result.stderr.str()
+    assert data.read_bytes() == before

@@ -7,11 +7,13 @@ from matplotlib.image import imread
 import intentbench
 from intentbench.core.rows import Answer, Row
 from intentbench.data.outputs import Output
-from intentbench.jobs.report.bot import Audit, Examination, bot_section
 from intentbench.jobs.report.charts import Axis, Chart, Point, Series
 from intentbench.jobs.report.curves import learning_curve
 from intentbench.jobs.report.drawing import export
+from intentbench.jobs.report.model import Examination, model_section
 from intentbench.jobs.report.page import page_text
+from intentbench.metrics.coverage import Coverage
+from intentbench.metrics.scores import score
 from intentbench.models.tfidf import Tfidf
 from tests import toy_models, toys
 from tests.jobs.report.pages import AWKWARD_MODEL, MARKUP, SCRIPTS, Page
@@ -47,14 +49,15 @@ def test_it_points_only_to_itself(awkward):
 
 
 def test_plain_data_gets_all_but_a_verdict(awkward):
-    for words in ("No verdict", "Confused pairs", "Recommended threshold", "Leaderboard"):
+    assert "Gate" not in awkward.text
+    for words in ("Confused pairs", "Recommended threshold", "Leaderboard"):
         assert words in awkward.text
-    assert awkward.count("svg") == 4
+    assert awkward.count("svg") == 6
 
 
 def test_an_audit_without_its_encoder_says_so_and_keeps_the_exact_checks(awkward):
     assert "Labels were not checked. The encoder cannot be downloaded." in awkward.text
-    assert "duplicate warning 1" in awkward.text
+    assert "repeated duplicate warning 1" in awkward.text
 
 
 def test_the_page_agrees_with_run_and_exports_its_figures(cli, tmp_path):
@@ -67,7 +70,7 @@ def test_the_page_agrees_with_run_and_exports_its_figures(cli, tmp_path):
 
     low, high = run.intervals["accuracy"]
     assert f"Accuracy {run.metrics['accuracy']:.1%} {100 * low:.1f}–{100 * high:.1f}" in text
-    assert f"Recommended threshold: {advice.threshold:g}," in text
+    assert f"Recommended threshold for tfidf: {advice.threshold:g}," in text
     assert "No curve for tfidf. It was skipped" in text
     assert sorted(written["figures"]) == sorted(map(str, figures.iterdir()))
     assert Counter(path.suffix for path in figures.iterdir()) == {".svg": 3, ".png": 3, ".pdf": 3}
@@ -137,15 +140,16 @@ def test_a_large_bot_gives_a_small_page_that_says_what_it_cut(tmp_path):
     answers = [
         Answer(Row(f"{row} " * 200, f"intent{intent}"), f"intent{(intent + row % 2) % 1000}", 0.5)
         for intent in range(1000)
-        for row in range(50)
+        for row in range(42)
     ]
-    bot = Examination("big.csv", "model", 0, 5, answers, "", Audit([]))
-    (tmp_path / "page.html").write_text(page_text([bot_section("bot", bot)]), encoding="utf-8")
+    rows, coverage = [each.row for each in answers], Coverage.of_answers(answers)
+    model = Examination("big.csv", "model", 0, 5, answers, score(answers), coverage, rows, "")
+    (tmp_path / "page.html").write_text(page_text([model_section("bot", model)]), encoding="utf-8")
     html = (tmp_path / "page.html").read_text(encoding="utf-8")
 
     assert len(html.encode()) < 2_000_000
-    assert "Showing the first 100 of 1,000 pairs" in html
-    assert "Showing the first 20 of 25 utterances" in html
+    assert "holds the first 100 of 1,000 pairs" in html
+    assert "holds the first 20 of 21 utterances" in html
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,7 @@
+import csv
+import re
+from collections import Counter
+
 import pytest
 
 import intentbench
@@ -44,7 +48,7 @@ def test_print_stands_beside_the_rescored_figures(mirror, tmp_path):
     (tmp_path / "page.html").write_text(page_text([section]), encoding="utf-8")
     page = Page(tmp_path / "page.html")
 
-    assert "54.6 / 55.01 erratum [1] should be 55.01" in page.text
+    assert "54.6 / 55.01 erratum a should be 55.01" in page.text
     cells = sum(len(row) for table in REGISTRY.tables.values() for row in table.printed.values())
     assert section.html.count('<td class="number">') == cells
     assert len(section.charts) == 5
@@ -53,6 +57,29 @@ def test_print_stands_beside_the_rescored_figures(mirror, tmp_path):
     assert sweep[0.1] == pytest.approx(73.1, abs=0.1)
     assert points(section, "qi2020-figure-3", "watson-enhanced", printed=True) == {0.1: 74.0}
     assert points(section, "qi2020-figure-3", "watson-enhanced", printed=False) == {}
+
+
+def test_every_score_is_shown_with_the_digits_that_the_paper_prints(papers, shared):
+    for paper in ("qi2020", "kumar2022"):
+        with (shared / "papers" / f"{paper}.csv").open(encoding="utf-8") as file:
+            cells = list(csv.reader(file))[1:]
+        for table in {cell[0] for cell in cells}:
+            html = papers.html.partition(f'id="table-{paper}-{table}"')[2].partition("</details")[0]
+            shown = Counter(re.findall(r'<td class="number">([\d.]+)', html))
+            printed = [c[-1] for c in cells if c[0] == table and "minutes" not in c[-2]]
+            scores = Counter(each if "." in each else f"{each}.0" for each in printed)
+            assert not scores - shown, table
+
+
+def test_a_verdict_on_a_cell_follows_from_the_gap_and_tolerance_in_it(papers):
+    cell = r"([\d.]+) / ([\d.]+) (reproduced|differs)[ a-z]* gap ([\d.]+), tolerance ([\d.]+)"
+    cells = re.findall(cell, papers.text)
+
+    assert {status for _, _, status, _, _ in cells} == {"reproduced", "differs"}
+    assert len(cells) == len(re.findall(r"/ [\d.]+ (reproduced|differs)", papers.text))
+    for printed, measured, status, gap, tolerance in cells:
+        assert float(gap) == pytest.approx(abs(float(printed) - float(measured)), abs=0.011)
+        assert (float(gap) <= float(tolerance)) is (status == "reproduced")
 
 
 def test_recorded_runs_are_drawn_though_no_download_can_be_had(monkeypatch, tmp_path):

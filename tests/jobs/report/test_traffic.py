@@ -33,15 +33,17 @@ def test_a_log_adds_its_figures_warnings_and_missing_intents(cli):
     with pytest.warns(match="the labelled rows say nothing"):
         found = intentbench.traffic("log.csv", "example", labels="sheet.csv", model="tfidf")
     page = Page("page.html")
+    assert f"On real messages, tfidf is right {found.right.value:.1%} of the time" in page.opening
+    assert "accurate" not in page.opening
     assert f"{found.right.value:.1%} {100 * found.right.low:.1f}" in page.text
-    for words in ("the labelled rows say nothing", "2024-03-04", "Missing intents", odd):
+    for words in ("the labelled rows say nothing", "2024-03-04", "Proposed intents", odd):
         assert words in page.text
     assert (page.count("script"), page.count("img")) == (1, 0)
 
 
 def test_figures_from_the_training_data_alone_say_so(awkward):
-    # Beside the scores, the threshold and the leaderboard.
-    assert awkward.text.count(TRAINING_DATA_ALONE) == 3
+    # Beside the leaderboard, and each of two models' scores and thresholds.
+    assert awkward.text.count(TRAINING_DATA_ALONE) == 5
 
 
 def test_with_a_test_set_only_the_threshold_says_so(cli):
