@@ -25,6 +25,10 @@ def report(
     seeds: flags.Seeds = 1,
     folds: flags.Folds = None,
     threshold: flags.Threshold = None,
+    perturb: Annotated[
+        str | None,
+        typer.Option(metavar="KIND", help="Score on test rows changed as `run --perturb` does."),
+    ] = None,
     settings: flags.Settings = None,
     max_wrong: Annotated[
         float | None,
@@ -33,7 +37,8 @@ def report(
     skip: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="PART", help="Leave out audit, curves, papers or thresholds; may be repeated."
+            metavar="PART",
+            help="Leave out audit, curves, papers, robustness or thresholds; may be repeated.",
         ),
     ] = None,
     figures: Annotated[
@@ -76,6 +81,7 @@ def report(
             traffic=traffic,
             labels=labels,
             options=options,
+            perturb=perturb,
         )
     gates = {verdict.name: verdict.passed for verdict in written.verdicts}
     if as_json:

@@ -21,6 +21,7 @@ from intentbench.jobs.report.leaderboard import leaderboard_section
 from intentbench.jobs.report.model import model_section
 from intentbench.jobs.report.page import Section, export_all, page_output, page_text
 from intentbench.jobs.report.papers import papers_section
+from intentbench.jobs.report.robustness import robustness_section
 from intentbench.jobs.report.study import Study, gathering_warnings
 from intentbench.jobs.report.subjects import Subject, is_left_out, open_subjects
 from intentbench.jobs.report.traffic import traffic_sections
@@ -32,7 +33,7 @@ from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
 
-SKIPPABLE = ("audit", "curves", "papers", "thresholds")
+SKIPPABLE = ("audit", "curves", "papers", "robustness", "thresholds")
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ def write_report(
     labels: str | Path | None = None,
     options: ReadOptions | None = None,
     registry: Registry | None = None,
+    perturb: str | None = None,
 ) -> Report:
     """Write one HTML page that scores and compares `models` on each piece of `data`.
 
@@ -71,9 +73,9 @@ def write_report(
 
     `out` is the page's file, and `figures` a folder for every chart as SVG, PNG and PDF.
     `max_wrong` is the share of wrong answers that a recommended threshold may let through.
-    `skip` leaves out "audit", "curves", "papers" or "thresholds". `traffic` is a log of users'
-    messages, on which the gate's model or else the first is measured, and `labels` is a labelled
-    sheet of that log. The other arguments are those of `run`.
+    `skip` leaves out "audit", "curves", "papers", "robustness" or "thresholds". `traffic` is a
+    log of users' messages, on which the gate's model or else the first is measured, and `labels`
+    is a labelled sheet of that log. The other arguments are those of `run`.
     """
     _check_skipped(skip)
     check_budget(max_wrong)
@@ -83,7 +85,7 @@ def write_report(
     warned: list[str] = []
     # Bad data is reported before any model trains.
     with gathering_warnings(warned):
-        subjects = open_subjects(data, test, folds, threshold, options, registry)
+        subjects = open_subjects(data, test, folds, threshold, perturb, options, registry)
         reads = [path for each in subjects for path in inputs_of(each.data, handles)]
         reads += [Path(path) for path in (traffic, labels) if path is not None]
         page = page_output(out, reads=reads)
@@ -103,6 +105,8 @@ def write_report(
         sections += _model_sections(
             number, study, subject, runs, verdict, is_measured_live=labels is not None
         )
+        losses = {each.model: study.robustness(each, subject) for each in runs}
+        sections.append(robustness_section(f"robustness-{number}", runs[0].data, losses, seeds))
         if log:
             model = ModelHandle(bot.gate.model, bot.model) if bot else study.handle(runs[0])
             live = AskedBot(split, model, out_of_scope=subject.data.options.out_of_scope)

@@ -9,7 +9,7 @@ from intentbench.jobs.gate.blame import Culprit
 from intentbench.jobs.gate.comparison import Pair
 from intentbench.jobs.gate.edits import Label
 from intentbench.jobs.gate.judging import GateVerdict
-from intentbench.jobs.gate.wording import HOW_TO_ACCEPT
+from intentbench.jobs.gate.wording import next_steps
 from intentbench.jobs.report.page import Section, fill
 
 
@@ -41,11 +41,11 @@ def gate_section(anchor: str, verdict: GateVerdict) -> Section:
         verdict.data,
         verdict=verdict,
         first_culprit=_first_culprit(verdict),
-        broken=[pair for pair in broken if pair.row.intent == pair.old_intent],
-        relabelled=[pair for pair in broken if pair.row.intent != pair.old_intent],
+        broken=[pair for pair in broken if not pair.is_relabelled],
+        relabelled=[pair for pair in broken if pair.is_relabelled],
         moves=moves(verdict.replay.pairs),
         describe=describe,
-        how_to_accept=HOW_TO_ACCEPT,
+        steps=next_steps(verdict),
     )
 
 

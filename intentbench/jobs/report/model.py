@@ -40,6 +40,8 @@ class Examination:
     training: Sequence[Row]
     advice: Advice | str
     seeds: int = 1
+    # The robustness test that changed the tested rows, if one did.
+    perturbation: str | None = None
 
 
 def model_section(anchor: str, examined: Examination, *, concludes: bool = False) -> Section:

@@ -21,16 +21,21 @@ from intentbench.jobs.report.audit import Audit
 from intentbench.jobs.report.curves import learning_curve
 from intentbench.jobs.report.leaderboard import Curve
 from intentbench.jobs.report.model import Examination
+from intentbench.jobs.report.robustness import Robustness
 from intentbench.jobs.report.subjects import Subject
 from intentbench.jobs.run.thresholds import advise_apart, recommend_threshold
+from intentbench.metrics.robustness import losses
 from intentbench.metrics.summary import Summary, summarise
 from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG, Advice, advise
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
+from intentbench.registry.names import ROBUSTNESS
 from intentbench.splits.split import Split
 
 _SKIPPED = "It was skipped on request."
+# A robustness test asks about six questions for each row, so larger data waits to be asked.
+MOST_ROWS_PERTURBED = 10_000
 
 Outcome = TypeVar("Outcome")
 
@@ -39,8 +44,8 @@ Outcome = TypeVar("Outcome")
 class Study:
     """The work behind one page.
 
-    Only a failure of the main runs stops it. When a threshold, a learning curve or a check of
-    the labels cannot be had, the page says why in its place.
+    Only a failure of the main runs stops it. When anything else cannot be had, such as a
+    threshold or a learning curve, the page says why in its place.
     """
 
     registry: Registry
@@ -58,9 +63,8 @@ class Study:
         """Score each model. On a gate's data they all use its folds, so that the figures agree."""
         bot = subject.bot
         usual = bot.gate.model if bot else DEFAULT_MODEL
-        how = seeds, subject.folds, subject.threshold, _pinned(subject)
         evaluations = run_all(
-            Experiment(subject.data, each.name, each.entry, *how)
+            _experiment(subject, each, seeds)
             for each in models or open_models(self.registry, usual, self.settings)
         )
         if bot and verdict:
@@ -81,6 +85,7 @@ class Study:
             split.train,
             recommend() if run.folds else self._extra("thresholds", self.handle(run), recommend),
             run.seeds,
+            run.evaluation.perturbation,
         )
 
     def examine_gate(self, bot: Bot, verdict: GateVerdict) -> Examination:
@@ -102,6 +107,7 @@ class Study:
             verdict.coverage,
             bot.split.train,
             advice,
+            perturbation=bot.gate.perturb,
         )
 
     def curve(self, run: Summary, subject: Subject) -> Curve:
@@ -109,8 +115,26 @@ class Study:
         split, model = subject.data.split(), self.handle(run)
         if split.novel:
             return "A split into seen and novel intents fixes its own number of examples."
+        if subject.data.perturbation:
+            return "It is not drawn for a robustness test."
         draw = partial(learning_curve, run.model, model.entry, split, run.folds, _pinned(subject))
         return self._extra("curves", model, draw)
+
+    def robustness(self, run: Summary, subject: Subject) -> Robustness:
+        """The accuracy that the model loses to each perturbation, or why it was not tested."""
+        if run.robustness:
+            return run.robustness
+        if "robustness" not in self.skip and run.n_test > MOST_ROWS_PERTURBED:
+            return (
+                f"With over {MOST_ROWS_PERTURBED:,} tested rows, that is done only on request. "
+                "Add `--perturb robustness`."
+            )
+        model = self.handle(run)
+        perturbed = replace(subject, data=replace(subject.data, perturb=ROBUSTNESS))
+        experiment = _experiment(perturbed, model, run.seeds)
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            # The main run has warned of the same rows.
+            return self._extra("robustness", model, lambda: losses(experiment.run()))
 
     def audit(self, split: Split) -> Audit:
         """The faults in the data. Without the encoder, only the exact checks are made."""
@@ -152,6 +176,11 @@ def gathering_warnings(found: list[str]) -> Iterator[None]:
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
+def _experiment(subject: Subject, model: ModelHandle, seeds: int) -> Experiment:
+    how = seeds, subject.folds, subject.threshold, _pinned(subject)
+    return Experiment(subject.data, model.name, model.entry, *how)
+
+
 def _pinned(subject: Subject) -> Mapping[str, int] | None:
     return subject.bot.folds.fold_of if subject.bot and subject.bot.folds else None
 
@@ -167,4 +196,6 @@ def _beside_gate(run: Evaluation, bot: Bot, verdict: GateVerdict) -> Evaluation:
     if run.entry != bot.model:
         return replace(run, model=f"{run.model} (other settings)")
     first, *others = run.trials
-    return replace(run, trials=[replace(first, answers=verdict.answers), *others])
+    judged = {each.row: each for each in verdict.answers}
+    answers = [replace(judged[each.row.unperturbed], row=each.row) for each in first.answers]
+    return replace(run, trials=[replace(first, answers=answers), *others])

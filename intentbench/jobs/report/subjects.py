@@ -1,6 +1,6 @@
 """Decides which data a report is about, and which gate watches each piece of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os.path import realpath
 
 from intentbench.engine.resolving import DEFAULT_DATA, DataSource, open_data, open_several
@@ -31,6 +31,7 @@ def open_subjects(
     test: DataSource,
     folds: int | None,
     threshold: float | None,
+    perturb: str | None,
     options: ReadOptions | None,
     registry: Registry,
 ) -> list[Subject]:
@@ -39,7 +40,7 @@ def open_subjects(
     Named data gets its gate's verdict, unless it is to be read or scored in another way.
     """
     paths = {name: gate.path(gate.data) for name, gate in registry.gates.items()}
-    is_plain = all(each is None for each in (test, folds, threshold))
+    is_plain = all(each is None for each in (test, folds, threshold, perturb))
     gated = paths if is_plain and options in (None, ReadOptions()) else {}
     if is_left_out(data) and gated:
         return [_gated(name, registry) for name in gated]
@@ -48,7 +49,7 @@ def open_subjects(
     for source in open_several(named, test, options, registry):
         gates = [name for name, path in gated.items() if realpath(path) == realpath(source.label)]
         subjects += [_gated(name, registry) for name in gates] or [
-            Subject(source, folds, threshold)
+            Subject(replace(source, perturb=perturb), folds, threshold)
         ]
     return subjects
 
@@ -58,4 +59,4 @@ def _gated(name: str, registry: Registry) -> Subject:
     gate = bot.gate
     test = None if gate.test is None else gate.path(gate.test)
     data = open_data(gate.path(gate.data), test, gate.read_options, registry)
-    return Subject(data, bot.fold_count, gate.threshold, bot)
+    return Subject(replace(data, perturb=gate.perturb), bot.fold_count, gate.threshold, bot)

@@ -23,6 +23,12 @@ def audit_without_encoder(monkeypatch):
     monkeypatch.setattr(opinions, "second_opinions", no_encoder)
 
 
+@pytest.fixture
+def no_drawing(monkeypatch):
+    """Drawing takes most of a small page's time. The charts' numbers are still listed."""
+    monkeypatch.setattr("intentbench.jobs.report.page.inline_svg", lambda chart: "")
+
+
 @contextmanager
 def working_in(folder, toml=""):
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
@@ -59,7 +65,7 @@ def two_gates(tmp_path_factory):
         for source, target in zip(intents[:8], intents[8:], strict=False):
             rows = toys.relabelled(rows, toys.of(rows, source)[:8], target)
         toys.write_csv(LONG_PATH, rows)
-        intentbench.write_report(out="page.html", skip=["papers", "curves", "audit"])
+        intentbench.write_report(out="page.html", skip=["papers", "curves", "audit", "robustness"])
     return Page(folder / "page.html")
 
 

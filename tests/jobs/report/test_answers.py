@@ -13,16 +13,13 @@ from tests.jobs.report.pages import LONE, LONG_PATH, MARKUP, OUT_OF_SCOPE, Page
 ROWS = toys.bot()
 VOTER = '[models.voter]\nclass = "tests.toy_models:WordVoter"'
 
-pytestmark = pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning"),
+    pytest.mark.usefixtures("no_drawing"),
+]
 
 
-@pytest.fixture(autouse=True)
-def _no_drawing(monkeypatch):
-    """Charts take most of a small page's time, and their numbers are still listed."""
-    monkeypatch.setattr("intentbench.jobs.report.page.inline_svg", lambda chart: "")
-
-
-def report(*arguments, skip=("curves",), **named):
+def report(*arguments, skip=("curves", "robustness"), **named):
     intentbench.write_report(*arguments, out="page.html", skip=["audit", "papers", *skip], **named)
     return Page("page.html")
 
@@ -108,7 +105,7 @@ def test_every_model_is_tested_in_the_gates_folds(project):
     project.init(rows[:60])
     verdict = project.gate(rows)
     [fresh] = intentbench.run("bot.csv", "words")
-    page = report((), ["words", "twin"], skip=())
+    page = report((), ["words", "twin"], skip=["robustness"])
     gates = f"{100 * verdict.metrics['accuracy']:.1f}"
 
     assert fresh.metrics["accuracy"] != pytest.approx(verdict.metrics["accuracy"], abs=0.001)
@@ -177,6 +174,44 @@ def test_a_removed_row_points_at_no_line(project):
     assert "Look first at what was removed from refund" in page.opening
     assert f"{gone[0].text} removed from refund removed from the data" in culprits
     assert "bot.csv:" not in page.opening + culprits
+
+
+def test_robustness_is_that_of_run_and_leaves_the_scores_alone(project):
+    rows = [*ROWS, *(Row(f"{row.text} <img>", row.intent) for row in ROWS[::3])]
+    page = report(project.write(rows), "words", skip=["curves"])
+    [run] = intentbench.run("bot.csv", "words", perturb="robustness")
+    typos, section = run.robustness["typos"], page.section("robustness-1")
+    before, after = typos.broken[0]
+
+    assert f"replaced {typos.changed} {100 * typos.accuracy_lost:.1f} beyond noise" in section
+    assert "number changed 0 not tested" in section
+    assert f"words with typos {len(typos.broken)} rows {after.row.text} taken for" in section
+    assert f"“{before.row.text}” gets {before.row.intent} · {before.row.place}" in section
+    assert "words is 100.0% accurate" in page.opening
+    assert page.count("img") == 0
+
+
+def test_a_gate_on_perturbed_rows_is_compared_on_them_and_says_so(project):
+    project.configure('[models.twin]\nbase = "words"')
+    project.init(ROWS)
+    project.configure('perturb = "typos"')
+    accuracy = intentbench.gate(update=True).metrics["accuracy"]
+    page = report((), ["words", "twin"], skip=())
+
+    assert accuracy < 0.95
+    assert accuracies(page, "words") == {f"{100 * accuracy:.1f}"}
+    assert "words and twin are equally accurate" in page.opening
+    assert "changed by the robustness test “typos”" in page.opening
+    assert f"{100 * (1 - accuracy):.1f} beyond noise" in page.section("robustness-1")
+
+
+def test_large_data_is_perturbed_only_on_request(project, monkeypatch):
+    monkeypatch.setattr("intentbench.jobs.report.study.MOST_ROWS_PERTURBED", len(ROWS) - 1)
+    unasked = report(project.write(ROWS), "words", skip=["curves"]).section("robustness-1")
+    asked = report("bot.csv", "words", perturb="robustness").section("robustness-1")
+
+    assert "words was not tested. With over 119 tested rows" in unasked
+    assert "words with typos" in asked
 
 
 @pytest.mark.parametrize(

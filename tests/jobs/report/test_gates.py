@@ -8,6 +8,8 @@ ROWS = toys.bot()
 MOVED = toys.of(ROWS, "refund")[:14]
 REPORT = ("--ib-report", "page.html")
 
+pytestmark = pytest.mark.usefixtures("no_drawing")
+
 
 @pytest.fixture
 def broken(project):

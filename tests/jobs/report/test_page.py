@@ -132,7 +132,7 @@ def test_a_paid_model_trains_once_and_its_settings_stay_off_the_page(project, cl
     page = Page("page.html")
 
     assert len(toy_models.TRAININGS) == 1
-    assert page.text.count("It would take more paid queries.") == 2
+    assert page.text.count("It would take more paid queries.") == 3
     assert "hunter2" not in page.html
 
 
@@ -161,6 +161,7 @@ def test_a_large_bot_gives_a_small_page_that_says_what_it_cut(tmp_path):
         ("bot.csv lost.csv --out page.html", "lost.csv: no such file"),
         ("bot.csv --out page.html --model tfidff", 'Did you mean "tfidf"?'),
         ("bot.csv --out page.html --skip paper", 'Did you mean "papers"?'),
+        ("bot.csv --out page.html --perturb typo", 'Did you mean "typos"?'),
         ("bot.csv --out page.html --max-wrong 5", "from 0 to 1"),
     ],
 )

@@ -39,7 +39,7 @@ def record_half_right(model, split):
 
 
 @pytest.fixture(autouse=True)
-def no_shipped_runs(monkeypatch, tmp_path):
+def no_shipped_runs(monkeypatch, tmp_path, no_drawing):
     monkeypatch.setattr("intentbench.engine.recorded_runs.bundled", lambda name: tmp_path)
 
 

@@ -8,10 +8,11 @@ from intentbench.render.caveats import TRAINING_DATA_ALONE
 from tests.jobs.report.pages import MARKUP, Page
 
 QUICK = ("--model", "tfidf", "--out", "page.html", "--skip=papers", "--skip=curves", "--skip=audit")
+QUICK += ("--skip=robustness",)
 
 
 @pytest.fixture(autouse=True)
-def _in_a_fresh_folder(tmp_path, monkeypatch):
+def _in_a_fresh_folder(tmp_path, monkeypatch, no_drawing):
     monkeypatch.chdir(tmp_path)
 
 
