@@ -6,7 +6,7 @@ from intentbench.core.counts import counted
 from intentbench.jobs.report.charts import Axis, Chart, Series, percent_point
 from intentbench.jobs.report.page import Section, fill
 from intentbench.jobs.run.breakdown import seeds_text
-from intentbench.jobs.run.wording import lead_text
+from intentbench.jobs.run.wording import verdict_lines
 from intentbench.metrics.leads import leads
 from intentbench.metrics.statistics import Interval
 from intentbench.metrics.summary import Summary
@@ -29,19 +29,16 @@ def leaderboard_section(
     """The models side by side. With several, the choice between them also opens the page."""
     intervals = {each.model: each.intervals for each in summaries}
     ranked = sorted(summaries, key=lambda each: -(each.metrics["accuracy"] or 0))
-    first, found = summaries[0], leads(summaries)
-    rows = first.coverage.rows_text("accuracy")
-    rows += f", over {first.seeds} seeds" if first.seeds > 1 else ""
     # A lead that could be noise decides nothing, so these are all as good as the leader.
-    level = {lead.over for lead in found if not lead.beyond_noise}
+    level = {lead.over for lead in leads(summaries) if not lead.beyond_noise}
     return fill(
         "leaderboard.html",
         anchor,
         "Comparison" if len(summaries) > 1 else "Speed and learning",
-        first.data,
+        summaries[0].data,
         summaries=ranked,
         intervals=intervals,
-        leads=[(lead, lead_text(lead, rows)) for lead in found],
+        verdict=verdict_lines(summaries),
         contenders=[ranked[0], *(each for each in ranked if each.model in level)],
         advice=advice,
         is_gated=is_gated,

@@ -77,7 +77,7 @@ def results_html(results: Results) -> str:
     for each in results.by_data.values():
         blocks += [paragraphs(*_heading(each)), table(*comparison_table(each))]
         key = "; ".join(map(": ".join, comparison_key(each)))
-        blocks.append(paragraphs(*_verdict(each), key, seeds_text(each)))
+        blocks.append(paragraphs(*verdict_lines(each), key, seeds_text(each)))
         if each[0].robustness:
             blocks += [paragraphs(losses_heading(each)), table(*losses_table(each))]
             blocks.append(paragraphs(*losses_notes(each)))
@@ -114,7 +114,7 @@ def _opening(summaries: Sequence[Summary]) -> Iterator[str]:
         yield labelled(facts_of(summaries[0]))
     else:
         yield render(*comparison_table(summaries))
-        if verdict := _verdict(summaries):
+        if verdict := verdict_lines(summaries):
             yield "\n".join([paragraph(verdict[0]), *map(wrapped, verdict[1:])])
         yield labelled(comparison_key(summaries))
     if seeds := seeds_text(summaries):
@@ -123,7 +123,7 @@ def _opening(summaries: Sequence[Summary]) -> Iterator[str]:
         yield "Scores are means over the seeds, and ± gives their standard deviation."
 
 
-def _verdict(summaries: Sequence[Summary]) -> list[str]:
+def verdict_lines(summaries: Sequence[Summary]) -> list[str]:
     """Which model is the most accurate, and whether its lead over each other is beyond noise."""
     found, rows = leads(summaries), summaries[0].coverage.rows_text("accuracy")
     if len(found) > 1:

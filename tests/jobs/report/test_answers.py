@@ -11,6 +11,13 @@ from tests import toys
 from tests.jobs.report.pages import LONE, LONG_PATH, MARKUP, OUT_OF_SCOPE, Page
 
 ROWS = toys.bot()
+# Each has one word that tells its intent, so a typo there costs the answer.
+FRAGILE = [
+    Row(f"<b> {intent}{letter} {ending}", intent)
+    for intent in toys.INTENTS
+    for letter in "ab"
+    for ending in "cdefghijkl"
+]
 VOTER = '[models.voter]\nclass = "tests.toy_models:WordVoter"'
 
 pytestmark = [
@@ -51,8 +58,8 @@ def test_a_lead_that_could_be_noise_chooses_nobody(project):
     page = report(project.write(ROWS), models)
 
     assert "Choose first or second on" in page.opening
-    assert "could be noise (paired test, p = 0.500)" in page.opening
-    assert "more accurate than poor" in page.section("models-1")
+    assert "ahead of second, which could be noise (p = 0.500)" in page.opening
+    assert "ahead of poor, which is beyond noise (p < 0.001)" in page.opening
 
 
 def test_a_leak_is_told_beside_the_answer(project):
@@ -177,8 +184,7 @@ def test_a_removed_row_points_at_no_line(project):
 
 
 def test_robustness_is_that_of_run_and_leaves_the_scores_alone(project):
-    rows = [*ROWS, *(Row(f"{row.text} <img>", row.intent) for row in ROWS[::3])]
-    page = report(project.write(rows), "words", skip=["curves"])
+    page = report(project.write(FRAGILE), "words", skip=["curves"])
     [run] = intentbench.run("bot.csv", "words", perturb="robustness")
     typos, section = run.robustness["typos"], page.section("robustness-1")
     before, after = typos.broken[0]
@@ -188,12 +194,12 @@ def test_robustness_is_that_of_run_and_leaves_the_scores_alone(project):
     assert f"words with typos {len(typos.broken)} rows {after.row.text} taken for" in section
     assert f"“{before.row.text}” gets {before.row.intent} · {before.row.place}" in section
     assert "words is 100.0% accurate" in page.opening
-    assert page.count("img") == 0
+    assert page.count("b") == 0
 
 
 def test_a_gate_on_perturbed_rows_is_compared_on_them_and_says_so(project):
     project.configure('[models.twin]\nbase = "words"')
-    project.init(ROWS)
+    project.init(FRAGILE)
     project.configure('perturb = "typos"')
     accuracy = intentbench.gate(update=True).metrics["accuracy"]
     page = report((), ["words", "twin"], skip=())
@@ -206,8 +212,8 @@ def test_a_gate_on_perturbed_rows_is_compared_on_them_and_says_so(project):
 
 
 def test_large_data_is_perturbed_only_on_request(project, monkeypatch):
-    monkeypatch.setattr("intentbench.jobs.report.study.MOST_ROWS_PERTURBED", len(ROWS) - 1)
-    unasked = report(project.write(ROWS), "words", skip=["curves"]).section("robustness-1")
+    monkeypatch.setattr("intentbench.jobs.report.study.MOST_ROWS_PERTURBED", len(FRAGILE) - 1)
+    unasked = report(project.write(FRAGILE), "words", skip=["curves"]).section("robustness-1")
     asked = report("bot.csv", "words", perturb="robustness").section("robustness-1")
 
     assert "words was not tested. With over 119 tested rows" in unasked
