@@ -46,7 +46,7 @@ def audit(
     split = load_split(data, test=test, options=options)
     findings = audit_split(split, ignored)
     if as_json:
-        warn_if_given("with --json, which cuts no list short", all=everything)
+        warn_if_given("with --json, which always lists everything", all=everything)
         keys = ("kind", "severity", "places", "message")
         print_json({"findings": [{key: getattr(each, key) for key in keys} for each in findings]})
     else:

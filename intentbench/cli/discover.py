@@ -69,7 +69,7 @@ def discover(
     if out and not found.out:
         warn_if_given("when there is no proposal to write", out=out)
     if as_json:
-        warn_if_given("with --json, which cuts no list short", all=everything)
+        warn_if_given("with --json, which always lists everything", all=everything)
         print_json(asdict(found) | {"out": found.out and str(found.out)})
     else:
         say(discovery_text(found, everything=everything))

@@ -80,5 +80,5 @@ def table(
 def _choose(given: str, choices: type[Choice], kind: str) -> Choice:
     if given.lower() not in set(choices):
         hint = suggest(given, choices)
-        raise InputError(f'No {kind} is "{given}".{hint} Choose from: {", ".join(choices)}.')
+        raise InputError(f'There is no {kind} "{given}".{hint} Choose from: {", ".join(choices)}.')
     return choices(given.lower())

@@ -86,7 +86,7 @@ def traffic(
             options=options,
         )
     if as_json:
-        warn_if_given("with --json, which cuts no list short", all=everything)
+        warn_if_given("with --json, which always lists everything", all=everything)
         print_json(asdict(found, dict_factory=_json_object))
     else:
         say(traffic_text(found, for_training=for_training, everything=everything))

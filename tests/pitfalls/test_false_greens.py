@@ -46,7 +46,7 @@ def test_a_missed_floor_is_a_test_failure(gated, floor, met, missed):
         ("intent_floors.refund.recal = 0.5", "recal"),
         ("floors.acuracy = 0.5", "acuracy"),
         ("floors.accuracy = 90", "less than or equal to 1"),
-        ("floors.oos_recall = 0.5", "cannot give oos_recall"),
+        ("floors.oos_recall = 0.5", "oos_recall cannot be measured"),
         ("flors.accuracy = 0.5", 'Did you mean "floors"?'),
         ("folds = 1", "Cannot make 1 folds"),
         ('test = "empty.csv"', "empty.csv"),

@@ -60,4 +60,4 @@ def test_the_gate_sees_a_change_of_symbol_as_an_edit(project):
 
     verdict = project.gate([*toys.bot(), Row("booka the bookb in C#", "book")])
 
-    assert "1 added, 1 removed" in verdict.notes[0]
+    assert "1 utterance added, 1 utterance removed" in verdict.notes[0]

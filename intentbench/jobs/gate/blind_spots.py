@@ -48,8 +48,8 @@ def staleness(edit: Edit) -> Iterator[str]:
         intents = f", nor the new intents {listed(edit.new_intents)}" if edit.new_intents else ""
         yield (
             f"The baseline is stale: it does not cover {newer:,} of "
-            f"{counted(rows, 'utterance')}{intents}. Renew it with "
-            "`pytest -m benchmark --ib-update`."
+            f"{counted(rows, 'utterance')}{intents}. Once you are sure of the edits, renew it "
+            "with `pytest -m benchmark --ib-update`."
         )
 
 

@@ -101,7 +101,8 @@ def judge(bot: Bot, replies: Replies) -> GateVerdict:
     )
     if bot.baseline and bot.old:
         return _against_baseline(verdict, Review(bot, replies, bot.baseline, bot.old))
-    why = 'was made with another "test", "folds" or "perturb"' if bot.baseline else "is missing"
+    unlike = 'was made with another "test", "folds" or "perturb", so it cannot be compared'
+    why = unlike if bot.baseline else "is missing"
     alarm = Alarm("baseline", f"The baseline, {baseline_name(bot.name)}, {why}.")
     return replace(verdict, alarms=[alarm, *verdict.alarms])
 

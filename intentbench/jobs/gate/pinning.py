@@ -81,6 +81,7 @@ def reading_text(reading: Reading) -> str:
 
 
 def _table_text(options: FileOptions) -> str:
+    """A table's options, as the fields that `init` records for it."""
     flags = options.model_dump(exclude={"format"}, exclude_none=True)
     return ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in flags.items())
 

@@ -27,6 +27,7 @@ _BROKEN = "Utterances that broke"
 _RELABELLED = "Relabelled utterances where the bot disagrees with the new label"
 _WHAT_TO_DO = "What to do"
 _NOT_BY_ACCURACY = "Accuracy did not fall, but the gate checks more than the overall score."
+_NOR_THRESHOLD = " Accuracy also ignores the threshold, while the counts of right answers do not."
 
 # A place, an utterance, and what happened to it.
 Listed = tuple[str, str, str]
@@ -135,7 +136,7 @@ def _remarks(verdict: GateVerdict) -> Iterator[str]:
         was, now = verdict.baseline_accuracy, verdict.metrics["accuracy"]
         is_regression = any(alarm.ends_with_update for alarm in verdict.alarms)
         if is_regression and was is not None and now is not None and now >= was:
-            yield _NOT_BY_ACCURACY
+            yield _NOT_BY_ACCURACY + _NOR_THRESHOLD * bool(verdict.threshold)
     if verdict.comparison:
         yield f"Against the baseline: {describe(verdict.comparison.overall)}."
     yield from verdict.notes
