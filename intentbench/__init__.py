@@ -43,6 +43,7 @@ _EXPORTS = {
     "prune_cache": "jobs.cache.api",
     "recommend_threshold": "jobs.run.thresholds",
     "run": "jobs.run.api",
+    "schema": "registry.schema",
     "score": "jobs.run.api",
     "serve": "jobs.serving.api",
     "table": "jobs.papers.api",

@@ -53,6 +53,7 @@ def test_a_real_bot_is_gated_from_the_wheel(shared, encoder, scripts, tmp_path):
 
     running = run("python", "-c", "import intentbench; print(intentbench.__file__)").stdout
     assert Path(running.strip()).is_relative_to(scripts.parent)
+    assert '"title": "intentbench.toml"' in run("intentbench", "schema").stdout
     assert run("intentbench", "init", "nlu.md").returncode == 0
 
     lines = data.read_text("utf-8").splitlines()

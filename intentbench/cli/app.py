@@ -18,6 +18,7 @@ from intentbench.cli import (
     merge,
     report,
     run,
+    schema,
     score,
     serve,
     table,
@@ -52,6 +53,7 @@ app.command()(trained.train)
 app.command()(trained.predict)
 app.command()(serve.serve)
 app.command()(merge.merge)
+app.command()(schema.schema)
 app.add_typer(cache.app, name="cache")
 
 
