@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual agrees with the code, its examples run, and its links lead somewhere."""
 
 import re
 import shlex
@@ -6,18 +6,23 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
+from collections import Counter
 from typing import get_args
 
 import pytest
+import typer
 
 import intentbench
 from intentbench import load_split
+from intentbench.cli.app import app
+from intentbench.registry.base import Metric
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.splits import SplitEntry
+from scripts.manual import CHECKOUT, generated_files
+from scripts.manual.markdown import read
 from tests.parrot import write
 
-CHECKOUT = Path(__file__).parents[1]
+COMMANDS = "docs/commands.md"
 PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")])
 
 
@@ -26,11 +31,80 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:)([\w./-]+\.\w+|\.\./\w+)[)#]", page.read_text("utf-8"))
+def anchors(page):
+    """The names that GitHub gives to a page's headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    prose = re.sub(r"`[^`\n]+`", "", page.read_text("utf-8"))
+
+    broken = []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", prose):
+        target = page.parent / file if file else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{file}#{anchor}")
+
+    assert broken == []
+
+
+def test_the_index_lists_every_page():
+    listed = set(re.findall(r"\]\(([\w-]+\.md)\)", read("docs/README.md")))
+
+    assert listed == {page.name for page in CHECKOUT.glob("docs/*.md")} - {"README.md"}
+
+
+def test_the_glossary_has_each_term_once():
+    first_cells = re.findall(r"^\| (.*?) \|", read("docs/glossary.md"), re.MULTILINE)
+    terms = Counter(re.findall(r"\*\*(.*?)\*\*", " ".join(first_cells)))
+
+    assert {"intent", "out of scope", "baseline", "floor", "split", "cell", "FSID"} <= set(terms)
+    assert [term for term, times in terms.items() if times > 1] == []
+
+
+def test_the_generated_pages_are_up_to_date():
+    # How a number is written in the schema depends on pydantic's version; test_schema.py checks it.
+    pages = {name: text for name, text in generated_files().items() if name.endswith(".md")}
+
+    stale = [name for name, text in pages.items() if text != read(name)]
+
+    assert stale == [], "run scripts/refresh_docs.py"
+
+
+def test_the_reference_has_every_command_and_public_name():
+    commands = set(typer.main.get_command(app).commands)
+
+    assert commands <= anchors(CHECKOUT / "docs/commands.md")
+    assert {name.lower() for name in intentbench.__all__} <= anchors(CHECKOUT / "docs/api.md")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_commands_shown_have_only_options_that_exist(page):
+    sections = dict(re.findall(r"^## `?([\w ]+)`?\n(.*?)(?=^## |\Z)", read(COMMANDS), re.S | re.M))
+    called = r"(?:^|[` ])(?:intentbench (cache prune|\w+)|(pytest)) ([^`#|\n]*--[^`#|\n]*)"
+
+    unknown = []
+    for command, runner, arguments in re.findall(called, page.read_text("utf-8"), re.MULTILINE):
+        known = sections.get(command or runner, "")
+        known += sections["Reading files"] if "#reading-files" in known else ""
+        flags = re.findall(r"--ib-[\w-]+" if runner else r"(?<!\S)--[\w-]+", arguments)
+        if known:
+            unknown += [flag for flag in flags if not re.search(f"`{flag}[ `]", known)]
+
+    assert [flag for flag in unknown if flag != "--help"] == []
+
+
+def test_the_reference_has_every_metric_extra_and_variable():
+    project = tomllib.loads(read("pyproject.toml"))["project"]
+    source = "".join(file.read_text("utf-8") for file in CHECKOUT.glob("intentbench/**/*.py"))
+    variables = re.findall(r'"(INTENTBENCH_[A-Z_]+)"', source)
+
+    names = {*get_args(Metric), *project["optional-dependencies"], *variables}
+
+    assert [name for name in names if f"`{name}`" not in read("docs/reference.md")] == []
 
 
 def test_the_registry_page_shows_every_kind_of_entry():

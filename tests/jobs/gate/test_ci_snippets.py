@@ -11,7 +11,7 @@ import yaml
 from tests.project import CHECKOUT
 from tests.toys import bot
 
-MANUAL = (CHECKOUT / "docs/gate.md").read_text("utf-8")
+MANUAL = (CHECKOUT / "docs/ci.md").read_text("utf-8")
 GITHUB, GITLAB = map(yaml.safe_load, re.findall(r"```yaml\n(# \.git.*?)```", MANUAL, re.DOTALL))
 SCRIPTS = {
     "github": [step.get("run", "") for step in GITHUB["jobs"]["gate"]["steps"]],
