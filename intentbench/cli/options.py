@@ -10,53 +10,70 @@ import typer
 
 from intentbench.cli.settings import parse_settings as parse_settings
 
+_A_MODEL = (
+    "A name from `intentbench list models`, your own code as module:name, or OWNER/NAME on the "
+    "Hugging Face Hub"
+)
+
 DataArgument = Annotated[
-    str, typer.Argument(metavar="DATA", help="A split's name, or a file, folder or zip.")
+    str,
+    typer.Argument(
+        metavar="DATA", help="A file, folder or zip of labelled data, or a split's name."
+    ),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Everything = Annotated[bool, typer.Option("--all", help="Cut no list short.")]
-EveryMetric = Annotated[bool, typer.Option("--all", help="Show every metric, and lists in full.")]
-Test = Annotated[Path | None, typer.Option(help="A test set, in any supported format.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
+Everything = Annotated[bool, typer.Option("--all", help="Show every list in full.")]
+EveryMetric = Annotated[bool, typer.Option("--all", help="Show every metric and mistake.")]
+Test = Annotated[
+    Path | None, typer.Option(help="Labelled rows to score on, in any supported format.")
+]
 Model = Annotated[
     str,
-    typer.Option(help="A listed model, module:name, or OWNER/NAME on the hub."),
+    typer.Option(help=f"{_A_MODEL}."),
 ]
 Models = Annotated[
     list[str] | None,
     typer.Option(
         "--model",
-        help="A listed model, module:name, or OWNER/NAME on the hub; may be repeated.",
+        help=f"{_A_MODEL}. Repeat it to compare models.",
     ),
 ]
-Seeds = Annotated[int, typer.Option(help="Repeat with this many seeds, and give the mean.")]
+Seeds = Annotated[int, typer.Option(help="Repeat with this many random seeds, and give the mean.")]
 Folds = Annotated[
-    int | None, typer.Option(help="Cross-validate in this many folds (5 if there is no test set).")
+    int | None,
+    typer.Option(help="Cross-validate in this many folds. Data with no test set gets 5."),
 ]
 Threshold = Annotated[
-    float | None, typer.Option(help="An answer with less confidence is out of scope.")
+    float | None,
+    typer.Option(
+        help="The lowest confidence, from 0 to 1, at which a guess stands. Under it, the "
+        "answer is out of scope."
+    ),
 ]
 Cluster = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help='Train on a Dask scheduler\'s workers, or "local" ones.'),
+    typer.Option(
+        metavar="ADDRESS", help='Train on the Dask cluster at this address, or on "local" workers.'
+    ),
 ]
-NoCache = Annotated[
-    bool, typer.Option("--no-cache", help="Train and ask afresh, and keep no result.")
-]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Use no cached result, and cache none.")]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Override a model's setting."),
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="Change a setting of the model; may be repeated."
+    ),
 ]
 
 _READING_FLAGS: dict[str, tuple[Any, str]] = {
-    "format": (str | None, "The format, if the content does not settle it."),
+    "format": (str | None, "The files' format, if it is not recognised."),
     "text_column": (str | None, "The column of utterances, by name or number."),
     "intent_column": (str | None, "The column of intents, by name or number."),
     "table_shape": (str | None, "How a table is laid out: rows, groups, columns or across."),
     "split_cells": (
         str | None,
-        'What divides a cell\'s utterances: none, lines, list, or e.g. ";".',
+        'What separates several utterances in one cell: none, lines, list, or a mark such as ";".',
     ),
-    "language": (str | None, "The one language to read from an export."),
+    "language": (str | None, "The language to read, if an export has several."),
     "out_of_scope": (list[str] | None, "A label that means out of scope; may be repeated."),
     "encoding": (str | None, "The files' encoding, if it is not UTF-8."),
 }

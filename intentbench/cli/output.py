@@ -42,7 +42,7 @@ def coverage_json(coverage: "Coverage", metrics: Iterable[str]) -> dict[str, obj
 
 
 def warn_if_given(reason: str, **flags: object) -> None:
-    """Say of each flag that was given that it has no effect, and why."""
+    """Warn that each of the flags that was given has no effect, for this `reason`."""
     given = (name for name, value in flags.items() if value is not None and value is not False)
     warn(f"--{name.replace('_', '-')} has no effect {reason}." for name in given)
 
@@ -57,5 +57,6 @@ def warn(messages: Iterable[str]) -> None:
 def warn_if_threshold_is_idle(
     threshold: float | None, answers: "Iterable[Answer]", of: str
 ) -> None:
+    """Warn that a threshold does nothing for a model whose every confidence is 1."""
     if threshold and {each.confidence for each in answers if each.predicted is not None} == {1}:
         warn_if_given(f"on {of}, whose every confidence is 1", threshold=threshold)

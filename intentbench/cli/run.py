@@ -31,7 +31,8 @@ def run(
         list[str] | None,
         typer.Argument(
             metavar="[DATA]...",
-            help="Splits' names, or files, folders or zips. With none, the bundled example.",
+            help="A file, folder or zip of labelled data, or a split's name; several may be "
+            "given. By default, the bundled example.",
         ),
     ] = None,
     test: flags.Test = None,
@@ -48,10 +49,15 @@ def run(
         ),
     ] = None,
     settings: flags.Settings = None,
-    save: Annotated[Path | None, typer.Option(help="Keep the answers for `compare`.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(help="Save the answers to this file, for `intentbench compare`.")
+    ] = None,
     max_wrong: Annotated[
         float | None,
-        typer.Option(help="Recommend a threshold for this share of wrong answers, such as 0.05."),
+        typer.Option(
+            help="Recommend the lowest threshold at which at most this share of the answers are "
+            "wrong, such as 0.05."
+        ),
     ] = None,
     cluster: flags.Cluster = None,
     no_cache: flags.NoCache = False,
@@ -61,7 +67,7 @@ def run(
     everything: flags.EveryMetric = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Train and score. A path without --test is cross-validated.
+    """Train models and score them. Data with no test set is cross-validated.
 
     Example: intentbench run banking77/5-shot --model fast --model tfidf --seeds 5
     """

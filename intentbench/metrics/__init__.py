@@ -1,1 +1,1 @@
-"""Answers become scores."""
+"""Scores a model's answers, with intervals and paired tests."""

@@ -11,7 +11,10 @@ OUT_OF_SCOPE_NAME = "(out of scope)"
 
 @dataclass(frozen=True)
 class Confusion:
-    """The `answers` that took `intent` for `predicted`, out of that intent's `rows`."""
+    """One kind of mistake: the `answers` that took `intent` for `predicted`.
+
+    `rows` is how many rows that intent has in all.
+    """
 
     intent: str
     predicted: str | None
@@ -23,6 +26,7 @@ class Confusion:
 
 
 def shown(intent: str | None) -> str:
+    """An intent's name as it is printed, where `None` is out of scope."""
     return OUT_OF_SCOPE_NAME if intent is None else intent
 
 

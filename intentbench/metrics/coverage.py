@@ -21,7 +21,7 @@ _ON_IN_SCOPE_ROWS = (
 
 @dataclass(frozen=True)
 class Coverage:
-    """What was trained on and what was tested. Either is `None` where there was no such part."""
+    """How many rows were trained on and tested. A count is `None` if there was no such part."""
 
     training: RowCounts | None
     tested: RowCounts | None
@@ -40,7 +40,7 @@ class Coverage:
     def of_answers(
         cls, answers: Sequence[Answer], split: Split | None = None, *, cross_validated: bool = False
     ) -> Self:
-        """Without the `split` that the answers came from, only their own rows are counted."""
+        """The rows behind `answers`. The training data is counted only if `split` is given."""
         tested = RowCounts.of([answer.row for answer in answers])
         if split is None:
             return cls(None, tested, cross_validated)
@@ -62,7 +62,7 @@ class Coverage:
         return counted(self.rows(metric), kind_of_row(metric))
 
     def lines(self) -> list[str]:
-        """A sentence for each part."""
+        """A sentence on the size of the training data, and one on the tested rows."""
         lines = [f"Training data: {self.training}."] if self.training else []
         if self.tested and not self.cross_validated:
             leaked = f", {len(self.leaked):,} of them also trained on" if self.leaked else ""
@@ -72,6 +72,7 @@ class Coverage:
         return lines
 
     def warnings(self, model: str) -> list[str]:
+        """Warnings of leaked rows, and of predicted names that are no intent."""
         found = []
         if self.leaked:
             total = counted(self.rows("mcc"), "test row")
@@ -93,7 +94,7 @@ class Coverage:
 
 
 def _made_into_training_rows(answers: Sequence[Answer], split: Split) -> Sequence[Row]:
-    """Folds keep duplicates together, but a perturbation can turn a row into another fold's."""
+    """The rows that a perturbation has turned into another row of the training data."""
     rows = [each.row for each in answers if each.row.original is not None]
     altered = [row for row in rows if normalise(row.text) != normalise(row.unperturbed.text)]
     if not altered:

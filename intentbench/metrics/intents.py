@@ -25,7 +25,7 @@ class IntentScore:
 
 
 def intent_scores(answers: Sequence[Answer]) -> list[IntentScore]:
-    """The weakest first. Like `macro_f1`, their mean, they score raw guesses on in-scope rows."""
+    """Each intent's scores, the weakest first. They use in-scope rows, and no threshold."""
     in_scope = [answer for answer in answers if answer.row.intent is not None]
     rows = Counter(answer.row.intent for answer in in_scope)
     guesses = Counter(answer.predicted for answer in in_scope)

@@ -32,7 +32,7 @@ def intervals(answers: Sequence[Answer], scores: Scores) -> dict[str, Interval]:
 
 
 def _resampled_macro_f1(answers: Sequence[Answer]) -> list[float]:
-    """Resamples the cells of the confusion matrix, which are far fewer than the rows."""
+    """Macro F1 on each of many resamples. Drawing from the confusion matrix keeps this quick."""
     counted = Counter((answer.row.intent or "", answer.predicted or "") for answer in answers)
     cells, counts = zip(*sorted(counted.items()), strict=True)
     labels, numbers = np.unique(cells, return_inverse=True)

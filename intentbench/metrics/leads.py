@@ -10,7 +10,10 @@ from intentbench.metrics.summary import Summary
 
 @dataclass(frozen=True)
 class Lead:
-    """`model` is `accuracy` ahead of the model `over`, as a fraction of the in-scope rows."""
+    """How far `model` is ahead of the model `over`, and the paired test's p for that lead.
+
+    `accuracy` is the difference between the two, as a fraction of the in-scope rows.
+    """
 
     data: str
     model: str

@@ -31,11 +31,12 @@ def wins(
 
 
 def paired_over_seeds(differences: NDArray[np.int64]) -> float:
-    """The two-sided p that two models are as accurate, from a row of wins for each utterance.
+    """The two-sided p of a test that two models are equally accurate.
 
-    A win is 1, a loss -1 and a draw 0, with a column for each seed. An utterance's total is given
-    a random sign, which for one seed is McNemar's exact test; so more seeds that only repeat the
-    same answers add no evidence. Luck that a seed brings to all utterances counts against the lead.
+    `differences` has a row for each utterance and a column for each seed: 1 where only the first
+    model is right, -1 where only the second is, and otherwise 0. The test gives each utterance's
+    total a random sign, which for one seed is McNemar's exact test. Seeds that only repeat the
+    same answers therefore add no evidence, and variation between seeds counts against the lead.
     """
     totals = differences.sum(axis=1)
     by_rows = float(totals @ totals)
@@ -52,7 +53,7 @@ def paired_over_seeds(differences: NDArray[np.int64]) -> float:
 
 
 def _variance_by_seeds(differences: NDArray[np.int64]) -> float:
-    """Of the grand total: what the seeds add to the rows' own noise, by a two-way analysis."""
+    """The variance that the seeds add to the table's total, by a two-way analysis of variance."""
     rows, seeds = differences.shape
     if min(rows, seeds) < 2:
         return 0.0

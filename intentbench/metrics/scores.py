@@ -16,7 +16,7 @@ OUT_OF_SCOPE = 0
 
 
 def score(answers: Sequence[Answer], threshold: float = 0.0) -> Scores:
-    """A confidence strictly below `threshold` makes the answer out of scope."""
+    """Every metric of the answers. A guess with less confidence than `threshold` is refused."""
     sheet = _Sheet(answers)
     return {
         "accuracy": sheet.in_scope_accuracy(-np.inf),
@@ -57,7 +57,7 @@ class _Sheet:
         return float(refused.mean()) if refused.size else None
 
     def macro_f1(self) -> float | None:
-        """Over the intents in the gold labels or the guesses. A refusal is a miss, not a class."""
+        """The mean F1 of the intents among the labels or guesses. A refusal is only a miss."""
         gold, guess = self.gold[self.in_scope], self.guess[self.in_scope]
         mentions = (self._counts(gold) + self._counts(guess))[1:]
         hits = self._counts(gold[gold == guess])[1:]
@@ -65,7 +65,7 @@ class _Sheet:
         return float((2 * hits[present] / mentions[present]).mean()) if gold.size else None
 
     def mcc(self, threshold: float) -> float | None:
-        """The multi-class coefficient, with out of scope as one more class."""
+        """Matthews' correlation coefficient, with out of scope as one more class."""
         answered = self._answered(threshold)
         gold, given, rows = self._counts(self.gold), self._counts(answered), len(self.gold)
         if np.count_nonzero(gold) < 2:
@@ -75,10 +75,11 @@ class _Sheet:
         return float(np.clip(covariance / np.sqrt(spread), -1, 1)) if spread else 0.0
 
     def auroc(self) -> float | None:
-        """A guess of "out of scope" ranks last, since every threshold leaves it refused.
+        """The chance that an in-scope row has more confidence than an out-of-scope one.
 
-        Its own confidence is no guide: some systems mean by it how sure they are of refusing,
-        and others how sure they are of the intent that lost.
+        A guess of "out of scope" ranks last, since every threshold leaves it refused. Its own
+        confidence is no guide: some systems mean by it how sure they are of refusing, and others
+        how sure they are of the intent that lost.
         """
         rank = np.where(self.guess == OUT_OF_SCOPE, -np.inf, self.confidence)
         inside, outside = rank[self.in_scope], np.sort(rank[~self.in_scope])

@@ -12,7 +12,7 @@ CONFIDENCE_LEVEL = 0.95
 
 
 def spread(scores: Sequence[float]) -> float | None:
-    """The sample standard deviation, which one score cannot give."""
+    """The sample standard deviation, or `None` for a single score."""
     return stdev(scores) if len(scores) > 1 else None
 
 
@@ -21,12 +21,12 @@ def harmonic_mean(first: float, second: float) -> float:
 
 
 def standard_error(share: float, rows: int) -> float:
-    """Of a share of `rows` independent rows."""
+    """The standard error of a share that was measured on `rows` independent rows."""
     return math.sqrt(share * (1 - share) / rows)
 
 
 def wilson_interval(share: float, rows: int) -> Interval:
-    """Unlike the normal approximation, it holds for few rows and for shares near 0 and 1."""
+    """A share's 95% interval by Wilson's method, which holds for few rows and near 0 or 1."""
     z = NormalDist().inv_cdf((1 + CONFIDENCE_LEVEL) / 2)
     weight = z**2 / rows
     centre = (share + weight / 2) / (1 + weight)

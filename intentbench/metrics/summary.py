@@ -21,8 +21,9 @@ from intentbench.metrics.statistics import Interval, spread
 
 @dataclass(frozen=True)
 class Summary:
-    """`metrics` are means over the seeds, and `spread` their standard deviations.
+    """The result of one model on one piece of data: its scores, its times and its mistakes.
 
+    `metrics` are fractions, averaged over the seeds, and `spread` has their standard deviations.
     `coverage`, `intents` and `confusions` are those of the first seed. `redrawn` says whether the
     seeds gave other training rows or folds, and is `None` if that is not known.
     """
@@ -59,19 +60,22 @@ class Summary:
 
     @property
     def intervals(self) -> dict[str, Interval]:
+        """The 95% interval of each metric that has one."""
         return intervals(self.evaluation.trials[0].answers, self.metrics)
 
     @property
     def intents(self) -> list[IntentScore]:
+        """Each intent's precision, recall and F1, the weakest first."""
         return intent_scores(self.evaluation.trials[0].answers)
 
     @property
     def confusions(self) -> list[Confusion]:
+        """The pairs of intents that were mixed up, the most frequent first."""
         return confusions(self.evaluation.trials[0].answers)
 
 
 def summarise(evaluation: Evaluation) -> Summary:
-    """It warns of leaked rows and unknown predictions here, so that a cached run warns too."""
+    """Score an evaluation. Warnings about its rows are issued here, so a cached run has them."""
     trials, cross_validated = evaluation.trials, evaluation.folds is not None
     split = trials[0].split
     coverage = Coverage.of_answers(trials[0].answers, split, cross_validated=cross_validated)

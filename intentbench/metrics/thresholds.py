@@ -29,14 +29,17 @@ class TradeOff:
 
 @dataclass(frozen=True)
 class Advice:
-    """`recommended` is `None` if no threshold keeps within the budget."""
+    """The lowest threshold at which at most `max_wrong` of the answers are wrong, and its cost.
+
+    `recommended` is `None` if no threshold achieves that. `curve` has every threshold tried.
+    """
 
     max_wrong: float
     # "out-of-fold" or "validation" rows, which `recommended` and `curve` describe.
     chosen_on: str
     recommended: TradeOff | None
     curve: Sequence[TradeOff]
-    # What the recommended threshold does to the test rows, which had no say in it.
+    # What the recommended threshold does to the test rows, which were not used to choose it.
     on_test: TradeOff | None = None
     # How many rows it was chosen on.
     rows: int = field(default=0, compare=False)
@@ -45,6 +48,7 @@ class Advice:
 def trade_offs(
     answers: Sequence[Answer], thresholds: Sequence[float] = THRESHOLDS
 ) -> list[TradeOff]:
+    """What each of the thresholds would do to these answers."""
     confidence = np.array([-1 if each.predicted is None else each.confidence for each in answers])
     mistaken = np.array([each.predicted != each.row.intent for each in answers], dtype=bool)
     in_scope = np.array([each.row.intent is not None for each in answers], dtype=bool)

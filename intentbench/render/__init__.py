@@ -1,1 +1,1 @@
-"""Tables and text for a terminal, Markdown or LaTeX. It knows no job."""
+"""Formats tables and text for a terminal, Markdown or LaTeX, for any job to use."""

@@ -9,7 +9,7 @@ from intentbench.render.wrapping import wrapped
 
 
 def plan_text(trainings: Sequence[PlannedTraining]) -> str:
-    """Seeds and folds of one status share a line."""
+    """A table of what would be trained, with a line for each model, data and status."""
     groups = defaultdict(list)
     for each in trainings:
         groups[

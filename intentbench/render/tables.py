@@ -1,4 +1,4 @@
-"""Rows of text as a plain, Markdown, LaTeX or CSV table. Text stays text in each."""
+"""Plain, Markdown, LaTeX and CSV tables, in which users' text is never taken for markup."""
 
 import csv
 import io
@@ -39,7 +39,7 @@ class TableFormat(StrEnum):
 def render(
     headers: Sequence[str], rows: Sequence[Sequence[Value]], style: TableFormat = TableFormat.PLAIN
 ) -> str:
-    """Numbers get two decimals, except in CSV, which keeps them whole."""
+    """The table as text. Floats get two decimals, except in CSV, which keeps every digit."""
     if style is TableFormat.CSV:
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(
@@ -63,11 +63,12 @@ def render(
 
 
 def terminal_safe(text: str) -> str:
-    """On one line, without marks of direction, and with control characters spelt out."""
+    """`text` on one line, without direction marks, and with control characters spelt out."""
     return escaped(re.sub(r"[\t-\r\x85\u2028-\u202e\u2066-\u2069]+", " ", text))
 
 
 def markdown_safe(text: str) -> str:
+    """`text` on one line, with all that Markdown would interpret escaped."""
     # An underscore within a word is never emphasis.
     special = r"[\\`*\[\]<>|~&$#@]|(?<![^\W_])_|_(?![^\W_])"
     return re.sub(special, r"\\\g<0>", terminal_safe(text))
@@ -80,7 +81,7 @@ def _as_text(value: Value) -> str:
 
 
 def _fitted(titles: Sequence[str], rows: Sequence[Sequence[str]], alignment: Sequence[str]) -> str:
-    """Text wraps to fit the terminal. Columns that still do not fit go on in a further table."""
+    """A plain table at the terminal's width. Columns that do not fit go in a second one below."""
     room = shutil.get_terminal_size().columns
     columns = [
         _Column(title, cells, side == "right")
@@ -97,7 +98,7 @@ def _fitted(titles: Sequence[str], rows: Sequence[Sequence[str]], alignment: Seq
 
 @dataclass(frozen=True)
 class _Column:
-    """Widths are in the terminal's cells, of which a Chinese character takes two."""
+    """A column of a plain table. Its widths count a wide character, such as Chinese, as two."""
 
     title: str
     cells: Sequence[str]

@@ -1,1 +1,1 @@
-"""Rows become a training part and a test set."""
+"""Divides rows into training data and a test set, or into folds."""

@@ -11,7 +11,8 @@ ROWS_PER_INTENT = 5
 def similarities(train: Sequence[Row], test: Sequence[Row]) -> dict[str, list[float]]:
     """For each intent, the TF-IDF cosine of its test rows with all its training text.
 
-    The paper's text fits TF-IDF per intent, but only one fit on all rows gives the released sets.
+    The paper says that TF-IDF is fitted for each intent, but only a single fit on all rows
+    reproduces the sets that it released.
     """
     from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -19,7 +20,10 @@ def similarities(train: Sequence[Row], test: Sequence[Row]) -> dict[str, list[fl
     try:
         tfidf = TfidfVectorizer().fit(row.text for rows in trained.values() for row in rows)
     except ValueError as error:
-        raise InputError("A difficult set needs training rows that hold words.") from error
+        raise InputError(
+            "A difficult set needs training rows that hold words, and these have none. "
+            "Use the full test set."
+        ) from error
     cosines = {}
     for intent, rows in by_intent(test).items():
         all_text = " ".join(row.text for row in trained.get(intent, ()))

@@ -1,4 +1,4 @@
-"""Stratified folds that an edit disturbs as little as it can."""
+"""Folds for cross-validation, dealt so that an edit to the data moves as few rows as possible."""
 
 import math
 import warnings
@@ -16,9 +16,10 @@ MAX_FOLDS = 100
 
 @dataclass(frozen=True)
 class Folds:
-    """`fold_of` is keyed by normalised text, so duplicates share a fold.
+    """Rows, each assigned to one of `count` folds.
 
-    A text that it lacks is always trained on and never tested.
+    `fold_of` is keyed by normalised text, so duplicates share a fold. A text that it lacks is
+    always trained on and never tested.
     """
 
     rows: Sequence[Row]
@@ -38,6 +39,7 @@ class Folds:
 
     @property
     def not_evaluated(self) -> list[Row]:
+        """The rows that are in no fold, since their intent has no other utterance."""
         return [row for row in self.rows if normalise(row.text) not in self.fold_of]
 
 
@@ -47,11 +49,11 @@ def assign_folds(
     seed: int = 0,
     pinned: Mapping[str, int] | None = None,
 ) -> Folds:
-    """Each text takes the first fold, in an order hashed from it, where its intent has room.
+    """Deal the rows into `count` folds, so that no fold gets more than its share of an intent.
 
-    No fold gets more than its share of an intent. Row order changes nothing, and adding or
-    removing a row can displace only a few rows of the same intent. Texts in `pinned`, the
-    `fold_of` of an earlier assignment, never move.
+    A hash of each text picks its fold, or the next one with room. So row order changes nothing,
+    and adding or removing a row can displace only a few rows of the same intent. Texts in
+    `pinned`, the `fold_of` of an earlier assignment, never move.
     """
     if not 2 <= count <= MAX_FOLDS:
         raise InputError(f"Cannot make {count} folds. Ask for 2 to {MAX_FOLDS}.")
@@ -87,8 +89,8 @@ def _strata(rows: Sequence[Row]) -> list[set[str]]:
     lone = [intent for intent, texts in texts_of.items() if len(texts) == 1]
     if lone:
         warnings.warn(
-            f"Trained on but not evaluated, having only one distinct utterance: {', '.join(lone)}. "
-            "Add examples to have them scored.",
+            "Trained on but not evaluated, since cross-validation needs two different examples of "
+            f"an intent: {', '.join(lone)}. Add examples to have them scored.",
             DataWarning,
             stacklevel=3,
         )

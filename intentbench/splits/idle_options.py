@@ -1,4 +1,4 @@
-"""Says when a flag for reading files had nothing to act on."""
+"""Warns when an option for reading files, such as --text-column, had no effect."""
 
 import warnings
 from collections.abc import Collection, Iterable
@@ -15,7 +15,7 @@ _BINARY_SUFFIXES = (".parquet", ".xlsx", ".xlsm")
 
 
 def warn_of_idle_options(name: str, options: ReadOptions, files: Collection[str]) -> None:
-    """`files` are those that the options were used on: none, for a split with only a name."""
+    """Warn of each given option that applies to none of the `files`. A named split has no files."""
     given = [field for field, value in options if value not in (None, (), [])]
     if not files:
         _warn(name, given, "reading a file of your own, and this is a named split")
@@ -24,7 +24,7 @@ def warn_of_idle_options(name: str, options: ReadOptions, files: Collection[str]
     if columns and all(_is_export(Path(file), options) for file in files):
         _warn(name, columns, "reading a table, and this is a bot's export")
     if options.encoding and all(Path(file).suffix.lower() in _BINARY_SUFFIXES for file in files):
-        _warn(name, ["encoding"], "reading a text file, and this is none")
+        _warn(name, ["encoding"], "reading a text file, and this is a binary one")
 
 
 def _is_export(file: Path, options: ReadOptions) -> bool:

@@ -27,10 +27,11 @@ UNSEEN_NAMED = 20
 
 @dataclass(frozen=True)
 class Data:
-    """A split's name, a path or rows in memory, and optionally another test set.
+    """The data that a user asked for, which is read when it is first needed.
 
-    A `Path` is always a path. A string is a split's name if it can be one. With no `source`,
-    there is only the test set. `perturb` names a robustness test to apply to the test rows.
+    `source` is a split's name, a path or rows in memory; a string is taken for a split's name if
+    it can be one. `test` replaces the source's own test set, and may be given alone.
+    `perturb` names a robustness test to apply to the test rows.
     """
 
     registry: Registry
@@ -61,7 +62,7 @@ class Data:
 
     @property
     def label(self) -> str:
-        """What results on it are shown under."""
+        """The name under which its results are shown."""
         return str(self.source or self.test)
 
     def split(self, seed: int = 0) -> Split:
@@ -93,7 +94,7 @@ class Data:
         return split
 
     def siblings(self, seed: int = 0) -> Iterator[Split]:
-        """The other splits that the same training can answer, as far as they can be had.
+        """The splits with the same training data and another test set, if they can be loaded.
 
         Robustness tests are left out, since they would make an ordinary run several times slower.
         """
@@ -121,6 +122,7 @@ class Data:
 
     @cached_property
     def split_name(self) -> SplitName | None:
+        """The split that `source` names, or `None` if it is a path or rows in memory."""
         if not isinstance(self.source, str):
             return None
         try:
@@ -140,7 +142,7 @@ class Data:
 
     @property
     def annotations(self) -> int:
-        """How many entities and slots the files that were read mark. Rows do not keep them."""
+        """How many entities and slots are marked in the files. Rows do not keep these marks."""
         return sum(reading.annotations for reading in self._files.values())
 
     def _read(self, path: Path) -> list[Row]:
@@ -157,7 +159,7 @@ class Data:
 
 
 def _outside(test: Path, rows: Sequence[Row], source: Path) -> Sequence[Row]:
-    """A test set that lies inside the training folder is not trained on."""
+    """The training rows, less those of a test set that lies inside the training folder."""
     test = test.resolve()
     if source.resolve() not in test.parents:
         return rows

@@ -79,7 +79,9 @@ class Training:
         return self._draw(rows, entry.shots, entry.seed)
 
     def _draw(self, rows: Sequence[Row], shots: int, seed: int) -> list[Row]:
-        self._report_small_intents(rows, shots, f"have fewer than {shots} rows, so give all")
+        self._report_small_intents(
+            rows, shots, f"have fewer than {shots} rows, so all their rows are used"
+        )
         return draw(rows, shots, seed)
 
     def _test(self, name: str) -> list[Row]:
@@ -106,7 +108,9 @@ class Training:
         else:
             recipe = SeenNovelRecipe(kind="seen-novel", smallest_intent=rows_needed(max(shots, 5)))
             rows = self._pool(recipe)
-            self._report_small_intents(rows, recipe.smallest_intent, "are too small, so left out")
+            self._report_small_intents(
+                rows, recipe.smallest_intent, "have too few rows, so they are left out"
+            )
             # With no published draw to match, the draw can be free of row order.
             whole = draw_seen_novel(draw(rows, len(rows), recipe.seed), shots, recipe)
         return whole.with_first_novel(first_novel) if first_novel else whole

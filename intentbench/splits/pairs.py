@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Pair(NamedTuple):
-    """`row` is the utterance's position in the training part."""
+    """An utterance, by its position in the training data, a label, and whether it is its own."""
 
     row: int
     label: str
@@ -23,8 +23,8 @@ def entailment_pairs(
 ) -> list[Pair]:
     """One positive pair for each row of `intents`, and `ratio` times as many negatives.
 
-    Seen and novel intents are separate blocks, and no pair crosses between them. The novel block
-    uses `novel_ratio` if given; infinity keeps all its negatives.
+    A row of a seen intent is paired only with seen labels, and a novel one only with novel labels.
+    Novel rows use `novel_ratio` if it is given; infinity keeps all their negatives.
     """
     novel = set(novel)
     generator = random.Random(seed)

@@ -15,7 +15,11 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class SeenNovel:
-    """`supports` covers every intent. `novel` is in the order in which the label space grows."""
+    """The rows of a seen/novel split, before FSID or GFSID picks its test rows.
+
+    `supports` has K examples of every intent. `novel` is in the order in which `with_first_novel`
+    adds the intents.
+    """
 
     seen_rows: Sequence[Row]
     supports: Sequence[Row]
@@ -23,7 +27,7 @@ class SeenNovel:
     novel: tuple[str, ...]
 
     def with_first_novel(self, count: int) -> "SeenNovel":
-        """One step of the growing label space: all seen intents and the first novel ones."""
+        """The same split, with only the first `count` of its novel intents."""
         if not 2 <= count <= len(self.novel):
             raise InputError(f"Cannot keep {count} novel intents. Ask for 2 to {len(self.novel)}.")
         dropped = set(self.novel[count:])
@@ -35,7 +39,7 @@ class SeenNovel:
         )
 
     def split(self, name: str, *, novel_only: bool) -> Split:
-        """FSID if `novel_only`, and otherwise GFSID. The two have one training part."""
+        """The FSID split if `novel_only`, or else the GFSID one. Both train on the same rows."""
         novel = set(self.novel)
         candidates = novel if novel_only else novel | set(by_intent(self.seen_rows))
         return Split(
@@ -49,7 +53,7 @@ class SeenNovel:
 
 
 def draw_seen_novel(rows: Sequence[Row], shots: int, recipe: SeenNovelRecipe) -> SeenNovel:
-    """The authors' recipe. It draws by position, so the order of `rows` matters."""
+    """Draw a seen/novel split as Kumar et al. do. It depends on the order of `rows`."""
 
     def sample(items: Sequence[Item], count: int) -> list[Item]:
         # The authors reseed before every draw.
@@ -80,7 +84,7 @@ def draw_seen_novel(rows: Sequence[Row], shots: int, recipe: SeenNovelRecipe) ->
         pool = group[: 2 * len(group) // 3]
         if len(pool) < shots:
             raise InputError(
-                f'"{intent}" has {len(group)} distinct rows, too few for {shots} supports and a '
+                f'"{intent}" has {len(group)} distinct rows, too few for {shots} examples and a '
                 "test set. Ask for fewer shots."
             )
         if intent not in novel:
@@ -103,7 +107,7 @@ def _check_listed(novel: Sequence[str], known: Collection[str], kept: Collection
 
 
 def rows_needed(shots: int) -> int:
-    """The smallest intent whose pool, two thirds of it, holds `shots` supports."""
+    """The fewest rows with which an intent can give `shots` examples from its first two thirds."""
     return -(-3 * shots // 2)
 
 

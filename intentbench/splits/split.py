@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Split:
-    """With no `test` rows, `train` is there to be cross-validated.
+    """Training data and a test set. With no `test` rows, `train` is cross-validated.
 
     In a seen/novel split, `train` holds the seen intents' rows and the novel intents' supports,
     `supports` holds the K supports of each seen intent, and a test row's answer is one of
@@ -31,6 +31,7 @@ class Split:
 
     @property
     def intents(self) -> list[str]:
+        """The intents of the training data, sorted."""
         return sorted({row.intent for row in self.train if row.intent is not None})
 
     @property

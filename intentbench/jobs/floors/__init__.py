@@ -1,1 +1,1 @@
-"""Holds a score to its floor or its target."""
+"""Checks scores against their floors and targets."""

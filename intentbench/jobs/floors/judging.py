@@ -31,7 +31,7 @@ class Measurement:
 
 
 def measure(registry: Registry, entry: Measure) -> Measurement:
-    """Train or recall what the entry names, and average its metric."""
+    """Score the entry's model on each of its splits, and average its metric."""
     experiments = [
         Experiment.named(registry, split, entry.model, entry.seeds, entry.threshold)
         for split in entry.split
@@ -51,7 +51,7 @@ def measure(registry: Registry, entry: Measure) -> Measurement:
 
 
 def _check_perturbed(entry: Measure, summary: Summary) -> None:
-    """A robustness test that changed none of the metric's rows has checked nothing."""
+    """Raise an `InputError` if a robustness test changed none of the rows that are scored."""
     if (kind := summary.evaluation.perturbation) is None:
         return
     rows = [each.row for each in summary.evaluation.trials[0].answers]
@@ -64,6 +64,7 @@ def _check_perturbed(entry: Measure, summary: Summary) -> None:
 
 
 def judge_floor(registry: Registry, floor: Floor) -> Verdict:
+    """Measure the floor's score, and pass if it is at the floor's level or over it."""
     measurement = measure(registry, floor)
     figure = measurement.figure
     passed = round(figure, DECIMALS) >= floor.level
@@ -88,7 +89,7 @@ def judge_floor(registry: Registry, floor: Floor) -> Verdict:
 
 
 def judge_target(name: str, target: Target, figure: float, rows: Sequence[int] = ()) -> Verdict:
-    """`figure` is the target's metric on `rows`, or what its own benchmark measured."""
+    """Whether `figure` meets the target. It is a metric on `rows`, or a benchmark's own figure."""
     passed = target.is_met_by(round(figure, DECIMALS))
     measured = show_figure(target, figure)
     expected = f"{'<=' if target.at_most else '>='} {show_figure(target, target.goal)}"

@@ -1,4 +1,4 @@
-"""Read data, train on it and score it."""
+"""The Python functions `run`, `plan` and `score`."""
 
 import os
 from collections.abc import Sequence
@@ -144,7 +144,7 @@ def _open_for(
     options: ReadOptions | None,
     registry: Registry,
 ) -> list[Data]:
-    """With no `data`, the example stands in only for a test set of its own intents."""
+    """The data to run on. A test set given alone trains on the bundled example, if it fits."""
     if data is not None or test is None:
         return open_several(DEFAULT_DATA if data is None else data, test, options, registry)
     untrained = open_data(None, test, options, registry)

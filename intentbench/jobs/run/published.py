@@ -7,7 +7,7 @@ from intentbench.registry.papers import Published
 
 
 def published_on(split: str, *, registry: Registry | None = None) -> list[Published]:
-    """Others' figures on a split; none if `split` is a path."""
+    """The registry's published figures for a split. A path has none."""
     registry = registry or load_registry()
     try:
         name = registry.split_name(split)

@@ -29,7 +29,7 @@ class Results(list[Summary]):
 
     @property
     def means(self) -> dict[str, Scores]:
-        """Each model's metrics, as the mean over the data. One that some data lacks is `None`."""
+        """Each model's metrics, averaged over the data; `None` where any of the data lacks one."""
         figures: dict[str, dict[str, list[float | None]]] = defaultdict(lambda: defaultdict(list))
         for each in self:
             for metric, figure in each.metrics.items():
@@ -40,7 +40,7 @@ class Results(list[Summary]):
         }
 
     def to_dataframe(self) -> "DataFrame":
-        """A row for each result. Metrics are fractions, with a `_spread` if there were seeds."""
+        """A pandas row for each result. Metrics are fractions, with a `_spread` over seeds."""
         import pandas as pd
 
         return pd.DataFrame(list(map(_as_row, self)))

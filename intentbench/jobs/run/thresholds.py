@@ -1,4 +1,4 @@
-"""Choose a threshold from a budget of wrong answers."""
+"""Recommends the threshold that keeps wrong answers within a given share."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,11 +25,11 @@ def recommend_threshold(
     options: ReadOptions | None = None,
     registry: Registry | None = None,
 ) -> Advice:
-    """The lowest threshold that keeps a run's first seed within `max_wrong`.
+    """The lowest threshold at which at most `max_wrong` of a run's answers are wrong.
 
-    Test rows have no say, so a run with a test set trains again, for its validation rows or else
-    its folds. The run knows its own rows and model: `settings`, `options` and `registry` are
-    accepted and not needed.
+    It uses the first seed, and never the test rows. A run with a test set therefore trains again,
+    to answer its validation rows or else to cross-validate. `settings`, `options` and `registry`
+    are ignored, since the run holds its own rows and model.
     """
     check_budget(max_wrong)
     evaluation = summary.evaluation
@@ -42,7 +42,7 @@ def recommend_threshold(
 
 
 def comes_free(summary: Summary) -> bool:
-    """Whether the run's own rows were held out from the model, and can choose a threshold."""
+    """Whether the run was cross-validated, so that a threshold needs no further training."""
     entry = summary.evaluation.entry
     return bool(summary.folds and entry and ModelHandle(summary.model, entry).learns)
 
@@ -68,5 +68,8 @@ def advise_apart(
 
 
 def check_budget(max_wrong: float | None) -> None:
+    """Raise an `InputError` unless `max_wrong` is a share from 0 to 1."""
     if max_wrong is not None and not 0 <= max_wrong <= 1:
-        raise InputError(f"The budget is {max_wrong}. Give a share from 0 to 1, such as 0.05.")
+        raise InputError(
+            f"--max-wrong is {max_wrong:g}. Give a share from 0 to 1, such as 0.05 for 5%."
+        )
