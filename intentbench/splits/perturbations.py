@@ -122,11 +122,11 @@ def _with_other_numbers(text: str, dice: _Dice) -> str:
     """One digit of each number changes, so that a time or a year still looks like one."""
 
     def changed(number: re.Match[str]) -> str:
-        *kept, last = number[1]
+        kept, last = number[1][:-1], number[1][-1]
         value = unicodedata.decimal(last)
         # Never 0 or 1, which can change the meaning, or the grammar around it.
         other = dice.pick([each for each in range(2, 10) if each != value], number[0])
-        return "".join([*kept, chr(ord(last) - value + other), number[2]])
+        return kept + chr(ord(last) - value + other) + number[2]
 
     return _NUMBER.sub(changed, text)
 

@@ -84,7 +84,7 @@ def test_an_entry_of_another_name_leaves_the_usual_split_as_it_was(register):
         ("novel = []", "mine-1-shot", "one intent or more"),
         ("novel = ['bank']\nsmallest_intent = 10", "mine-1-shot", '"bank" has fewer distinct'),
         ("novel = ['zoo', 'bank', 'park', 'cafe']", "mine-1-shot", "at least 5 intents"),
-        ("novel = ['zoo']\nshots = 7", "mine", "too few for 7 supports"),
+        ("novel = ['zoo']\nshots = 7", "mine", "too few for 7 examples"),
         ("novel = ['zoo']", "mine", "It has: .*mine-1-shot"),
     ],
 )

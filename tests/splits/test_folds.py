@@ -68,7 +68,7 @@ def test_a_text_under_two_intents_is_spread_for_the_smaller_one():
 def test_an_intent_of_one_text_is_always_trained_on_and_is_named():
     lone = [Row("Bank 0", "hello"), Row("bye", "leave"), Row("Bye!", "leave")]
 
-    with pytest.warns(DataWarning, match="one distinct utterance: hello, leave"):
+    with pytest.warns(DataWarning, match="examples of an intent: hello, leave"):
         folds = assign_folds(BOT + lone)
 
     assert folds.not_evaluated == [BOT[0], *lone]

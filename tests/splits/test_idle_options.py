@@ -12,7 +12,7 @@ from intentbench import ReadOptions, load_split
 from tests.parrot import TRAINING, dataset, write
 
 RASA = "nlu:\n- intent: bank\n  examples: |\n    - pay\n- intent: zoo\n  examples: |\n    - lions\n"
-NAMED, EXPORT, BINARY = "a named split", "a bot's export", "none"
+NAMED, EXPORT, BINARY = "a named split", "a bot's export", "a binary one"
 
 
 @pytest.fixture(autouse=True)

@@ -104,5 +104,5 @@ def test_some_intent_must_be_left_to_be_seen():
 
 
 def test_an_intent_too_small_for_its_supports_is_named():
-    with pytest.raises(InputError, match='"b" has 4 distinct rows, too few for 3 supports'):
+    with pytest.raises(InputError, match='"b" has 4 distinct rows, too few for 3 examples'):
         drawn(corpus(a=5, b=4, c=5), shots=3)

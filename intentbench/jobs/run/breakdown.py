@@ -1,6 +1,6 @@
 """The details under a run's headline: weak intents, confusions and advice on a threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from intentbench.core.counts import counted
 from intentbench.metrics.confusion import Confusion
@@ -85,6 +85,32 @@ def advice_text(model: str, advice: Advice) -> str:
     text = f"Threshold {advice.recommended.threshold:g} keeps {goal}. "
     text += effect_text(advice.chosen_on, advice.recommended)
     return paragraph(f"{text} {effect_text('test', advice.on_test)}" if advice.on_test else text)
+
+
+def advice_table(by_model: Mapping[str, Advice]) -> str:
+    """What `advice_text` says, for several models."""
+    rows = []
+    for model, advice in by_model.items():
+        on = _in_words(advice.chosen_on)
+        if advice.recommended is None:
+            rows.append([model, "none", on, "-", "-"])
+            continue
+        rows.append([model, f"{advice.recommended.threshold:g}", on, *_shares(advice.recommended)])
+        if advice.on_test:
+            rows.append(["", "", "test", *_shares(advice.on_test)])
+    title = (
+        f"The lowest threshold at which at most {100 * advice.max_wrong:g}% of answers are wrong, "
+        "and how many in-scope rows it leaves unanswered"
+    )
+    table = render(["model", "threshold", "rows", "wrong", "unanswered"], rows)
+    return f"{paragraph(title)}\n\n{table}"
+
+
+def _shares(point: TradeOff) -> list[str]:
+    return [
+        f"{point.wrong or 0:.1%} of {point.answers:,}",
+        f"{point.unanswered:.1%} of {point.in_scope:,}",
+    ]
 
 
 def effect_text(rows: str, point: TradeOff) -> str:

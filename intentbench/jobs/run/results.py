@@ -63,6 +63,9 @@ def _as_row(summary: Summary) -> dict[str, object]:
         **{name: getattr(summary, name) for name in about},
         **{metric: _number(figure) for metric, figure in summary.metrics.items()},
         **{f"{metric}_spread": _number(figure) for metric, figure in spreads},
+        **{
+            f"{kind}_lost": _number(loss.accuracy_lost) for kind, loss in summary.robustness.items()
+        },
         "fit_seconds": summary.fit_seconds,
         "cached": summary.cached,
     }

@@ -41,7 +41,7 @@ def losses_notes(summaries: Sequence[Summary]) -> list[str]:
     if any(_is_beyond_noise(loss) for each in summaries for loss in each.robustness.values()):
         return [f"* Beyond noise (paired test, p < {SIGNIFICANCE}).", *notes]
     tested = any(loss.changed for loss in summaries[0].robustness.values())
-    return [*["Each difference could be noise (paired test)."] * tested, *notes]
+    return [*["No loss here is beyond noise (paired test)."] * tested, *notes]
 
 
 def flips_text(summary: Summary, *, everything: bool) -> Iterator[str]:
@@ -53,7 +53,7 @@ def flips_text(summary: Summary, *, everything: bool) -> Iterator[str]:
     for loss in broke:
         listed = loss.broken if everything else loss.broken[:FLIPS_SHOWN]
         seed = " (first seed)" if summary.seeds > 1 else ""
-        title = f"With {kind_name(loss.kind)}, {summary.model} goes from right to wrong on "
+        title = f"{kind_name(loss.kind).capitalize()}: {summary.model} goes from right to wrong on "
         title += f"{counted(len(loss.broken), 'row')}{seed}"
         lines = [wrapped(title + (", such as:" if len(listed) < len(loss.broken) else ":"))]
         for flip in listed:

@@ -8,7 +8,13 @@ from tabulate import tabulate
 from intentbench.core.counts import counted
 from intentbench.core.rows import Answer
 from intentbench.jobs.run import every_metric
-from intentbench.jobs.run.breakdown import advice_text, confusions_text, intents_text, seeds_text
+from intentbench.jobs.run.breakdown import (
+    advice_table,
+    advice_text,
+    confusions_text,
+    intents_text,
+    seeds_text,
+)
 from intentbench.jobs.run.headline import Headline, comparison_key, comparison_table, facts_of
 from intentbench.jobs.run.published import published_on
 from intentbench.jobs.run.results import Results
@@ -34,9 +40,7 @@ def results_text(results: Results, advice: Advised, *, everything: bool, publish
     blocks: list[str] = []
     for data, summaries in results.by_data.items():
         blocks += _opening(summaries)
-        for each in summaries:
-            if advised := advice.get((data, each.model)):
-                blocks.append(advice_text(each.model, advised))
+        blocks += _advice({model: each for (of, model), each in advice.items() if of == data})
         blocks += _robustness(summaries, everything=everything)
         blocks += _in_full(every_metric.run_table(summaries)) if everything else ()
         blocks += _published(data) if published else ()
@@ -103,8 +107,8 @@ def _heading(summaries: Sequence[Summary]) -> list[str]:
     title.append(f"threshold {first.threshold:g}" if first.threshold else "no threshold")
     lines = [", ".join(title), *first.coverage.lines()]
     if kind := first.evaluation.perturbation:
-        name = "every kind of change at once" if kind == ROBUSTNESS else kind
-        lines.append(f"Robustness test: the rows are scored with {name}.")
+        name = "all kinds at once" if kind == ROBUSTNESS else kind
+        lines.append(f"Robustness test ({name}): the scores are on changed rows.")
     return lines
 
 
@@ -157,8 +161,15 @@ def _p_value(lead: Lead) -> str:
     return "p < 0.001" if lead.p_value < 0.001 else f"p = {lead.p_value:.3f}"
 
 
+def _advice(by_model: Mapping[str, Advice]) -> Iterator[str]:
+    if len(by_model) > 1:
+        yield advice_table(by_model)
+    else:
+        yield from (advice_text(model, each) for model, each in by_model.items())
+
+
 def _robustness(summaries: Sequence[Summary], *, everything: bool) -> Iterator[str]:
-    if summaries[0].robustness:
+    if any(loss.rows for loss in summaries[0].robustness.values()):
         yield losses_heading(summaries)
         yield render(*losses_table(summaries))
         yield "\n".join(map(wrapped, losses_notes(summaries)))

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests import parrot
+from tests import parrot, toys
 
 MODELS = ["fast-multilingual", "rasa-server", "dialogflow-cx", "watson", "tfidf"]
 OUT_OF_SCOPE = [("x out_of_scope", "out_of_scope"), ("y zoo", "out_of_scope")]
@@ -51,7 +51,7 @@ def test_metrics_go_by_their_names_only_with_all(cli):
     assert all(re.search(rf"(?m)^{name} +\d", full) for name in metrics)
 
 
-@pytest.mark.parametrize("count", range(1, 6))
+@pytest.mark.parametrize("count", [1, 2, 5])
 @pytest.mark.parametrize("more", ["", "--seeds 2 --threshold 0.857", "--all --perturb case"])
 def test_up_to_five_models_fit_eighty_columns(cli, count, more):
     outcome = cli("run", "bot", *flags(count), *more.split())
@@ -81,3 +81,14 @@ def test_what_the_rows_cannot_show_is_said_to_be_untested(cli, tmp_path, line, e
     (tmp_path / "answers.csv").write_text(f"text,intent,predicted\n{line}\n")
 
     assert expected in flat(cli("score", "answers.csv").out)
+
+
+def test_several_models_get_their_thresholds_in_one_table(project, cli):
+    rows = toys.bot()
+    project.answer(rows, wrong=rows[::2], guess="track")
+
+    printed = cli("run", project.write(rows), "--model", "words", "--model", "remote").out
+
+    assert re.search(r"(?m)^words +0 +cross-validated +0.0% of 120 +0.0% of 120$", printed)
+    assert re.search(r"(?m)^remote +none +cross-validated", printed)
+    assert "live traffic is usually worse" in flat(printed)

@@ -11,6 +11,7 @@ from intentbench.registry.names import PERTURBATIONS
 from intentbench.splits.perturbations import perturb
 from tests import toys
 from tests.project import kinds
+from tests.test_docs import blocks
 
 ANIMALS = [
     "badger",
@@ -199,3 +200,16 @@ def test_a_gate_that_would_check_nothing_is_an_error(team):
 
     with pytest.raises(InputError, match="changes no tested row"):
         intentbench.gate(update=True)
+
+
+def test_the_manuals_examples_hold(team, cli, capsys):
+    page = "docs/robustness.md"
+    printed = cli(*blocks(page, "sh")[0].split()[1:]).out
+    exec(*blocks(page, "python"), {})
+    assert "points lost" in capsys.readouterr().out
+    team.write(TEST, "data/bot.csv")
+    team.configure("\n".join(blocks(page, "toml")).replace("perturb", "model = 'words'\nperturb"))
+
+    # The last column may differ with the release of scikit-learn.
+    assert all(line[:33] in printed for line in blocks(page, "text")[0].splitlines()[:11])
+    team.pytest("--ib-update").assert_outcomes(passed=2)
