@@ -73,7 +73,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 
 def suggester(known: Iterable[str]) -> Callable[[str], str]:
-    """`suggest` for many names, with the known ones prepared once."""
+    """A function like `suggest`, which prepares the known names once for many calls."""
     from rapidfuzz import fuzz, process
 
     by_folded = {candidate.casefold(): candidate for candidate in known}

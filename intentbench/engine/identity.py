@@ -12,7 +12,7 @@ from intentbench.registry.models import ModelEntry
 from intentbench.splits.split import Split
 from intentbench.support.digest import digest, file_stamps
 
-# Raise this when the harness changes what a model is given, or what is done with its answers.
+# Raise this when intentbench changes what a model is given, or what is done with its answers.
 PROTOCOL_VERSION = 2
 
 # The libraries whose releases can move a score, by the name that they are imported under.

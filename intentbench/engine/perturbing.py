@@ -1,4 +1,4 @@
-"""Has one training answer the test rows both as they are and with each perturbation."""
+"""Lets one training answer the test rows both as written and with each perturbation."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,7 +27,11 @@ def with_variants(task: Task, perturbation: str) -> Task:
 
 
 def sorted_by_kind(trial: Trial, perturbation: str) -> Trial:
-    """The trial of `with_variants`, with one answer to a row, and the others set beside them."""
+    """Sort the answers of a `with_variants` task by kind of perturbation.
+
+    `answers` are then those under `perturbation`, one for each row. The rest go to `unperturbed`
+    and `variants`.
+    """
     said = {(each.row.original, each.row.text): each for each in trial.answers}
     originals = [each for each in trial.answers if each.row.original is None]
 

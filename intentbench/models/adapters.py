@@ -59,7 +59,7 @@ class Estimator:
 
     @property
     def rank_intents(self) -> Callable[[Sequence[str], int | None], list[Ranking]] | None:
-        """Only an estimator with probabilities or margins can rank."""
+        """The ranking method, or `None` if the estimator has no probabilities or margins."""
         ways = ("predict_proba", "decision_function")
         return self._rank if any(hasattr(self.estimator, way) for way in ways) else None
 

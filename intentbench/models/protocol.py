@@ -13,7 +13,7 @@ may also opt in to any of these:
 - `fingerprint() -> JSON`, called before `fit`: whatever else could change its answers, such as
   the precision. It becomes part of the key of its results.
 - `details() -> dict[str, JSON]`, called after `predict`, for the result's provenance.
-- `latencies`, seconds per query, if it times its own. Otherwise it is timed on a few lone texts.
+- `latencies`, seconds per query, if it times its own. Otherwise a few queries are timed.
 - `fit_seconds`, if it times its own training. Otherwise all of `fit` is timed.
 - `metered = True`, if its queries cost money. It is then asked only the test set of the run.
 - `learns = False`, if it answers without training. `run --test FILE` then needs no other data.

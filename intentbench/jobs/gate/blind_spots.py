@@ -70,6 +70,7 @@ def repeated_rows(old: Sequence[Row], new: Sequence[Row]) -> Iterator[Alarm]:
 
 
 def spoilt_test_set(review: Review) -> Iterator[Alarm]:
+    """Alarms for a test set that has leaked, lost its intents or been relabelled."""
     if review.bot.split.test:
         for rule in (_leaked, _untrained, _relabelled):
             yield from rule(review)

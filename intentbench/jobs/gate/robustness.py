@@ -21,7 +21,7 @@ def check_perturbation(bot: Bot) -> None:
 
 
 def loss_notes(bot: Bot, replies: Replies) -> Iterator[str]:
-    """What the perturbation costs today's bot, with a row that it breaks."""
+    """Notes on how much accuracy the perturbation costs the bot, with one row that it breaks."""
     if not (kind := bot.gate.perturb):
         return
     before = [Answer(row, *replies.unperturbed[row.text]) for row in bot.tested_rows]

@@ -50,7 +50,10 @@ _BODY = {
 
 
 def build_app(model: TrainedModel, name: str, token: str, log_messages: bool) -> FastAPI:
-    """`name` is what `/status` calls the model. An empty `token` lets every request in."""
+    """The FastAPI app that serves `model`.
+
+    `name` is what `/status` calls the model. An empty `token` lets every request in.
+    """
     app = FastAPI(
         title="intentbench",
         description="Finds a message's intent, and answers as a Rasa server does.",

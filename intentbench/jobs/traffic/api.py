@@ -85,7 +85,7 @@ def traffic(
 
 
 class Study:
-    """A log that a bot has answered."""
+    """A log with a bot's answers to it, from which measurements and sheets are made."""
 
     def __init__(self, name: str, messages: Sequence[Message], bot: AskedBot) -> None:
         self._name, self._messages, self._bot = name, messages, bot

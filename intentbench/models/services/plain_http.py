@@ -9,8 +9,12 @@ from intentbench.models.services.addresses import host_of
 
 
 class PlainHttp:
+    """An HTTP session that follows no redirect.
+
+    `unset_variable` names the optional credential that was not set, to explain a 401.
+    """
+
     def __init__(self, timeout_seconds: float, unset_variable: str = "") -> None:
-        """`unset_variable` is where an optional credential would have come from."""
         self._unset_variable = unset_variable
         self._session = requests.Session()
         # Without this, requests lets ~/.netrc replace the Authorization header.

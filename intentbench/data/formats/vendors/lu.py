@@ -200,7 +200,7 @@ def _inside_out(innermost: re.Pattern[str], swap: Callable[[str], str], text: st
 
 
 def _entity_words(entity: str) -> str:
-    """`@city=Oslo` gives its value, and a placeholder such as `city:origin` gives its name."""
+    """An entity's words: the value of `@city=Oslo`, or the name in `city:origin`."""
     name, labelled, value = entity.partition("=")
     return value.strip() if labelled else re.split("[.:]", name.strip("@ "))[0]
 
