@@ -77,7 +77,7 @@ def test_the_headline_pools_uneven_folds_everywhere(project, cli):
     project.answer(rows, large[1:])
     run = ("run", project.write(rows), "--model", "remote", "--folds", 2)
     assert cli(*run, "--json").json["results"][0]["metrics"]["accuracy"] == 0.5
-    assert ["accuracy", "50.0"] in [line.split()[:2] for line in cli(*run).out.splitlines()]
+    assert "Accuracy: 50.0% of" in " ".join(cli(*run).out.split())
     project.configure('[gates.bot]\ndata = "bot.csv"\nmodel = "remote"\nfolds = 2')
     result = project.pytest("--ib-update", "--ib-summary", "gate.md")
     result.stdout.fnmatch_lines(["*accuracy 50.0%*", "gate bot * 50.00 *"])
