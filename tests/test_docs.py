@@ -91,8 +91,7 @@ def test_the_commands_shown_have_only_options_that_exist(page):
         known = sections.get(command or runner, "")
         known += sections["Reading files"] if "#reading-files" in known else ""
         flags = re.findall(r"--ib-[\w-]+" if runner else r"(?<!\S)--[\w-]+", arguments)
-        if known:
-            unknown += [flag for flag in flags if not re.search(f"`{flag}[ `]", known)]
+        unknown += [flag for flag in flags if not re.search(f"`{flag}[ `]", known)]
 
     assert [flag for flag in unknown if flag != "--help"] == []
 

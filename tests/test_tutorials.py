@@ -31,7 +31,8 @@ def statements(output):
 
 def wording(output, intents):
     """What every CPU prints: the words, without figures or what is said of particular intents."""
-    first, *rest = statements(output)
+    # A list's title is kept, and the rows under it are not.
+    first, *rest = statements(re.sub(r"(?<=:)(\n +\S.*)+", "", output))
     named = re.compile(rf"^- |\b({'|'.join(intents)})\b")
     text = " ".join([first, *(each for each in rest if not named.search(each))])
     without_figures = re.sub(r"[\d.]+ m?s\b|\d", " ", text)
@@ -39,7 +40,7 @@ def wording(output, intents):
 
 
 def percentages(output):
-    return [float(each) for each in re.findall(r"([\d.]+)(?: ± [\d.]+)?%", output)]
+    return [float(each) for each in re.findall(r"(\d+\.\d)(?: ± [\d.]+)?%", output)]
 
 
 def assert_quoted(steps, outputs):

@@ -1,1 +1,1 @@
-"""The gate: checks a bot against its baseline and its floors. `docs/gate.md` gives the rules."""
+"""The gate: checks a bot against its baseline and its floors. See `docs/gate-method.md`."""

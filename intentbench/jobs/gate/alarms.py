@@ -14,7 +14,7 @@ from intentbench.metrics.confusion import shown
 class Alarm:
     """One reason why a gate failed.
 
-    - `kind`: the rule that raised it, such as `"drop"` or `"misfiled"`. See `docs/gate.md`.
+    - `kind`: the rule that raised it, such as `"misfiled"`. See `docs/gate-reference.md`.
     - `message`: what happened, in one sentence.
     - `intent`: the intent that was harmed, or `None` if it is the whole bot or out of scope.
     - `changes`: the changed training rows at fault, if the rule identifies them.
