@@ -18,8 +18,8 @@ from intentbench.registry.base import Entry, Names
 from intentbench.registry.papers import TRAINING_MINUTES, Column
 
 FIGURES = Path(__file__).with_suffix(".toml")
-# Where a score that is the best over the thresholds stands on their axis, and how far apart
-# the systems stand there, so that close scores do not hide each other.
+# A score that is the best over all thresholds has no threshold of its own. It is drawn at this
+# place on the axis, with the systems this far apart so that close scores do not hide each other.
 BEST_THRESHOLD, ELBOW_ROOM = 1.12, 0.045
 MOST_DIGITS = 4
 
@@ -29,8 +29,8 @@ Plot = tuple[Axis, Axis, list[Series]]
 class Figure(Entry):
     """An entry of figures.toml: how to redraw one of a paper's figures from one of its tables.
 
-    `label` names the score, and `systems` picks rows of the table.
-    `steps` are the numbers of novel intents, at which the models of `also` are drawn too.
+    `label` names the score, and `systems` picks rows of the table. `steps` are the numbers of
+    novel intents to draw, and `also` names models to draw there that the paper does not have.
     """
 
     kind: Literal["ranking", "training-time", "threshold-sweep", "novel-intents"]
@@ -164,7 +164,7 @@ class _Redrawing:
 
 
 def _both(cell: Cell, printed_at: float, measured_at: float | None) -> tuple[Series, Series]:
-    """The cell's print and its measurement, as lone points."""
+    """Two series of one point each: the cell's printed figure, and its measured one."""
     printed = Series(cell.system, [Point(printed_at, cell.printed)], printed=True, joined=False)
     figure = _measured(cell)
     points = [] if figure is None or measured_at is None else [Point(measured_at, figure)]
@@ -176,7 +176,7 @@ def _measured(cell: Cell) -> float | None:
 
 
 def _mean(x: float, trials: Sequence[Trial], metric: str, threshold: float = 0) -> Iterator[Point]:
-    """One point, or none if no trial gives the metric."""
+    """A point at `x` with the metric's mean over the trials, or none if no trial gives it."""
     scores = [score(trial.answers, threshold)[metric] for trial in trials]
     if given := [each for each in scores if each is not None]:
         yield percent_point(x, fmean(given))

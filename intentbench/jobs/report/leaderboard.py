@@ -13,6 +13,8 @@ from intentbench.metrics.summary import Summary
 from intentbench.metrics.thresholds import Advice
 
 ACCURACY = Axis("Accuracy (%)")
+MOST_NAMED = 3
+NOTICEABLE_SECONDS = 0.002
 
 # A model's points, or why it has none.
 Curve = Series | str
@@ -31,6 +33,7 @@ def leaderboard_section(
     ranked = sorted(summaries, key=lambda each: -(each.metrics["accuracy"] or 0))
     # A lead that could be noise decides nothing, so these are all as good as the leader.
     level = {lead.over for lead in leads(summaries) if not lead.beyond_noise}
+    contenders = [ranked[0], *(each for each in ranked if each.model in level)]
     return fill(
         "leaderboard.html",
         anchor,
@@ -39,7 +42,8 @@ def leaderboard_section(
         summaries=ranked,
         intervals=intervals,
         verdict=verdict_lines(summaries),
-        contenders=[ranked[0], *(each for each in ranked if each.model in level)],
+        choice=_choice([each.model for each in contenders]),
+        timed=_by_speed(contenders),
         advice=advice,
         is_gated=is_gated,
         seeds_note=seeds_text(summaries),
@@ -47,6 +51,23 @@ def leaderboard_section(
         cost=_cost(f"{anchor}-training-time", summaries, intervals),
         learning=_learning(f"{anchor}-learning-curves", curves),
     )
+
+
+def _choice(names: Sequence[str]) -> str:
+    """The headline of a comparison, from the models that are or may be the most accurate."""
+    if len(names) > MOST_NAMED:
+        return f"No clear winner among {len(names)} models"
+    *others, last = names
+    return f"Choose {', '.join(others)} or {last}" if others else f"Choose {last}"
+
+
+def _by_speed(contenders: Sequence[Summary]) -> list[tuple[str, float]]:
+    """Each model's time to answer, the quickest first, if the times differ enough to decide."""
+    times = {each.model: each.latency_median_seconds or 0.0 for each in contenders}
+    quickest, slowest = min(times.values()), max(times.values())
+    if not quickest or slowest < max(2 * quickest, NOTICEABLE_SECONDS):
+        return []
+    return sorted(times.items(), key=lambda each: each[1])
 
 
 def _cost(

@@ -10,7 +10,7 @@ from intentbench.core.rows import Answer, Row
 from intentbench.core.threshold import answer_at
 from intentbench.jobs.report.charts import Axis, Chart, Point, Series, percent_point
 from intentbench.jobs.report.page import Section, fill
-from intentbench.jobs.run.breakdown import effect_text
+from intentbench.jobs.run.breakdown import effect_text, rows_in_words
 from intentbench.metrics.confusion import confusions
 from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.intents import intent_scores
@@ -68,6 +68,7 @@ def model_section(anchor: str, examined: Examination, *, concludes: bool = False
         trade_off=_trade_off(f"{anchor}-trade-off", examined),
         calibration=_calibration(f"{anchor}-reliability", answers),
         effect=effect_text,
+        rows_in_words=rows_in_words,
     )
 
 
@@ -87,6 +88,7 @@ def _trade_off(name: str, examined: Examination) -> Chart:
     curve = advice.curve if advice else trade_offs(examined.answers)
     wrong = [percent_point(each.threshold, each.wrong) for each in curve if each.wrong is not None]
     unanswered = [percent_point(each.threshold, each.unanswered) for each in curve]
+    rows = rows_in_words(advice.chosen_on) if advice else "the tested"
     guides = []
     if advice and advice.recommended:
         at = advice.recommended.threshold
@@ -94,7 +96,7 @@ def _trade_off(name: str, examined: Examination) -> Chart:
     return Chart(
         name,
         "Wrong answers against unanswered questions",
-        f"On {advice.chosen_on if advice else 'the tested'} rows. Wrong answers are a share of "
+        f"On {rows} rows. Wrong answers are a share of "
         f"those given ({curve[0].answers:,} at threshold 0), and unanswered questions a share of "
         f"{counted(curve[0].in_scope, 'in-scope row')}.",
         Axis("Threshold", digits=2),

@@ -1,4 +1,4 @@
-"""The section for a researcher: each paper's tables and figures. It trains nothing."""
+"""The section on the papers: each table and figure, printed beside measured. It trains nothing."""
 
 import re
 from collections import Counter, defaultdict

@@ -80,7 +80,7 @@ def advice_text(model: str, advice: Advice) -> str:
     """The recommended threshold, and what it does."""
     goal = f"{model} to at most {100 * advice.max_wrong:g}% wrong answers"
     if advice.recommended is None:
-        rows = counted(advice.rows, f"{_in_words(advice.chosen_on)} row")
+        rows = counted(advice.rows, f"{rows_in_words(advice.chosen_on)} row")
         return paragraph(f"No threshold keeps {goal} on {rows}.")
     text = f"Threshold {advice.recommended.threshold:g} keeps {goal}. "
     text += effect_text(advice.chosen_on, advice.recommended)
@@ -116,13 +116,13 @@ def _shares(point: TradeOff) -> list[str]:
 def effect_text(rows: str, point: TradeOff) -> str:
     """What a threshold does to one kind of `rows`, such as `test`."""
     return (
-        f"On {_in_words(rows)} rows, {point.wrong or 0:.1%} of {counted(point.answers, 'answer')} "
+        f"On {rows_in_words(rows)} rows, {point.wrong or 0:.1%} of {counted(point.answers, 'answer')} "
         f"are wrong and {point.unanswered:.1%} of {counted(point.in_scope, 'in-scope row')} go "
         "unanswered."
     )
 
 
-def _in_words(kind_of_rows: str) -> str:
+def rows_in_words(kind_of_rows: str) -> str:
     return "cross-validated" if kind_of_rows == "out-of-fold" else kind_of_rows
 
 

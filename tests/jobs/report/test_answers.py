@@ -1,12 +1,14 @@
 """What a page says first, and whether its figures and captions agree with each other."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
 import intentbench
 from intentbench.core.rows import Row
 from intentbench.jobs.report.filters import prose
+from intentbench.jobs.report.leaderboard import leaderboard_section
 from tests import toys
 from tests.jobs.report.pages import LONE, LONG_PATH, MARKUP, OUT_OF_SCOPE, Page
 
@@ -60,6 +62,18 @@ def test_a_lead_that_could_be_noise_chooses_nobody(project):
     assert "Choose first or second on" in page.opening
     assert "ahead of second, which could be noise (p = 0.500)" in page.opening
     assert "ahead of poor, which is beyond noise (p < 0.001)" in page.opening
+
+
+@pytest.mark.parametrize(("seconds", "is_told"), [(0.05, True), (0.015, False), (None, False)])
+def test_speed_breaks_a_tie_only_where_it_differs(project, seconds, is_told):
+    runs = intentbench.run(project.write(ROWS), {"slow": missing(1), "quick": missing(2)})
+    times = zip(runs, (seconds, 0.01), strict=True)
+    runs = [replace(run, latency_median_seconds=time) for run, time in times]
+    skipped = dict.fromkeys(("slow", "quick"), "Skipped.")
+    conclusion = Page("", leaderboard_section("models", runs, skipped, skipped).conclusion).text
+
+    assert ("quick answers in 10.0 ms, slow in 50.0 ms." in conclusion) is is_told
+    assert ("Speed" in conclusion) is is_told
 
 
 def test_a_leak_is_told_beside_the_answer(project):

@@ -243,6 +243,8 @@ def test_a_tables_row_names_and_notes_stay_in_view_while_it_scrolls(show, papers
     link.click()
 
     assert frame.evaluate("frame => frame.scrollLeft") > 0
+    # What the other tests never find, this must: cells that are off to the side.
+    assert page.evaluate(CUT_OFF, "#table-kumar2022-1 td.number") != []
     for element in (frame.locator("tbody th").first, page.locator(":target")):
         box = element.bounding_box()
         assert 0 < box["x"] < box["x"] + box["width"] < PHONE
