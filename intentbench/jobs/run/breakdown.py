@@ -91,7 +91,7 @@ def advice_table(by_model: Mapping[str, Advice]) -> str:
     """What `advice_text` says, for several models."""
     rows = []
     for model, advice in by_model.items():
-        on = _in_words(advice.chosen_on)
+        on = rows_in_words(advice.chosen_on)
         if advice.recommended is None:
             rows.append([model, "none", on, "-", "-"])
             continue
@@ -116,13 +116,15 @@ def _shares(point: TradeOff) -> list[str]:
 def effect_text(rows: str, point: TradeOff) -> str:
     """What a threshold does to one kind of `rows`, such as `test`."""
     return (
-        f"On {rows_in_words(rows)} rows, {point.wrong or 0:.1%} of {counted(point.answers, 'answer')} "
+        f"On {rows_in_words(rows)} rows, {point.wrong or 0:.1%} of "
+        f"{counted(point.answers, 'answer')} "
         f"are wrong and {point.unanswered:.1%} of {counted(point.in_scope, 'in-scope row')} go "
         "unanswered."
     )
 
 
 def rows_in_words(kind_of_rows: str) -> str:
+    """What a reader is told of the rows that a threshold was chosen on."""
     return "cross-validated" if kind_of_rows == "out-of-fold" else kind_of_rows
 
 
