@@ -21,6 +21,7 @@ from intentbench.models.neural.trainer.checkpoints import Checkpoint
 from intentbench.models.neural.trainer.memory import as_memory_error
 from intentbench.models.neural.trainer.training import Run, seed_torch
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking
+from intentbench.support.cache import may_reuse
 from intentbench.support.digest import digest, file_stamps
 
 STATE_FILE = "state.json"
@@ -40,6 +41,8 @@ class NeuralModel(ABC):
         context: Context = NO_CONTEXT,
     ) -> None:
         self._intents = sorted(set(intents))
+        # One for each step that this process trained.
+        self.losses: list[float] = []
         self.fit_seconds, started = 0.0, time.perf_counter()
         # The caller's generator is left as it was.
         with as_memory_error(), torch.random.fork_rng(devices=[]):
@@ -104,7 +107,8 @@ class NeuralModel(ABC):
         name, settings = type(self).__name__, asdict(self)
         files = [file_stamps(each) for each in settings.values() if isinstance(each, str)]
         key = digest(name, settings, files, self.fingerprint(), _code_digest(), seed, data)
-        return Run(f"Training {name}", seed, Checkpoint(key, keep=keep), self._count_seconds)
+        checkpoint = Checkpoint(key, keep=keep and may_reuse())
+        return Run(f"Training {name}", seed, checkpoint, self._count_seconds, self.losses.append)
 
     def _count_seconds(self, seconds: float) -> None:
         self.fit_seconds += seconds

@@ -33,12 +33,16 @@ class Review:
 
 @dataclass(frozen=True)
 class Run:
-    """What tells one training from another. `resumed` is told the seconds already trained."""
+    """One training's label, seed and checkpoint, and where it reports.
+
+    `resumed` is called with the seconds spent before a restart, and `stepped` with each step's loss.
+    """
 
     label: str
     seed: int
     checkpoint: Checkpoint
     resumed: Callable[[float], None] = lambda seconds: None
+    stepped: Callable[[float], None] = lambda loss: None
 
 
 @dataclass
@@ -73,9 +77,12 @@ def train(
             # A seed for each step, so that a resumed training has no generator to restore.
             seed_torch(run.seed, step)
             network.train()
+            parts = []
             for loss in losses(batches[step]):
                 torch.autograd.backward(loss)
+                parts.append(loss.detach())
             optimiser.update(step)
+            run.stepped(float(sum(parts)))
             standing.step, standing.seconds = step + 1, time.monotonic() - started
             if review and standing.step % review.every == 0:
                 _review(network, review, standing)
