@@ -9,6 +9,7 @@ from intentbench.core.verdict import Verdict
 from intentbench.engine.recorded_runs import Recordings
 from intentbench.jobs.papers.cells import PrintedTable, training_tier
 from intentbench.jobs.papers.judging import FEW_SHOT_TOLERANCE, beats_chance, train_and_record
+from intentbench.jobs.papers.verdicts import unless_stale
 from intentbench.metrics.scores import score
 from intentbench.metrics.statistics import welch_p_value
 from intentbench.plugin.cases import case_marks
@@ -66,11 +67,12 @@ def recorded_steps():
         yield pytest.param(model, split, id=f"kumar2022-{model}-{split}", marks=case_marks())
 
 
-def conclude_step(bench, model, split, trials):
+def conclude_step(bench, model, split, trials, recordings=()):
     message = f"{model} is no better than chance on {split}."
     verdict = Verdict(
         all(map(beats_chance, trials)), message, f"{fmean(points(trials)):.2f}", "> chance"
     )
+    verdict = unless_stale(verdict, recordings) if verdict.passed else verdict
     bench.conclude(f"kumar2022 {model} {split}", verdict)
 
 
@@ -81,10 +83,11 @@ def test_growing_label_space(model, split, train, bench):
 
 @pytest.mark.parametrize(("model", "split"), list(recorded_steps()))
 def test_recorded_step(model, split, bench):
-    trials = Recordings(REGISTRY, model, REGISTRY.split_name(split)).trials()
+    recordings = Recordings(REGISTRY, model, REGISTRY.split_name(split))
+    trials = [run.trial() for run in recordings.evidence]
 
     assert trials, f"The settings of {model} have changed. Record it again."
-    conclude_step(bench, model, split, trials)
+    conclude_step(bench, model, split, trials, [recordings])
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from intentbench.core.verdict import KnownMiss, Verdict
 from intentbench.jobs.papers.cells import PrintedTable
 from intentbench.jobs.papers.checks import Check, checks
 from intentbench.plugin.cases import case_marks
@@ -47,3 +48,14 @@ def test_recorded_cell(table, cell, bench):
 @pytest.mark.parametrize(("table", "cell"), cases(Check.TRAINED))
 def test_trained_cell(table, cell, bench):
     bench.cell(table, cell, train=True)
+
+
+@pytest.mark.parametrize("name", [pytest.param("cells that can be trained", marks=case_marks())])
+def test_every_cell_that_can_be_trained_has_a_recorded_run(name, bench):
+    """The quick tier has no case for a cell that was never run, so this one counts them."""
+    trainable = [possible for _, _, possible in CELLS if Check.TRAINED in possible]
+    lacking = trainable.count([Check.TRAINED])
+    figures = f"{lacking} not-run", f"0 of {len(trainable)}", "incomplete" if lacking else ""
+    message = f"{lacking} cells have no recorded run. docs/status.md lists them."
+
+    bench.conclude(name, (KnownMiss if lacking else Verdict)(not lacking, message, *figures))

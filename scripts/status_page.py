@@ -17,7 +17,7 @@ from intentbench.registry.papers import TRAINING_MINUTES
 from intentbench.render.tables import TableFormat, render
 
 OUR_MODELS = ("tfidf", "fast", "best")
-PLOTTED = ("protobert", "sman", "dnnc", "nli-fsl-4-epochs", "tfidf", "fast")
+PLOTTED = ("protobert", "sman", "dnnc", "nli-fsl-paper-4-epochs", "tfidf", "fast")
 HEAD = """\
 # The status of every cell
 

@@ -23,6 +23,10 @@ class Verdict:
         object.__setattr__(self, "message", escaped(self.message))
 
 
+class KnownMiss(Verdict):
+    """A miss that is on record. Its case is an expected failure: neither green nor red."""
+
+
 @dataclass(frozen=True)
 class Case:
     """A finished case, as a report or a shard's file records it."""

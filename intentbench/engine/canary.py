@@ -38,7 +38,14 @@ NOVEL = {
     "stop": ["stop it", "stop the song now"],
 }
 SHOTS = 2
-QUERIES = ["i lost it", "Pay for a song", "will it be cold?", "book me a table", "alarm", "stop now"]
+QUERIES = [
+    "i lost it",
+    "Pay for a song",
+    "will it be cold?",
+    "book me a table",
+    "alarm",
+    "stop now",
+]
 
 
 class Canary(Record):
@@ -59,7 +66,7 @@ class Canary(Record):
             if (now := self.recipe.get(name)) != (before := then.recipe.get(name)):
                 return f'its setting "{name}" is {now}, and was {before}'
         if len(self.losses) != len(then.losses):
-            return f"it trains for {len(self.losses)} steps, and trained for {len(then.losses)}"
+            return f"its number of steps is {len(self.losses)}, and was {len(then.losses)}"
         for what, ours, theirs in (
             ("loss at step", self.losses, then.losses),
             ("confidence in answer", self.scores, then.scores),
@@ -76,7 +83,7 @@ _measured: dict[tuple[str, bool], Canary] = {}
 
 def canary_of(name: str, entry: ModelEntry) -> Canary | None:
     """The canary of today's code, measured once in a process. `None` if the model has none."""
-    if not entry.import_path.startswith((NEURAL, KERNEL, TFIDF)) or entry.named_paths():
+    if not entry.import_path.startswith((NEURAL, KERNEL, TFIDF)):
         return None
     key = settings_digest(entry), entry.trains_per_test
     if key not in _measured:

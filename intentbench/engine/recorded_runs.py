@@ -3,14 +3,17 @@
 They hold labels and predictions, and no utterances.
 """
 
+import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
 from intentbench.core.errors import DataWarning, InputError
 from intentbench.core.rows import Answer, Row
 from intentbench.data.outputs import Output
+from intentbench.engine.canary import Canary, canary_of
 from intentbench.engine.code import code_of
 from intentbench.engine.evaluation import Trial
 from intentbench.engine.identity import rows_digest, settings_digest
@@ -34,14 +37,19 @@ PROJECT_RUNS = "intentbench-runs"
 
 
 class RecordedRun(Document):
-    """`gold` and `predicted` are positions in `labels`; `confidence` is in thousandths."""
+    """One seed's answers on one split, as a file.
+
+    `gold` and `predicted` are positions in `labels`, and `confidence` is in thousandths. Version 2
+    adds `canary`, and lets `fit_seconds` be `None` where the time is unknown.
+    """
 
     KIND = "intentbench recorded run"
+    VERSION = 2
     SEALED = True
 
     split: str
     n_train: int
-    fit_seconds: float
+    fit_seconds: float | None
     provenance: Provenance
     labels: list[str | None]
     gold: list[int]
@@ -49,6 +57,7 @@ class RecordedRun(Document):
     confidence: list[int]
     # A digest of a project's own rows and model code. Bundled entries are known by their names.
     inputs: str = ""
+    canary: Canary | None = None
 
     def trial(self) -> Trial:
         answers = [
@@ -56,17 +65,18 @@ class RecordedRun(Document):
             for gold, guess, parts in zip(self.gold, self.predicted, self.confidence, strict=True)
         ]
         seed = self.provenance.seed
-        return Trial(seed, answers, self.n_train, self.fit_seconds, (), True, self.provenance)
+        seconds = math.nan if self.fit_seconds is None else self.fit_seconds
+        return Trial(seed, answers, self.n_train, seconds, (), True, self.provenance)
 
     def keep(self, folder: Path | None = None) -> None:
-        """In `folder`, or else among this machine's own runs."""
+        """Write it to `folder`, or else to this machine's cache."""
         stem = ".".join(filter(None, [_stem(self.provenance.model, self.split), self.inputs]))
         path = (folder or cache_folder("runs")) / f"{stem}.seed-{self.provenance.seed}.json"
         Output(path, reads=()).write_text(self.text())
 
 
 class Recordings:
-    """The recorded runs of one model on one split, as both are now.
+    """The recorded runs of one model on one split that match today's settings and data.
 
     `project` is the folder of an `intentbench.toml`, whose committed runs count too.
     """
@@ -86,7 +96,7 @@ class Recordings:
         self._entry = entry or registry.model(model)
         self._own_data = None if _is_bundled(registry, split) else Data(registry, str(split))
 
-    def add(self, trial: Trial, folder: Path | None = None) -> None:
+    def add(self, trial: Trial, folder: Path | None = None, canary: Canary | None = None) -> None:
         answers = trial.answers
         labels = dict.fromkeys(label for a in answers for label in (a.row.intent, a.predicted))
         position = {label: index for index, label in enumerate(labels)}
@@ -101,18 +111,48 @@ class Recordings:
             predicted=[position[each.predicted] for each in answers],
             confidence=[int(each.confidence * CONFIDENCE_PARTS) for each in answers],
             inputs=self._inputs(trial.seed),
+            canary=canary,
         ).keep(folder)
 
     def committed_files(self) -> list[Path]:
-        """Those of the package and of the project, found by name: they may no longer count."""
+        """The package's and the project's files, by name alone: some may no longer match."""
         return [file for folder in self._folders for file in sorted(folder.glob(self._pattern))]
 
     def trials(self) -> list[Trial]:
         """One for each recorded seed. This machine's own runs replace the committed ones."""
         committed = map(RecordedRun.read, self.committed_files())
-        runs = sorted((*committed, *own_runs(self._pattern)), key=lambda run: bool(run.inputs))
-        by_seed = {run.provenance.seed: run for run in runs if self._counts(run)}
-        return [by_seed[seed].trial() for seed in sorted(by_seed)]
+        return [run.trial() for run in self._by_seed([*committed, *own_runs(self._pattern)])]
+
+    @cached_property
+    def evidence(self) -> list[RecordedRun]:
+        """The runs that a case judges: the committed ones, so that every machine agrees.
+
+        Where none is committed, they are this machine's own.
+        """
+        committed = self._by_seed(map(RecordedRun.read, self.committed_files()))
+        return committed or self._by_seed(own_runs(self._pattern))
+
+    def why_stale(self) -> str:
+        """How the model's canary has moved since the `evidence` was recorded; empty if it has not.
+
+        A run that holds no canary cannot be stale.
+        """
+        for run in self.evidence:
+            now = run.canary and canary_of(self._model, self._entry)
+            if run.canary and now and (moved := now.moved_from(run.canary)):
+                return (
+                    f"The recorded run of {self._model} on {self._split} (seed "
+                    f"{run.provenance.seed}) is stale, because the model's code has changed. In "
+                    f"its canary, a tiny training, {moved}. Undo the change, or train the cell "
+                    "again with --ib-record."
+                )
+        return ""
+
+    def _by_seed(self, runs: Iterable[RecordedRun]) -> list[RecordedRun]:
+        """For each seed, the last run that counts. One with a digest of its inputs wins."""
+        ordered = sorted(runs, key=lambda run: bool(run.inputs))
+        by_seed = {run.provenance.seed: run for run in ordered if self._counts(run)}
+        return [by_seed[seed] for seed in sorted(by_seed)]
 
     def _counts(self, run: RecordedRun) -> bool:
         seed = run.provenance.seed
@@ -135,7 +175,7 @@ class Recordings:
 
 
 def own_runs(pattern: str = "*/[!.]*.json") -> Iterator[RecordedRun]:
-    """A damaged one is passed over, so that its case records it again."""
+    """The runs in this machine's cache. A damaged one is left out, with a warning."""
     for path in sorted((cache_root() / "runs").glob(pattern)):
         try:
             yield RecordedRun.read(path)
@@ -161,7 +201,7 @@ def _entries(registry: Registry, split: SplitName) -> tuple[object, ...]:
 
 
 def _has_labels_of(run: RecordedRun, split: Split) -> bool:
-    """All that can be checked of a run that holds no digest of its rows."""
+    """Whether the run has the split's size and labels, which is all that an old run can show."""
     gold = sorted(str(run.labels[position]) for position in run.gold)
     tested = sorted(str(row.intent) for row in split.test or split.train)
     return run.n_train == len(split.train) and gold == tested

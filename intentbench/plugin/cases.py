@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from intentbench.core.verdict import Verdict
+from intentbench.core.verdict import KnownMiss, Verdict
 from intentbench.plugin.closing import COLUMNS, NOTE, PROPERTY_PREFIX
 from intentbench.plugin.selection import CASE_MARK
 from intentbench.plugin.work import Work
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class TargetMissed(pytest.fail.Exception):  # type: ignore[name-defined, misc]
-    """The one failure that a missed target expects. A crash in its case still fails."""
+    """The failure that a known miss expects. Any other failure of its case is a real one."""
 
 
 def case_marks(
@@ -62,7 +62,7 @@ def target_case(registry: Registry, name: str, *values: object, work: Sequence[W
 
 
 class Bench:
-    """What the `bench` fixture gives."""
+    """The `bench` fixture, which judges a case and gives it its line in the closing table."""
 
     def __init__(self, item: pytest.Item, registry: Registry) -> None:
         self.item = item
@@ -92,16 +92,20 @@ class Bench:
         train: bool = False,
         done: "Trainings | None" = None,
     ) -> None:
-        """A cell that it trains is judged from those runs alone. Cells may share them by `done`."""
-        from intentbench.jobs.papers.judging import train_cell
-        from intentbench.jobs.papers.verdicts import cell_verdict
+        """Judge a table's cell from recorded runs or, with `train`, from a new training.
 
-        runs = None
+        Cells that are given the same `done` share their trainings.
+        """
+        from intentbench.jobs.papers.judging import train_cell
+        from intentbench.jobs.papers.verdicts import cell_verdict, recorded_verdict
+
         if train:
             option = self.item.config.getoption
             runs = train_cell(table, cell, option("ib_seeds"), option("ib_record"), done)
+            verdict = cell_verdict(table, cell, runs, fresh=True)
+        else:
+            verdict = recorded_verdict(table, cell)
         name = f"{cell.table} {cell.system} {cell.dataset}/{cell.train}/{cell.test}"
-        verdict = cell_verdict(table, cell, runs)
         self.conclude(name.removesuffix("/full").removesuffix("/full"), verdict)
 
     def table(self, table: "PrintedTable") -> None:
@@ -119,5 +123,9 @@ class Bench:
         self.item.user_properties += [
             (PROPERTY_PREFIX + column, value) for column, value in zip(COLUMNS, values, strict=True)
         ]
+        if isinstance(verdict, KnownMiss):
+            reason = f"measured {verdict.measured}, expected {verdict.expected}"
+            self.item.add_marker(pytest.mark.xfail(reason=reason, raises=TargetMissed, strict=True))
+            failure = TargetMissed
         if not verdict.passed:
             raise failure(verdict.message, pytrace=False)

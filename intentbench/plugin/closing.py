@@ -1,5 +1,7 @@
 """The table that closes a benchmark run."""
 
+from collections import Counter
+
 import pytest
 
 from intentbench.plugin.selection import CASE_MARK
@@ -11,12 +13,16 @@ NOTE = PROPERTY_PREFIX + "note"
 
 
 class ClosingTable:
-    """It reads the reports' properties, which also come from xdist's workers and go to JUnit."""
+    """Prints a line for each case, and then how many cases have each status.
+
+    It reads the reports' properties, which also come from xdist's workers and go to JUnit.
+    """
 
     def __init__(self) -> None:
         self._rows: list[list[str]] = []
         self._notes: list[str] = []
         self._unavailable: list[str] = []
+        self._counts = Counter[str]()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when != "call":
@@ -26,10 +32,16 @@ class ClosingTable:
             self._notes.append(str(properties[NOTE]))
         if PROPERTY_PREFIX + "case" in properties:
             row = [str(properties[PROPERTY_PREFIX + column]) for column in COLUMNS]
-            row[-1] = "FAILED" if report.failed else row[-1] or "passed"
-            self._rows.append(row)
+            status = row[-1] or "passed"
+            if report.failed:
+                status = f"FAILED ({row[-1]})" if row[-1] else "FAILED"
+            self._rows.append([*row[:-1], status])
+            self._counts[status] += 1
+        elif CASE_MARK in report.keywords and report.failed:
+            self._counts["FAILED"] += 1
         elif CASE_MARK in report.keywords and isinstance(report.longrepr, tuple):
             self._unavailable.append(report.longrepr[2].removeprefix("Skipped: "))
+            self._counts["skipped"] += 1
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         lines = []
@@ -43,5 +55,7 @@ class ClosingTable:
             reasons = {reason.partition(". ")[0]: reason for reason in self._unavailable}
             lines += [f"\n{len(self._unavailable)} cases were skipped:", *reasons.values()]
         if lines:
+            counts = (f"{count:,} {status}" for status, count in self._counts.most_common())
+            lines.append(f"\nCases by status: {', '.join(counts)}.")
             terminalreporter.section("intentbench")
             terminalreporter.write_line("\n".join(lines))

@@ -15,6 +15,8 @@ _ATTRIBUTE = "intentbench_outcome"
 
 
 class ProjectOutcomes:
+    """Gathers the gates' summaries, and exits with 2 if the project is misconfigured."""
+
     def __init__(self) -> None:
         self._passed: dict[str, str] = {}
         self._markdown: dict[str, str] = {}
@@ -68,7 +70,7 @@ class ProjectOutcomes:
             session.exitstatus = InputError.exit_status
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        """A failure has printed its own text. A pass may still have notes and warnings."""
+        """Print the notes and warnings of the gates that passed. pytest prints the failures."""
         if sections := [*(text for _, text in sorted(self._passed.items())), *self._problems]:
             terminalreporter.section("intentbench gates")
             terminalreporter.write_line("\n\n".join(sections))

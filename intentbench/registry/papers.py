@@ -62,8 +62,8 @@ class Column(Entry):
     `oos_recall@0.1`."""
 
 
-class Remark(Entry):
-    """A note on a cell: why the measurement differs from print, or that the print is wrong."""
+class _OnCell(Entry):
+    """An entry about one cell of a table."""
 
     system: str
     """The cell's system."""
@@ -74,17 +74,29 @@ class Remark(Entry):
     test: str = "full"
     """The `test` of the cell's column."""
     metric: str | None = None
-    """The `metric` of the cell's column. Without it, the remark is on every metric there."""
-    corrected: float | None = None
-    """The figure that the paper should have printed, which makes the remark an erratum."""
-    reason: str
-    """Why the figures differ."""
+    """The `metric` of the cell's column. Without it, this is about every metric there."""
 
     def is_on(self, column: Column) -> bool:
         place = self.dataset, self.train, self.test
         return place == (column.dataset, column.train, column.test) and (
             self.metric in (None, column.metric)
         )
+
+
+class Remark(_OnCell):
+    """A note on a cell: why the measurement differs from print, or that the print is wrong."""
+
+    corrected: float | None = None
+    """The figure that the paper should have printed, which makes the remark an erratum."""
+    reason: str
+    """Why the figures differ."""
+
+
+class Miss(_OnCell):
+    """A cell that is known to miss print. Its case fails if the measurement moves either way."""
+
+    measured: float
+    """What was measured, in percent, to two decimals."""
 
 
 class Table(Entry):
@@ -104,6 +116,8 @@ class Table(Entry):
     """The training parts that a column with `train = "average"` is the mean of."""
     remarks: tuple[Remark, ...] = ()
     """Notes on cells whose measurement differs from print."""
+    misses: tuple[Miss, ...] = ()
+    """The measurements of the cells that are known to miss print."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -118,10 +132,11 @@ class Table(Entry):
                 raise ValueError(f'has an average, so it needs "averaged_{part}s".')
             if "average" in getattr(self, f"averaged_{part}s"):
                 raise ValueError(f'has "average" among its "averaged_{part}s". Remove it.')
-        for remark in self.remarks:
-            if remark.system not in self.printed or not any(map(remark.is_on, self.columns)):
-                place = f"{remark.dataset}/{remark.train}/{remark.test} {remark.metric or ''}"
-                raise ValueError(f"has a remark on no cell: {remark.system}, {place.strip()}.")
+        for each in (*self.remarks, *self.misses):
+            if each.system not in self.printed or not any(map(each.is_on, self.columns)):
+                kind = type(each).__name__.lower()
+                place = f"{each.dataset}/{each.train}/{each.test} {each.metric or ''}"
+                raise ValueError(f"has a {kind} on no cell: {each.system}, {place.strip()}.")
         return self
 
 

@@ -12,7 +12,10 @@ from intentbench.splits.loading import Data
 
 
 class AddedModels:
-    """Their runs are not recorded, so a model that shares a system's name leaves its cells be."""
+    """Models that are trained on a table's splits, each of which adds a row to it.
+
+    Their runs are not recorded, so they never change a row of the paper, even one of the same name.
+    """
 
     def __init__(
         self, table: PrintedTable, models: Sequence[ModelHandle], seeds: int | None = None

@@ -9,7 +9,7 @@ from intentbench.registry.base import Tier
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import bundled_registry
 from intentbench.registry.names import FSID, GFSID, SplitName
-from intentbench.registry.papers import TRAINING_MINUTES, Paper, Remark, System, Table
+from intentbench.registry.papers import TRAINING_MINUTES, Miss, Paper, Remark, System, Table
 
 AVERAGE = "average"
 HARMONIC = "harmonic"
@@ -20,7 +20,7 @@ QUICK_TIER_MINUTES = 10
 
 @dataclass(frozen=True)
 class Cell:
-    """Named as in the paper. `printed` is in percent or minutes."""
+    """One figure of a table, placed by the paper's own names. It is in percent or minutes."""
 
     table: str
     system: str
@@ -55,14 +55,14 @@ class PrintedTable:
         ]
 
     def blank_row(self, system: str) -> list[Cell]:
-        """The places of a row that the paper does not print."""
+        """A cell with no printed figure for each column, as the row of an added model."""
         return [
             Cell(self.name, system, each.dataset, each.train, each.test, each.metric, math.nan)
             for each in self.entry.columns
         ]
 
     def parts(self, cell: Cell) -> list[Cell]:
-        """The places that a derived cell combines; none for any other cell."""
+        """The cells that an average or harmonic mean combines; none for any other cell."""
         if cell.train == AVERAGE:
             return [replace(cell, train=train) for train in self.entry.averaged_trains]
         if cell.dataset == AVERAGE:
@@ -72,14 +72,14 @@ class PrintedTable:
         return []
 
     def leaves(self, cell: Cell) -> Iterator[Cell]:
-        """The runs that a cell rests on."""
+        """The cells with runs of their own behind this one: itself, unless it is a mean."""
         if not (parts := self.parts(cell)):
             yield cell
         for part in parts:
             yield from self.leaves(part)
 
     def system(self, cell: Cell) -> System | None:
-        """What stands for the cell's row; nothing if it can only be cited."""
+        """The entry that names the model for the cell's row; `None` if it is only cited."""
         dataset = next(self.leaves(cell)).dataset
         for system in self.paper.systems:
             if system.name == cell.system and dataset in (system.datasets or (dataset,)):
@@ -91,7 +91,7 @@ class PrintedTable:
         return SplitName(leaf.dataset, train, leaf.test)
 
     def known_split(self, leaf: Cell) -> SplitName:
-        """A split that does not exist is an error, and not one that has yet to be run."""
+        """The cell's split. One that does not exist raises, so it cannot pass for not run."""
         self.registry.split_name(str(split := self.split(leaf)))
         return split
 
@@ -103,11 +103,11 @@ class PrintedTable:
         return Recordings(self.registry, model, self.known_split(leaf), project=project)
 
     def remark(self, cell: Cell) -> Remark | None:
-        for each in self.entry.remarks if cell.metric != TRAINING_MINUTES else ():
-            place = each.system, each.dataset, each.train, each.test
-            if place == cell.place and each.metric in (None, cell.metric):
-                return each
-        return None
+        return next((each for each in self.entry.remarks if _is_about(each, cell)), None)
+
+    def pinned_miss(self, cell: Cell) -> float | None:
+        """The measurement on record, if the cell is known to miss print."""
+        return next((each.measured for each in self.entry.misses if _is_about(each, cell)), None)
 
     def is_cited(self, cell: Cell) -> bool:
         """Whether nobody can rerun it, or it is a time on other hardware."""
@@ -144,6 +144,12 @@ class PrintedTable:
         return "quick" if is_cheap else training_tier(minutes)
 
 
+def _is_about(entry: Remark | Miss, cell: Cell) -> bool:
+    place = entry.system, entry.dataset, entry.train, entry.test
+    is_its_score = entry.metric in (None, cell.metric) and cell.metric != TRAINING_MINUTES
+    return place == cell.place and is_its_score
+
+
 def training_tier(minutes: float | None) -> Tier:
-    """Of the package's own cases, a training of unknown cost counts as a costly one."""
+    """The tier of a bundled case that trains for this long. An unknown cost counts as high."""
     return "standard" if minutes and minutes <= STANDARD_TIER_MINUTES else "full"

@@ -8,6 +8,9 @@ from intentbench.registry.base import Tier
 
 
 class Check(Enum):
+    """One way to check a cell."""
+
+    # From a vendor's published predictions.
     RESCORED = auto()
     # Against the figures printed beside it.
     ERRATUM = auto()
@@ -19,20 +22,20 @@ class Check(Enum):
 
 
 def checks(table: PrintedTable, cell: Cell) -> list[Check]:
-    """Every way, the cheapest first. It reads no data, so that collecting cases stays quick."""
+    """The ways to check a cell, cheapest first. It reads no data, to keep collection quick."""
     trains, remark = table.needs_training(cell), table.remark(cell)
     if not trains and not table.is_cited(cell):
         return [Check.RESCORED]
-    possible = {
-        Check.ERRATUM: remark is not None and remark.corrected is not None,
-        Check.RECORDED: trains and can_be_recorded(table, cell) and _is_committed(table, cell),
-        Check.TRAINED: trains,
-    }
-    return [check for check, applies in possible.items() if applies]
+    possible = []
+    if remark is not None and remark.corrected is not None:
+        possible.append(Check.ERRATUM)
+    elif trains and can_be_recorded(table, cell) and _is_committed(table, cell):
+        possible.append(Check.RECORDED)
+    return [*possible, Check.TRAINED] if trains else possible
 
 
 def project_check(table: PrintedTable, cell: Cell, tier: Tier) -> Check | None:
-    """The one way for a project's cell. It is trained whenever `tier` allows."""
+    """The one way in which a project's cell is checked: by training, if `tier` allows."""
     possible = checks(table, cell)
     if Check.ERRATUM in possible or Check.TRAINED not in possible:
         return next(iter(possible), None)
@@ -43,9 +46,10 @@ def project_check(table: PrintedTable, cell: Cell, tier: Tier) -> Check | None:
 
 
 def can_be_recorded(table: PrintedTable, cell: Cell) -> bool:
-    """Whether an earlier run vouches for it, which needs a model that the run describes in full.
+    """Whether a recorded run can check the cell in place of a new training.
 
-    A user's class may read anything, a service may have changed, and so may a file in a setting.
+    It cannot if the model may have changed unseen: a user's class, a service, or a file that a
+    setting names.
     """
     for system in map(table.system, table.leaves(cell)):
         if system is None:

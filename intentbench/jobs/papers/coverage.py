@@ -12,7 +12,7 @@ from intentbench.render.wrapping import wrapped
 
 
 def table_verdict(table: PrintedTable) -> Verdict:
-    """It passes if some cell is compared with print, and its message lists those that are not."""
+    """Check that some cell of the table is compared with print, and list those that are not."""
     if found := faults(table):
         place = f'{table.entry.file}: [tables."{table.name}"]'
         raise InputError("\n".join(f"{place} {fault}" for fault in found))
@@ -20,7 +20,7 @@ def table_verdict(table: PrintedTable) -> Verdict:
     compared = len(table.cells) - reasons.total()
     lines = [wrapped(f"{counted(count, 'cell')} {why}", "  ") for why, count in reasons.items()]
     if not compared:
-        lines.insert(0, f"{table.name}: no cell can be checked, so nothing vouches for the table.")
+        lines.insert(0, f"{table.name}: no cell can be checked, so the table is untested.")
     elif lines:
         lines.insert(0, f"{table.name}: these are not checked against print.")
     status = "partly checked" if reasons else ""
@@ -76,5 +76,5 @@ def _why_not_compared(table: PrintedTable, cell: Cell) -> str:
         hint = suggest(cell.system, {each.name for each in table.paper.systems} - rows)
         return f'of "{cell.system}", for which the paper\'s "systems" name no model.{hint}'
     if stand_in := table.stand_in(cell):
-        return f'of "{cell.system}", a stand-in that need only beat chance. {stand_in}'
+        return f'of "{cell.system}", for which only a stand-in is measured. {stand_in}'
     return ""

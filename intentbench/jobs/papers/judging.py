@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
+from intentbench.engine.canary import canary_of
 from intentbench.engine.evaluation import Trial
 from intentbench.engine.experiment import Experiment
 from intentbench.engine.recorded_runs import Recordings
@@ -37,9 +38,10 @@ FEW_SHOT_TOLERANCE = 3.0
 
 @dataclass(frozen=True)
 class JudgedCell(Cell):
-    """`measured` is unrounded and on the scale of `printed`.
+    """A printed cell with its measurement and status.
 
-    It is the mean over `seeds` runs, and `spread` is their standard deviation.
+    `measured` is the unrounded mean over `seeds` runs, on the scale of `printed`, and `spread` is
+    their standard deviation.
     """
 
     measured: float | None
@@ -72,7 +74,7 @@ class _Figure:
 
 
 def judge_cell(table: PrintedTable, cell: Cell, runs: Runs | None = None) -> JudgedCell:
-    """From `runs`, or else from rescoring and recorded runs: it trains nothing."""
+    """Measure a cell from `runs`, or else from recorded runs, and give it its status."""
     remark, stand_in = table.remark(cell), table.stand_in(cell)
     figure = _measure(table, cell, runs or partial(trials_of, table))
     tolerance = None
@@ -81,13 +83,12 @@ def judge_cell(table: PrintedTable, cell: Cell, runs: Runs | None = None) -> Jud
         status = "cited"
     elif figure is None:
         status = "not-run"
-    elif stand_in:
-        status = "stand-in"
     else:
         trained = table.needs_training(cell)
         tolerance = _tolerance(table, cell, figure.test_rows) if trained else RESCORING_TOLERANCE
         agrees: Status = "reproduced" if trained else "rescored"
         status = agrees if is_within(figure.points, cell.printed, tolerance) else "differs"
+        status = "stand-in" if stand_in else status
     corrected = remark.corrected if remark else None
     notes = [remark.reason if remark else "", stand_in, _caveat(table, cell)]
     return JudgedCell(
@@ -149,13 +150,15 @@ def train_and_record(
     record_to: Path | None = None,
     entry: ModelEntry | None = None,
 ) -> Sequence[Trial]:
-    """The runs go among this machine's own, and also to `record_to`."""
+    """Train a model on a split, and record each seed's run in the cache and in `record_to`."""
     entry = entry or registry.model(model)
+    # No run of a model that reads the user's own files is ever judged in place of a training.
+    canary = None if entry.named_paths() else canary_of(model, entry)
     trials = Experiment(Data(registry, str(split)), model, entry, seeds).run().trials
     recordings = Recordings(registry, model, split, entry)
     for trial in trials:
         for folder in {None, record_to}:
-            recordings.add(trial, folder)
+            recordings.add(trial, folder, canary)
     return trials
 
 
@@ -195,7 +198,7 @@ def _measure(table: PrintedTable, cell: Cell, runs: Runs) -> _Figure | None:
     trials = runs(cell)
     metric, _, threshold = cell.metric.partition("@")
     if metric == TRAINING_MINUTES:
-        given = {trial.seed: trial.fit_seconds for trial in trials}
+        given = {each.seed: each.fit_seconds for each in trials if not math.isnan(each.fit_seconds)}
     else:
         scores = {trial.seed: score(trial.answers, float(threshold or 0)) for trial in trials}
         given = {seed: each for seed in scores if (each := scores[seed][metric]) is not None}
@@ -226,7 +229,7 @@ def _combine(cell: Cell, figures: list[float]) -> float:
 
 
 def _tolerance(table: PrintedTable, cell: Cell, test_rows: int) -> float:
-    """It rests on the printed score, so it is fixed before any run."""
+    """How far from print a trained cell may lie, in points. No run can change it."""
     least = FEW_SHOT_TOLERANCE if table.is_few_shot(cell) else TRAINING_TOLERANCE
     return max(least, 200 * standard_error(min(1, abs(cell.printed) / 100), test_rows))
 

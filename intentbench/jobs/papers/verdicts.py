@@ -1,9 +1,12 @@
-"""A cell's status as a test's outcome."""
+"""Turns a judged cell into a case's outcome: a pass, an expected failure or a failure."""
 
-from functools import partial
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache, partial
 
-from intentbench.core.verdict import Verdict
-from intentbench.engine.recorded_runs import PROJECT_RUNS
+from intentbench.core.verdict import KnownMiss, Verdict
+from intentbench.engine.evaluation import Trial
+from intentbench.engine.recorded_runs import PROJECT_RUNS, Recordings
 from intentbench.jobs.papers.cells import Cell, PrintedTable
 from intentbench.jobs.papers.checks import can_be_recorded
 from intentbench.jobs.papers.judging import (
@@ -17,11 +20,16 @@ from intentbench.jobs.papers.judging import (
     trials_of,
 )
 
+# In points. Recorded predictions always give the same score, which is pinned to two decimals.
+PINNING_TOLERANCE = 0.01
 
-def cell_verdict(table: PrintedTable, cell: Cell, runs: Runs | None = None) -> Verdict:
-    """An erratum must match its correction, and a difference must have its cause on record.
 
-    No remark or stand-in excuses a training that learnt nothing.
+def cell_verdict(
+    table: PrintedTable, cell: Cell, runs: Runs | None = None, *, fresh: bool = False
+) -> Verdict:
+    """Compare the cell's measurement with print, and with any miss that is on record for it.
+
+    `fresh` says that `runs` were just trained, so that they vary with the machine and the seeds.
     """
     runs = runs or partial(trials_of, table)
     judged = judge_cell(table, cell, runs)
@@ -30,19 +38,45 @@ def cell_verdict(table: PrintedTable, cell: Cell, runs: Runs | None = None) -> V
     measured = "none" if judged.measured is None else f"{judged.measured:.2f}"
     expected = f"{cell.printed:g}" + (f" ± {judged.tolerance:.1f}" if judged.tolerance else "")
     message = f"{cell.name}: measured {measured}, printed {expected}. {judged.note}".strip()
-    explained = table.remark(cell) is not None
-    if judged.status == "differs" and not explained:
-        message += f"\nLook for a fault, then give the cause as a remark in {table.entry.file}."
     if judged.measured is None:
         message += f"\n{_why_unmeasured(table, cell, runs)}"
-    passed = judged.measured is not None and (judged.status != "differs" or explained)
-    if table.needs_training(cell) and (problem := _unlearnt(table, judged, runs)):
-        passed, message = False, f"{message}\n{problem}"
-    return Verdict(passed, message, measured, expected, judged.status)
+        return Verdict(False, message, measured, expected, judged.status)
+    misses = not is_within(judged.measured, cell.printed, judged.tolerance or 0)
+    status = "stand-in differs" if misses and judged.status == "stand-in" else judged.status
+    problems = [
+        _unexpected(table, judged, judged.measured, misses=misses, fresh=fresh),
+        _unlearnt(table, judged, runs) if table.needs_training(cell) else "",
+    ]
+    if any(problems):
+        message = "\n".join(filter(None, [message, *problems]))
+        return Verdict(False, message, measured, expected, status)
+    return (KnownMiss if misses else Verdict)(not misses, message, measured, expected, status)
+
+
+def recorded_verdict(table: PrintedTable, cell: Cell) -> Verdict:
+    """Judge a cell from its committed runs, and fail it if the model's code has since changed.
+
+    It raises `MissingExtraError` if that cannot be checked, unless the cell fails anyway.
+    """
+    verdict = cell_verdict(table, cell, recorded_runs(table, cell))
+    is_failure = not verdict.passed and not isinstance(verdict, KnownMiss)
+    if is_failure or verdict.status == "erratum":
+        return verdict
+    return unless_stale(verdict, recordings_behind(table, cell).values())
+
+
+def unless_stale(verdict: Verdict, recordings: Iterable[Recordings]) -> Verdict:
+    """`verdict`, if today's code would still make the recorded runs behind it."""
+    recordings = list(recordings)
+    if stale := [reason for each in recordings if (reason := each.why_stale())]:
+        return Verdict(False, "\n".join(stale), verdict.measured, verdict.expected, "stale")
+    if any(run.canary is None for each in recordings for run in each.evidence):
+        return replace(verdict, status=f"{verdict.status or 'passed'} (no canary)")
+    return verdict
 
 
 def too_costly(table: PrintedTable, cell: Cell) -> Verdict:
-    """A cell that the chosen tier does not train, and that nothing else can check."""
+    """The failure of a cell that the chosen tier does not train, and that has no committed run."""
     message = (
         f"{cell.name} was not checked: it takes an estimated {table.minutes(cell):,.0f} minutes "
         f"on two cores. Train it with --ib-tier {table.tier(cell)}."
@@ -54,8 +88,54 @@ def too_costly(table: PrintedTable, cell: Cell) -> Verdict:
     return Verdict(False, message, "none", f"{cell.printed:g}", "not-run")
 
 
+def recorded_runs(table: PrintedTable, cell: Cell) -> Runs:
+    """The runs that the cell's case judges when it trains nothing."""
+    recordings = recordings_behind(table, cell)
+
+    @cache
+    def runs(leaf: Cell) -> list[Trial]:
+        if leaf not in recordings:
+            return list(trials_of(table, leaf))
+        return [run.trial() for run in recordings[leaf].evidence]
+
+    return runs
+
+
+def recordings_behind(table: PrintedTable, cell: Cell) -> dict[Cell, Recordings]:
+    """The recorded runs of each trained part of the cell."""
+    return {
+        leaf: table.recordings(system.model, leaf)
+        for leaf in table.leaves(cell)
+        if (system := table.system(leaf)) and not system.rescored
+    }
+
+
+def _unexpected(
+    table: PrintedTable, cell: JudgedCell, measured: float, *, misses: bool, fresh: bool
+) -> str:
+    """How the measurement departs from what the table's entry says of it; empty if it does not."""
+    pinned, place = table.pinned_miss(cell), f'"misses" of {table.name} in {table.entry.file}'
+    if not misses:
+        return "" if pinned is None else f"It now agrees with print. Remove it from the {place}."
+    if cell.status == "differs" and table.remark(cell) is None:
+        return f"Look for a fault, then give the cause as a remark in {table.entry.file}."
+    if pinned is None:
+        # A project need not pin its misses.
+        advice = f"Add this to the {place}:\n{_miss_entry(cell, measured)}"
+        return advice if table.is_bundled else ""
+    if is_within(measured, pinned, (cell.tolerance or 0) if fresh else PINNING_TOLERANCE):
+        return ""
+    return f"It has moved from its pinned {pinned:g}. Find out why, then correct the {place}."
+
+
+def _miss_entry(cell: Cell, measured: float) -> str:
+    fields = dict(zip(("system", "dataset", "train", "test"), cell.place, strict=True))
+    place = ", ".join(f'{name} = "{value}"' for name, value in fields.items())
+    return f"{{ {place}, measured = {measured:.2f} }},"
+
+
 def _unlearnt(table: PrintedTable, cell: JudgedCell, runs: Runs) -> str:
-    """Chance is good enough only for a system that is meant to score so, and matches print."""
+    """Names the seeds that did no better than chance, unless that is what the paper printed."""
     system, agrees = table.system(cell), cell.status == "reproduced"
     trials = [trial for leaf in table.leaves(cell) for trial in runs(leaf)]
     failed = [trial.seed for trial in trials if not beats_chance(trial)]
@@ -78,6 +158,7 @@ def _why_unmeasured(table: PrintedTable, cell: Cell, runs: Runs) -> str:
 
 
 def _erratum(table: PrintedTable, cell: JudgedCell, corrected: float) -> Verdict:
+    """It passes if the paper's own data gives the corrected figure."""
     system = table.system(cell)
     follows = cell.measured if system and system.rescored else follows_from_print(table, cell)
     # Half of the last digit that the correction is given to.

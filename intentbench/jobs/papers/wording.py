@@ -8,6 +8,7 @@ from intentbench.render.tables import TableFormat, render
 from intentbench.render.wrapping import wrapped
 
 CELL_COLUMNS = ("system", "dataset", "train", "test", "metric", "printed", "measured", "status")
+TRAINED = ("reproduced", "differs", "stand-in")
 
 
 def cells_text(cells: Sequence[JudgedCell], style: TableFormat) -> str:
@@ -34,6 +35,11 @@ def _footnotes(cells: Sequence[JudgedCell]) -> list[str]:
         elif cell.note and cell.measured is not None:
             noted.setdefault(cell.note, []).append(f"{cell.system} on {cell.dataset}")
     lines = [f"{', '.join(dict.fromkeys(places))}: {note}" for note, places in noted.items()]
+    if any(cell.measured is not None and cell.status in TRAINED for cell in cells):
+        lines.append(
+            "The paper's trained rows come from recorded runs. To check that today's code still "
+            "gives them: pytest -m benchmark"
+        )
     command = f'pytest -m benchmark --ib-tier full -k "{cells[0].table}-"' if cells else ""
     if costs := [cell.estimated_minutes for cell in cells if cell.estimated_minutes]:
         lines.append(

@@ -28,12 +28,23 @@ VOCABULARY, POSITIONS, WIDTH, LAYERS = 64, 32, 16, 2
 SPECIAL_TOKENS = ("[UNK]", "[PAD]", "[CLS]", "[SEP]")
 # BERT's names for the settings of an encoder, and then DistilBERT's.
 CONFIG = {
-    **{"vocab_size": VOCABULARY, "max_position_embeddings": POSITIONS, "pad_token_id": 1},
-    **{"hidden_size": WIDTH, "intermediate_size": WIDTH, "num_hidden_layers": LAYERS},
-    **{"num_attention_heads": 2, "type_vocab_size": 2, "hidden_act": "gelu"},
-    **{"hidden_dropout_prob": 0.1, "attention_probs_dropout_prob": 0.1},
-    **{"dim": WIDTH, "hidden_dim": WIDTH, "n_layers": LAYERS, "n_heads": 2},
-    **{"dropout": 0.1, "attention_dropout": 0.1},
+    "vocab_size": VOCABULARY,
+    "max_position_embeddings": POSITIONS,
+    "pad_token_id": 1,
+    "hidden_size": WIDTH,
+    "intermediate_size": WIDTH,
+    "num_hidden_layers": LAYERS,
+    "num_attention_heads": 2,
+    "type_vocab_size": 2,
+    "hidden_act": "gelu",
+    "hidden_dropout_prob": 0.1,
+    "attention_probs_dropout_prob": 0.1,
+    "dim": WIDTH,
+    "hidden_dim": WIDTH,
+    "n_layers": LAYERS,
+    "n_heads": 2,
+    "dropout": 0.1,
+    "attention_dropout": 0.1,
 }
 NLI_LABELS = {0: "contradiction", 1: "entailment", 2: "neutral"}
 

@@ -36,6 +36,11 @@ def remark(dataset, fields="", system="ours"):
     )
 
 
+def miss(dataset, measured):
+    """It must come before any remark."""
+    return f"misses = [{{ system = 'ours', dataset = '{dataset}', measured = {measured} }}]\n"
+
+
 class Paper:
     def __init__(self, registry):
         self.table = PrintedTable(registry, "toy/1")

@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from intentbench.core.verdict import KnownMiss
 from tests.jobs.papers.paper import RESCORED, TRAINED, column, remark
 from tests.parrot import OUT_OF_SCOPE, TRAINING, dataset, scoring, write
 
@@ -178,7 +179,7 @@ def test_a_difference_fails_and_says_what_to_do(publish):
 
 
 @pytest.mark.parametrize(
-    ("place", "passed"),
+    ("place", "known"),
     [
         (("a",), True),
         (("b",), False),
@@ -187,7 +188,7 @@ def test_a_difference_fails_and_says_what_to_do(publish):
         (("a", "", "theirs"), False),
     ],
 )
-def test_a_remark_excuses_a_difference_in_its_own_cell_alone(publish, place, passed):
+def test_a_remark_explains_a_difference_in_its_own_cell_alone(publish, place, known):
     entries = dataset("a", scoring(60)) + dataset("b", [])
     publish(entries, {column("a"): 90}).train()
     printed = {column(split): 90 for split in ("a", "b", "a/1-shot", "a/full/difficult")}
@@ -195,13 +196,15 @@ def test_a_remark_excuses_a_difference_in_its_own_cell_alone(publish, place, pas
     paper = publish(entries, printed, table=remark(*place), others=", theirs = [1, 2, 3, 4]")
 
     verdict = paper.verdicts[0]
-    assert (verdict.status, verdict.passed) == ("differs", passed)
-    assert verdict.message.endswith("± 6.0. A known cause.") is passed
+    assert (verdict.status, verdict.passed) == ("differs", False)
+    assert isinstance(verdict, KnownMiss) is known
+    assert verdict.message.endswith("± 6.0. A known cause.") is known
 
 
-def test_a_stand_in_has_no_tolerance_and_carries_every_note(publish):
+@pytest.mark.parametrize(("right", "status"), [(60, "stand-in differs"), (84, "stand-in")])
+def test_a_stand_in_passes_only_within_tolerance_and_carries_every_note(publish, right, status):
     paper = publish(
-        dataset("a", scoring(60)),
+        dataset("a", scoring(right)),
         {column("a"): 90},
         model="stand_in = 'A parrot stands in.'",
         table=remark("a"),
@@ -209,7 +212,8 @@ def test_a_stand_in_has_no_tolerance_and_carries_every_note(publish):
 
     [cell], [verdict] = paper.cells, paper.verdicts
 
-    assert (cell.status, cell.tolerance, verdict.passed) == ("stand-in", None, True)
+    assert (cell.status, cell.tolerance) == ("stand-in", pytest.approx(6))
+    assert (verdict.status, verdict.passed) == (status, right == 84)
     assert cell.note == "A known cause. A parrot stands in."
 
 
@@ -344,7 +348,7 @@ def test_a_remark_that_names_a_metric_excuses_no_other(publish):
 
     paper = publish(dataset("a", scoring(60)), printed, table=remark("a", "metric = 'macro_f1'"))
 
-    assert [verdict.passed for verdict in paper.train().verdicts] == [False, True]
+    assert [isinstance(each, KnownMiss) for each in paper.train().verdicts] == [False, True]
 
 
 def test_a_cell_that_was_not_measured_says_why(publish):

@@ -75,3 +75,13 @@ def test_a_run_on_a_bundled_split_does_not_count_for_another_draw_of_its_name(pu
     redrawn = "[splits.'example/1-shot']\nkind = 'few-shot'\nshots = 1\nseed = 9\n"
 
     assert publish(redrawn, printed, **fields).cells[0].status == "not-run"
+
+
+def test_a_run_whose_time_is_unknown_shows_none_and_keeps_its_score(publish, cache):
+    printed = {column("a"): 60, column("a", "training_minutes"): 9}
+    paper = publish(dataset("a", scoring(60)), printed).train()
+    [file] = (cache / "runs").glob("*/*")
+
+    RecordedRun.read(file).model_copy(update={"fit_seconds": None}).write(file)
+
+    assert [cell.measured for cell in paper.cells] == [60, None]

@@ -24,14 +24,18 @@ def test_only_watson_has_no_model_and_every_training_has_a_cost():
     assert all(table.minutes(cell) for table, cell in cells if table.needs_training(cell))
 
 
-def test_nli_fsl_takes_the_papers_epochs_on_each_dataset():
-    epochs = {
-        cell.dataset: REGISTRY.model(KUMAR.system(cell).model).settings["epochs"]
+def test_nli_fsl_takes_the_papers_epochs_and_warm_up_on_each_dataset():
+    settings = {
+        cell.dataset: REGISTRY.model(KUMAR.system(cell).model).settings
         for cell in KUMAR.cells
         if cell.system == "nli-fsl"
     }
 
+    epochs = {dataset: each["epochs"] for dataset, each in settings.items()}
     assert epochs == {"snips": 3, "atis": 3, "banking77": 4, "clinc150": 4}
+    assert {(each["warmup_steps"], each["least_steps"]) for each in settings.values()} == {
+        (1000, 0)
+    }
 
 
 @pytest.mark.parametrize(("guesses", "passes"), [("aabbca", True), ("aaaaaa", False)])
@@ -52,4 +56,5 @@ def test_a_stand_in_must_still_beat_chance(guesses, passes):
 
     verdict = cell_verdict(KUMAR, cell)
 
-    assert (verdict.status, verdict.passed) == ("stand-in", passes)
+    assert verdict.status.startswith("stand-in")
+    assert ("no better than chance" in verdict.message) is not passes

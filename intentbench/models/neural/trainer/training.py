@@ -35,7 +35,7 @@ class Review:
 class Run:
     """One training's label, seed and checkpoint, and where it reports.
 
-    `resumed` is called with the seconds spent before a restart, and `stepped` with each step's loss.
+    `resumed` is given the seconds spent before a restart, and `stepped` each step's loss.
     """
 
     label: str

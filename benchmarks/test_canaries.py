@@ -1,0 +1,34 @@
+"""Every run that ships with the package was made by code that behaves as today's does."""
+
+import pytest
+
+from intentbench.core.counts import counted
+from intentbench.core.verdict import KnownMiss, Verdict
+from intentbench.engine.recorded_runs import RecordedRun, Recordings
+from intentbench.jobs.papers.verdicts import unless_stale
+from intentbench.plugin.cases import case_marks
+from intentbench.support.files import bundled
+
+FOLDERS = sorted(each for each in (bundled("benchmarks") / "results").iterdir() if each.is_dir())
+
+
+@pytest.mark.parametrize(
+    "folder", [pytest.param(each, id=each.name, marks=case_marks()) for each in FOLDERS]
+)
+def test_canary(folder, bench):
+    """A run that holds no canary cannot be checked, so it is an expected failure."""
+    model, registry = folder.name, bench.registry
+    runs = [RecordedRun.read(file) for file in folder.glob("*.json")]
+    recordings = [Recordings(registry, model, registry.split_name(run.split)) for run in runs]
+    advice = f"Record them again with: python scripts/record_runs.py {model}"
+    figures = counted(len(runs), "run"), "unmoved"
+
+    if not all(run in each.evidence for run, each in zip(runs, recordings, strict=True)):
+        message = f"The settings of {model} have changed since its runs were recorded. {advice}"
+        verdict = Verdict(False, message, *figures, "stale")
+    elif all(run.canary for run in runs):
+        verdict = unless_stale(Verdict(True, "", *figures, "canary unmoved"), recordings)
+    else:
+        message = f"Some runs of {model} hold no canary. {advice}"
+        verdict = unless_stale(KnownMiss(False, message, *figures, "unchecked"), recordings)
+    bench.conclude(f"canary {model}", verdict)
