@@ -120,8 +120,8 @@ QI = ("clinc150", "hwu64", "banking77")
 HINT3 = ("sofmattress", "curekart", "powerplay11")
 LANGUAGE_MODELS = ("distilbert", "bert-base", "bert-large", "roberta-base")
 KUMAR = ("snips", "atis", "banking77", "clinc150")
-BASELINES = ("protobert", "mlman", "hatt", "sman", "dnnc")
-STAND_INS = "Every baseline but ProtoBERT is a stand-in."
+OTHERS = ("protobert", "mlman", "hatt", "sman", "dnnc")
+STAND_INS = "Four of the five others are stand-ins."
 
 
 def _kumar(*place):
@@ -131,21 +131,21 @@ def _kumar(*place):
 def _leads(test):
     return [
         Comparison(
-            f"{baseline} on {dataset} {shots}",
+            f"{other} on {dataset} {shots}",
             [_kumar("nli-fsl", dataset, shots, test)],
-            [_kumar(baseline, dataset, shots, test)],
+            [_kumar(other, dataset, shots, test)],
         )
-        for dataset, shots, baseline in product(KUMAR, ("1-shot", "5-shot"), BASELINES)
+        for dataset, shots, other in product(KUMAR, ("1-shot", "5-shot"), OTHERS)
     ]
 
 
-def _loses_less(dataset, baseline):
+def _loses_less(dataset, other):
     ours, theirs = (
         [_kumar(system, dataset, shots, "harmonic") for shots in ("5-shot", "1-shot")]
-        for system in ("nli-fsl", baseline)
+        for system in ("nli-fsl", other)
     )
     # theirs[0] - theirs[1] > ours[0] - ours[1], with each term moved to where it is positive.
-    return Comparison(f"{baseline} on {dataset}", [theirs[0], ours[1]], [theirs[1], ours[0]])
+    return Comparison(f"{other} on {dataset}", [theirs[0], ours[1]], [theirs[1], ours[0]])
 
 
 CLAIMS = {
@@ -204,20 +204,20 @@ CLAIMS = {
     "Kumar et al.": [
         Claim(
             "kumar2022-leads-fsid",
-            "NLI-FSL beats every baseline on the novel intents alone (FSID)",
+            "NLI-FSL beats the five other methods on the novel intents alone (FSID)",
             _leads("fsid"),
             STAND_INS,
         ),
         Claim(
             "kumar2022-leads-gfsid",
-            "NLI-FSL beats every baseline on seen and novel intents together (GFSID)",
+            "NLI-FSL beats them on seen and novel intents together (GFSID)",
             _leads("gfsid"),
             STAND_INS,
         ),
         Claim(
             "kumar2022-loses-least",
             "NLI-FSL loses least between five shots and one, in the harmonic mean on each dataset",
-            [_loses_less(*each) for each in product(KUMAR, BASELINES)],
+            [_loses_less(*each) for each in product(KUMAR, OTHERS)],
             STAND_INS,
         ),
         Claim(
@@ -231,7 +231,7 @@ CLAIMS = {
 
 
 def tables():
-    head = "| {} claim that | Here | Figures, in points |\n|---|---|---|"
+    head = "| Claim of {} | Here | Figures, in points |\n|---|---|---|"
     return "".join(
         "\n".join([f"\n{head.format(paper)}", *map(row, claims), ""])
         for paper, claims in CLAIMS.items()

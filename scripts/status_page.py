@@ -11,33 +11,45 @@ from tempfile import TemporaryDirectory
 import intentbench
 from intentbench.engine.recorded_runs import Recordings
 from intentbench.jobs.papers.cells import PrintedTable
-from intentbench.jobs.papers.judging import added_row
+from intentbench.jobs.papers.judging import added_row, is_within
 from intentbench.metrics.scores import score
 from intentbench.registry.papers import TRAINING_MINUTES
 from intentbench.render.tables import TableFormat, render
 
 OUR_MODELS = ("tfidf", "fast", "best")
+# Models with runs on only one paper's splits.
+ALSO = {"kumar2022/1": {"nli-fsl": "nli-fsl, short warm-up"}}
 PLOTTED = ("protobert", "sman", "dnnc", "nli-fsl-paper-4-epochs", "tfidf", "fast")
+MEANINGS = {
+    "reproduced": "Trained here by the paper's recipe, and close to print",
+    "rescored": "Scored again from a vendor's published predictions, and equal to print",
+    "differs": "Trained here by the paper's recipe, and not close to print",
+    "stand-in": "Trained with substitute weights or word vectors, and close to print",
+    "stand-in differs": "Trained with such a substitute, and not close to print",
+    "erratum": "The printed figure contradicts the paper's own data",
+    "cited": "Nobody can rerun it, or it is a time on other hardware",
+    "not-run": "It can be trained, but has not been",
+}
 HEAD = """\
 # The status of every cell
 
-`scripts/status_page.py` writes this page from the vendors' recorded answers and the runs in \
-[`benchmarks/results`](../benchmarks/results). [The papers' page](papers.md#how-a-cell-is-judged) \
-says what each status means.
+A cell is one figure in a table of [the two papers](papers.md). This page sets each printed \
+figure beside what intentbench measures. [The papers' page](papers.md#how-a-cell-is-judged) says \
+how close is close enough, and [how to run more cells](papers.md#recording-runs).
 
 {counts}
 
-On a machine with a GPU and the `torch` extra, this one command trains the rest. It can be stopped \
-and started again.
+In the tables below, `83.77 → 78.3 differs` means that the paper printed 83.77 and we measured \
+78.3. Scores are in percent. A line names a dataset, then its training data and test set where \
+they are not the full ones. Known causes of a difference follow each table.
 
-```sh
-pytest -m benchmark --ib-tier full -k trained_cell --ib-record benchmarks/results
-```
+The last columns are not in the papers. `tfidf`, `fast` and `best` are \
+[our own models](models.md) on the same splits. "nli-fsl, short warm-up" is the `nli-fsl` entry, \
+which [departs from the paper's recipe](papers.md#nli-fsl-and-its-warm-up). Every trained figure \
+is from one seed.
 
-Below, a cell is its printed figure, any measurement after an arrow, and its status. The last \
-three columns are not in the papers: they are [our own models](models.md) on the same splits, with \
-one seed. The papers' page lists [the stand-ins](papers.md#stand-ins), and says how \
-[the splits](papers.md#splits) depart from the papers'.
+`scripts/status_page.py` writes this page from the vendors' predictions and the recorded runs in \
+[`benchmarks/results`](../benchmarks/results).
 """
 GROWING = """\
 ## Kumar's growing label space
@@ -58,7 +70,13 @@ def ours(table, model):
 
 def shown(cell):
     measured = "" if cell.measured is None else f" → {cell.measured:.1f}"
-    return f"{cell.printed:g}{measured} {cell.status}"
+    return f"{cell.printed:g}{measured} {status(cell)}"
+
+
+def status(cell):
+    if cell.status == "stand-in" and not is_within(cell.measured, cell.printed, cell.tolerance):
+        return "stand-in differs"
+    return cell.status
 
 
 def column(cell):
@@ -69,9 +87,10 @@ def column(cell):
 def section(table, cells):
     systems = list(dict.fromkeys(cell.system for cell in cells))
     theirs = [[shown(cell) for cell in cells if cell.system == system] for system in systems]
-    columns = [*theirs, *(ours(table, model) for model in OUR_MODELS)]
+    added = ALSO.get(table.name, {}) | {model: model for model in OUR_MODELS}
+    columns = [*theirs, *(ours(table, model) for model in added)]
     rows = list(zip(map(column, table.entry.columns), *columns, strict=True))
-    body = render(["", *systems, *OUR_MODELS], rows, TableFormat.MARKDOWN)
+    body = render(["", *systems, *added.values()], rows, TableFormat.MARKDOWN)
     heading = f"## {table.name}: {table.entry.title}"
     return "\n\n".join(filter(None, [heading, body, notes(table, cells)]))
 
@@ -102,11 +121,10 @@ def growing_label_space(registry):
 def page():
     registry = intentbench.load_registry()
     tables = {name: intentbench.table(name) for name in registry.tables}
-    counts = Counter(cell.status for cells in tables.values() for cell in cells)
-    rows = [
-        [status, str(count)] for status, count in [*counts.most_common(), ("all", counts.total())]
-    ]
-    head = HEAD.format(counts=render(["Status", "Cells"], rows, TableFormat.MARKDOWN))
+    counts = Counter(status(cell) for cells in tables.values() for cell in cells)
+    rows = [[name, str(count), MEANINGS[name]] for name, count in counts.most_common()]
+    rows.append(["all", str(counts.total()), ""])
+    head = HEAD.format(counts=render(["Status", "Cells", "Meaning"], rows, TableFormat.MARKDOWN))
     sections = [section(PrintedTable(registry, name), cells) for name, cells in tables.items()]
     return "\n".join([head, "\n\n".join([*sections, growing_label_space(registry)])])
 

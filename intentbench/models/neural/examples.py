@@ -8,6 +8,8 @@ from intentbench.support.digest import digest
 
 
 class Examples(NamedTuple):
+    """Training texts, each with its intent."""
+
     texts: list[str]
     intents: list[str]
 
@@ -23,7 +25,7 @@ class Examples(NamedTuple):
         return [position[intent] for intent in self.intents]
 
     def of(self, intents: Collection[str]) -> "Examples":
-        """The rows of these intents; all rows if that leaves nothing to tell apart."""
+        """The rows of these intents, or all rows if that would leave fewer than two intents."""
         rows = [row for row, intent in enumerate(self.intents) if intent in intents]
         part = Examples([self.texts[row] for row in rows], [self.intents[row] for row in rows])
         return part if len(set(part.intents)) > 1 else self
@@ -32,7 +34,7 @@ class Examples(NamedTuple):
         return self.of(set(self.intents) - set(context.novel))
 
     def supports(self, context: Context, shots: int | None, seed: int) -> dict[str, list[str]]:
-        """The split's own supports. An intent that has none gets up to `shots` of its rows."""
+        """The support examples of each intent: the split's own, or else `shots` of its rows."""
         return {
             intent: list(context.supports.get(intent) or in_drawn_order(texts, seed)[:shots])
             for intent, texts in self.by_intent().items()

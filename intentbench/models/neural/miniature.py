@@ -59,7 +59,7 @@ def small_settings(model: object, folder: Path, words: Sequence[str]) -> dict[st
         small |= {"epochs": 4}
     if isinstance(model, EpisodicModel):
         _write_encoder(folder, words, "bert", for_nli=False)
-        small |= {"vectors": str(folder), "episodes": 6, "queries": 3, "learning_rate": 1e-3}
+        small |= {"vectors": str(folder), "episodes": 6, "queries": 3, "learning_rate": 2e-4}
         small |= {"stand_in_width": WIDTH // 2} if model.stand_in_width else {}
     if isinstance(model, Sman):
         small |= {"overlap_weight": 0.01, "unevenness_weight": 10, "divergence_weight": 0.1}

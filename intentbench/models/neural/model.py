@@ -29,6 +29,8 @@ STATE_FILE = "state.json"
 
 @dataclass(kw_only=True)
 class NeuralModel(ABC):
+    """The base of every torch model. A subclass trains, scores, saves and loads its network."""
+
     device: str = "auto"
     precision: Precision = "auto"
 
@@ -103,7 +105,10 @@ class NeuralModel(ABC):
         return most_probable(scores.double().numpy(), intents)
 
     def _run(self, seed: int, *data: object, keep: bool = False) -> Run:
-        """`data` is all that the training reads. Runs that agree on it share a checkpoint."""
+        """Describe one training, whose `data` is all that it reads.
+
+        Trainings with the same settings, code, seed and data share a checkpoint.
+        """
         name, settings = type(self).__name__, asdict(self)
         files = [file_stamps(each) for each in settings.values() if isinstance(each, str)]
         key = digest(name, settings, files, self.fingerprint(), _code_digest(), seed, data)

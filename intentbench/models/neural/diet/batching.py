@@ -23,7 +23,10 @@ def balanced_batches(classes: list[int], epochs: int, seed: int) -> list[list[in
 def balanced_order(
     members: list[np.ndarray], size: int, generator: np.random.Generator
 ) -> list[int]:
-    """Classes take turns until each is used up. One that is used up joins every other round."""
+    """One epoch's order of rows, in which the classes take turns until each is used up.
+
+    A class that is used up starts again, but joins only every other round.
+    """
     total = sum(map(len, members))
     cursors = [0] * len(members)
     unfinished, rested = set(range(len(members))), set[int]()

@@ -17,7 +17,7 @@ FLAGS = {"lower": str.islower, "title": str.istitle, "upper": str.isupper}
 
 
 def tokens_of(text: str) -> list[str]:
-    """A text with no word is one token, as it stands."""
+    """Split a text as Rasa does. One that holds no word becomes a single token."""
     tokens = [token for chunk in text.split() for token in _split(chunk)]
     return tokens[:MAX_TOKENS] or [text.strip()]
 
@@ -64,7 +64,7 @@ def text_features(text: str) -> list[Counter[str]]:
 
 
 def counts_matrix(rows: Sequence[Counter[str]], column_of: dict[str, int]) -> sparse.csr_array:
-    """Features that have no column are ignored."""
+    """The feature counts as a sparse matrix. Features that have no column are ignored."""
     known = [[name for name in row if name in column_of] for row in rows]
     counts = [row[name] for row, names in zip(rows, known, strict=True) for name in names]
     columns = [column_of[name] for names in known for name in names]

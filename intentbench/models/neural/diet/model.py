@@ -31,6 +31,8 @@ RANKING_LENGTH = 10
 
 @dataclass(kw_only=True)
 class Diet(NeuralModel):
+    """Rasa's default intent classifier: a small transformer on word and character counts."""
+
     epochs: PositiveInt = 100
     learning_rate: PositiveFloat = 1e-3
 

@@ -19,7 +19,7 @@ L2 = 0.002
 
 
 class Dense(nn.Module):
-    """It starts as Keras's layer does. A fixed random share of its kernel stays zero."""
+    """A linear layer, initialised as Keras's is. A random `sparsity` share of it stays zero."""
 
     mask: Tensor
 
@@ -79,7 +79,10 @@ class DietNetwork(nn.Module):
         return labels
 
     def texts(self, counts: sparse.csr_array, packing: Packing, dtype: torch.dtype) -> Tensor:
-        """`counts` has a row per token. A text's sentence token comes first, placed as if last."""
+        """Embed texts from `counts`, which has a row of features for each token.
+
+        A text's sentence token is stored first, but has the position of the last, as in Rasa.
+        """
         columns, starts, values = (
             torch.as_tensor(each, device=packing.firsts.device)
             for each in (counts.indices, counts.indptr[:-1], counts.data)

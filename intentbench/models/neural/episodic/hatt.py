@@ -52,6 +52,8 @@ class HattMatcher(Matcher):
 
 @dataclass(kw_only=True)
 class Hatt(EpisodicModel):
+    """HATT, trained in episodes."""
+
     RULES = WordRules(
         lower_case=True, unit_length=True, unknown="random", trainable=True, max_words=MAX_WORDS
     )

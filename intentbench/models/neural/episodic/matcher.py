@@ -13,6 +13,8 @@ Encoded = tuple[Tensor, ...]
 
 
 class Matcher(nn.Module, ABC):
+    """A network that scores how well each query matches each class's support examples."""
+
     # How many training queries were answered rightly, and how many were asked, so far.
     tally: Tensor
 
@@ -23,11 +25,11 @@ class Matcher(nn.Module, ABC):
 
     @abstractmethod
     def encode(self, words: Tensor, present: Tensor) -> Encoded:
-        """From (sentences, tokens, width), which is zero wherever no token is `present`."""
+        """Encode `words`, of shape (sentences, tokens, width) and zero where not `present`."""
 
     @abstractmethod
     def match(self, supports: Encoded, queries: Encoded) -> Tensor:
-        """Logits as (queries, classes)."""
+        """The logits, of shape (queries, classes)."""
 
     def match_with_penalty(self, supports: Encoded, queries: Encoded) -> tuple[Tensor, Tensor]:
         """The logits, and what the architecture adds to their cross-entropy."""

@@ -33,7 +33,7 @@ class MlmanMatcher(Matcher):
         return self.match_with_penalty(supports, queries)[0]
 
     def match_with_penalty(self, supports: Encoded, queries: Encoded) -> tuple[Tensor, Tensor]:
-        """The penalty is J, the supports' mean squared distance from their prototype."""
+        """The logits, and the paper's J: the supports' mean squared distance from the prototype."""
         (support, in_support), (query, in_query) = supports, queries
         # A query is read beside all of a class's supports, joined end to end.
         query_vectors = self._read(query, in_query, support.flatten(1, 2), in_support.flatten(1, 2))
@@ -73,6 +73,8 @@ class MlmanMatcher(Matcher):
 
 @dataclass(kw_only=True)
 class Mlman(EpisodicModel):
+    """MLMAN, trained in episodes."""
+
     RULES = WordRules(
         lower_case=True, unit_length=True, unknown="zero", trainable=False, max_words=40
     )

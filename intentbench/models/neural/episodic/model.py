@@ -27,12 +27,12 @@ from intentbench.models.protocol import Context
 from intentbench.support.progress import track
 
 EPISODES_BETWEEN_REVIEWS = 100
-# Of a query and a support. It bounds the memory of a prediction.
+# Pairs of a query and a support that are scored at once. This bounds the memory used.
 PAIRS_PER_PASS = 2048
 
 
 class Episode(NamedTuple):
-    """Both have a list of texts for each class."""
+    """One training step's support examples and queries, as a list of texts for each intent."""
 
     supports: list[list[str]]
     queries: list[list[str]]
@@ -40,11 +40,12 @@ class Episode(NamedTuple):
 
 @dataclass(kw_only=True)
 class EpisodicModel(NeuralModel):
-    """`vectors` is a GloVe or fastText text file, or a model whose embedding table stands in.
+    """A model that learns to match a query with a few support examples of each intent.
 
-    Such a table is reduced to `stand_in_width` dimensions, and a file never is. `shots` counts
-    the supports where the split names none. An episode has twice `ways` classes when seen intents
-    are among the candidates.
+    `vectors` is a GloVe or fastText text file, or a model whose embedding table stands in for one.
+    Such a table is reduced to `stand_in_width` dimensions; a file never is. `shots` is the number
+    of support examples where the split names none. An episode has `ways` intents, or twice as many
+    when seen intents are among the candidates.
     """
 
     RULES: ClassVar[WordRules]
@@ -155,7 +156,7 @@ def draw_episode(
     queries: int,
     generator: random.Random,
 ) -> Episode:
-    """The supports are fixed. Only the classes and their queries are drawn."""
+    """Draw an episode's intents and their queries. Each intent's supports stay the same."""
     intents = generator.sample(list(rows), ways)
     drawn = [generator.sample(rows[each], min(queries, len(rows[each]))) for each in intents]
     return Episode([supports[each] for each in intents], [_repeated(t, queries) for t in drawn])

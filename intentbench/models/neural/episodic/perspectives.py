@@ -7,9 +7,10 @@ FLOOR = 1e-8
 
 
 def match_heads(own: Tensor, other: Tensor, weights: Tensor) -> Tensor:
-    """From (..., heads, width) twice, and (4, perspectives, width), to 4 × perspectives per head.
+    """Match each head of `own` with the heads of `other`, giving 4 × perspectives values each.
 
-    In order: head-wise, max-pooling, attentive and max-attentive. The leading axes broadcast.
+    Both have the shape (..., heads, width), and their leading axes broadcast. `weights` is (4,
+    perspectives, width), in the order head-wise, max-pooling, attentive, max-attentive.
     """
     head_wise, max_pooling, attentive, max_attentive = weights
     products = own.unsqueeze(-2) * other.unsqueeze(-3)

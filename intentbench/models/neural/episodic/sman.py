@@ -31,7 +31,7 @@ DIVERGENCE_CAP = 1.0
 
 
 class SmanMatcher(Matcher):
-    """`penalties` weigh R1, R2 and R3."""
+    """SMAN's network. `penalties` are the weights of its three regularisers, R1, R2 and R3."""
 
     def __init__(self, vectors: Tensor, penalties: tuple[float, float, float]) -> None:
         super().__init__(vectors)
@@ -113,7 +113,11 @@ def class_divergence(supports: Tensor, queries: Tensor, predicted: Tensor) -> Te
 
 @dataclass(kw_only=True)
 class Sman(EpisodicModel):
-    """The weights are those of R1, R2 and R3. The authors' code behaves as if the last were 0."""
+    """SMAN, trained in episodes.
+
+    Its three settings weigh the regularisers R1, R2 and R3. The authors' code behaves as if the
+    last were 0.
+    """
 
     RULES = WordRules(
         lower_case=False, unit_length=False, unknown="null", trainable=True, max_words=128

@@ -23,7 +23,10 @@ UNKNOWN = "unknown word"
 
 @dataclass(frozen=True)
 class WordRules:
-    """How an architecture reads words. `null` gives an unknown word the vector of "null"."""
+    """How an architecture turns words into vectors.
+
+    `unknown` is the vector of a word that has none: zeros, a random one, or that of "null".
+    """
 
     lower_case: bool
     unit_length: bool
@@ -35,7 +38,7 @@ class WordRules:
 def load_word_vectors(
     source: str, rules: WordRules, stand_in_width: int | None = None
 ) -> tuple[Tokenizer, Tensor]:
-    """A hub model brings its own word pieces, which leave almost nothing unknown."""
+    """The tokenizer and vectors of a text file, or a hub model's word pieces and their table."""
     if source.endswith(FILE_SUFFIXES) or Path(source).is_file():
         tokenizer, table = _from_file(Path(source), rules)
     else:

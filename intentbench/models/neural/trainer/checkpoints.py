@@ -25,7 +25,10 @@ CHECKSUM = "checksum"
 
 
 class Checkpoint:
-    """With `keep`, the finished weights stay, for another run that needs the same training."""
+    """The file from which one training resumes.
+
+    With `keep`, the finished weights stay, for another run that needs the same training.
+    """
 
     def __init__(self, key: str, *, keep: bool = False) -> None:
         self.keep = keep
@@ -33,7 +36,7 @@ class Checkpoint:
         self.lock = FileLock(cache_folder("locks") / f"checkpoint-{key[:32]}.lock")
 
     def read(self) -> dict[str, dict[str, Tensor]]:
-        """Nothing if it is absent or damaged, so that the training starts again."""
+        """The saved tensors; none if the file is absent or damaged, so training starts again."""
         # A kill in mid-write leaves its scratch file behind.
         for scratch in self.path.parent.glob(f".*.{self.path.name}"):
             scratch.unlink()
@@ -82,7 +85,7 @@ def _checksum(tensors: Mapping[str, Tensor]) -> Tensor:
 
 
 def write_tensors(tensors: Mapping[str, Tensor], path: Path) -> None:
-    """Whole or not at all."""
+    """Write a safetensors file, either whole or not at all."""
     with replacing(path) as scratch:
         try:
             save_file({name: each.cpu().contiguous() for name, each in tensors.items()}, scratch)

@@ -13,7 +13,7 @@ TYPICAL_ROWS = 1024
 
 
 def dropout(values: Tensor, share: float) -> Tensor:
-    """On a CPU torch draws one number per value, slowly. Here each draw serves four values."""
+    """Dropout that is quicker than torch's on a CPU, since each random draw serves four values."""
     if not share or not values.is_cpu:
         return functional.dropout(values, share)
     draws = torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
@@ -34,7 +34,7 @@ class Linear(nn.Linear):
     _laid_out: Tensor | None = None
 
     def reset_parameters(self) -> None:
-        """Leave them unset: they are about to be loaded, and drawing them takes seconds."""
+        """Leave the weights unset: they are about to be loaded, and drawing takes seconds."""
 
     def freeze(self) -> None:
         """Lay the weights out for oneDNN once, which it otherwise does for every product."""
@@ -95,7 +95,10 @@ class Vocabulary(nn.Module):
 
     @contextmanager
     def narrowed_to(self, ids: Iterable[int]) -> Iterator[None]:
-        """The outcome is that of training the whole table, whose other rows would only decay."""
+        """Train only the rows of `ids` in this block, with the result of training them all.
+
+        The other rows would only decay, and that is applied once at the end.
+        """
         whole = self.weight
         used = torch.tensor(sorted(set(ids)), device=whole.device)
         self._row_of = torch.full((len(whole),), -1, device=whole.device)

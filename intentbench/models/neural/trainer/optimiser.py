@@ -18,7 +18,10 @@ BETAS = (0.9, 0.999)
 
 @dataclass(frozen=True)
 class Optimisation:
-    """The rate rises over `warmup_steps` and then, if it `decays`, falls linearly to 0."""
+    """An optimiser's settings.
+
+    The rate rises over `warmup_steps` and then, if it `decays`, falls linearly to 0.
+    """
 
     learning_rate: float
     algorithm: Algorithm = "adamw"
@@ -39,7 +42,7 @@ class Optimisation:
 
 
 class Optimiser:
-    """It updates float32 masters, and copies them into any weights of lower precision.
+    """Updates float32 master copies of the weights, and copies them into any of lower precision.
 
     No tensor the size of the network is allocated in a step, as it would be under autocast.
     """
@@ -85,7 +88,7 @@ class Optimiser:
                 weight.grad.zero_()
 
     def state(self) -> dict[str, Tensor]:
-        """All that the network's own weights do not say."""
+        """The optimiser's moments and master weights, for a checkpoint."""
         moments = {
             f"{index}.{name}": tensor
             for index, tensors in self._torch.state_dict()["state"].items()

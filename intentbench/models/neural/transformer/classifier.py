@@ -53,7 +53,7 @@ class Classifier:
         review: Review | None = None,
         segments: bool = True,
     ) -> None:
-        """A batch's loss is the mean of its rows' losses, weighted by any `weights`."""
+        """Train all the weights. A batch's loss is the mean over its rows, by any `weights`."""
         shares = torch.ones(len(inputs), device=self.device) if weights is None else weights
 
         def losses(batch: list[int]) -> Iterator[Tensor]:

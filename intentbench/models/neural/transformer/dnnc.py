@@ -18,7 +18,11 @@ from intentbench.registry.base import Fraction
 
 @dataclass(kw_only=True)
 class Dnnc(EntailmentModel):
-    """It trains on each intent's supports, topped up to `shots` rows where there are more."""
+    """A cross-encoder that learns whether two examples share their intent.
+
+    It trains on each intent's support examples, topped up to `shots` where the intent has more
+    rows. `smoothing` is the label smoothing.
+    """
 
     shots: PositiveInt = 5
     smoothing: Fraction = 0.1

@@ -20,7 +20,7 @@ SHORTLIST_FILE = "shortlist.npz"
 
 
 class Hypothesis(NamedTuple):
-    """`column` is its intent's position among the sorted intents."""
+    """A text that stands for an intent. `column` is that intent's place in sorted order."""
 
     column: int
     text: str
@@ -28,7 +28,10 @@ class Hypothesis(NamedTuple):
 
 @dataclass(kw_only=True)
 class EntailmentModel(TransformerModel):
-    """With `shortlist`, only that many hypotheses, which `retriever` picks, are cross-encoded."""
+    """A cross-encoder that scores an utterance against each hypothesis.
+
+    With `shortlist`, it scores only that many hypotheses, which the `retriever` encoder picks.
+    """
 
     epochs: PositiveInt
     lower_case: bool = False
@@ -36,14 +39,14 @@ class EntailmentModel(TransformerModel):
     retriever: str = DEFAULT_ENCODER
 
     def _start_cross_encoder(self) -> None:
-        """A model that was trained for NLI keeps its head. Any other gets two new outputs."""
+        """Load the weights. An NLI model keeps its head, and any other gets two new outputs."""
         pretrained = Pretrained(self.weights)
         own = pretrained.entailment_class
         self._entailed = 1 if own is None else own
         self._start(pretrained, pretrained.network(2 if own is None else None))
 
     def _set_hypotheses(self, hypotheses: list[Hypothesis], examples: list[list[str]]) -> None:
-        """`examples` are further texts by which the retriever knows each hypothesis."""
+        """Store the hypotheses. `examples` are further texts of each, for the retriever."""
         self._hypotheses = hypotheses
         if self.shortlist:
             groups = [[each.text, *more] for each, more in zip(hypotheses, examples, strict=True)]
@@ -70,7 +73,7 @@ class EntailmentModel(TransformerModel):
         return scores.scatter_reduce(1, owners, odds, "amax")[:, columns]
 
     def _choose(self, scores: Tensor, intents: list[str]) -> list[Prediction]:
-        """The confidence is the probability of entailment, whatever the other intents have."""
+        """Pick the best intent, with its own probability of entailment as the confidence."""
         odds, best = scores.double().max(dim=1)
         answers = zip(best.tolist(), odds.sigmoid().tolist(), strict=True)
         return [Prediction(intents[column], confidence) for column, confidence in answers]
@@ -90,6 +93,6 @@ class EntailmentModel(TransformerModel):
 
 
 def log_odds(logits: Tensor, entailed: int) -> Tensor:
-    """Of entailment against all other outputs together, such as neutral and contradiction."""
+    """The log-odds of entailment against all other outputs, such as neutral and contradiction."""
     others = torch.cat([logits[:, :entailed], logits[:, entailed + 1 :]], dim=1)
     return logits[:, entailed] - others.logsumexp(dim=1)

@@ -16,7 +16,11 @@ from intentbench.models.protocol import Context
 
 @dataclass(kw_only=True)
 class FineTuned(TransformerModel):
-    """`patience`, in epochs, ends the training once its own loss falls by `least_gain` no more."""
+    """A pretrained encoder with a classification head, trained end to end.
+
+    With `patience`, training stops after that many epochs in which the loss on the training data
+    has not fallen by more than `least_gain`.
+    """
 
     epochs: PositiveInt | None = None
     sentence_vector: bool = False

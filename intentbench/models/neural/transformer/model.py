@@ -19,7 +19,11 @@ from intentbench.registry.base import Fraction
 
 @dataclass(kw_only=True)
 class TransformerModel(NeuralModel):
-    """`warmup` is a share of all steps, unless `warmup_steps` fixes their number."""
+    """The base of every model that starts from a pretrained transformer.
+
+    The learning rate rises over the first `warmup` share of all steps, or over `warmup_steps` if
+    that is given.
+    """
 
     weights: str
     learning_rate: PositiveFloat

@@ -14,7 +14,7 @@ Pooling = Literal["first", "mean"]
 
 @dataclass(frozen=True)
 class Architecture:
-    """All in which BERT, DistilBERT and RoBERTa differ."""
+    """The sizes and choices in which BERT, DistilBERT and RoBERTa differ."""
 
     words: int
     positions: int
@@ -52,7 +52,7 @@ class Layer(nn.Module):
     def forward(
         self, states: Tensor, packing: Packing, dtype: torch.dtype, *, firsts_only: bool
     ) -> Tensor:
-        """Products are in `dtype`. The states between them keep their own precision."""
+        """Apply the layer. Matrix products use `dtype`; the states keep their own precision."""
         tokens = states.to(dtype)
         states, asking = packing.askers(states, tokens, firsts_only=firsts_only)
         drop = self._shape.attention_dropout if self.training else 0.0
@@ -66,7 +66,7 @@ class Layer(nn.Module):
 
 
 class Network(nn.Module):
-    """Its encoder is built unset, to be loaded. Its head starts as transformers' would."""
+    """An encoder, whose weights must be loaded, under a head initialised as transformers does."""
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
@@ -104,7 +104,7 @@ class Network(nn.Module):
         return pooled
 
     def logits(self, pooled: Tensor) -> Tensor:
-        """Always in float32, since bfloat16 would tie close scores."""
+        """The head's output, always in float32, since bfloat16 would tie close scores."""
         dense = self.dense(self.drop_pooled(pooled))
         activated = dense.tanh() if self.shape.activation == "tanh" else dense.relu()
         logits: Tensor = self.classifier(self.drop_dense(activated))

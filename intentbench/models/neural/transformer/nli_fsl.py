@@ -22,9 +22,10 @@ from intentbench.splits.pairs import entailment_pairs
 
 @dataclass(kw_only=True)
 class NliFsl(EntailmentModel):
-    """`ratio` is the paper's r, the negative pairs for each positive one.
+    """A cross-encoder that learns whether an utterance entails an intent's name.
 
-    `least_steps` adds epochs on small data, where the paper's few would be a handful of updates.
+    `ratio` is the paper's r: the number of negative pairs for each positive one. `least_steps` adds
+    epochs on small data, where the paper's three would be only a handful of updates.
     """
 
     ratio: PositiveFloat = 2.0

@@ -41,7 +41,7 @@ RENAMES = {
 
 
 class Pretrained:
-    """`model` is a folder, or `OWNER/NAME` with an optional `@REVISION`."""
+    """A pretrained model's files, from a folder or from `OWNER/NAME[@REVISION]` on the hub."""
 
     def __init__(self, model: str) -> None:
         self.model = model
@@ -69,7 +69,7 @@ class Pretrained:
         return {our_name(key).replace("pooler.dense.", pooler): theirs[key] for key in theirs}
 
     def network(self, classes: int | None, *, sentence_vector: bool = False) -> Network:
-        """With a new head of `classes` outputs or, given `None`, the head that it was trained with.
+        """The loaded network, with a new head of `classes` outputs, or its own head for `None`.
 
         With `sentence_vector`, the head sits on what sentence-transformers would give.
         """

@@ -20,7 +20,11 @@ PROTOTYPES_FILE = "prototypes.safetensors"
 
 @dataclass(kw_only=True)
 class ProtoBert(FineTuned):
-    """Where a split names no supports, an intent's prototype is the mean of all its rows."""
+    """An encoder that answers with the intent whose prototype lies nearest.
+
+    A prototype is the mean vector of an intent's support examples, or of all its rows where the
+    split names none.
+    """
 
     fine_tune: bool = True
 

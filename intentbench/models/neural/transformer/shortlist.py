@@ -12,14 +12,14 @@ from intentbench.encoders.vectors import Vectors
 
 @dataclass(frozen=True)
 class Shortlist:
-    """`centres` has a unit vector for each hypothesis."""
+    """Picks the hypotheses nearest to a text. `centres` has a unit vector for each."""
 
     retriever: str
     centres: Vectors
 
     @classmethod
     def of(cls, retriever: str, groups: Sequence[Sequence[str]]) -> "Shortlist":
-        """Each group holds the texts that stand for one hypothesis."""
+        """Build one from `groups`, each of which holds the texts of one hypothesis."""
         vectors = load_encoder(retriever).embed([text for group in groups for text in group])
         starts = np.cumsum([0, *map(len, groups[:-1])])
         sums = np.add.reduceat(vectors, starts)
