@@ -62,7 +62,7 @@ def small_settings(model: object, folder: Path, words: Sequence[str]) -> dict[st
         small |= {"vectors": str(folder), "episodes": 6, "queries": 3, "learning_rate": 2e-4}
         small |= {"stand_in_width": WIDTH // 2} if model.stand_in_width else {}
     if isinstance(model, Sman):
-        small |= {"overlap_weight": 0.01, "unevenness_weight": 10, "divergence_weight": 0.1}
+        small |= {"overlap_weight": 0.01, "unevenness_weight": 400, "divergence_weight": 0.3}
     if isinstance(model, TransformerModel):
         # The real weights are not downloaded, so their name has to tell their kind.
         name = model.weights.lower()
