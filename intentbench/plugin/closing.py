@@ -54,8 +54,9 @@ class ClosingTable:
             # One reason for each missing thing; the rest of a reason names the file.
             reasons = {reason.partition(". ")[0]: reason for reason in self._unavailable}
             lines += [f"\n{len(self._unavailable)} cases were skipped:", *reasons.values()]
-        if lines:
+        if self._counts.total() > 1:
             counts = (f"{count:,} {status}" for status, count in self._counts.most_common())
             lines.append(f"\nCases by status: {', '.join(counts)}.")
+        if lines:
             terminalreporter.section("intentbench")
             terminalreporter.write_line("\n".join(lines))
