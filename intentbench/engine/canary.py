@@ -39,7 +39,7 @@ NOVEL = {
 }
 SHOTS = 2
 QUERIES = [
-    "i lost it",
+    "i lost my crad",
     "Pay for a song",
     "will it be cold?",
     "book me a table",
@@ -107,10 +107,11 @@ def _measure(name: str, entry: ModelEntry) -> Canary:
             small = miniature.small_settings(model, folder, _words())
             recipe = miniature.full_size_recipe(model, small)
         elif entry.import_path.startswith(KERNEL):
-            # The smallest encoder, which computes in float32 on any machine.
+            # The smallest encoder, in float32, since lower precisions differ between CPUs.
             encoders = entry.settings.get("encoders")
             count = len(encoders) if isinstance(encoders, list) else 1
             small = {"encoders": [DEFAULT_ENCODER] * count, "runtime": "onnx"}
+            small |= {"precision": "float32"} if "precision" in entry.settings else {}
         return _train(ModelHandle(name, entry.with_settings(small)), recipe)
 
 
