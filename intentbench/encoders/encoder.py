@@ -13,7 +13,7 @@ from tokenizers import Encoding, Tokenizer
 
 from intentbench.encoders.store import EmbeddingStore
 from intentbench.encoders.vectors import Vectors, unit
-from intentbench.encoders.weights import reading
+from intentbench.encoders.weights import read_tokenizer
 from intentbench.support.progress import progress
 
 MAX_TOKENS = 128
@@ -68,9 +68,7 @@ class Encoder:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        with reading(self.network.model, "tokenizer.json") as path:
-            tokenizer = Tokenizer.from_file(str(path))
-        tokenizer.no_padding()
+        tokenizer = read_tokenizer(self.network.model)
         tokenizer.enable_truncation(MAX_TOKENS)
         return tokenizer
 

@@ -3,37 +3,48 @@
 import os
 import re
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from intentbench.core.errors import InputError
+from intentbench.encoders.converted import converted_graph
+from intentbench.encoders.samples import sample_batches
 from intentbench.encoders.vectors import Vectors
-from intentbench.encoders.weights import reading
-from intentbench.support.digest import file_stamps
+from intentbench.encoders.weights import read_tokenizer, reading, weights_file
+from intentbench.support.digest import digest, file_stamps
 from intentbench.support.hardware import usable_cores
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+OnnxPrecision = Literal["float32", "int8"]
 
 ONNX_FILE = "onnx/model.onnx"
 THREADS_FOR_A_LONE_QUERY = 2
 # How torch's exporter names the nodes that end each layer of a BERT.
 END_OF_LAYER = re.compile(r"layer\.(\d+)/output/LayerNorm")
+# Raise this when the int8 network is made in another way.
+INT8_RECIPE = 1
 
 
 class OnnxNetwork:
-    """Always in float32: a dynamically quantised vector would depend on the rest of its batch."""
+    """An ONNX export of a BERT-like encoder, run as it is (`float32`) or converted to `int8`."""
 
-    runtime = "onnx float32 on cpu"
     tokens_per_batch = 384
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str, precision: OnnxPrecision = "float32") -> None:
         self.model = model
+        self.runtime = f"onnx {precision} on cpu"
         # A batch for each core is faster than sharing each small matrix product among them.
         self.parallel_batches = usable_cores()
+        self._is_int8 = precision == "int8"
 
     @property
     def identity(self) -> str:
-        return f"{self.runtime} {self.model} {file_stamps(self.model)}"
+        recipe = f" recipe {INT8_RECIPE}" * self._is_int8
+        return f"{self.runtime}{recipe} {self.model} {file_stamps(self.model)}"
 
     def load(self) -> None:
         self._session  # noqa: B018
@@ -41,17 +52,17 @@ class OnnxNetwork:
     def token_states(
         self, token_ids: NDArray[np.int64], mask: NDArray[np.int64] | None = None
     ) -> list[Vectors]:
-        inputs = {
-            "input_ids": token_ids,
-            "attention_mask": np.ones_like(token_ids) if mask is None else mask,
-            "token_type_ids": np.zeros_like(token_ids),
-        }
-        wanted = {each.name: inputs[each.name] for each in self._session.get_inputs()}
-        outputs = self._session.run(None, wanted)
+        outputs = _run(self._session, token_ids, mask)
         return [outputs[-1], outputs[0]]
 
     @cached_property
     def _session(self) -> Any:
+        if self._is_int8:
+            source = file_stamps(str(weights_file(self.model, ONNX_FILE)))
+            return self._open(converted_graph(digest(self.identity, source), self._int8_graph))
+        return self._open(self._with_middle_layer().SerializeToString())
+
+    def _open(self, graph: bytes) -> Any:
         # It reports its use to Microsoft unless this is set before it is imported.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
@@ -60,11 +71,10 @@ class OnnxNetwork:
         options.intra_op_num_threads = min(usable_cores(), THREADS_FOR_A_LONE_QUERY)
         # Spinning threads would take the cores from the head, and from other processes.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        graph = self._graph_with_middle_layer()
         with reading(self.model, ONNX_FILE):
             return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
-    def _graph_with_middle_layer(self) -> bytes:
+    def _with_middle_layer(self) -> "ModelProto":
         """The export gives only the last layer, so the middle one is added to its outputs."""
         import onnx
 
@@ -80,4 +90,42 @@ class OnnxNetwork:
         if len(ends) < 2:
             raise InputError(f'{path}: is not a BERT-like export. Set runtime = "torch" for it.')
         model.graph.output.add(name=ends[len(ends) // 2 - 1])
+        return model
+
+    def _int8_graph(self) -> bytes:
+        from intentbench.encoders.quantising import quantise
+
+        model = self._with_middle_layer()
+        quantise(model, self._observe)
         return bytes(model.SerializeToString())
+
+    def _observe(self, model: "ModelProto", names: list[str]) -> dict[str, Vectors]:
+        """The named tensors on the sample texts, with a line for each token."""
+        outputs = model.graph.output
+        own = len(outputs)
+        for name in sorted(set(names) - {each.name for each in outputs}):
+            outputs.add(name=name)
+        session = self._open(model.SerializeToString())
+        del outputs[own:]
+        batches = sample_batches(read_tokenizer(self.model))
+        runs = [_run(session, batch, wanted=names) for batch in batches]
+        return {
+            name: np.vstack([each.reshape(-1, each.shape[-1]) for each in tensors])
+            for name, *tensors in zip(names, *runs, strict=True)
+        }
+
+
+def _run(
+    session: Any,
+    token_ids: NDArray[np.int64],
+    mask: NDArray[np.int64] | None = None,
+    wanted: list[str] | None = None,
+) -> list[Vectors]:
+    inputs = {
+        "input_ids": token_ids,
+        "attention_mask": np.ones_like(token_ids) if mask is None else mask,
+        "token_type_ids": np.zeros_like(token_ids),
+    }
+    return list(
+        session.run(wanted, {each.name: inputs[each.name] for each in session.get_inputs()})
+    )

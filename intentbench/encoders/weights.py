@@ -7,8 +7,12 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from intentbench.core.errors import ChecksumError, InputError, UnavailableError
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 DISK_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS}
 
@@ -40,6 +44,16 @@ def reading(model: str, name: str) -> Iterator[Path]:
             f"{problem} To download it again, run: "
             f"hf download {repository} {name} --revision {revision or 'main'} --force-download"
         ) from error
+
+
+def read_tokenizer(model: str) -> "Tokenizer":
+    """The model's tokenizer, which pads nothing."""
+    from tokenizers import Tokenizer
+
+    with reading(model, "tokenizer.json") as path:
+        tokenizer = Tokenizer.from_file(str(path))
+    tokenizer.no_padding()
+    return tokenizer
 
 
 def _first_line(error: Exception) -> str:

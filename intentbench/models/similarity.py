@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intentbench.encoders.encoder import Encoder
-from intentbench.encoders.loading import load_encoder
 from intentbench.encoders.vectors import Vectors, unit
 from intentbench.models.kernel.model import KernelModel
 from intentbench.models.kernel.reading import warn_if_unreadable
@@ -25,7 +24,7 @@ def text_vectors(texts: Sequence[str], model: object) -> Vectors:
     from the wording alone, which needs no download and suits any language.
     """
     if isinstance(model, KernelModel):
-        encoder = load_encoder(model.encoders[0], model.runtime)
+        encoder = model.loaded_encoders()[0]
         vectors = _by_meaning(texts, encoder, english_only=model.english_only)
     else:
         vectors = _by_wording(texts)

@@ -17,6 +17,7 @@ KINDS = {
     "checkpoints": r"[0-9a-f]{32}\.safetensors",
     "datasets": r"[0-9a-f]{16}-.+|huggingface",
     "embeddings": r"[0-9a-f]{32}\.sqlite",
+    "encoders": r"[0-9a-f]{32}\.graph",
     "results": r"[0-9a-f]{64}\.v\d+\.json",
     "replies": r"[0-9a-f]+\.v\d+\.(jsonl|unfinished\.json)",
     "runs": r".+\.seed-\d+\.json",

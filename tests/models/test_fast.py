@@ -14,8 +14,8 @@ from intentbench.registry.loading import bundled_registry
 pytestmark = pytest.mark.usefixtures("encoder")
 
 
-def trained(split):
-    model = ModelHandle("fast", bundled_registry().model("fast"))
+def trained(split, name="fast", **settings):
+    model = ModelHandle(name, bundled_registry().model(name).with_settings(settings))
     model.fit(split, seed=0)
     return model
 
@@ -94,3 +94,31 @@ def test_damaged_embeddings_are_never_used(cache, damage):
 def test_a_folder_without_the_weights_is_named(tmp_path):
     with pytest.raises(InputError, match=r"has no tokenizer\.json"):
         intentbench.run(settings={"encoders": [str(tmp_path)]})
+
+
+def test_a_typo_changes_no_answer_even_after_saving(tmp_path):
+    texts = ["I forgot my password", "I frogot my pasword"]
+    intentbench.train("example/5-shot", tmp_path / "model")
+
+    clean, mistyped = intentbench.load_model(tmp_path / "model").predict(texts)
+
+    assert mistyped == pytest.approx(clean)
+
+
+@pytest.mark.parametrize("settings", [{"name": "fast-v1"}, {"english_only": False}])
+def test_the_first_release_and_other_languages_repair_nothing(settings):
+    model = trained(intentbench.load_split("example/5-shot"), **settings)
+
+    clean, mistyped = model.predict(["I forgot my password", "I frogot my pasword"])
+
+    assert mistyped.confidence < clean.confidence - 0.01
+
+
+def test_the_first_release_answers_as_it_did():
+    """The confidences are those that commit 4bd3ec5 gives."""
+    texts = ["I frogot my pasword", "where can I leave the bike", "is it raining"]
+
+    answers = trained(intentbench.load_split("example"), "fast-v1").predict(texts)
+
+    then = [("talk_to_person", 0.22227), ("find_dock", 0.99676), (None, 0.1004)]
+    assert answers == [pytest.approx(each, abs=1e-4) for each in then]

@@ -9,6 +9,9 @@ import pytest
 from intentbench.results.recorded_runs import RecordedRun
 
 import intentbench
+from intentbench.jobs.gate.baseline import Baseline
+from intentbench.jobs.gate.bot import Bot
+from intentbench.registry.gates import Gate
 from tests.stored.toy_encoder import ToyEncoder
 
 HERE = Path(__file__).parent
@@ -111,3 +114,16 @@ def test_a_file_from_a_newer_version_is_refused_and_left_as_it_is(v1, cli, name,
     assert (outcome.status, "Upgrade intentbench" in outcome.err) == (2, True)
     assert Path(name).name in outcome.err
     assert (v1 / name).read_text() == newer
+
+
+def test_a_variant_of_fast_is_the_same_model_after_fast_gains_settings(v1):
+    gate = Gate(data="bot.csv", model="mine")
+    variant = intentbench.load_registry().model("fast").with_settings({"wording_weight": 0.3})
+    # What version 1 wrote for base = "fast" with that setting.
+    then = {"model": "mine", "settings_digest": "621740a64387"}
+    baseline = Baseline.read(v1 / BASELINE).model_copy(update=then)
+    split = intentbench.load_split("bot.csv")
+
+    assert Bot("bot", gate, variant, split, baseline).has_old_model
+    edited = variant.with_settings({"wording_weight": 0.4})
+    assert not Bot("bot", gate, edited, split, baseline).has_old_model

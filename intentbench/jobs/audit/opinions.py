@@ -56,7 +56,10 @@ def second_opinions(rows: Sequence[Row]) -> list[Opinion]:
     rows = [ordered[each] for each in np.random.default_rng(0).permutation(len(rows))]
     texts = [row.text for row in rows]
     intents, labels = np.unique([str(row.intent) for row in rows], return_inverse=True)
-    meaning, wording = load_encoder().embed(texts), LexicalFeatures().fit_transform(texts)
+    meaning, wording = (
+        load_encoder(precision="int8").embed(texts),
+        LexicalFeatures().fit_transform(texts),
+    )
     ridge, centroids = _KernelRidge(meaning, wording, labels), _Centroids(meaning, labels)
     support = _support(meaning, wording, labels)
     opinions: list[Opinion] = []

@@ -23,6 +23,7 @@ from intentbench.splits.split import Split
 from intentbench.support.digest import digest
 
 SETTINGS_DIGEST_LENGTH = 12
+SETTINGS_SINCE_VERSION_1 = {"precision", "repair_typos"}
 MESSAGE_DIGEST_LENGTH = 8
 # How many messages are replayed through a service, and how many a baseline keeps answers to.
 MESSAGES_SENT, MESSAGES_KEPT = 500, 2000
@@ -133,9 +134,12 @@ class Bot:
         """Whether the project asks for the same model as when the baseline was written."""
         if self.baseline is None or self.baseline.model != self.gate.model:
             return False
-        # Version 1 digested the whole entry.
-        digests = {self.settings_digest, settings_digest(self.model)[:SETTINGS_DIGEST_LENGTH]}
-        return self.baseline.settings_digest in digests or is_ours(self.gate.model)
+        # Version 1 digested the whole entry, before the default models gained some settings.
+        older = {k: v for k, v in self.model.settings.items() if k not in SETTINGS_SINCE_VERSION_1}
+        entries = self.model, self.model.model_copy(update={"settings": older})
+        digests = [settings_digest(each)[:SETTINGS_DIGEST_LENGTH] for each in entries]
+        is_same = self.baseline.settings_digest in (self.settings_digest, *digests)
+        return is_same or is_ours(self.gate.model)
 
     @property
     def can_retrain_old(self) -> bool:

@@ -11,7 +11,9 @@ from pydantic import Field, JsonValue, NonNegativeFloat
 from scipy import sparse
 
 from intentbench.core.rows import intent_words
+from intentbench.encoders.encoder import Encoder
 from intentbench.encoders.loading import DEFAULT_ENCODER, Runtime, load_encoder
+from intentbench.encoders.onnx_network import OnnxPrecision
 from intentbench.encoders.vectors import Vectors, unit
 from intentbench.models.choosing import ranked
 from intentbench.models.kernel.calibration import SHARPNESS
@@ -19,6 +21,7 @@ from intentbench.models.kernel.experts import Features, kernel
 from intentbench.models.kernel.head import OUT_OF_SCOPE, Head
 from intentbench.models.kernel.prototypes import Labels, intent_means
 from intentbench.models.kernel.reading import warn_if_unreadable
+from intentbench.models.kernel.spelling import Speller
 from intentbench.models.lexical import LexicalFeatures
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking
 
@@ -30,10 +33,12 @@ TRUST_IN_PHRASING = ((10, 60), (0.4, 1.0))
 
 @dataclass
 class KernelModel:
-    """The defaults were chosen on validation rows, once for all data.
+    """The model behind `fast`, `fast-multilingual` and `best`.
 
-    `english_only` warns about text that the encoders cannot read. Each of the settings after it
-    turns off one part of the model, for the ablation.
+    `english_only` warns about text that the encoders cannot read. The five settings after it each
+    turn off one part, for the ablation. `precision` is that of an ONNX encoder, and `repair_typos`
+    mends messages before they are read, if `english_only` is set. The entries turn those two on:
+    their defaults here are what a model that was saved without them was trained with.
     """
 
     encoders: Annotated[tuple[str, ...], Field(min_length=1)] = (DEFAULT_ENCODER,)
@@ -44,6 +49,8 @@ class KernelModel:
     use_names: bool = True
     use_prototypes: bool = True
     offset_scarcity: bool = True
+    precision: OnnxPrecision = "float32"
+    repair_typos: bool = False
 
     def fit(
         self,
@@ -62,6 +69,8 @@ class KernelModel:
         labels = np.append(in_scope, np.full(len(context.out_of_scope), OUT_OF_SCOPE))
         examples += context.out_of_scope
 
+        repairs = self.repair_typos and self.english_only
+        self._learn_spelling(Speller.count(examples) if repairs else None)
         layers = self._layers(examples)
         self._centres = [_centres(each[: len(in_scope)], in_scope) for each in layers]
         trust = np.interp(np.median(np.bincount(in_scope)), *TRUST_IN_PHRASING)
@@ -111,15 +120,21 @@ class KernelModel:
         names = range(in_scope - len(self._intents) * self.use_names, in_scope)
         return np.delete(values, names, axis=1) / np.float32(1 + self.wording_weight)
 
+    def loaded_encoders(self) -> list[Encoder]:
+        """The encoders that the settings name. Each reads its weights when it is first used."""
+        return [load_encoder(name, self.runtime, self.precision) for name in self.encoders]
+
     def fingerprint(self) -> JsonValue:
-        return [load_encoder(name, self.runtime).network.identity for name in self.encoders]
+        return [each.network.identity for each in self.loaded_encoders()]
 
     def details(self) -> dict[str, JsonValue]:
-        network = load_encoder(self.encoders[0], self.runtime).network
+        network = self.loaded_encoders()[0].network
         return {"encoders": list(self.encoders), "runtime": network.runtime}
 
     def save(self, folder: Path) -> None:
         fitted = {"intents": self._intents, "middle_weight": self._middle_weight}
+        if self._speller:
+            fitted["word_counts"] = self._speller.counts
         (folder / "fitted.json").write_text(json.dumps(fitted), encoding="utf-8")
         np.savez(folder / "centres.npz", *self._centres)
         self._lexical.save(folder / "lexical.npz")
@@ -128,14 +143,23 @@ class KernelModel:
     def load(self, folder: Path) -> None:
         fitted = json.loads((folder / "fitted.json").read_bytes())
         self._intents, self._middle_weight = fitted["intents"], fitted["middle_weight"]
+        self._learn_spelling(fitted.get("word_counts"))
         with np.load(folder / "centres.npz") as centres:
             self._centres = list(centres.values())
         self._lexical = LexicalFeatures.load(folder / "lexical.npz")
         self._head = Head.load(folder)
 
+    def _learn_spelling(self, counts: dict[str, int] | None) -> None:
+        self._speller = None if counts is None else Speller(counts, self._encoder_has)
+
+    def _encoder_has(self, word: str) -> bool:
+        return self.loaded_encoders()[0].tokenizer.token_to_id(word) is not None
+
     def _chunks(self, texts: Sequence[str]) -> Iterator[Features]:
         for start in range(0, len(texts), QUERIES_PER_CHUNK):
             chunk = texts[start : start + QUERIES_PER_CHUNK]
+            if self._speller:
+                chunk = list(map(self._speller.repair, chunk))
             yield self._features(self._layers(chunk), self._lexical.transform(chunk))
 
     def _answers(self, scores: Vectors) -> list[Prediction]:
@@ -148,7 +172,7 @@ class KernelModel:
         ]
 
     def _layers(self, texts: Sequence[str]) -> list[Vectors]:
-        return [load_encoder(name, self.runtime).embed_layers(texts) for name in self.encoders]
+        return [each.embed_layers(texts) for each in self.loaded_encoders()]
 
     def _features(self, layers: list[Vectors], wording: sparse.csr_array) -> Features:
         """The last layer knows the topic, and the middle one more of the phrasing."""
@@ -161,7 +185,7 @@ class KernelModel:
 
     def _warn_if_unreadable(self, texts: Sequence[str]) -> None:
         if self.english_only:
-            warn_if_unreadable(texts, load_encoder(self.encoders[0], self.runtime))
+            warn_if_unreadable(texts, self.loaded_encoders()[0])
 
 
 def _centres(layers: Vectors, labels: Labels) -> Vectors:

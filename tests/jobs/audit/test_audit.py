@@ -31,7 +31,7 @@ def toy_encoder(monkeypatch):
             sums = np.array([sum(vector[word] for word in text.split()) for text in texts])
             return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
-    monkeypatch.setattr(opinions, "load_encoder", Encoder)
+    monkeypatch.setattr(opinions, "load_encoder", lambda **_: Encoder())
 
 
 def test_clean_data_has_no_findings(project, cli, toy_encoder):
@@ -86,7 +86,7 @@ def test_a_misspelt_kind_is_refused(project, cli):
 
 
 def test_without_weights_it_says_how_to_go_on(project, cli, monkeypatch):
-    def offline():
+    def offline(**_):
         raise UnavailableError("No network.")
 
     monkeypatch.setattr(opinions, "load_encoder", offline)

@@ -1,0 +1,159 @@
+"""Rewrites an exported transformer so that its matrix products are done in 8-bit integers.
+
+Each scale is either fixed here or belongs to one token. ONNX Runtime's own quantiser has a scale
+for the whole batch, which makes a text's vector depend on its neighbours. The constants below gave
+the vectors nearest to float32's.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from onnx import GraphProto, ModelProto, NodeProto, helper, numpy_helper
+
+from intentbench.encoders.vectors import Vectors
+
+# Seven bits, since AVX2 adds two products in 16 bits, which full-sized weights could overflow.
+LARGEST_WEIGHT = 63
+LARGEST_INPUT = 255
+# The integer that stands for zero. An activation function's output is never far below zero.
+SIGNED_ZERO, ACTIVATION_ZERO = 128, 48
+# Real text reaches further than the samples do.
+HEADROOM = 1.25
+# This share of the channels' spread moves into the weights, as in SmoothQuant (Xiao et al. 2023).
+SMOOTHING = 0.6
+# A few channels are many times wider than the median one. They stay in float32, as in LLM.int8
+# (Dettmers et al. 2022).
+OUTLIER_RATIO, MOST_OUTLIERS = 7, 8
+TINY = np.float32(1e-9)
+ONNX_RUNTIME = "com.microsoft"
+# From this version of ONNX on, a reduction takes its axes as an input.
+AXES_AS_INPUT = 18
+
+# Runs a model on sample texts, and gives each of the named tensors with a line for each token.
+Observe = Callable[[ModelProto, list[str]], Mapping[str, Vectors]]
+
+
+class Dense(NamedTuple):
+    """A dense layer: a product with stored weights, and the addition of a bias."""
+
+    product: NodeProto
+    addition: NodeProto
+    weights: Vectors
+    bias: Vectors
+
+
+def quantise(model: ModelProto, observe: Observe) -> None:
+    """Replaces each dense layer of `model`, in place. The rest stays in float32."""
+    graph = model.graph
+    # Attention's three layers share one input, which is rounded once.
+    by_input = defaultdict(list)
+    for layer in _dense_layers(graph):
+        by_input[layer.product.input[0]].append(layer)
+    if not by_input:
+        return
+    samples = observe(model, list(by_input))
+    replacements: dict[str, list[NodeProto]] = {}
+    for source, layers in by_input.items():
+        replacements |= {node.output[0]: [] for each in layers for node in each[:2]}
+        writer = _Writer(model, source)
+        _write_in_integers(writer, source, samples[source], layers)
+        replacements[layers[0].product.output[0]] = writer.nodes
+
+    nodes = [new for old in graph.node for new in replacements.get(old.output[0], [old])]
+    del graph.node[:]
+    graph.node.extend(nodes)
+    used = {name for node in nodes for name in node.input}
+    for position in reversed(range(len(graph.initializer))):
+        if graph.initializer[position].name not in used:
+            del graph.initializer[position]
+    if all(each.domain != ONNX_RUNTIME for each in model.opset_import):
+        model.opset_import.append(helper.make_opsetid(ONNX_RUNTIME, 1))
+
+
+def _write_in_integers(add: "_Writer", source: str, samples: Vectors, layers: list[Dense]) -> None:
+    widths = np.abs(samples).max(axis=0)
+    usual = max(np.median(widths), TINY)
+    widest = np.argsort(-widths)[:MOST_OUTLIERS]
+    outliers = widest[widths[widest] > OUTLIER_RATIO * usual]
+    is_rounded = ~np.isin(np.arange(len(widths)), outliers)
+    influence = np.maximum(np.abs(np.hstack([each.weights for each in layers])).max(axis=1), TINY)
+
+    # In a transformer, only the product that follows the activation function narrows. Its input
+    # is near zero but for rare, tall spikes, which no fixed scale suits.
+    is_spiky = len(widths) > len(layers[0].bias)
+    zero = ACTIVATION_ZERO if is_spiky else SIGNED_ZERO
+    if is_spiky:
+        steps = influence**-0.5
+    else:
+        # A channel that was quiet in the samples may not be in real text.
+        widths = np.maximum(widths, usual) * HEADROOM
+        steps = widths**SMOOTHING / influence ** (1 - SMOOTHING)
+        steps *= (widths / steps)[is_rounded].max() / (LARGEST_INPUT - zero)
+    scaled = add("Mul", source, is_rounded / steps)
+    if is_spiky:
+        token_step = add("Mul", add.peak(scaled), np.float32(1 / (LARGEST_INPUT - zero)))
+        scaled = add("Mul", scaled, add("Reciprocal", token_step))
+    rounded = add("QuantizeLinear", scaled, np.float32(1), np.uint8(zero))
+
+    for layer in layers:
+        folded = layer.weights * (steps * is_rounded)[:, None]
+        scales = np.maximum(np.abs(folded).max(axis=0), TINY) / LARGEST_WEIGHT
+        integers = np.rint(folded / scales)
+        # The bias makes up for what rounding the weights does to the mean output.
+        bias = layer.bias - (samples.mean(axis=0) / steps) @ (integers * scales - folded)
+        inputs = rounded, integers.astype(np.int8), np.float32(1), scales, np.uint8(zero)
+        if is_spiky:
+            output = add("MatMulIntegerToFloat", *inputs, domain=ONNX_RUNTIME)
+            output = add("Add", add("Mul", output, token_step), bias)
+        else:
+            output = add("MatMulIntegerToFloat", *inputs, "", bias, domain=ONNX_RUNTIME)
+        if len(outliers):
+            exact = add("MatMul", add("Gather", source, outliers, axis=-1), layer.weights[outliers])
+            add("Add", output, exact)
+        add.nodes[-1].output[0] = layer.addition.output[0]
+
+
+class _Writer:
+    """Collects new nodes for a model, and stores their constants in it."""
+
+    def __init__(self, model: ModelProto, prefix: str) -> None:
+        self.nodes: list[NodeProto] = []
+        self._model, self._prefix = model, prefix
+
+    def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> str:
+        """Adds a node, whose inputs are tensors' names or constants, and names its output."""
+        output = f"{self._prefix}/int8/{len(self.nodes)}"
+        names = [self._named(value, f"{output}/{number}") for number, value in enumerate(inputs)]
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def peak(self, tensor: str) -> str:
+        """Each token's largest value, or a tiny one if none is above zero."""
+        version = max(each.version for each in self._model.opset_import if not each.domain)
+        if version >= AXES_AS_INPUT:
+            return self("Max", self("ReduceMax", tensor, [-1]), TINY)
+        return self("Max", self("ReduceMax", tensor, axes=[-1]), TINY)
+
+    def _named(self, value: Any, name: str) -> str:
+        if isinstance(value, str):
+            return value
+        self._model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+
+def _dense_layers(graph: GraphProto) -> Iterator[Dense]:
+    stored = {each.name: each for each in graph.initializer if each.data_type == each.FLOAT}
+    users = defaultdict(list)
+    for node in graph.node:
+        for name in node.input:
+            users[name].append(node)
+    for node in graph.node:
+        if node.op_type != "MatMul" or node.input[1] not in stored:
+            continue
+        match users[node.output[0]]:
+            case [user] if user.op_type == "Add" and (biases := stored.keys() & set(user.input)):
+                weights, bias = (numpy_helper.to_array(stored[n]) for n in (node.input[1], *biases))
+                if weights.shape[1:] == bias.shape:
+                    yield Dense(node, user, weights, bias)
