@@ -23,7 +23,7 @@ def choose_device(asked: str = "auto") -> torch.device:
 
 
 def choose_dtype(device: torch.device, asked: Precision = "auto") -> torch.dtype:
-    """bfloat16 only where the hardware computes in it: emulated, it is several times slower."""
+    """bfloat16 where the hardware has it, else float32. Emulating it is several times slower."""
     if asked == "auto":
         asked = "bfloat16" if _has_bfloat16(device) else "float32"
     return torch.bfloat16 if asked == "bfloat16" else torch.float32

@@ -63,6 +63,8 @@ class Network(Protocol):
 
 
 class Encoder:
+    """Turns texts into vectors with a network, and keeps them in the cache."""
+
     def __init__(self, network: Network) -> None:
         self.network = network
 
@@ -115,7 +117,7 @@ class Encoder:
             pool.shutdown(cancel_futures=True)
 
     def _pool(self, token_ids: list[list[int]]) -> Vectors:
-        """The first text is the longest."""
+        """The vectors of one batch, whose first text is the longest."""
         width = len(token_ids[0])
         if len(token_ids[-1]) == width:
             return _mean_states(self.network.token_states(np.array(token_ids, dtype=np.int64)))

@@ -25,7 +25,7 @@ SECONDS_BETWEEN_WRITES = 3.0
 
 
 class EmbeddingStore(AbstractContextManager["EmbeddingStore"]):
-    """One SQLite file per encoder, which processes can share. It holds no text."""
+    """One encoder's cached vectors, in a SQLite file that processes can share. It has no text."""
 
     def __init__(self, encoder: str) -> None:
         self._path = cache_folder("embeddings") / f"{digest(FORMAT_VERSION, encoder)[:32]}.sqlite"
@@ -57,7 +57,7 @@ class EmbeddingStore(AbstractContextManager["EmbeddingStore"]):
         return self._transact(read)
 
     def put(self, vectors: Mapping[str, NDArray[np.float32]]) -> None:
-        """They are written every few seconds, and on leaving, even after Ctrl-C."""
+        """Adds vectors. They are written every few seconds, and on leaving, even after Ctrl-C."""
         self._unwritten |= vectors
         if time.monotonic() - self._written_at >= SECONDS_BETWEEN_WRITES:
             self._write()

@@ -21,7 +21,7 @@ EXAMPLES = "training-examples.json"
 
 
 class Manifest(Document):
-    """What a folder holds, and how it is to be used. Version 1 has no threshold and no examples.
+    """A trained model's list of files and its settings. Version 1 has no threshold or examples.
 
     `model_class` must be one that the registry names: a folder cannot choose what code runs.
     """
@@ -79,7 +79,7 @@ def save_trained(model: TrainedModel, folder: OutputFolder) -> None:
 
 
 def load_trained(folder: Path, registry: Registry, threshold: float | None = None) -> TrainedModel:
-    """`threshold` replaces the one that the folder holds."""
+    """Opens the model in `folder`. `threshold` replaces the one that it was saved with."""
     folder = current_contents(folder)
     if not os.path.isfile(folder / MANIFEST):  # noqa: PTH113, Path.is_file raises on long text
         raise InputError(f"{folder}: has no {MANIFEST}. Make a model with `intentbench train`.")

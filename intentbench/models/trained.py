@@ -29,10 +29,10 @@ class Neighbour(NamedTuple):
 
 
 class TrainedModel(ModelHandle):
-    """What `train` and `load_model` give. An answer under `threshold` is out of scope.
+    """A model that is ready to answer, as `train` and `load_model` give it.
 
-    `examples` are its training rows, or `None` if it was saved without them. `checksum` names
-    the saved files.
+    An answer under `threshold` is out of scope. `examples` are its training rows, or `None` if it
+    was saved without them. `checksum` identifies the saved files.
     """
 
     def __init__(self, name: str, entry: ModelEntry, threshold: float = 0.0) -> None:
@@ -55,7 +55,7 @@ class TrainedModel(ModelHandle):
             return list(map(self._at_threshold, super().predict(listed(texts), candidates)))
 
     def rankings(self, texts: Sequence[str], top: int | None = None) -> list[Ranking]:
-        """The threshold applies to each answer. A ranking keeps the guess that it refuses."""
+        """Each text's answer and best intents. A guess under the threshold is still ranked."""
         with live_queries():
             if self.can_rank:
                 rankings = super().rankings(listed(texts), top)

@@ -29,7 +29,7 @@ class Calibration:
 
     @classmethod
     def fit(cls, scores: Vectors, labels: Labels) -> Self:
-        """From the scores of in-scope training rows, each taken as if it had been left out."""
+        """Fits it to in-scope training rows, each scored as if it had been left out."""
         from scipy.optimize import minimize
 
         doubt = DOUBT_SHARE * float(np.median(scores[:, :-1].max(axis=1)))

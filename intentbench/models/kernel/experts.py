@@ -31,7 +31,7 @@ FEW_LIVE_QUERIES = 64
 
 @dataclass(frozen=True)
 class Features:
-    """What rows mean, as unit vectors, and how they are worded."""
+    """The model's view of some texts: what they mean, as unit vectors, and their wording."""
 
     meaning: Vectors
     wording: sparse.csr_array
@@ -45,7 +45,10 @@ class Features:
 
 @dataclass(frozen=True)
 class Expert:
-    """`weights` has a line for each of `rows`, and a column for each of `labels`."""
+    """A kernel ridge regression on some of the training rows.
+
+    `weights` has a line for each of `rows`, and a column for each of `labels`.
+    """
 
     rows: Positions
     labels: Labels

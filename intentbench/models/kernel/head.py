@@ -28,14 +28,18 @@ CALIBRATION_ROWS = (500, 2000)
 PROTOTYPE_EXAMPLES = 20
 # Regression underrates a small intent this many times more than a prototype does.
 REGRESSION_SCARCITY = 8
-# A somewhat smaller intent is usually asked for less, and is left as it is. Between these ratios
-# to the upper quartile of sizes, it comes to be taken for a new intent that lacks examples.
+# An intent with somewhat fewer examples is usually asked for less, and is left as it is. One with
+# far fewer is probably new. Its boost rises from none to full as the upper quartile of intents
+# goes from 4 to 12 times its size.
 DWARFED_RATIOS = (4, 12)
 
 
 @dataclass(frozen=True)
 class Blend:
-    """Each intent's weight for either score. A dwarfed intent's offsets its scarcity."""
+    """Each intent's weights for its regression score and its prototype score.
+
+    Intents with far fewer examples than the rest get larger weights, so that they can still win.
+    """
 
     regression: Vectors
     prototype: Vectors
@@ -60,7 +64,10 @@ class Blend:
 
 @dataclass(frozen=True)
 class Head:
-    """Its scores have a column for each intent, and a last one for out of scope."""
+    """The trained part of the model, which turns features into scores.
+
+    The scores have a column for each intent, and a last one for out of scope.
+    """
 
     features: Features
     prototypes: Prototypes
@@ -71,7 +78,7 @@ class Head:
 
     @classmethod
     def fit(cls, features: Features, labels: Labels, utterances: int, **blending: bool) -> Self:
-        """The first `utterances` rows are real, in-scope examples, which it calibrates on."""
+        """Trains a head. It is calibrated on the first `utterances` rows, the in-scope examples."""
         in_scope = labels != OUT_OF_SCOPE
         prototypes = Prototypes.fit(features.meaning[in_scope], labels[in_scope])
         blend = Blend.fit(prototypes, **blending)

@@ -89,9 +89,10 @@ class KernelModel:
     def predict(
         self, texts: Sequence[str], candidates: Sequence[str] | None = None
     ) -> list[Prediction]:
-        """Out of scope is the answer only where the training data's own examples of it win.
+        """Each text's best intent, and the probability that it is right.
 
-        The confidence is always that of the best intent, so it is then low.
+        The answer is out of scope only where the training data's own examples of that win. The
+        confidence is still the best intent's, so it is then low.
         """
         self._warn_if_unreadable(texts)
         barred = np.empty(0, dtype=np.intp)
@@ -112,7 +113,7 @@ class KernelModel:
         return rankings
 
     def likeness(self, texts: Sequence[str]) -> Vectors:
-        """The kernel that it learns by, scaled to 1 for the same text."""
+        """How alike each text is to each training row, by the model's kernel; 1 if the same."""
         rows = self._head.features
         values = np.vstack([kernel(chunk, rows) for chunk in self._chunks(texts)])
         # The intents' names are learnt too, as the last of the in-scope rows.
@@ -175,7 +176,7 @@ class KernelModel:
         return [each.embed_layers(texts) for each in self.loaded_encoders()]
 
     def _features(self, layers: list[Vectors], wording: sparse.csr_array) -> Features:
-        """The last layer knows the topic, and the middle one more of the phrasing."""
+        """Blends the last layer, which knows the topic, with the middle one, for phrasing."""
         views = [
             unit(self._middle_weight * unit(each[:, 0] - centre[0]) + unit(each[:, 1] - centre[1]))
             for each, centre in zip(layers, self._centres, strict=True)

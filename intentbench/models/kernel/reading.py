@@ -16,7 +16,7 @@ LAST_LATIN_LETTER = "\u024f"
 
 
 def warn_if_unreadable(texts: Sequence[str], encoder: Encoder) -> None:
-    """Another script shows in its letters, and another language in words that the encoder lacks."""
+    """Warns of another script, by its letters, or language, by words that the encoder lacks."""
     sample = " ".join(texts[:: max(1, len(texts) // SAMPLED_TEXTS)])
     words = [word for word in words_of(sample) if not word.isdecimal()]
     letters = [char for word in words for char in word if char.isalpha()]

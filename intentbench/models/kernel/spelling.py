@@ -33,9 +33,10 @@ REMEMBERED_WORDS = 50_000
 
 
 class Speller:
-    """`counts` says how often the training data has each word.
+    """A spelling corrector for one bot.
 
-    `is_word` knows further words that must be left alone, such as the encoder's.
+    `counts` says how often its training data has each word. `is_word` knows further words that
+    must be left alone, such as the encoder's.
     """
 
     def __init__(self, counts: Mapping[str, int], is_word: Callable[[str], bool]) -> None:
