@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
@@ -17,6 +18,10 @@ REGISTRY = bundled_registry()
 RUSSIAN_BOT = Path(__file__).parents[2] / "shared/formats/csv/hwu-20-ru-train.csv"
 # The most in-scope accuracy that a threshold may cost on the validation rows.
 ACCURACY_TO_SPEND = 0.01
+MISTYPED = [
+    *(f"{bot}/full/typos" for bot in ("sofmattress", "curekart", "powerplay11")),
+    *(f"{dataset}/10-shot/typos" for dataset in ("banking77", "hwu64")),
+]
 TABLE = PrintedTable(REGISTRY, "kumar2022/1")
 NLI_FSL = {
     str(TABLE.split(cell)): cell.printed
@@ -69,6 +74,18 @@ def test_a_threshold_chosen_on_validation_rows(name, metric, bench):
 
     print(f"Threshold: {threshold}")
     bench.target(name, intentbench.run("clinc150", "fast", threshold=threshold)[0].metrics[metric])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [target_case(REGISTRY, "fast-typos", work=[Work(REGISTRY, "fast", each) for each in MISTYPED])],
+)
+def test_points_lost_to_typos(name, bench):
+    results = [intentbench.run(split, "fast")[0] for split in MISTYPED]
+    lost = [100 * each.robustness["typos"].accuracy_lost for each in results]
+
+    print(dict(zip(MISTYPED, lost, strict=True)))
+    bench.target(name, fmean(lost))
 
 
 @pytest.mark.parametrize("name", [target_case(REGISTRY, "fast-multilingual-russian")])

@@ -115,7 +115,7 @@ def cached_messages(rows):
     from intentbench.encoders.loading import load_encoder
     from intentbench.encoders.store import EmbeddingStore
 
-    encoder, texts = load_encoder(), sorted({row.text for row in rows})
+    encoder, texts = load_encoder(precision="int8"), sorted({row.text for row in rows})
     vectors = dict(zip(texts, encoder.embed_layers(texts), strict=True))
     spaced = (
         (text.replace(" ", " " * spaces, 1), vectors[text])

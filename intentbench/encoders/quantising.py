@@ -26,7 +26,7 @@ SMOOTHING = 0.6
 # A few channels are many times wider than the median one. They stay in float32, as in LLM.int8
 # (Dettmers et al. 2022).
 OUTLIER_RATIO, MOST_OUTLIERS = 7, 8
-TINY = np.float32(1e-9)
+TINY = 1e-9
 ONNX_RUNTIME = "com.microsoft"
 # From this version of ONNX on, a reduction takes its axes as an input.
 AXES_AS_INPUT = 18
@@ -73,12 +73,14 @@ def quantise(model: ModelProto, observe: Observe) -> None:
 
 
 def _write_in_integers(add: "_Writer", source: str, samples: Vectors, layers: list[Dense]) -> None:
-    widths = np.abs(samples).max(axis=0)
+    # In float64, so that the constants come out the same whichever CPU works them out.
+    widths, mean = np.abs(samples).max(axis=0).astype(float), samples.mean(axis=0, dtype=float)
     usual = max(np.median(widths), TINY)
-    widest = np.argsort(-widths)[:MOST_OUTLIERS]
+    widest = np.argsort(-widths, kind="stable")[:MOST_OUTLIERS]
     outliers = widest[widths[widest] > OUTLIER_RATIO * usual]
     is_rounded = ~np.isin(np.arange(len(widths)), outliers)
-    influence = np.maximum(np.abs(np.hstack([each.weights for each in layers])).max(axis=1), TINY)
+    influence = np.abs(np.hstack([each.weights for each in layers])).max(axis=1).astype(float)
+    influence = np.maximum(influence, TINY)
 
     # In a transformer, only the product that follows the activation function narrows. Its input
     # is near zero but for rare, tall spikes, which no fixed scale suits.
@@ -93,17 +95,17 @@ def _write_in_integers(add: "_Writer", source: str, samples: Vectors, layers: li
         steps *= (widths / steps)[is_rounded].max() / (LARGEST_INPUT - zero)
     scaled = add("Mul", source, is_rounded / steps)
     if is_spiky:
-        token_step = add("Mul", add.peak(scaled), np.float32(1 / (LARGEST_INPUT - zero)))
+        token_step = add("Mul", add.peak(scaled), 1 / (LARGEST_INPUT - zero))
         scaled = add("Mul", scaled, add("Reciprocal", token_step))
-    rounded = add("QuantizeLinear", scaled, np.float32(1), np.uint8(zero))
+    rounded = add("QuantizeLinear", scaled, 1.0, np.uint8(zero))
 
     for layer in layers:
         folded = layer.weights * (steps * is_rounded)[:, None]
         scales = np.maximum(np.abs(folded).max(axis=0), TINY) / LARGEST_WEIGHT
         integers = np.rint(folded / scales)
         # The bias makes up for what rounding the weights does to the mean output.
-        bias = layer.bias - (samples.mean(axis=0) / steps) @ (integers * scales - folded)
-        inputs = rounded, integers.astype(np.int8), np.float32(1), scales, np.uint8(zero)
+        bias = layer.bias - (mean / steps) @ (integers * scales - folded)
+        inputs = rounded, integers.astype(np.int8), 1.0, scales, np.uint8(zero)
         if is_spiky:
             output = add("MatMulIntegerToFloat", *inputs, domain=ONNX_RUNTIME)
             output = add("Add", add("Mul", output, token_step), bias)
@@ -139,7 +141,9 @@ class _Writer:
     def _named(self, value: Any, name: str) -> str:
         if isinstance(value, str):
             return value
-        self._model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
+        array = np.asarray(value)
+        array = array.astype(np.float32) if array.dtype.kind == "f" else array
+        self._model.graph.initializer.append(numpy_helper.from_array(array, name))
         return name
 
 
