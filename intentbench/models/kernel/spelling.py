@@ -58,7 +58,7 @@ class Speller:
         if not unknown:
             return text
         capitals_mark_names = len(words) < 3 or not (text.isupper() or text.istitle())
-        parts, end, unexplained = [], 0, 0
+        parts, end, unexplained = list[str](), 0, 0
         for word in unknown:
             is_capitalised = capitals_mark_names and not word[0].islower()
             if is_capitalised and not (_starts_sentence(word) and word[0][1:].islower()):
