@@ -10,6 +10,7 @@ may also opt in to any of these:
   for all of them if `top` is `None`.
 - `likeness(texts) -> array`, to explain answers: a line for each text, with how alike it is to
   each text given to `fit`, and then to each out-of-scope example of the context.
+- `read_as(texts) -> list[str]`, if it corrects texts before it reads them, to show that too.
 - `fingerprint() -> JSON`, called before `fit`: whatever else could change its answers, such as
   the precision. It becomes part of the key of its results.
 - `details() -> dict[str, JSON]`, called after `predict`, for the result's provenance.

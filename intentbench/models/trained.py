@@ -89,6 +89,11 @@ class TrainedModel(ModelHandle):
                 neighbours.append([each for each in found if each.similarity > 0])
         return neighbours
 
+    def read_as(self, texts: Sequence[str]) -> list[str]:
+        """The texts as the model reads them, after any repair of typos."""
+        corrects = callable(getattr(self.model, "read_as", None))
+        return list(self.call("read_as", listed(texts))) if corrects else listed(texts)
+
     @cached_property
     def _likeness(self) -> Callable[[Sequence[str]], Any]:
         if callable(getattr(self.model, "likeness", None)):

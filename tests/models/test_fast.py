@@ -105,6 +105,38 @@ def test_a_typo_changes_no_answer_even_after_saving(tmp_path):
     assert mistyped == pytest.approx(clean)
 
 
+def test_a_name_that_resembles_one_of_the_bots_words_gains_no_confidence():
+    texts = ["low carb", "open a docx", "chai", "Lyft", "Bilal", "my name is caro", "Pryce", "hi"]
+    split = intentbench.load_split("example")
+    model = trained(split)
+
+    repaired, as_typed = model.predict(texts), trained(split, repair_typos=False).predict(texts)
+
+    assert model.model.read_as(texts)[:2] == ["low card", "open a dock"]
+    for after, before in zip(repaired, as_typed, strict=True):
+        assert after.confidence <= before.confidence + 1e-5
+        assert before.intent is not None or after.intent is None
+    assert [each.answer for each in model.rankings(texts, 2)] == repaired
+
+
+def test_a_doubtful_repair_still_corrects_the_intent():
+    model = trained(intentbench.load_split("example/5-shot"))
+    unrepaired = trained(intentbench.load_split("example/5-shot"), repair_typos=False)
+
+    [meant, typed], [missed] = model.predict(["price", "prkce"]), unrepaired.predict(["prkce"])
+
+    assert typed.intent == meant.intent != missed.intent
+
+
+def test_an_explanation_shows_the_repair(tmp_path, cli):
+    intentbench.train("example/5-shot", tmp_path / "model")
+
+    shown = cli("predict", tmp_path / "model", "my pasword", "a bike", "--explain").out
+
+    assert 'nearest to "my pasword" (read as "my password"):' in shown
+    assert 'nearest to "a bike":' in shown
+
+
 @pytest.mark.parametrize("settings", [{"name": "fast-v1"}, {"english_only": False}])
 def test_the_first_release_and_other_languages_repair_nothing(settings):
     model = trained(intentbench.load_split("example/5-shot"), **settings)

@@ -37,6 +37,13 @@ def test_a_typo_in_one_of_the_bots_words_is_mended(repair, typed, meant):
     assert repair(typed) == meant
 
 
+def test_a_short_word_with_another_letter_is_a_doubtful_repair(repair):
+    typed = "my pasword, my carf and my oredr"
+
+    assert repair(typed) == "my password, my card and my order"
+    assert repair(typed, doubtful=False) == "my password, my carf and my order"
+
+
 def test_an_off_topic_word_is_restored_and_not_drawn_to_the_bots_words(repair):
     assert repair("the weatehr in the mountians") == "the weather in the mountains"
 

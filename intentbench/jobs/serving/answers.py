@@ -15,7 +15,8 @@ class Classified:
     """A message and its answer. `intent` is `None` when the message is out of scope.
 
     `place` is the message's `file:line`, if it was read from a log. `ranking` and `nearest` are
-    `None` unless they were asked for.
+    `None` unless they were asked for. With `nearest` comes `read_as`, the text after any repair of
+    typos.
     """
 
     text: str
@@ -24,6 +25,7 @@ class Classified:
     place: str | None = None
     ranking: list[Prediction] | None = None
     nearest: list[Neighbour] | None = None
+    read_as: str | None = None
 
 
 def classify(
@@ -31,6 +33,7 @@ def classify(
 ) -> list[Classified]:
     texts = [message.text for message in messages]
     nearest = model.nearest(texts) if explain else None
+    read_as = model.read_as(texts) if explain else None
     if top is None:
         rankings = [Ranking(answer, []) for answer in model.predict(texts)]
     else:
@@ -49,6 +52,7 @@ def classify(
             place=message.place if message.file else None,
             ranking=None if top is None else intents,
             nearest=None if nearest is None else nearest[position],
+            read_as=None if read_as is None else read_as[position],
         )
         for position, (message, (answer, intents)) in enumerate(
             zip(messages, rankings, strict=True)

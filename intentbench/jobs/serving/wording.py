@@ -68,6 +68,7 @@ def answer_json(answer: Classified) -> dict[str, object]:
     if answer.ranking is not None:
         found["ranking"] = [each._asdict() for each in answer.ranking]
     if answer.nearest is not None:
+        found["read_as"] = answer.read_as
         found["nearest"] = [
             {"text": row.text, "intent": row.intent, "place": _place(row), "similarity": similarity}
             for row, similarity in answer.nearest
@@ -87,18 +88,20 @@ def _cells(answer: Classified) -> Iterator[tuple[str, Value]]:
         for rank, cells in enumerate(chain(found, blanks), 1):
             names = (f"example_{rank}{part}" for part in ("", "_intent", "_place"))
             yield from zip(names, cells, strict=True)
+        yield "read_as", answer.read_as
 
 
 def _nearest_text(answer: Classified) -> str:
-    text = terminal_safe(answer.text)
+    repaired = f' (read as "{answer.read_as}")' * (answer.read_as != answer.text)
+    text = terminal_safe(f'"{answer.text}"{repaired}')
     if not answer.nearest:
-        return f'No training example is like "{text}".'
+        return f"No training example is like {text}."
     # Not a table, which would wrap a long `file:line`.
     lines = (
         f'  {_place(row) or "-"}  "{row.text}"  {_name(row.intent)}, similarity {similarity:.2f}'
         for row, similarity in answer.nearest
     )
-    return "\n".join([f'The training examples nearest to "{text}":', *map(terminal_safe, lines)])
+    return "\n".join([f"The training examples nearest to {text}:", *map(terminal_safe, lines)])
 
 
 def _name(intent: str | None) -> str:

@@ -17,7 +17,7 @@ from intentbench.encoders.onnx_network import OnnxPrecision
 from intentbench.encoders.vectors import Vectors, unit
 from intentbench.models.choosing import ranked
 from intentbench.models.kernel.calibration import SHARPNESS
-from intentbench.models.kernel.experts import Features, kernel
+from intentbench.models.kernel.experts import Features, Positions, kernel
 from intentbench.models.kernel.head import OUT_OF_SCOPE, Head
 from intentbench.models.kernel.prototypes import Labels, intent_means
 from intentbench.models.kernel.reading import warn_if_unreadable
@@ -26,6 +26,7 @@ from intentbench.models.lexical import LexicalFeatures
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking
 
 QUERIES_PER_CHUNK = 8192
+NO_INTENTS: Positions = np.empty(0, dtype=np.int64)
 # A few examples share phrasing by chance. So the middle layer gets this share of its weight,
 # rising between these numbers of examples per intent.
 TRUST_IN_PHRASING = ((10, 60), (0.4, 1.0))
@@ -95,31 +96,31 @@ class KernelModel:
         confidence is still the best intent's, so it is then low.
         """
         self._warn_if_unreadable(texts)
-        barred = np.empty(0, dtype=np.intp)
+        barred = NO_INTENTS
         if candidates is not None:
             barred = np.flatnonzero(~np.isin(self._intents, candidates))
-        predictions = []
-        for scores in map(self._head.scores, self._chunks(texts)):
-            scores[:, barred] = -np.inf
-            predictions += self._answers(scores)
-        return predictions
+        return [answer for chunk in _chunks(texts) for answer in self._judge(chunk, barred)[1]]
 
     def rank_intents(self, texts: Sequence[str], top: int | None) -> list[Ranking]:
         self._warn_if_unreadable(texts)
         rankings = []
-        for scores in map(self._head.scores, self._chunks(texts)):
-            logits = SHARPNESS * scores[:, :-1]
-            rankings += ranked(self._answers(scores), logits, self._intents, top)
+        for scores, answers in map(self._judge, _chunks(texts)):
+            rankings += ranked(answers, SHARPNESS * scores[:, :-1], self._intents, top)
         return rankings
 
     def likeness(self, texts: Sequence[str]) -> Vectors:
         """How alike each text is to each training row, by the model's kernel; 1 if the same."""
         rows = self._head.features
-        values = np.vstack([kernel(chunk, rows) for chunk in self._chunks(texts)])
+        chunks = map(self._read, _chunks(self.read_as(texts)))
+        values = np.vstack([kernel(chunk, rows) for chunk in chunks])
         # The intents' names are learnt too, as the last of the in-scope rows.
         in_scope = int(self._head.prototypes.sizes.sum())
         names = range(in_scope - len(self._intents) * self.use_names, in_scope)
         return np.delete(values, names, axis=1) / np.float32(1 + self.wording_weight)
+
+    def read_as(self, texts: Sequence[str]) -> list[str]:
+        """The texts as the model reads them, with any typos repaired."""
+        return list(map(self._speller.repair, texts) if self._speller else texts)
 
     def loaded_encoders(self) -> list[Encoder]:
         """The encoders that the settings name. Each reads its weights when it is first used."""
@@ -156,12 +157,33 @@ class KernelModel:
     def _encoder_has(self, word: str) -> bool:
         return self.loaded_encoders()[0].tokenizer.token_to_id(word) is not None
 
-    def _chunks(self, texts: Sequence[str]) -> Iterator[Features]:
-        for start in range(0, len(texts), QUERIES_PER_CHUNK):
-            chunk = texts[start : start + QUERIES_PER_CHUNK]
-            if self._speller:
-                chunk = list(map(self._speller.repair, chunk))
-            yield self._features(self._layers(chunk), self._lexical.transform(chunk))
+    def _judge(
+        self, texts: Sequence[str], barred: Positions = NO_INTENTS
+    ) -> tuple[Vectors, list[Prediction]]:
+        """The texts' scores and answers.
+
+        A doubtful repair may change the intent. It never raises the confidence or overturns a
+        refusal, or a name that resembles one of the bot's words would be brought into scope.
+        """
+        read = self.read_as(texts)
+        wary = {
+            at: surely
+            for at, (typed, repaired) in enumerate(zip(texts, read, strict=True))
+            if self._speller
+            and typed != repaired
+            and (surely := self._speller.repair(typed, doubtful=False)) != repaired
+        }
+        scores = self._head.scores(self._read([*read, *wary.values()]))
+        scores[:, barred] = -np.inf
+        answers = self._answers(scores)
+        for at, (intent, confidence) in zip(wary, answers[len(texts) :], strict=True):
+            answers[at] = Prediction(
+                intent and answers[at].intent, min(confidence, answers[at].confidence)
+            )
+        return scores[: len(texts)], answers[: len(texts)]
+
+    def _read(self, texts: Sequence[str]) -> Features:
+        return self._features(self._layers(texts), self._lexical.transform(texts))
 
     def _answers(self, scores: Vectors) -> list[Prediction]:
         best = scores[:, :-1].argmax(axis=1)
@@ -187,6 +209,11 @@ class KernelModel:
     def _warn_if_unreadable(self, texts: Sequence[str]) -> None:
         if self.english_only:
             warn_if_unreadable(texts, self.loaded_encoders()[0])
+
+
+def _chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    for start in range(0, len(texts), QUERIES_PER_CHUNK):
+        yield texts[start : start + QUERIES_PER_CHUNK]
 
 
 def _centres(layers: Vectors, labels: Labels) -> Vectors:

@@ -24,8 +24,8 @@ def warn_if_unreadable(texts: Sequence[str], encoder: Encoder) -> None:
         _warn("much of it is not in the Latin script")
     elif len(words) >= WORDS_TO_JUDGE_SPELLING:
         encodings = encoder.tokenizer.encode_batch(words, add_special_tokens=False)
-        if (share := sum(len(each) > 1 for each in encodings) / len(words)) > MOST_SPLIT_WORDS:
-            _warn(f"about {round(share, 1):.0%} of its words are not in the encoder's vocabulary")
+        if sum(len(each) > 1 for each in encodings) > MOST_SPLIT_WORDS * len(words):
+            _warn("many of its words are not in the encoder's vocabulary")
 
 
 def _warn(evidence: str) -> None:

@@ -3,6 +3,8 @@
 An unknown word is replaced only if a slip in typing a known word explains it better than a new
 word, such as a name, would. Everyday English competes with the bot's own words, so a mistyped
 off-topic word is restored to itself and not to something that the bot talks about.
+
+No list holds every name, so some repairs are doubtful: "carb" may be a mistyped "card", or not.
 """
 
 import re
@@ -30,6 +32,8 @@ SPELLINGS_PER_LETTER = 12
 # Only this many of the commonest English words are offered as repairs.
 EVERYDAY_WORDS = 20_000
 REMEMBERED_WORDS = 50_000
+# A shorter word is often one letter away from another by chance.
+LETTERS_TO_BE_SURE = 7
 
 
 class Speller:
@@ -51,8 +55,11 @@ class Speller:
         """The `counts` of these texts."""
         return Counter(chain.from_iterable(map(words_of, texts)))
 
-    def repair(self, text: str) -> str:
-        """`text` with its typos mended. Real words, names and numbers stay as they are."""
+    def repair(self, text: str, *, doubtful: bool = True) -> str:
+        """`text` with its typos mended. Known words, marked names and numbers stay as they are.
+
+        Without `doubtful`, so does any word that could well be meant as it was typed.
+        """
         words = list(WORD.finditer(text))
         unknown = [word for word in words if self._is_unknown(_plain(word[0]))]
         if not unknown:
@@ -64,11 +71,12 @@ class Speller:
             if is_capitalised and not (_starts_sentence(word) and word[0][1:].islower()):
                 continue
             # The first word has a capital whether or not it is a name.
-            if meant := self._meant(_plain(word[0]), is_capitalised):
+            meant = self._meant(typed := _plain(word[0]), is_capitalised)
+            if not meant:
+                unexplained += 1
+            elif doubtful or _is_surely(meant, typed):
                 parts += text[end : word.start()], meant
                 end = word.end()
-            else:
-                unexplained += 1
         # Many words that no typo explains are another language, and so are their neighbours.
         if unexplained >= max(2, len(words) / 3):
             return text
@@ -104,6 +112,12 @@ def _weight_of_slip(meant: str, typed: str) -> float:
         return COMMON_SLIP / len(meant)
     # A letter in front of a word more often makes a brand (iRobot, Pinterest) than a typo.
     return 0 if typed[1:] == meant else WRONG_LETTER / len(meant)
+
+
+def _is_surely(meant: str, typed: str) -> bool:
+    """Whether one slip explains a long word, or only swapped or doubled a short word's letters."""
+    is_telling = len(typed) >= LETTERS_TO_BE_SURE or set(typed) == set(meant)
+    return is_telling and OSA.distance(meant, typed) == 1
 
 
 def _within(edits: int, word: str, words: Mapping[int, list[str]]) -> list[str]:

@@ -156,7 +156,13 @@ class TestLogs:
 
         assert [row[0] for row in rows] == ["text", f"{SURE},\nplease", "'=1+1", "ωω"]
         assert (rows[1][1], rows[3][1]) == ("book", "(out of scope)")
-        assert list(map(len, rows)) == [3 + 2 * 2 + 3 * 3] * 4
+        assert list(map(len, rows)) == [3 + 2 * 2 + 3 * 3 + 1] * 4
+
+    def test_closed_standard_input_is_bad_input(self, kept, monkeypatch):
+        monkeypatch.setattr(sys, "stdin", None)
+
+        with pytest.raises(InputError, match="Standard input is closed"):
+            list(intentbench.predict_log(kept, "-"))
 
     def test_standard_input_is_answered_before_more_is_read(self, kept, monkeypatch):
         class Pipe(io.RawIOBase):
