@@ -36,6 +36,8 @@ def stream_log(log: str | Path, options: ReadOptions) -> Iterator[list[Message]]
     """
     is_piped = str(log) == STANDARD_INPUT
     path, is_empty = Path("standard input" if is_piped else log), True
+    if is_piped and sys.stdin is None:
+        raise InputError("Standard input is closed. Pipe messages in, or give --file a path.")
     try:
         with nullcontext(sys.stdin.buffer) if is_piped else path.open("rb") as file:
             for piece in _pieces(path, file, options):

@@ -69,12 +69,30 @@ def delimited_grids(source: Source, choice: Choice) -> list[Grid]:
 
 
 def opens_as_a_table(source: Source, choice: Choice) -> bool:
-    """Whether a plain text file has a header of several columns, and rows that agree with it."""
+    """Whether a plain text file has a header of several columns, and rows that agree with it.
+
+    It warns of a first line that may be a header, but is taken for a message.
+    """
     separator = _separator(source, choice)
-    if separator is None or separator == _NO_SEPARATOR:
+    if separator is None or choice is not None:
         return choice is not None
-    widths = [len(row) for row in _top_rows(source, separator)]
-    return choice is not None or (len(widths) > 1 and min(widths[len(widths) // 2 :]) > 1)
+    rows = _top_rows(source, separator)
+    first = next(line for line in source.lines if line.strip())
+    agrees = len(rows) > 1 and min(map(len, rows[len(rows) // 2 :])) > 1
+    # "hi, question" is a sentence, but "date, question" is a header.
+    roles = [*_TIME.columns(rows[0]), *headers.INTENT.columns(rows[0])]
+    if agrees and (f"{separator} " not in first or roles or not _is_header(rows[0], None)):
+        return True
+    if (agrees or separator == _NO_SEPARATOR) and _is_header(rows[0], None):
+        _warn_of_header(source.name, first.strip())
+    return False
+
+
+def _warn_of_header(place: str, text: str) -> None:
+    warn(
+        f"{place}: took {quoted(text)} for a message. If it is a header, give --text-column the "
+        "name of the messages' column."
+    )
 
 
 def table_messages(grids: Sequence[Grid], choice: Choice) -> list[Logged]:
@@ -193,10 +211,7 @@ def _text_column(table: Table, choice: Choice) -> int:
     shown = names or _cells(table.body[0])
     if len(found) == 1:
         if not names and width > 1:
-            warn(
-                f"{place}: took {quoted(table.body[0].text(found[0]))} for a message. If it is "
-                "a header, give --text-column that name."
-            )
+            _warn_of_header(place, table.body[0].text(found[0]))
         return found[0]
     columns = listing(f"{number} is {quoted(name)}" for number, name in enumerate(shown, start=1))
     problem = (

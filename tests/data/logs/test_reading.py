@@ -275,3 +275,17 @@ def test_a_log_in_memory():
     for bad in ([], [("hi", "greet")]):
         with pytest.raises(InputError):
             open_log(bad)
+
+
+@pytest.mark.parametrize("first", ["hi, question", "text", "sorry; message"])
+def test_a_first_line_that_may_be_a_header_is_kept_with_a_warning(read, first):
+    lines = [first, "I lost my card, thanks; bye", "refund, please; now"]
+
+    with pytest.warns(DataWarning, match=f'took "{first}" for a message'):
+        assert [each.text for each in read("log.txt", "\n".join(lines))] == lines
+
+
+def test_a_typed_header_of_known_columns_is_a_header(read):
+    [message] = read("log.txt", "date, question\n2024-03-25, where is it\n")
+
+    assert message.text == "where is it"

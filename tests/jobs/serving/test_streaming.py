@@ -78,7 +78,8 @@ def test_memory_stays_level(tmp_path, monkeypatch, name):
     monkeypatch.setattr(streaming, "LINES_PER_PIECE", 300)
 
     def peak(rows):
-        (tmp_path / name).write_text("text\n" + f"{'where is my card ' * 20}\n" * rows)
+        header = "text\n" * name.endswith(".csv")
+        (tmp_path / name).write_text(header + f"{'where is my card ' * 20}\n" * rows)
         tracemalloc.start()
         try:
             assert sum(map(len, streaming.stream_log(tmp_path / name, ReadOptions()))) >= rows
