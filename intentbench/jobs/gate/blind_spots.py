@@ -43,13 +43,14 @@ def unguarded(edit: Edit) -> Iterator[Alarm]:
 
 def staleness(edit: Edit) -> Iterator[str]:
     """A warning that the baseline is out of date, well before `unguarded` fails the gate."""
-    newer, rows = _newer_rows(edit), edit.size_after.total()
+    # A row that only moved to another intent is in the baseline.
+    newer, rows = min(_newer_rows(edit), len(_added(edit))), edit.size_after.total()
     if edit.new_intents or newer >= STALE_SHARE * rows:
-        intents = f", nor the new intents {listed(edit.new_intents)}" if edit.new_intents else ""
+        missing = [f"{newer:,} of {counted(rows, 'utterance')}"] * bool(newer)
+        missing += [f"the new intents {listed(edit.new_intents)}"] * bool(edit.new_intents)
         yield (
-            f"The baseline is stale: it does not cover {newer:,} of "
-            f"{counted(rows, 'utterance')}{intents}. Once you are sure of the edits, renew it "
-            "with `pytest -m benchmark --ib-update`."
+            f"The baseline is stale: it does not cover {', nor '.join(missing)}. Once you are sure "
+            "of the edits, renew it with `pytest -m benchmark --ib-update`."
         )
 
 

@@ -236,8 +236,8 @@ def too_small(labels: Sequence[Label], alpha: float) -> list[str]:
     if needed > DROP_THAT_MUST_SHOW * len(labels):
         return [
             f"The data is too small to show a modest drop: at least {needed} of its {len(labels)} "
-            "distinct utterances must go from right to wrong before a drop is significant. Add "
-            "examples."
+            "distinct utterances must go from right to wrong before the paired test counts it. "
+            "The other checks still apply. Add examples."
         ]
     few = sorted(name for name, rows in Counter(labels).items() if name and rows < needed)
     if not few:

@@ -58,7 +58,9 @@ def depleted_intents(
             yield Alarm("removed", f"{name} {what}{effect}.", intent, removed)
         if len(doubtful) > MAY_MOVE * size:
             what = f"had {len(moved)} of its {size} examples moved to {_where(moved)}"
-            yield Alarm("moved", f"{name} {what}{effect}.", intent, moved)
+            # A moved row is right under its new label, so its counts would falsely reassure.
+            untested = effect * (intent not in tallies)
+            yield Alarm("moved", f"{name} {what}{untested}.", intent, moved)
         if len(copied) > MAY_COPY * size:
             what = f"had {len(copied)} of its {size} examples copied to {_where(copied)}"
             yield Alarm("copied", f"{name} {what}{effect}.", intent, copied)

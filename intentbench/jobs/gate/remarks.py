@@ -10,7 +10,9 @@ from intentbench.jobs.gate.blind_spots import staleness
 from intentbench.jobs.gate.edits import ChangeKind
 from intentbench.jobs.gate.replay import Replay
 from intentbench.jobs.gate.review import STAND_IN, Review
+from intentbench.metrics.confusion import shown
 
+COPIES_NAMED = 5
 _CHANGES = {
     ChangeKind.ADDED: "added",
     ChangeKind.REMOVED: "removed",
@@ -33,6 +35,11 @@ def notes(review: Review, replayed: Replay) -> Iterator[str]:
             "no training utterance changed" if same else "only case, punctuation or repeats changed"
         )
     yield f"Since the baseline: {changed}."
+    if relabelled := sum(pair.is_relabelled for pair in review.pairs):
+        yield (
+            f"The new labels count as right, here for {counted(relabelled, 'utterance')}. So the "
+            "counts do not show that users who write those now get another intent."
+        )
     if left := {line.text for line in baseline.test} - {row.text for row in bot.split.test}:
         yield (
             f"The test set lost {counted(len(left), 'utterance')}. The gate still compares the "
@@ -73,6 +80,14 @@ def notes(review: Review, replayed: Replay) -> Iterator[str]:
 def warnings(review: Review) -> Iterator[str]:
     bot, baseline = review.bot, review.baseline
     yield from staleness(bot.edit)
+    copies = [change for change in bot.edit.changes if change.kind is ChangeKind.COPIED]
+    for copy in copies[:COPIES_NAMED]:
+        yield (
+            f'{copy.row.place}: "{copy.row.text}" is now under both {shown(copy.source)} and '
+            f"{shown(copy.row.intent)}. Keep it under one."
+        )
+    if len(copies) > COPIES_NAMED:
+        yield f"{len(copies):,} utterances gained a second label. `intentbench audit` lists them."
     has_old_tests = set(review.old.split.test) == set(bot.split.test)
     if not (bot.has_old_rows and has_old_tests) and baseline.written_by != version("intentbench"):
         yield (

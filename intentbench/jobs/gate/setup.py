@@ -37,14 +37,10 @@ _SUGGESTIONS = """\
 # min_drop = {defaults.min_drop}
 # min_intent_drop = {defaults.min_intent_drop}
 
-# [gates.{name}.floors]
-# accuracy = 0.8
-
-# [gates.{name}.intent_floors]
-# {intent} = {{ recall = 0.9 }}
-
-# [gates.{name}.must_pass]
-# {intent} = [{text}]
+# Promises that hold whatever the baseline says:
+# floors.accuracy = 0.8
+# intent_floors.{intent} = {{ recall = 0.9 }}
+# must_pass.{intent} = [{text}]
 """
 
 
@@ -123,7 +119,6 @@ def _seen_from(project: Path, path: str | Path) -> str:
 def _with_gate(project: Path, bot: Bot, fields: dict[str, str | float]) -> str:
     example = next((row for row in bot.split.train if row.intent is not None), bot.split.train[0])
     suggestions = _SUGGESTIONS.format(
-        name=tomlkit.key(bot.name).as_string(),
         defaults=Sensitivity(),
         intent=tomlkit.key(example.intent or "intent").as_string(),
         text=tomlkit.string(example.text).as_string(),

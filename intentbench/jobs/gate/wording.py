@@ -181,7 +181,8 @@ def _lost_answers(comparison: Comparison | None) -> dict[str, list[Listed]]:
 def _wrong_answer(pair: Pair) -> str:
     intent, answer = shown(pair.row.intent), shown(pair.answer)
     if pair.is_relabelled:
-        return f"relabelled from {shown(pair.old_intent)} to {intent}, but the bot answers {answer}"
+        change = f"relabelled from {shown(pair.old_intent)} to {intent}"
+        return f"{change}, but a bot that has not seen it answers {answer}"
     return f"should be {intent}, but the bot now answers {answer}"
 
 

@@ -50,6 +50,14 @@ def test_the_suggested_settings_work_once_uncommented(project):
     assert intentbench.gate().passed
 
 
+@pytest.mark.parametrize("field", ["min_drop", "floors", "intent_floors", "must_pass"])
+def test_each_suggested_setting_can_be_uncommented_alone(project, field):
+    project.init(ROWS)
+    project.config.write_text(project.config.read_text().replace(f"# {field}", field))
+
+    assert field in intentbench.load_registry().gates["bot"].model_fields_set
+
+
 def test_init_adds_to_a_file_and_keeps_every_byte(project, cli):
     before = ("# ours\n" + toys.MODELS).replace("\n", "\r\n").rstrip().encode()
     project.config.write_bytes(before)

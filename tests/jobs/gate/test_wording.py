@@ -84,7 +84,7 @@ def test_a_relabelled_test_row_is_listed_with_both_labels(project):
 
     text = said(project.gate(ROWS))
 
-    assert text.count("relabelled from refund to track, but the bot answers refund") == 6
+    assert text.count("from refund to track, but a bot that has not seen it answers refund") == 6
     assert "broke:" not in text
 
 
@@ -99,3 +99,31 @@ def test_a_new_baseline_is_offered_only_where_it_would_help(project):
     verdict = project.gate(ROWS)
     assert kinds(verdict) == ["baseline", "must-pass"]
     assert next_steps(verdict) == [WRITE_BASELINE, NEXT_STEPS["must-pass"]]
+
+
+def test_swapped_intents_are_not_said_to_keep_their_right_answers(project):
+    project.init(ROWS, "tfidf")
+    other = {"refund": "track", "track": "refund"}
+
+    verdict = project.gate([Row(row.text, other.get(row.intent, row.intent)) for row in ROWS])
+
+    assert not verdict.passed
+    assert "still has" not in said(verdict)
+    assert f"The new labels count as right, here for {2 * len(REFUNDS)} utterances" in said(verdict)
+
+
+def test_a_merge_does_not_make_the_baseline_stale(project):
+    project.init(ROWS, "tfidf")
+
+    verdict = project.gate(relabelled(ROWS, REFUNDS, "track"))
+
+    assert "merged" in kinds(verdict)
+    assert "stale" not in said(verdict)
+
+
+def test_an_utterance_that_gains_a_second_label_is_named(project):
+    project.init(ROWS, "tfidf")
+
+    verdict = project.gate([*ROWS, Row(REFUNDS[0].text, "track")])
+
+    assert f':{len(ROWS) + 2}: "{REFUNDS[0].text}" is now under both refund and' in said(verdict)
