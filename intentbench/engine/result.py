@@ -6,12 +6,13 @@ from importlib.metadata import version
 
 from pydantic import Field, JsonValue
 
+from intentbench.core.counts import counted
 from intentbench.support.documents import Record
 from intentbench.support.hardware import usable_cores
 
 
 def _machine() -> str:
-    return f"{platform.system()} {platform.machine()}, {usable_cores()} cores"
+    return f"{platform.system()} {platform.machine()}, {counted(usable_cores(), 'core')}"
 
 
 class Provenance(Record):

@@ -290,3 +290,17 @@ def test_text_and_charts_can_be_read_in_both_themes(show, written, theme, is_dar
 
         assert [red < 60 for red in grounds] == [is_dark, is_dark]
         assert page.evaluate(LOWEST_CONTRAST) >= 4.5
+
+
+def test_a_laptop_shows_the_intents_table_with_its_names_unbroken(show, two_gates):
+    page = show(two_gates, width=1200)
+
+    lines = page.locator(".intents tbody th bdi:visible").evaluate_all(
+        """names => names.map((name) => {
+          name.textContent = "cancel_appointment";
+          return Math.round(name.offsetHeight / parseFloat(getComputedStyle(name).lineHeight));
+        })"""
+    )
+
+    assert set(lines) == {1}
+    assert page.evaluate(CUT_OFF, ".intents thead th") == []
