@@ -14,7 +14,7 @@ def test_it_passes_on_unchanged_rows_and_is_written_again_whole(tmp_path, monkey
     verdict = intentbench.gate(update=True)
 
     assert (verdict.passed, verdict.accepted, verdict.comparison.overall.paired) == (True, [], 11)
-    assert verdict.notes[0].endswith("no change.")
+    assert verdict.notes[0].endswith("no training utterance changed.")
     assert '{"intent": "book", "answers": 2, "examples": 1}' in (
         (tmp_path / "intentbench-baseline-bot.json").read_text()
     )

@@ -50,6 +50,10 @@ class Speller:
         self._is_word = is_word
         self._meant = lru_cache(REMEMBERED_WORDS)(self._find_meant)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # The remembered repairs cannot be pickled.
+        return type(self), (self.counts, self._is_word)
+
     @staticmethod
     def count(texts: Iterable[str]) -> dict[str, int]:
         """The `counts` of these texts."""

@@ -66,6 +66,10 @@ class Server:
             return probe.connect_ex(self.address) == 0
 
 
+def hear_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @contextmanager
 def serving(folder, *flags, **environment):
     log = folder.parent / "server.log"
@@ -76,6 +80,8 @@ def serving(folder, *flags, **environment):
             env=os.environ | environment,
             stdout=file,
             stderr=file,
+            # A test run that was started in the background inherits an ignored Ctrl-C.
+            preexec_fn=hear_ctrl_c if os.name == "posix" else None,
         )
     try:
         yield Server(process, log)
