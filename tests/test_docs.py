@@ -162,3 +162,16 @@ def test_the_commands_that_need_no_other_machine_run(page, cli):
     statuses = [cli(*words[1:]).status for words in commands if words[:1] == ["intentbench"]]
 
     assert set(statuses) == {0}
+
+
+def test_every_test_that_needs_an_extra_is_run_with_the_extras():
+    section = (CHECKOUT / "tox.ini").read_text().partition("[testenv:extras]")[2].split("\n[")[0]
+    listed = [CHECKOUT / path for path in re.findall(r"tests/[\w/.]+", section)]
+    needy = [
+        file
+        for file in CHECKOUT.glob("tests/**/*.py")
+        if re.search(r"pytest\.importorskip\(", file.read_text("utf-8"))
+    ]
+
+    assert len(needy) > 10
+    assert [file for file in needy if not any(map(file.is_relative_to, listed))] == []
