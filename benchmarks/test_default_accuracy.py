@@ -88,7 +88,9 @@ def test_points_lost_to_typos(name, bench):
     bench.target(name, fmean(lost))
 
 
-@pytest.mark.parametrize("name", [target_case(REGISTRY, "fast-multilingual-russian")])
+@pytest.mark.parametrize(
+    "name", [target_case(REGISTRY, f"fast-multilingual-russian{kind}") for kind in ("", "-floor")]
+)
 def test_a_russian_bot_with_five_examples_of_twenty_intents(name, bench):
     if not RUSSIAN_BOT.is_file():
         pytest.skip("the samples in ../shared are absent")
