@@ -6,10 +6,9 @@ from statistics import fmean
 import pytest
 
 from intentbench.core.rows import by_intent
-from intentbench.core.verdict import Verdict
 from intentbench.engine.experiment import Experiment
 from intentbench.metrics.scores import score
-from intentbench.plugin.cases import case_marks
+from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry
 from intentbench.splits.draws import draw
 from intentbench.splits.folds import assign_folds
@@ -26,10 +25,7 @@ PARTS = {
     "scarcity": {"offset_scarcity": False},
 }
 
-pytestmark = [
-    *case_marks("standard"),
-    pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning")
 
 
 def held_out(dataset):
@@ -73,12 +69,13 @@ def macro_f1_by_regime(settings):
     return {regime: fmean(score(each)["macro_f1"] for each in runs[regime]) for regime in runs}
 
 
-@pytest.mark.parametrize("part", PARTS)
-def test_each_part_earns_its_place(part, bench):
+@pytest.mark.parametrize(
+    ("name", "part"), [target_case(REGISTRY, f"fast-gain-from-{part}", part) for part in PARTS]
+)
+def test_each_part_earns_its_place(name, part, bench):
     whole, without = macro_f1_by_regime({}), macro_f1_by_regime(PARTS[part])
     gains = {regime: 100 * (whole[regime] - without[regime]) for regime in whole}
     shown = ", ".join(f"{regime} {gain:+.1f}" for regime, gain in gains.items())
 
-    print(f"The whole model: {whole}")
-    verdict = Verdict(fmean(gains.values()) > 0, f"{part} earns nothing: {shown}", shown, "> 0")
-    bench.conclude(f"fast's {part}", verdict)
+    print(f"The whole model: {whole}\n{part}: {shown}")
+    bench.target(name, fmean(gains.values()))
