@@ -1,5 +1,6 @@
 """Scores intents by kernel ridge regression and by prototypes, which need fewer examples."""
 
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,7 @@ from intentbench.models.kernel.experts import (
     neighbourhoods,
 )
 from intentbench.models.kernel.prototypes import Labels, Prototypes
+from intentbench.support.blas import one_blas_thread
 from intentbench.support.progress import track
 
 OUT_OF_SCOPE = -1
@@ -32,6 +34,8 @@ REGRESSION_SCARCITY = 8
 # far fewer is probably new. Its boost rises from none to full as the upper quartile of intents
 # goes from 4 to 12 times its size.
 DWARFED_RATIOS = (4, 12)
+# This many queries are scored in a few milliseconds, and the encoder then needs the cores again.
+QUERIES_FOR_ONE_THREAD = 256
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,10 @@ class Head:
         return cls(features, prototypes, cells, experts, blend, calibration)
 
     def scores(self, queries: Features) -> Vectors:
+        with one_blas_thread() if len(queries) <= QUERIES_FOR_ONE_THREAD else nullcontext():
+            return self._scores(queries)
+
+    def _scores(self, queries: Features) -> Vectors:
         whitened = self.prototypes.whiten(queries.meaning)
         cell_of_query = (whitened @ self.cells.T).argmax(axis=1)
         regression = np.zeros((len(queries), len(self.blend.regression)), dtype=np.float32)
