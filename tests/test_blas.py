@@ -16,17 +16,19 @@ def threads():
         pytest.skip("This numpy's BLAS cannot be limited.")
     # Another test may have loaded scipy's own BLAS since the libraries were first listed.
     blas._libraries.cache_clear()
-    with libraries.limit(limits=2):
-        yield lambda: {each["num_threads"] for each in libraries.info()}
+    # Only one live thread may set the limit, so this one is set from a thread that then ends.
+    with ThreadPoolExecutor(1) as pool:
+        limit = pool.submit(libraries.limit, limits=2).result()
+    yield lambda: {each["num_threads"] for each in libraries.info()}
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(limit.restore_original_limits).result()
 
 
 def test_the_limit_holds_inside_and_is_lifted_after_an_error(threads):
-    inside = []
-    with pytest.raises(ZeroDivisionError), one_blas_thread():
-        inside.append(threads())
-        raise ZeroDivisionError
+    with pytest.raises(ValueError, match=r"^\{1\}$"), one_blas_thread():
+        raise ValueError(threads())
 
-    assert (inside, threads()) == ([{1}], {2})
+    assert threads() == {2}
 
 
 def test_threads_that_overlap_leave_no_limit_behind(threads):
