@@ -47,7 +47,8 @@ def depleted_intents(
         moved, copied = taken[intent, ChangeKind.MOVED], taken[intent, ChangeKind.COPIED]
         doubtful = [each for each in moved if _is_doubtful(each, len(moved), edit, opinions)]
         scattered += doubtful
-        name, effect = shown(intent), _effect(tallies.get(intent))
+        name, tally = shown(intent), tallies.get(intent)
+        effect = _effect(tally)
         if is_starved(size, left + len(moved)):
             what = (
                 f"shrank from {size} examples to {left}"
@@ -58,9 +59,9 @@ def depleted_intents(
             yield Alarm("removed", f"{name} {what}{effect}.", intent, removed)
         if len(doubtful) > MAY_MOVE * size:
             what = f"had {len(moved)} of its {size} examples moved to {_where(moved)}"
-            # A moved row is right under its new label, so its counts would falsely reassure.
-            untested = effect * (intent not in tallies)
-            yield Alarm("moved", f"{name} {what}{untested}.", intent, moved)
+            # A moved row is right under its new label, so counts that held would falsely reassure.
+            held = tally is not None and tally.net_loss <= 0
+            yield Alarm("moved", f"{name} {what}{'' if held else effect}.", intent, moved)
         if len(copied) > MAY_COPY * size:
             what = f"had {len(copied)} of its {size} examples copied to {_where(copied)}"
             yield Alarm("copied", f"{name} {what}{effect}.", intent, copied)
