@@ -19,6 +19,10 @@ SHOW_CURSOR = "\x1b[?25h"
 _messages = [MESSAGE]
 
 
+class _CtrlC(KeyboardInterrupt):
+    """Once a plain KeyboardInterrupt has left an `exec`, `python -m` ignores the exit status."""
+
+
 @contextmanager
 def saying_on_interrupt(message: str) -> Iterator[None]:
     """Within the block, Ctrl-C prints `message`. It is for work that is not cached or resumed."""
@@ -47,11 +51,11 @@ def prompt_interrupts() -> Iterator[None]:
         if not heard.is_set():
             _say_so()
         heard.set()
-        raise KeyboardInterrupt
+        raise _CtrlC
 
     def press_again(lost: "sys.UnraisableHookArgs") -> None:
         """Repeat a Ctrl-C that Python discarded, as it does in a finaliser or a GC callback."""
-        if lost.exc_type is KeyboardInterrupt:
+        if lost.exc_type is _CtrlC:
             threading.Timer(SECONDS_BEFORE_REPEATING, signal.raise_signal, [signal.SIGINT]).start()
         else:
             earlier_hook(lost)

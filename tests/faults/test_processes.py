@@ -45,3 +45,13 @@ def test_ctrl_c_stops_a_training_and_keeps_what_was_finished(lab, deaf):
     assert (run.returncode, message.strip()[:12]) == (130, "Interrupted.")
     assert "Traceback" not in message
     assert lab.run(*flags)["cached"]
+
+
+def test_ctrl_c_in_generated_code_exits_with_the_same_status(lab):
+    # An import runs such code whenever it defines a dataclass or a named tuple.
+    (lab.folder / "probe.py").write_text('exec("import signal; signal.raise_signal(2)")')
+
+    run = lab.start_run()
+
+    message = run.communicate(timeout=60)[1]
+    assert (run.returncode, message.strip()[:12]) == (130, "Interrupted.")
