@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from intentbench.jobs.gate.alarms import describe, regressions
+from intentbench.jobs.gate.blame import Culprit
 from intentbench.jobs.gate.comparison import Comparison, Pair
 from intentbench.jobs.gate.edits import Change, ChangeKind
 from intentbench.jobs.gate.judging import GateVerdict
@@ -98,9 +99,16 @@ def headline(verdict: GateVerdict) -> str:
 
 def _where_to_look(verdict: GateVerdict) -> str:
     broken = verdict.comparison.broken if verdict.comparison else ()
-    places = [each.place for each in verdict.culprits]
+    places = [_pointer(each) for each in verdict.culprits]
     places += [pair.row.place for pair in broken if pair.row.file]
     return f"; look at {places[0]}" if places else ""
+
+
+def _pointer(culprit: Culprit) -> str:
+    # A removed row's place is a line that nobody touched, which would mislead on its own.
+    if culprit.change.kind is ChangeKind.REMOVED:
+        return f"what was {_change(culprit.change)}"
+    return culprit.place
 
 
 def _score(verdict: GateVerdict) -> str:

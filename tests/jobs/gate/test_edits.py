@@ -6,6 +6,7 @@ import pytest
 
 from intentbench.core.rows import Row
 from intentbench.jobs.gate.baseline import Baseline
+from intentbench.jobs.gate.wording import headline
 from tests.project import kinds
 from tests.toys import INTENTS, bot, of, relabelled, utterances, without
 
@@ -68,6 +69,13 @@ def test_removed_utterances_are_still_tested_and_blamed(project):
     assert {pair.row for pair in verdict.comparison.broken} <= set(REFUNDS[1:])
     assert {each.change.row for each in verdict.culprits} == set(REFUNDS[1:])
     assert {each.place for each in verdict.culprits} == {f"bot.csv:{ROWS.index(REFUNDS[0]) + 2}"}
+
+
+@pytest.mark.parametrize("kept", [0, 4])
+def test_the_headline_for_removed_rows_names_no_untouched_line(project, kept):
+    project.init(ROWS)
+    verdict = project.gate(without(ROWS, REFUNDS[kept:]))
+    assert headline(verdict).endswith("; look at what was removed from refund.")
 
 
 def test_new_wording_that_steals_an_intent_is_blamed(project):
