@@ -1,8 +1,10 @@
 """Where torch runs, and in which precision."""
 
+from contextlib import AbstractContextManager
 from typing import Literal
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from intentbench.core.errors import InputError
 
@@ -11,14 +13,13 @@ Precision = Literal["auto", "float32", "bfloat16"]
 
 def choose_device(asked: str = "auto") -> torch.device:
     """CUDA, else Apple's MPS, else the CPU, unless one is asked for."""
-    present = {
-        "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
-        "cpu": True,
-    }
-    usable = [kind for kind, there in present.items() if there]
-    if asked != "auto" and asked.partition(":")[0] not in usable:
-        raise InputError(f'There is no device "{asked}" here. Choose from: {", ".join(usable)}.')
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    counts = {"cuda": gpus, "mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    usable = [kind for kind, count in counts.items() if count]
+    numbered = [f"{kind}:{number}" for kind in usable for number in range(counts[kind])]
+    if asked not in ("auto", *usable, *numbered):
+        choices = usable + [each for each in numbered if gpus > 1 and each.startswith("cuda")]
+        raise InputError(f'There is no device "{asked}" here. Choose from: {", ".join(choices)}.')
     return torch.device(usable[0] if asked == "auto" else asked)
 
 
@@ -27,6 +28,12 @@ def choose_dtype(device: torch.device, asked: Precision = "auto") -> torch.dtype
     if asked == "auto":
         asked = "bfloat16" if _has_bfloat16(device) else "float32"
     return torch.bfloat16 if asked == "bfloat16" else torch.float32
+
+
+def attention_for_any_shape() -> AbstractContextManager[object]:
+    """Keep attention off cuDNN, which plans afresh for each shape of batch, for up to a second."""
+    kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    return sdpa_kernel(kernels)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

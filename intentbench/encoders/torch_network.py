@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from intentbench.encoders.devices import choose_device, choose_dtype
+from intentbench.encoders.devices import attention_for_any_shape, choose_device, choose_dtype
 from intentbench.encoders.vectors import Vectors
 from intentbench.encoders.weights import reading
 from intentbench.support.digest import file_stamps
@@ -35,7 +35,7 @@ class TorchNetwork:
     def token_states(
         self, token_ids: NDArray[np.int64], mask: NDArray[np.int64] | None = None
     ) -> list[Vectors]:
-        with torch.inference_mode():
+        with torch.inference_mode(), attention_for_any_shape():
             inputs = torch.from_numpy(token_ids).to(self._device)
             seen = None if mask is None else torch.from_numpy(mask).to(self._device)
             outputs = self._transformer(inputs, attention_mask=seen, output_hidden_states=True)

@@ -46,9 +46,10 @@ class NeuralModel(ABC):
         # One for each step that this process trained.
         self.losses: list[float] = []
         self.fit_seconds, started = 0.0, time.perf_counter()
-        # The caller's generator is left as it was.
-        with as_memory_error(), torch.random.fork_rng(devices=[]):
-            seed_torch(seed)
+        # The caller's generators are left as they were.
+        gpus = [self._device] if self._device.type == "cuda" else []
+        with as_memory_error(), torch.random.fork_rng(gpus, device_type="cuda"):
+            seed_torch(self._device, seed)
             self._fit(Examples(list(texts), list(intents)), context, seed)
         self._count_seconds(time.perf_counter() - started)
 

@@ -81,3 +81,25 @@ def updates(monkeypatch):
     steps, update = [], Optimiser.update
     monkeypatch.setattr(Optimiser, "update", lambda *a: (steps.append(a[1]), update(*a)))
     return steps
+
+
+@pytest.fixture
+def interrupt(monkeypatch):
+    """Runs some work, with a checkpoint at every step, until it is stopped at the given step."""
+    from intentbench.models.neural.trainer import training
+    from intentbench.models.neural.trainer.optimiser import Optimiser
+
+    def run(work, at):
+        update = Optimiser.update
+
+        def stopping(self, step):
+            if step == at:
+                raise KeyboardInterrupt
+            update(self, step)
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            patch.setattr(training, "seconds_between_checkpoints", lambda _: 0)
+            patch.setattr(Optimiser, "update", stopping)
+            work()
+
+    return run

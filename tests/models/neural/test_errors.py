@@ -104,6 +104,7 @@ def test_a_failed_allocation_is_too_little_memory(fitted, monkeypatch):
     [
         ("bert-base", {"epochs": 0}, 'setting "epochs"'),
         ("bert-base", {"device": "tpu"}, 'no device "tpu"'),
+        ("bert-base", {"device": "cpu:first"}, 'no device "cpu:first"'),
         ("nli-fsl", {"template": "no place"}, 'setting "template"'),
         ("nli-fsl", {"train_on": "nothing"}, "was not trained for NLI"),
         ("sman", {"ways": 1}, 'setting "ways"'),

@@ -13,7 +13,7 @@ from intentbench.core.errors import ModelError
 from intentbench.core.rows import Row
 from intentbench.models.neural.trainer import checkpoints, training
 from intentbench.models.neural.trainer.checkpoints import Checkpoint
-from intentbench.models.neural.trainer.optimiser import Optimisation, Optimiser
+from intentbench.models.neural.trainer.optimiser import Optimisation
 from intentbench.models.neural.trainer.training import Review, Run, train
 from intentbench.splits.seen_novel import SeenNovel
 from intentbench.splits.split import Split
@@ -43,26 +43,6 @@ training.seconds_between_checkpoints = lambda _: 0
 
 ModelHandle("killed", ModelEntry.model_validate_json(sys.argv[1])).fit(Split("bot", ROWS), 0)
 """
-
-
-@pytest.fixture
-def interrupt(monkeypatch):
-    """Runs some work, with a checkpoint at every step, until it is stopped at the given step."""
-
-    def run(work, at):
-        update = Optimiser.update
-
-        def stopping(self, step):
-            if step == at:
-                raise KeyboardInterrupt
-            update(self, step)
-
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-            patch.setattr(training, "seconds_between_checkpoints", lambda _: 0)
-            patch.setattr(Optimiser, "update", stopping)
-            work()
-
-    return run
 
 
 def descend(slopes, plan, review=None):

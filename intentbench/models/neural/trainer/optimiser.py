@@ -1,8 +1,8 @@
 """How gradients become an update: the algorithm, its schedule and its clipping."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import Literal
 
 import torch
@@ -41,6 +41,34 @@ class Optimisation:
         return self.learning_rate * (left if self.decays else 1)
 
 
+@dataclass
+class _Tensors:
+    """Weights of one precision and their masters. A GPU takes each list in one call."""
+
+    weights: list[Tensor] = field(default_factory=list)
+    masters: list[Tensor] = field(default_factory=list)
+    gradients: list[Tensor] = field(default_factory=list)
+    master_gradients: list[Tensor] = field(default_factory=list)
+
+    def add(self, weight: Tensor, master: Tensor) -> None:
+        master.grad = torch.zeros_like(master)
+        # In float32, `to` makes no copy, so the two share one gradient.
+        weight.grad = master.grad.to(weight.dtype)
+        self.weights.append(weight)
+        self.masters.append(master)
+        self.gradients.append(weight.grad)
+        self.master_gradients.append(master.grad)
+
+    def pass_gradients(self, scale: float) -> None:
+        torch._foreach_copy_(self.master_gradients, self.gradients)
+        if scale < 1:
+            torch._foreach_mul_(self.master_gradients, scale)
+
+    def take_update(self) -> None:
+        torch._foreach_copy_(self.weights, self.masters)
+        torch._foreach_zero_(self.gradients)
+
+
 class Optimiser:
     """Updates float32 master copies of the weights, and copies them into any of lower precision.
 
@@ -56,10 +84,9 @@ class Optimiser:
         require_memory(self.bytes_needed, self._weights[0].device, "train")
         self._masters = [each.data for each in self._weights]
         lower_precision(network, plan.dtype)
-        self._gradients = [torch.zeros_like(each) for each in self._masters]
-        for weight, master, gradient in self._triples():
-            master.grad = gradient
-            weight.grad = gradient if weight.dtype == master.dtype else torch.zeros_like(weight)
+        self._by_dtype: dict[torch.dtype, _Tensors] = defaultdict(_Tensors)
+        for weight, master in zip(self._weights, self._masters, strict=True):
+            self._by_dtype[weight.dtype].add(weight, master)
         # Biases and the scales of norms do not decay.
         groups = [
             {"params": [each for each in self._masters if (each.ndim > 1) == decays]}
@@ -74,18 +101,14 @@ class Optimiser:
     @torch.no_grad()
     def update(self, step: int) -> None:
         """Apply the gradients, and clear them."""
-        scale = self._clipping(step)
-        for weight, _, gradient in self._triples():
-            if weight.grad is not None and weight.grad is not gradient:
-                gradient.copy_(weight.grad)
-            if scale < 1:
-                gradient.mul_(scale)
+        groups = self._by_dtype.values()
+        scale = self._clipping([each for group in groups for each in group.gradients], step)
+        for group in groups:
+            group.pass_gradients(scale)
         self._schedule(step)
         self._torch.step()
-        for weight, master, _ in self._triples():
-            weight.copy_(master)
-            if weight.grad is not None:
-                weight.grad.zero_()
+        for group in groups:
+            group.take_update()
 
     def state(self) -> dict[str, Tensor]:
         """The optimiser's moments and master weights, for a checkpoint."""
@@ -96,7 +119,7 @@ class Optimiser:
         }
         return moments | {
             f"{index}.master": master
-            for index, (weight, master, _) in enumerate(self._triples())
+            for index, (weight, master) in enumerate(zip(self._weights, self._masters, strict=True))
             if weight.dtype != master.dtype
         }
 
@@ -111,13 +134,9 @@ class Optimiser:
                 by_weight.setdefault(int(index), {})[name] = tensor.clone()
         self._torch.load_state_dict(self._torch.state_dict() | {"state": by_weight})
 
-    def _triples(self) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-        return zip(self._weights, self._masters, self._gradients, strict=True)
-
-    def _clipping(self, step: int) -> float:
+    def _clipping(self, gradients: list[Tensor], step: int) -> float:
         """The factor that brings the gradient's length down to the limit."""
-        lengths = [each.grad.norm().float() for each in self._weights if each.grad is not None]
-        length = float(torch.stack(lengths).norm())
+        length = float(nn.utils.get_total_norm(gradients))
         if not math.isfinite(length):
             raise ModelError(
                 f"Training diverged at step {step + 1} of {self._steps}, so there is no score. "

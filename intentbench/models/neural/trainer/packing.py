@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from intentbench.encoders.devices import attention_for_any_shape
 from intentbench.models.neural.trainer.layers import dropout
 
 CPU_TOKENS_PER_PASS = 2048
@@ -60,7 +61,8 @@ class Packing:
             scores = scores if mask is None else scores.masked_fill(~mask, -torch.inf)
             mixed = dropout(scores.softmax(-1), drop).to(value.dtype) @ value
         else:
-            mixed = functional.scaled_dot_product_attention(query, key, value, mask, drop)
+            with attention_for_any_shape():
+                mixed = functional.scaled_dot_product_attention(query, key, value, mask, drop)
         mixed = mixed.transpose(1, 2).flatten(2)
         return self.unpad(mixed) if per_token else mixed[:, 0]
 

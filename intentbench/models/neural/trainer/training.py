@@ -67,7 +67,7 @@ def train(
     Each loss is differentiated before the next is asked for, so a batch may come in passes.
     """
     steps, checkpoint = len(batches), run.checkpoint
-    optimiser = Optimiser(network, plan, steps)
+    optimiser, device = Optimiser(network, plan, steps), next(network.parameters()).device
     with checkpoint.lock:
         standing = _resume(network, optimiser, checkpoint)
         run.resumed(standing.seconds)
@@ -75,7 +75,7 @@ def train(
         started = saved_at - standing.seconds
         for step in track(range(first, steps), run.label, steps - first):
             # A seed for each step, so that a resumed training has no generator to restore.
-            seed_torch(run.seed, step)
+            seed_torch(device, run.seed, step)
             network.train()
             parts = []
             for loss in losses(batches[step]):
@@ -107,8 +107,15 @@ def shuffled_batches(rows: int, size: int, epochs: int, seed: int) -> list[list[
     return [order[at : at + size].tolist() for order in orders for at in range(0, rows, size)]
 
 
-def seed_torch(*parts: object) -> None:
-    torch.manual_seed(int(digest(*parts)[:15], 16))
+def seed_torch(device: torch.device, *parts: object) -> None:
+    """Seed the CPU's generator and the device's. `torch.manual_seed` would reset every GPU's."""
+    seed = int(digest(*parts)[:15], 16)
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(seed)
+    elif device.type == "mps":
+        torch.mps.manual_seed(seed)
 
 
 def _review(network: nn.Module, review: Review, standing: _Standing) -> None:
