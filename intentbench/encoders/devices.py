@@ -31,7 +31,7 @@ def choose_dtype(device: torch.device, asked: Precision = "auto") -> torch.dtype
 
 
 def attention_for_any_shape() -> AbstractContextManager[object]:
-    """Keep attention off cuDNN, which plans afresh for each shape of batch, for up to a second."""
+    """Keep attention off cuDNN's kernel, which is very slow when batches differ in shape."""
     kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     return sdpa_kernel(kernels)
 
