@@ -1,5 +1,6 @@
 """Where torch runs, and in which precision."""
 
+import re
 from contextlib import AbstractContextManager
 from typing import Literal
 
@@ -17,6 +18,9 @@ def choose_device(asked: str = "auto") -> torch.device:
     counts = {"cuda": gpus, "mps": int(torch.backends.mps.is_available()), "cpu": 1}
     usable = [kind for kind, count in counts.items() if count]
     numbered = [f"{kind}:{number}" for kind in usable for number in range(counts[kind])]
+    # To torch, the CPU is the same device under any number.
+    if re.fullmatch("cpu:[0-9]+", asked):
+        asked = "cpu"
     if asked not in ("auto", *usable, *numbered):
         choices = usable + [each for each in numbered if gpus > 1 and each.startswith("cuda")]
         raise InputError(f'There is no device "{asked}" here. Choose from: {", ".join(choices)}.')

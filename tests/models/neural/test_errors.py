@@ -116,6 +116,13 @@ def test_a_bad_setting_is_named(name, settings, problem, fitted):
         fitted(name, BOT, **settings)
 
 
+@pytest.mark.parametrize("device", ["cpu", "cpu:0", "cpu:3"])
+def test_the_cpu_is_found_under_any_number(device, fitted):
+    handle = fitted("bert-base", BOT, epochs=1, device=device)
+
+    assert handle.model.details()["device"] == "cpu"
+
+
 def test_candidates_that_were_never_trained_are_refused(fitted):
     with pytest.raises(InputError, match="No candidate is an intent"):
         fitted("bert-base", BOT, epochs=1).predict(["zoo"], ["Zoo"])
