@@ -15,9 +15,9 @@ Precision = Literal["auto", "float32", "bfloat16"]
 def choose_device(asked: str = "auto") -> torch.device:
     """CUDA, else Apple's MPS, else the CPU, unless one is asked for."""
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    counts = {"cuda": gpus, "mps": int(torch.backends.mps.is_available()), "cpu": 1}
-    usable = [kind for kind, count in counts.items() if count]
-    numbered = [f"{kind}:{number}" for kind in usable for number in range(counts[kind])]
+    counts = {"cuda": gpus, "mps": int(torch.backends.mps.is_available())}
+    usable = [*(kind for kind, count in counts.items() if count), "cpu"]
+    numbered = [f"{kind}:{number}" for kind, count in counts.items() for number in range(count)]
     # To torch, the CPU is the same device under any number.
     if re.fullmatch("cpu:[0-9]+", asked):
         asked = "cpu"
