@@ -18,7 +18,9 @@ from intentbench.render.tables import TableFormat, render
 
 OUR_MODELS = ("tfidf", "fast", "best")
 # Models with runs on only one paper's splits.
-ALSO = {"kumar2022/1": {"nli-fsl": "nli-fsl, short warm-up"}}
+ALSO = {
+    "kumar2022/1": {"nli-fsl": "nli-fsl, short warm-up", "nli-fsl-as-coded": "nli-fsl, as coded"}
+}
 PLOTTED = ("protobert", "sman", "dnnc", "nli-fsl-paper-4-epochs", "tfidf", "fast")
 MEANINGS = {
     "reproduced": "Trained here by the paper's recipe, and close to print",
@@ -45,8 +47,9 @@ they are not the full ones. Known causes of a difference follow each table.
 
 The last columns are not in the papers. `tfidf`, `fast` and `best` are \
 [our own models](models.md) on the same splits. "nli-fsl, short warm-up" is the `nli-fsl` entry, \
-which [departs from the paper's recipe](papers.md#nli-fsl-and-its-warm-up). Every trained figure \
-is from one seed.
+and "nli-fsl, as coded" is `nli-fsl-as-coded`. Both \
+[depart from the paper's recipe](papers.md#nli-fsl-and-its-warm-up). Every trained figure is from \
+one seed.
 
 `scripts/status_page.py` writes this page from the vendors' predictions and the recorded runs in \
 [`benchmarks/results`](../benchmarks/results).
