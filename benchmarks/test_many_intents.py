@@ -1,6 +1,8 @@
 """How the work grows with the number of intents. Each figure compares two runs of one process."""
 
+import gc
 import random
+import statistics
 import string
 import time
 import warnings
@@ -34,10 +36,28 @@ def made_up_bot(intents, examples):
             yield Row(" ".join(words), "_".join(own[:3]))
 
 
-def cpu_seconds(work):
+def cpu_seconds(work, times):
     started = time.process_time()
-    work()
-    return time.process_time() - started
+    for _ in range(times):
+        work()
+    return (time.process_time() - started) / times
+
+
+def growth(small, large, *, factor, rounds):
+    """The time of `large`, whose input is `factor` times as big, over that of `small`.
+
+    A shared machine changes speed from second to second. So the two take turns of about equal
+    length, and the median round counts.
+    """
+    small()
+    # Otherwise the collector walks all that earlier cases left in memory, mostly in `large`.
+    gc.freeze()
+    try:
+        return statistics.median(
+            cpu_seconds(large, 1) / cpu_seconds(small, factor) for _ in range(rounds)
+        )
+    finally:
+        gc.unfreeze()
 
 
 def trained(rows):
@@ -48,7 +68,7 @@ def trained(rows):
 
 @pytest.mark.parametrize("name", [target_case(REGISTRY, "many-intents-audit")])
 def test_audit_with_five_times_the_unseen_intents(name, bench, tmp_path):
-    def seconds(intents):
+    def audit_of(intents):
         rows = list(made_up_bot(intents, 5))
         write_rows(rows, train := tmp_path / f"train-{intents}.csv")
         misspelt = [Row(f"{row.text} please", f"{row.intent}s") for row in rows]
@@ -59,20 +79,16 @@ def test_audit_with_five_times_the_unseen_intents(name, bench, tmp_path):
                 found = intentbench.audit(train, test=test, ignore=["suspect-label", "overlap"])
             assert sum("Did you mean" in each.message for each in found) == intents
 
-        return min(cpu_seconds(audit) for _ in range(3))
+        return audit
 
-    bench.target(name, seconds(1000) / seconds(200))
+    bench.target(name, growth(audit_of(200), audit_of(1000), factor=5, rounds=11))
 
 
 @pytest.mark.parametrize("name", [target_case(REGISTRY, "many-intents-tfidf-time")])
 def test_tfidf_against_a_tenth_of_the_rows_and_intents(name, bench):
     small, large = (list(made_up_bot(intents, EXAMPLES)) for intents in (100, 1000))
-    tenth = min(cpu_seconds(lambda: trained(small)) for _ in range(2))
 
-    whole = cpu_seconds(lambda: trained(large))
-
-    print(f"tfidf: {whole:.1f} CPU-seconds, against {tenth:.1f}")
-    bench.target(name, whole / tenth)
+    bench.target(name, growth(lambda: trained(small), lambda: trained(large), factor=10, rounds=3))
 
 
 @pytest.mark.parametrize("name", [target_case(REGISTRY, "many-intents-tfidf-accuracy")])
