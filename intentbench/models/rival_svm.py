@@ -14,7 +14,6 @@ from scipy import sparse
 from intentbench.support.progress import track
 
 Numbers = NDArray[np.intp]
-Weights = NDArray[np.float32]
 
 # An intent has this many rivals for each of its own rows, and at least `FEWEST_RIVALS`.
 RIVALS_PER_ROW = 5
@@ -26,21 +25,39 @@ TELLING_FEATURES = 300
 
 def fit_against_rivals(
     vectors: sparse.csr_array, labels: Numbers, *, c: float, tolerance: float, seed: int
-) -> tuple[Weights, NDArray[np.float64]]:
-    """The weights, with a column for each label from 0 up, and the biases."""
+) -> tuple[sparse.csr_array, NDArray[np.float64]]:
+    """The weights, with a column for each label from 0 up, and the biases.
+
+    The weights are sparse, since an intent has none for a feature that it was not trained on.
+    """
     from sklearn import config_context
     from sklearn.svm import LinearSVC
 
     intents = int(labels.max()) + 1
-    weights, bias = np.zeros((vectors.shape[1], intents), dtype=np.float32), np.zeros(intents)
+    weights, bias = [], np.zeros(intents)
     svm = LinearSVC(C=c, dual=True, tol=tolerance, random_state=seed)
     contests = track(_contests(vectors, labels, seed), "Training each intent", intents)
     for intent, (rows, importance) in enumerate(contests):
-        with config_context(assume_finite=True):
-            svm.fit(vectors[rows], labels[rows] == intent, sample_weight=importance)
-        used = np.flatnonzero(svm.coef_[0])
-        weights[used, intent], bias[intent] = svm.coef_[0, used], svm.intercept_[0]
-    return weights, bias
+        features, narrowed = _without_empty_columns(vectors[rows])
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            svm.fit(narrowed, labels[rows] == intent, sample_weight=importance)
+        used = svm.coef_[0] != 0
+        ends = np.array([0, used.sum()], dtype=np.int32)
+        parts = svm.coef_[0, used].astype(np.float32), features[used], ends
+        weights.append(sparse.csr_array(parts, shape=(1, vectors.shape[1])))
+        bias[intent] = svm.intercept_[0]
+    return sparse.vstack(weights, format="csr").T.tocsr(), bias
+
+
+def _without_empty_columns(vectors: sparse.csr_array) -> tuple[NDArray[np.int32], sparse.csr_array]:
+    """The columns in use, and those alone, so that a fit does not slow as the vocabulary grows."""
+    in_use = np.zeros(vectors.shape[1], dtype=bool)
+    in_use[vectors.indices] = True
+    features = np.flatnonzero(in_use).astype(np.int32)
+    renumbered = np.empty(vectors.shape[1], dtype=np.int32)
+    renumbered[features] = np.arange(len(features))
+    parts = vectors.data.astype(np.float64), renumbered[vectors.indices], vectors.indptr
+    return features, sparse.csr_array(parts, shape=(vectors.shape[0], len(features)))
 
 
 def _contests(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,10 +73,17 @@ class Tfidf:
 
     def save(self, folder: Path) -> None:
         self._features.save(folder / "lexical.npz")
-        np.savez(folder / "svm.npz", intents=self._intents, weights=self._weights, bias=self._bias)
+        arrays: dict[str, Any] = {"intents": self._intents, "bias": self._bias}
+        if sparse.issparse(self._weights):
+            sparse.save_npz(folder / "weights.npz", self._weights, compressed=False)
+        else:
+            arrays["weights"] = self._weights
+        np.savez(folder / "svm.npz", **arrays)
 
     def load(self, folder: Path) -> None:
         self._features = LexicalFeatures.load(folder / "lexical.npz")
         with np.load(folder / "svm.npz") as arrays:
             self._intents = arrays["intents"].tolist()
-            self._weights, self._bias = arrays["weights"], arrays["bias"]
+            self._bias = arrays["bias"]
+            dense = "weights" in arrays
+            self._weights = arrays["weights"] if dense else sparse.load_npz(folder / "weights.npz")
