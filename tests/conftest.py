@@ -1,10 +1,12 @@
 import json
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+import intentbench.models.neural
 from intentbench.cli.app import main
 from intentbench.core.errors import UnavailableError
 
@@ -93,3 +95,13 @@ def project(tmp_path, monkeypatch):
         return load_registry()
 
     return write
+
+
+@pytest.fixture
+def without_torch(monkeypatch):
+    """Imports the neural models afresh, as if torch were not installed."""
+    # A fresh import rebinds this attribute, so it too must be put back.
+    monkeypatch.delattr(intentbench.models, "neural")
+    for name in [name for name in sys.modules if name.startswith("intentbench.models.neural")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "torch", None)

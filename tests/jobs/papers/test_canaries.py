@@ -2,7 +2,6 @@
 
 import math
 import pkgutil
-import sys
 
 import pytest
 
@@ -80,11 +79,8 @@ def test_breaking_the_loss_of_nli_fsl_moves_its_canary(monkeypatch):
     assert "loss at step 1 " in canary.canary_of("nli-fsl-paper", entry).moved_from(before)
 
 
-def test_without_torch_a_recorded_cell_cannot_be_checked(monkeypatch):
-    for module in [name for name in sys.modules if name.startswith(NEURAL)]:
-        monkeypatch.delitem(sys.modules, module)
-    monkeypatch.setitem(sys.modules, "torch", None)
-
+@pytest.mark.usefixtures("without_torch")
+def test_without_torch_a_recorded_cell_cannot_be_checked():
     with pytest.raises(MissingExtraError):
         verdict_of(*BERT)
 

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -26,11 +25,8 @@ def folder(tiny, tmp_path):
     return Path(shutil.copytree(tiny("bert"), tmp_path / "model"))
 
 
-def test_a_missing_extra_is_named(cli, monkeypatch):
-    for name in [name for name in sys.modules if name.startswith("intentbench.models.neural")]:
-        monkeypatch.delitem(sys.modules, name)
-    monkeypatch.setitem(sys.modules, "torch", None)
-
+@pytest.mark.usefixtures("without_torch")
+def test_a_missing_extra_is_named(cli):
     outcome = cli("run", "--model", "nli-fsl")
 
     assert outcome.status == 2

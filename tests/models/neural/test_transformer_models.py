@@ -12,7 +12,7 @@ import torch
 
 from intentbench.core.errors import DataWarning, InputError
 from intentbench.core.rows import Row
-from intentbench.models.neural.transformer import dnnc
+from intentbench.models.neural.transformer import classifier, dnnc
 from intentbench.models.neural.transformer.classifier import Classifier
 from intentbench.models.neural.transformer.entailment import log_odds
 from intentbench.models.neural.transformer.fine_tuned import epochs_for
@@ -85,6 +85,34 @@ def test_each_epoch_has_every_row_once_in_a_new_order(fitted, lesson):
     assert first != second
     assert sorted(first) == sorted(second) == list(range(24))
     assert lesson["plan"].warmup_steps == 6
+
+
+def test_a_warm_up_in_steps_is_kept_even_if_training_ends_first(fitted, lesson):
+    fitted("nli-fsl-paper", BOT)
+
+    assert lesson["plan"].warmup_steps == 1000 > len(lesson["batches"])
+
+
+@pytest.mark.usefixtures("lesson")
+def test_scoring_in_chunks_changes_no_score(fitted, monkeypatch):
+    network = fitted("bert-base", BOT).model._classifier
+    texts = [" ".join([row.text] * (1 + index % 4)) for index, row in enumerate(ROWS)]
+    whole = network.embed(texts)
+
+    monkeypatch.setattr(classifier, "INPUTS_PER_CHUNK", 5)
+
+    torch.testing.assert_close(network.embed(texts), whole)
+
+
+@pytest.mark.usefixtures("lesson")
+def test_a_text_is_read_up_to_max_tokens_and_no_further(fitted):
+    network = fitted("bert-base", BOT, max_tokens=60).model._classifier
+
+    # Two of the tokens mark the start and the end.
+    shorter, longest, too_long = network.embed(["zoo " * words for words in (57, 58, 59)])
+
+    assert not torch.allclose(shorter, longest, atol=1e-5)
+    torch.testing.assert_close(longest, too_long)
 
 
 def test_the_hint3_recipe_weighs_each_class_alike(fitted, lesson):
