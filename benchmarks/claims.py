@@ -64,8 +64,7 @@ def _cell(place):
 
 def printed(place):
     table, cell = _cell(place)
-    remark = table.remark(cell)
-    return remark.corrected if remark and remark.corrected is not None else cell.printed
+    return table.corrected(cell).printed
 
 
 def measured(place):
@@ -238,6 +237,9 @@ def tables():
     )
 
 
+def updated_page():
+    return BLOCK.sub(lambda _: f"{tables()}\n", PAGE.read_text(encoding="utf-8"))
+
+
 if __name__ == "__main__":
-    page = PAGE.read_text(encoding="utf-8")
-    PAGE.write_text(BLOCK.sub(lambda _: f"{tables()}\n", page), encoding="utf-8")
+    PAGE.write_text(updated_page(), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Every run that ships with the package was made by code that behaves as today's does."""
+"""Every run that ships with the package was made by code and splits that behave as today's do."""
 
 import pytest
 
@@ -7,9 +7,12 @@ from intentbench.core.verdict import KnownMiss, Verdict
 from intentbench.engine.recorded_runs import RecordedRun, Recordings
 from intentbench.jobs.papers.verdicts import unless_stale
 from intentbench.plugin.cases import case_marks
+from intentbench.splits.loading import Data
 from intentbench.support.files import bundled
 
-FOLDERS = sorted(each for each in (bundled("benchmarks") / "results").iterdir() if each.is_dir())
+RESULTS = bundled("benchmarks") / "results"
+FOLDERS = sorted(each for each in RESULTS.iterdir() if each.is_dir())
+DATASETS = sorted({file.name.partition(".")[0] for file in RESULTS.glob("*/*.json")})
 
 
 @pytest.mark.parametrize(
@@ -32,3 +35,20 @@ def test_canary(folder, bench):
         message = f"Some runs of {model} hold no canary. {advice}"
         verdict = unless_stale(KnownMiss(False, message, *figures, "unchecked"), recordings)
     bench.conclude(f"canary {model}", verdict)
+
+
+@pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning")
+@pytest.mark.parametrize("dataset", [pytest.param(each, marks=case_marks()) for each in DATASETS])
+def test_recorded_rows(dataset, bench):
+    """A cell is scored from its run alone, so this is what ties the run to its split."""
+    runs = {file: RecordedRun.read(file) for file in sorted(RESULTS.glob(f"*/{dataset}.*.json"))}
+    data = {run.split: Data(bench.registry, run.split) for run in runs.values()}
+
+    stale = [
+        f"{file} has other rows than {run.split}. Undo the change, or record the run again."
+        for file, run in runs.items()
+        if not run.has_labels_of(data[run.split].split(run.provenance.seed))
+    ]
+
+    figures = f"{len(runs) - len(stale)} match", counted(len(runs), "run"), "stale" if stale else ""
+    bench.conclude(f"recorded rows {dataset}", Verdict(not stale, "\n".join(stale), *figures))

@@ -68,6 +68,12 @@ class RecordedRun(Document):
         seconds = math.nan if self.fit_seconds is None else self.fit_seconds
         return Trial(seed, answers, self.n_train, seconds, (), True, self.provenance)
 
+    def has_labels_of(self, split: Split) -> bool:
+        """Whether it has the split's size and labels: all that shows without `inputs`."""
+        gold = sorted(str(self.labels[position]) for position in self.gold)
+        tested = sorted(str(row.intent) for row in split.test or split.train)
+        return self.n_train == len(split.train) and gold == tested
+
     def keep(self, folder: Path | None = None) -> None:
         """Write it to `folder`, or else to this machine's cache."""
         stem = ".".join(filter(None, [_stem(self.provenance.model, self.split), self.inputs]))
@@ -165,7 +171,7 @@ class Recordings:
         if self._own_data is None:
             return True
         # Another draw under a bundled split's name has the same labels, but not the same rows.
-        return not _is_bundled_name(self._split) and _has_labels_of(run, self._own_data.split(seed))
+        return not _is_bundled_name(self._split) and run.has_labels_of(self._own_data.split(seed))
 
     def _inputs(self, seed: int) -> str:
         own = [] if self._own_data is None else [rows_digest(self._own_data.split(seed))]
@@ -198,13 +204,6 @@ def _is_bundled_name(split: SplitName) -> bool:
 
 def _entries(registry: Registry, split: SplitName) -> tuple[object, ...]:
     return registry.train_entry(split), registry.seen_novel(split), registry.test_entry(split)
-
-
-def _has_labels_of(run: RecordedRun, split: Split) -> bool:
-    """Whether the run has the split's size and labels, which is all that an old run can show."""
-    gold = sorted(str(run.labels[position]) for position in run.gold)
-    tested = sorted(str(row.intent) for row in split.test or split.train)
-    return run.n_train == len(split.train) and gold == tested
 
 
 def _stem(model: str, split: str) -> str:

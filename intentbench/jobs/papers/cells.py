@@ -39,6 +39,10 @@ class Cell:
         return self.system, self.dataset, self.train, self.test
 
 
+class CorrectedCell(Cell):
+    """An erratum whose `printed` is the corrected figure. It is judged as any other cell is."""
+
+
 class PrintedTable:
     """A table's entry, joined with the paper's and the models' entries."""
 
@@ -104,6 +108,17 @@ class PrintedTable:
 
     def remark(self, cell: Cell) -> Remark | None:
         return next((each for each in self.entry.remarks if _is_about(each, cell)), None)
+
+    def correction(self, cell: Cell) -> float | None:
+        """What should have been printed, if the cell's figure is an erratum."""
+        remark = self.remark(cell)
+        return remark.corrected if remark and not isinstance(cell, CorrectedCell) else None
+
+    def corrected(self, cell: Cell) -> Cell:
+        """The cell as it should have been printed."""
+        if (correction := self.correction(cell)) is None:
+            return cell
+        return CorrectedCell(cell.table, *cell.place, cell.metric, correction)
 
     def pinned_miss(self, cell: Cell) -> float | None:
         """The measurement on record, if the cell is known to miss print."""

@@ -23,11 +23,11 @@ class Check(Enum):
 
 def checks(table: PrintedTable, cell: Cell) -> list[Check]:
     """The ways to check a cell, cheapest first. It reads no data, to keep collection quick."""
-    trains, remark = table.needs_training(cell), table.remark(cell)
+    trains = table.needs_training(cell)
     if not trains and not table.is_cited(cell):
         return [Check.RESCORED]
     possible = []
-    if remark is not None and remark.corrected is not None:
+    if table.correction(cell) is not None:
         possible.append(Check.ERRATUM)
     elif trains and can_be_recorded(table, cell) and _is_committed(table, cell):
         possible.append(Check.RECORDED)
@@ -63,6 +63,9 @@ def can_be_recorded(table: PrintedTable, cell: Cell) -> bool:
 
 
 def _is_committed(table: PrintedTable, cell: Cell) -> bool:
+    # A bundled pin is a measurement on record, so its case stays, and fails, if the runs are lost.
+    if table.is_bundled and table.pinned_miss(cell) is not None:
+        return True
     return all(
         (system := table.system(leaf)) and table.recordings(system.model, leaf).committed_files()
         for leaf in table.leaves(cell)

@@ -89,7 +89,7 @@ def judge_cell(table: PrintedTable, cell: Cell, runs: Runs | None = None) -> Jud
         agrees: Status = "reproduced" if trained else "rescored"
         status = agrees if is_within(figure.points, cell.printed, tolerance) else "differs"
         status = "stand-in" if stand_in else status
-    corrected = remark.corrected if remark else None
+    corrected = table.correction(cell)
     notes = [remark.reason if remark else "", stand_in, _caveat(table, cell)]
     return JudgedCell(
         **vars(cell),

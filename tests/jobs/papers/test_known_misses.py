@@ -7,6 +7,7 @@ import pytest
 
 from intentbench.core.errors import InputError
 from intentbench.core.verdict import KnownMiss
+from intentbench.jobs.papers.checks import Check, checks
 from intentbench.jobs.papers.verdicts import cell_verdict, recorded_verdict
 from tests.jobs.papers.paper import column, miss, remark
 from tests.parrot import dataset, scoring
@@ -64,6 +65,28 @@ def test_a_bundled_table_must_pin_its_misses_and_is_told_how(publish):
     assert (verdict.passed, isinstance(verdict, KnownMiss)) == (False, False)
     [entry] = tomllib.loads(f"misses = [{verdict.message.splitlines()[-1]}]")["misses"]
     assert list(entry.values()) == ["ours", "a", "full", "full", 60]
+
+
+def test_a_bundled_pin_whose_runs_are_lost_fails(publish):
+    fields = {"table": miss("a", 60) + remark("a"), "systems": "{ name = 'ours', model = 'tfidf' }"}
+    table = publish(dataset("a", scoring(60)), {column("a"): 90}, **fields).table
+    table.is_bundled = True
+    [cell] = table.cells
+
+    verdict = recorded_verdict(table, cell)
+
+    assert Check.RECORDED in checks(table, cell)
+    assert (verdict.passed, isinstance(verdict, KnownMiss)) == (False, False)
+
+
+@pytest.mark.parametrize(("corrected", "status"), [(61, "reproduced"), (95, "differs")])
+def test_an_erratum_is_measured_against_its_correction(publish, corrected, status):
+    table = remark("a", f"corrected = {corrected}")
+    paper = publish(dataset("a", scoring(60)), {column("a"): 40}, table=table).train()
+
+    verdict = cell_verdict(paper.table, paper.table.corrected(paper.table.cells[0]))
+
+    assert (verdict.measured, verdict.status) == ("60.00", status)
 
 
 def test_a_pin_on_no_cell_is_refused(publish):
