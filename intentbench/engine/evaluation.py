@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from intentbench.core.rows import Answer, Row
 from intentbench.engine.result import Provenance
+from intentbench.models.protocol import Prediction
 from intentbench.registry.models import ModelEntry
 from intentbench.splits.split import Split
 
@@ -49,3 +50,9 @@ class Evaluation:
     entry: ModelEntry | None = field(default=None, repr=False, compare=False)
     # The robustness test that its rows were given, if any.
     perturbation: str | None = None
+
+    @property
+    def predictions(self) -> dict[str, Prediction]:
+        """What was answered to each text, under the first seed."""
+        answers = self.trials[0].answers
+        return {each.row.text: Prediction(each.predicted, each.confidence) for each in answers}

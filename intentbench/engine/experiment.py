@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple, Self
 
 from intentbench.core.errors import DataWarning, InputError
+from intentbench.core.rows import Row
 from intentbench.core.threshold import check_threshold
 from intentbench.engine.dispatch import expect
 from intentbench.engine.evaluation import Evaluation, Trial
@@ -46,6 +47,8 @@ class Experiment:
     threshold: float | None = None
     # The fold of each text under the first seed, to test on the same folds as a gate does.
     pinned: Mapping[str, int] | None = None
+    # Whether single queries are timed too, which takes up to half a second.
+    timed: bool = True
 
     def __post_init__(self) -> None:
         check_threshold(self.threshold)
@@ -67,6 +70,12 @@ class Experiment:
     ) -> Self:
         """One of the registry's models on one of its splits."""
         return cls(Data(registry, split), model, registry.model(model), seeds, None, threshold)
+
+    @classmethod
+    def asking(cls, split: Split, model: str, entry: ModelEntry, texts: Iterable[str]) -> Self:
+        """Train on all of a split's training rows, and answer some unlabelled texts, each once."""
+        questions = [Row(text, None) for text in sorted(set(texts))]
+        return cls(replace(split, test=questions), model, entry, timed=False)
 
     @property
     def perturbation(self) -> str | None:
@@ -122,7 +131,8 @@ class Experiment:
         split = data.split(seed) if isinstance(data, Data) else data
         if split.test and self.folds is None:
             siblings = partial(data.siblings, seed) if isinstance(data, Data) else tuple
-            return _Repeat(split, None, [Task(self.model, self.entry, split, seed, siblings)])
+            task = Task(self.model, self.entry, split, seed, siblings, timed=self.timed)
+            return _Repeat(split, None, [task])
         count = DEFAULT_FOLDS if self.folds is None else self.folds
         folds = assign_folds(split.train, count, seed, None if seed else self.pinned)
         return _Repeat(split, folds, [*fold_tasks(self.model, self.entry, split.name, folds, seed)])
