@@ -9,10 +9,6 @@
 from importlib import import_module
 from typing import Any
 
-from intentbench import aliases
-
-aliases.install()
-
 # Each name is imported on first use, since pytest loads this package in every run.
 _EXPORTS = {
     "Context": "models.protocol",
@@ -62,5 +58,5 @@ def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
     if name not in _EXPORTS:
-        return aliases.submodule(__name__, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_EXPORTS[name]}"), name)

@@ -3,8 +3,7 @@
 import random
 from dataclasses import dataclass
 
-from intentbench.data.rows import Row, by_intent, canonical_order, normalise
-
+from intentbench.core.rows import Row, by_intent, canonical_order, normalise
 from intentbench.splits.loading import Data
 
 # For each intent of a drawn bot.

@@ -8,7 +8,7 @@ import string
 from collections import Counter
 from dataclasses import replace
 
-from intentbench.data.rows import Row, by_intent, normalise
+from intentbench.core.rows import Row, by_intent, normalise
 
 # An intent that an edit picks on has at least this many examples.
 FEWEST_ROWS = 6

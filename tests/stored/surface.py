@@ -1,29 +1,30 @@
-"""Lists what a release offers to programs. At a release, in its checkout:
+"""Lists the names that a release's manual shows. At a release, in its checkout:
 
-python -m tests.stored.surface > tests/stored/vN/surface.json
+python -m tests.stored.surface > tests/stored/surface.json
+
+A returned class is listed under its function, since its own name and module are not public.
 """
 
-import dataclasses
 import inspect
 import json
 import os
 import pkgutil
+import re
 import shutil
 import subprocess
 import sys
 import typing
-from enum import Enum
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import typer.main
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 
 import intentbench
 from intentbench.cli.app import app
 from intentbench.plugin import hooks
 
-# Run in this order, beside the files of `v1`.
+# Run in this order, beside the files of `v2`.
 COMMANDS = (
     "run bot.csv --model tfidf --folds 2 --save new.json",
     "run example --model tfidf --max-wrong 0.5",
@@ -42,6 +43,7 @@ COMMANDS = (
     "train bot.csv --model tfidf --out trained",
     "predict trained hello",
     "score answers.csv",
+    "traffic log.txt --bot bot.csv --model tfidf --labels sheet.csv",
     "merge shard.json",
     "cache",
     "cache prune --dry-run",
@@ -57,8 +59,6 @@ def parameters(function):
 
 def members(kind):
     """The public names that a class of ours declares, with a method's parameters."""
-    if issubclass(kind, Enum):
-        return dict.fromkeys(kind.__members__)
     found = {}
     for base in filter(is_ours, kind.__mro__):
         for name in {*vars(base), *vars(base).get("__annotations__", ())}:
@@ -79,26 +79,16 @@ def types_in(hint):
         yield from types_in(argument)
 
 
-def returned_types():
-    """The exported classes, those that exported functions return, and those of their fields."""
-    exported = [getattr(intentbench, name) for name in intentbench.__all__]
-    waiting = list(filter(is_ours, exported))
-    waiting += intentbench.IntentbenchError.__subclasses__()
-    for function in filter(inspect.isfunction, exported):
-        waiting += types_in(typing.get_type_hints(function).get("return"))
-    seen = set()
-    while waiting:
-        if (kind := waiting.pop()) not in seen:
-            seen.add(kind)
-            hints = [
-                each.fget.__annotations__.get("return")
-                for each in vars(kind).values()
-                if isinstance(each, property)
-            ]
-            if dataclasses.is_dataclass(kind) or issubclass(kind, BaseModel):
-                hints += typing.get_type_hints(kind).values()
-            waiting += [found for hint in hints for found in types_in(hint)]
-    return seen
+def members_given_by(name):
+    """The members of an exported class, or of what an exported function returns."""
+    exported = getattr(intentbench, name)
+    if inspect.isclass(exported):
+        return members(exported)
+    kinds = list(types_in(typing.get_type_hints(exported).get("return")))
+    # A subclass of a list also gives its items.
+    bases = [base for kind in kinds for base in getattr(kind, "__orig_bases__", ())]
+    kinds += [item for base in bases for item in types_in(base)]
+    return {name: value for kind in kinds for name, value in members(kind).items()}
 
 
 def flags(command=None, path="intentbench"):
@@ -146,7 +136,7 @@ def key_paths(value, path=""):
 
 
 def lay_out_project(folder):
-    shutil.copytree(Path(__file__).with_name("v1"), folder, dirs_exist_ok=True)
+    shutil.copytree(Path(__file__).with_name("v2"), folder, dirs_exist_ok=True)
     Path(folder, "project.toml").rename(Path(folder, "intentbench.toml"))
     Path(folder, "answers.csv").write_text("text,intent,predicted,confidence\nhi,a,a,1\nyo,b,a,1\n")
 
@@ -168,22 +158,32 @@ def json_keys():
 
 
 def surface():
+    pages = [Path("README.md"), *Path("docs").glob("*.md"), *Path("registry").rglob("*.toml")]
+    manual = "\n".join(page.read_text(encoding="utf-8") for page in pages)
+    words = set(re.findall(r"\w+", manual))
     registry = intentbench.load_registry()
-    functions = {name: getattr(intentbench, name) for name in intentbench.__all__}
+    exported = {name: getattr(intentbench, name) for name in intentbench.__all__}
     classes = {registry.model(name).import_path for name in registry.models}
     usable = ("datasets", "splits", "models", "papers", "tables", "published", "repositories")
     return {
-        "exports": {name: each.__module__ for name, each in functions.items()},
-        "functions": {n: parameters(f) for n, f in functions.items() if inspect.isfunction(f)},
-        "types": {f"{t.__module__}:{t.__name__}": members(t) for t in returned_types()},
+        "functions": {n: parameters(f) for n, f in exported.items() if inspect.isfunction(f)},
+        "members": {
+            name: {member: v for member, v in members_given_by(name).items() if member in words}
+            for name in exported
+        },
+        "paths": sorted(set(re.findall(r"\bintentbench(?:\.\w+){2,}(?::\w+|(?=\())", manual))),
         "models": {
-            path: sorted(n for n, *_ in parameters(pkgutil.resolve_name(path))) for path in classes
+            path: sorted(words & {name for name, *_ in parameters(pkgutil.resolve_name(path))})
+            for path in classes
         },
         "entries": {kind: sorted(getattr(registry, kind)) for kind in usable},
         "toml": toml_fields(),
         "flags": flags(),
         "pytest_flags": pytest_flags(),
-        "json": json_keys(),
+        "json": {
+            command: [key for key in keys if set(key.split(".")[1:]) <= words]
+            for command, keys in json_keys().items()
+        },
     }
 
 

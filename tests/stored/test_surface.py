@@ -1,8 +1,10 @@
-"""Programs that were written against a release keep working. `surface.py` makes the list."""
+"""What a released manual shows keeps working. `surface.py` makes the list.
+
+Each release had to pass this test, so the list of the last one covers those before it.
+"""
 
 import json
 import pkgutil
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,9 @@ import pytest
 import intentbench
 from tests.stored import surface
 
-RELEASED = json.loads((Path(__file__).parent / "v1/surface.json").read_bytes())
+RELEASED = json.loads((Path(__file__).parent / "surface.json").read_bytes())
+# The manual calls these arguments ignored, so they are not promised.
+IGNORED = {"recommend_threshold": ("settings", "options", "registry")}
 
 
 def released(part):
@@ -49,36 +53,40 @@ def test_the_check_of_parameters_can_fail(new):
     assert not breaks_calls(old, surface.parameters(lambda data="", seed=0, *, more=1: None))
 
 
-def test_exported_names_are_also_at_their_released_paths():
-    for name, module in released("exports").items():
-        assert name in intentbench.__all__
-        assert getattr(import_module(module), name) is getattr(intentbench, name)
+@pytest.mark.parametrize(
+    ("name", "arguments"), released("functions").items(), ids=released("functions")
+)
+def test_a_function_takes_the_released_arguments(name, arguments):
+    promised = [each for each in arguments if each[0] not in IGNORED.get(name, ())]
+
+    assert not breaks_calls(promised, surface.parameters(getattr(intentbench, name)))
 
 
-def test_functions_take_the_released_arguments():
-    now = {name: surface.parameters(getattr(intentbench, name)) for name in released("functions")}
+@pytest.mark.parametrize(("name", "members"), released("members").items(), ids=released("members"))
+def test_a_class_or_a_functions_result_keeps_its_members(name, members):
+    now = surface.members_given_by(name)
 
-    assert [n for n, old in released("functions").items() if breaks_calls(old, now[n])] == []
-
-
-@pytest.mark.parametrize(("path", "members"), released("types").items(), ids=released("types"))
-def test_a_returned_type_keeps_its_path_and_members(path, members):
-    now = surface.members(pkgutil.resolve_name(path))
-
-    assert members.keys() <= now.keys()
+    assert members.keys() - now.keys() == set()
     assert [name for name, old in members.items() if old and breaks_calls(old, now[name])] == []
 
 
-@pytest.mark.parametrize(("path", "settings"), released("models").items(), ids=released("models"))
-def test_a_model_keeps_its_path_and_settings(path, settings):
+def imported(path):
     try:
-        model = pkgutil.resolve_name(path)
+        return pkgutil.resolve_name(path)
     except ModuleNotFoundError as error:
         if error.name.startswith("intentbench"):
             raise
         pytest.skip(f"it needs {error.name}")
 
-    assert set(settings) <= {name for name, *_ in surface.parameters(model)}
+
+@pytest.mark.parametrize("path", released("paths")["all"])
+def test_a_path_that_the_manual_shows_can_be_imported(path):
+    assert callable(imported(path))
+
+
+@pytest.mark.parametrize(("path", "settings"), released("models").items(), ids=released("models"))
+def test_a_model_keeps_its_path_and_settings(path, settings):
+    assert set(settings) <= {name for name, *_ in surface.parameters(imported(path))}
 
 
 def test_entries_fields_and_flags_are_all_there():

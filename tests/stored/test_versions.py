@@ -1,4 +1,7 @@
-"""Files that a release stored keep opening. Add a folder for each new version; edit none."""
+"""Files that a release stored keep opening. Add a folder for each release; edit none.
+
+Commit 4bd3ec5 wrote the files of `v1` and `v1-held-out`, and commit f3d75ac those of `v2`.
+"""
 
 import json
 import re
@@ -6,9 +9,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from intentbench.results.recorded_runs import RecordedRun
 
 import intentbench
+from intentbench.engine.recorded_runs import RecordedRun
 from intentbench.jobs.gate.baseline import Baseline
 from intentbench.jobs.gate.bot import Bot
 from intentbench.registry.gates import Gate
@@ -18,12 +21,27 @@ HERE = Path(__file__).parent
 BASELINE, SHARD = "intentbench-baseline-bot.json", "shard.json"
 
 
+def enter(release, folder, monkeypatch):
+    shutil.copytree(HERE / release, folder, dirs_exist_ok=True)
+    (folder / "project.toml").rename(folder / "intentbench.toml")
+    monkeypatch.chdir(folder)
+    return folder
+
+
 @pytest.fixture
 def v1(tmp_path, monkeypatch):
-    shutil.copytree(HERE / "v1", tmp_path, dirs_exist_ok=True)
-    (tmp_path / "project.toml").rename(tmp_path / "intentbench.toml")
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+    return enter("v1", tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def v2(tmp_path, monkeypatch, cache):
+    shutil.copytree(HERE / "v2/runs", cache / "runs")
+    return enter("v2", tmp_path, monkeypatch)
+
+
+@pytest.fixture(params=["v1", "v2"])
+def release(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture
@@ -46,6 +64,13 @@ def test_a_baseline_with_a_test_set(held_out):
     verdict = intentbench.gate()
 
     assert (verdict.passed, verdict.comparison.overall.paired) == (True, 7)
+
+
+@pytest.mark.parametrize(("gate", "paired"), [("bot", 11), ("held", 7)])
+def test_a_baseline_with_repeated_rows_and_a_log_or_a_test_set(v2, gate, paired):
+    verdict = intentbench.gate(gate)
+
+    assert (verdict.passed, verdict.comparison.overall.paired) == (True, paired)
 
 
 def test_a_saved_run_with_a_test_set_and_seeds(held_out):
@@ -74,9 +99,9 @@ def test_a_saved_run(v1):
 
 
 @pytest.mark.parametrize("model", ["tfidf", "fast"])
-def test_a_trained_model(v1, cli, monkeypatch, model):
+def test_a_trained_model(release, cli, monkeypatch, model):
     monkeypatch.setattr("intentbench.models.kernel.model.load_encoder", ToyEncoder)
-    then = json.loads((v1 / f"{model}-said.json").read_bytes())["predictions"]
+    then = json.loads((release / f"{model}-said.json").read_bytes())["predictions"]
 
     now = cli("predict", model, *(each["text"] for each in then), "--json").json["predictions"]
 
@@ -93,6 +118,55 @@ def test_a_shard(v1):
     merged = intentbench.merge_shards(SHARD)
 
     assert ([case.name for case in merged.cases], merged.passed) == (["gate bot", "guard"], True)
+
+
+class TestSecondRelease:
+    def test_a_project(self, v2):
+        registry = intentbench.load_registry()
+
+        assert registry.floors["guard"].level == 0.5
+        assert (registry.gates["bot"].traffic, registry.gates["held"].threshold) == ("log.txt", 0.6)
+
+    @pytest.mark.parametrize(
+        ("saved", "arguments", "paired"),
+        [
+            ("run.json", {"models": "loose", "folds": 2}, 11),
+            ("run-held-out.json", {"models": "tfidf", "test": "test.csv", "seeds": 2}, 7),
+        ],
+    )
+    def test_a_saved_run(self, v2, saved, arguments, paired):
+        intentbench.run("bot.csv", **arguments, save="today.json")
+
+        overall = intentbench.compare(saved, "today.json").overall
+
+        assert (overall.paired, overall.lost, overall.gained) == (paired, 0, 0)
+
+    def test_a_trained_models_threshold_and_examples(self, v2):
+        model = intentbench.load_model("tfidf")
+
+        [[nearest]] = model.nearest(["book a bike"], 1)
+
+        assert (model.threshold, len(model.examples), nearest.row.place) == (0.6, 12, "bot.csv:3")
+
+    def test_a_recorded_run_of_a_projects_own_table(self, v2):
+        [cell] = intentbench.table("ours/1")
+
+        assert (cell.status, cell.measured) == ("reproduced", 100)
+
+    def test_a_recorded_run_with_a_canary(self, v2):
+        run = RecordedRun.read(v2 / "recorded.json")
+
+        assert (len(run.gold), run.canary.losses[0]) == (76, 9.043836)
+
+    def test_a_shard(self, v2):
+        merged = intentbench.merge_shards(SHARD)
+
+        assert (len(merged.cases), len(merged.runs), merged.passed) == (5, 1, True)
+
+    def test_a_labelled_sheet(self, v2):
+        measured = intentbench.traffic("log.txt", "bot.csv", model="tfidf", labels="sheet.csv")
+
+        assert (measured.labelled, measured.right.value) == (7, pytest.approx(5 / 8))
 
 
 @pytest.mark.parametrize(

@@ -130,9 +130,9 @@ class TestStoredModels:
         assert intentbench.load_model("old").nearest(SURE)[0][0].row == ROWS[0]
 
     def test_the_second_version_keeps_its_threshold_and_examples(self, cli):
-        texts = "book it", "my money back"
+        texts = "book it", "i want"
 
-        outcome = cli("predict", STORED / "v2-trained/tfidf", *texts, "--explain", "--json")
+        outcome = cli("predict", STORED / "v2/tfidf", *texts, "--explain", "--json")
 
         assert intents(outcome) == ["book", None]
         assert outcome.json["predictions"][0]["nearest"][0]["place"] == "bot.csv:2"
