@@ -9,11 +9,7 @@ encoder and the HINT3 dataset, which are downloaded if they are not at hand.
 
 import argparse
 import os
-import platform
-import re
-import sys
 from contextlib import chdir
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from manual import CHECKOUT, TUTORIALS, generated_files, walkthrough
@@ -27,15 +23,7 @@ def refresh_quoted_output() -> None:
             os.environ["INTENTBENCH_CACHE"] = cache
             outputs |= walkthrough.follow(walkthrough.steps(page))
     for page in ("README.md", *TUTORIALS):
-        text = walkthrough.with_outputs(page, outputs)
-        write(page, re.sub(r"(?<=<!-- cpu -->).*?(?=<!-- /cpu -->)", cpu_name(), text))
-
-
-def cpu_name() -> str:
-    """The quoted output has times in it, so the tutorials say what they were measured on."""
-    described = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
-    found = re.search(r"model name\s*: (.*)", described)
-    return found[1] if found else platform.processor() or platform.machine()
+        write(page, walkthrough.with_outputs(page, outputs))
 
 
 def write(name: str, text: str) -> None:

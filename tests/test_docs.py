@@ -51,6 +51,32 @@ def test_links_lead_to_files_and_headings(page):
     assert broken == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_scripts_and_benchmarks_that_a_page_names_exist(page):
+    named = re.findall(r"(?<![\w/])(?:benchmarks|scripts)/[\w/*.-]*\w", page.read_text("utf-8"))
+
+    assert [name for name in named if not any(CHECKOUT.glob(name))] == []
+
+
+def test_the_pages_that_the_code_names_exist():
+    patterns = [
+        "intentbench/**/*.py",
+        "registry/**/*.toml",
+        "benchmarks/**/*.py",
+        "scripts/**/*.py",
+    ]
+    files = [file for pattern in patterns for file in CHECKOUT.glob(pattern)]
+
+    missing = [
+        f"{file.relative_to(CHECKOUT)}: {page}"
+        for file in files
+        for page in re.findall(r"docs/[\w-]+\.md", file.read_text("utf-8"))
+        if not (CHECKOUT / page).exists()
+    ]
+
+    assert missing == []
+
+
 def test_the_index_lists_every_page():
     listed = set(re.findall(r"\]\(([\w-]+\.md)\)", read("docs/README.md")))
 
@@ -96,18 +122,19 @@ def test_the_commands_shown_have_only_options_that_exist(page):
     assert [flag for flag in unknown if flag != "--help"] == []
 
 
-def test_the_reference_has_every_metric_extra_and_variable():
+def test_the_manual_has_every_metric_extra_and_variable():
     project = tomllib.loads(read("pyproject.toml"))["project"]
     source = "".join(file.read_text("utf-8") for file in CHECKOUT.glob("intentbench/**/*.py"))
     variables = re.findall(r'"(INTENTBENCH_[A-Z_]+)"', source)
 
-    names = {*get_args(Metric), *project["optional-dependencies"], *variables}
+    names = {*project["optional-dependencies"], *variables}
 
+    assert [name for name in get_args(Metric) if f"`{name}`" not in read("docs/scoring.md")] == []
     assert [name for name in names if f"`{name}`" not in read("docs/reference.md")] == []
 
 
-def test_the_registry_page_shows_every_kind_of_entry():
-    shown = tomllib.loads("\n".join(blocks("docs/registry.md", "toml")))
+def test_the_manual_shows_every_kind_of_entry():
+    shown = tomllib.loads("\n".join(blocks("docs/extending.md", "toml")))
     split_kinds = get_args(get_args(SplitEntry)[0])
 
     assert set(shown) == set(vars(Registry()))
@@ -116,26 +143,24 @@ def test_the_registry_page_shows_every_kind_of_entry():
     }
 
 
-def test_the_registry_pages_entries_work_together(project, tmp_path, cli, capsys):
+def test_the_manuals_entries_work_together(project, tmp_path, cli, capsys):
     shutil.copytree(CHECKOUT / "example", tmp_path, dirs_exist_ok=True)
-    (tmp_path / "majority.py").write_text(*blocks("docs/registry.md", "python"))
     write("two-each.csv", [(row.text, row.intent) for row in load_split("example/2-shot").train])
-    project("\n".join(blocks("docs/registry.md", "toml")))
+    project("\n".join(blocks("docs/extending.md", "toml")))
 
-    majority, loose = intentbench.run("support/5-shot", ["majority", "tfidf-loose"])
+    plain, loose = intentbench.run("support/5-shot", ["tfidf", "tfidf-loose"])
 
-    assert majority.metrics["accuracy"] == pytest.approx(1 / 15)
-    assert loose.metrics["accuracy"] > majority.metrics["accuracy"]
+    assert loose.metrics["calibration_error"] != plain.metrics["calibration_error"]
     for name in ("new-intents/fsid", "first-release/last-month", "as-released-2-shot"):
         assert load_split(f"support/{name}").test
-    assert "Our paper, Table 1" in cli("run", "support", "--model", "majority").out
+    assert "Our paper, Table 1" in cli("run", "support", "--model", "tfidf").out
     assert pytest.main(["-m", "benchmark", "-k", "not gate", "--assert=plain"]) == 0
-    assert "6 passed, 1 deselected, 1 xfailed" in capsys.readouterr().out
+    assert "4 passed, 1 deselected, 1 xfailed" in capsys.readouterr().out
     assert {cell.status for cell in intentbench.table("ours2026/1")} == {"reproduced", "cited"}
 
 
-def test_the_references_python_example_runs(capsys):
-    exec(*blocks("docs/reference.md", "python"))
+def test_the_python_example_of_splits_runs(capsys):
+    exec(blocks("docs/scoring.md", "python")[0])
 
     assert "num_rows: 225" in capsys.readouterr().out
 
@@ -154,9 +179,8 @@ def test_the_status_page_is_up_to_date(mirror):
     assert page == (CHECKOUT / "docs/status.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", ["docs/cluster.md", "docs/scale.md"])
-def test_the_commands_that_need_no_other_machine_run(page, cli):
-    lines = "".join(blocks(page, "sh")).splitlines()
+def test_the_commands_that_need_no_other_machine_run(cli):
+    lines = "".join(blocks("docs/reference.md", "sh")).splitlines()
     commands = [shlex.split(line, comments=True) for line in lines if "HOST" not in line]
 
     statuses = [cli(*words[1:]).status for words in commands if words[:1] == ["intentbench"]]

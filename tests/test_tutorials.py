@@ -77,7 +77,7 @@ def test_a_model_beside_a_papers_table(mirror):
 
     assert_quoted(steps, outputs)
     # No encoder is involved, so these figures are the same on every CPU.
-    assert outputs["table"] == steps[-1].quoted, REFRESH
+    assert outputs["table"] == quoted(RESEARCH)["table"], REFRESH
 
 
 def quoted(page):

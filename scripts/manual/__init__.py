@@ -3,6 +3,7 @@
 from .generated import generated_files
 from .markdown import CHECKOUT
 
-TUTORIALS = ("docs/tutorial.md", "docs/tutorial-research.md")
+# The pages whose `sh` blocks are run, and whose quoted output comes from that run.
+TUTORIALS = ("docs/tutorial.md", "docs/extending.md")
 
 __all__ = ["CHECKOUT", "TUTORIALS", "generated_files"]

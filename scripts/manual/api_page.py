@@ -18,8 +18,8 @@ from .markdown import page, table
 INTRODUCTION = """\
 # Python functions and classes
 
-Each name is imported from `intentbench`. [Your own data and models](python.md) shows them in use,
-and says what may be passed as data or as a model. Bad input raises `IntentbenchError`."""
+Each name is imported from `intentbench`. [Your own data and models](extending.md) shows them in
+use, and says what may be passed as data or as a model. Bad input raises `IntentbenchError`."""
 WIDTH = 100
 
 

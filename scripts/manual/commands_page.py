@@ -17,8 +17,8 @@ INTRODUCTION = """\
 # Commands and options
 
 This page has what `intentbench COMMAND --help` prints, and the [options for pytest](#pytest).
-[What all commands share](reference.md#what-all-commands-share), such as the meaning of DATA and of
-each exit status, is in the reference."""
+[Running intentbench](reference.md) has what all commands share, such as the meaning of DATA and of
+each exit status."""
 READING = "Reading files"
 HEADER = ("Argument or option", "Default", "Meaning")
 
@@ -51,7 +51,7 @@ def _blocks() -> Iterator[str]:
     yield "[Data formats](formats.md#options) says when each is needed."
     yield table(HEADER, _options(commands["show"], reading=True))
     yield "## pytest"
-    yield "[How pytest runs the cases](reference.md#pytest) is in the reference."
+    yield "[Running intentbench](reference.md#pytest) says how pytest runs the cases."
     options = _PytestOptions()
     hooks.pytest_addoption(options)
     yield table(HEADER, options.rows)

@@ -16,8 +16,8 @@ INTRODUCTION = """\
 
 Each entry is a TOML table with a kind and a name, such as `[gates.bot]`. Paths are relative to the
 file. The file may begin with `format_version = 1`. For examples, see
-[Add a dataset, a model or a paper](registry.md) and [Gate a bot](gate.md#configure-it). An editor
-can [complete these fields](registry.md#let-your-editor-complete-it)."""
+[Your own data and models](extending.md#entries) and [Gate a bot](gate.md#configure-it). An editor
+can [complete these fields](extending.md#let-your-editor-complete-it)."""
 # Fields that several kinds of entry have are listed once, under these headings.
 SHARED = {
     "Reading files": set(ReadOptions.model_fields),
@@ -27,7 +27,7 @@ TYPES = {"string": "text", "integer": "whole number", "boolean": "`true` or `fal
 
 
 def fields_page(schema: Schema) -> str:
-    return page("the docstrings in intentbench/registry", _blocks(schema))
+    return page("the docstrings of the entries' fields", _blocks(schema))
 
 
 def _blocks(schema: Schema) -> Iterator[str]:

@@ -80,7 +80,7 @@ def test_a_project_points_at_it_and_its_gate_still_runs(cli, tmp_path, monkeypat
     directive = cli("schema", "--out", SCHEMA_FILE).out.splitlines()[-1]
     project.write_text(f"{directive}\n{project.read_text()}")
 
-    assert [f"{directive}\n"] == blocks("docs/registry.md", "toml")[:1]
+    assert [f"{directive}\n"] == blocks("docs/extending.md", "toml")[:1]
     assert json.loads(Path(SCHEMA_FILE).read_text("utf-8")) == intentbench.schema()
     assert problems(project.read_text()) == []
     assert intentbench.gate().passed

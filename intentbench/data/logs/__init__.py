@@ -1,4 +1,4 @@
-"""Readers for logs: what a bot's users wrote, with no labels. See `docs/traffic-reference.md`."""
+"""Readers for logs: what a bot's users wrote, with no labels. See `docs/traffic.md`."""
 
 from intentbench.data.logs.message import Message
 from intentbench.data.logs.reader import Log, log_name, open_log, read_log

@@ -1,1 +1,1 @@
-"""Finds the intents that a bot lacks in its log. `docs/traffic-method.md` gives the method."""
+"""Finds the intents that a bot lacks in its log. `docs/traffic.md` gives the method."""

@@ -1,1 +1,1 @@
-"""Measures a bot on its live traffic. `docs/traffic-method.md` gives the method."""
+"""Measures a bot on its live traffic. `docs/traffic.md` gives the method."""

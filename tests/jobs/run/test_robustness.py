@@ -203,9 +203,9 @@ def test_a_gate_that_would_check_nothing_is_an_error(team):
 
 
 def test_the_manuals_examples_hold(team, cli, capsys):
-    page = "docs/robustness.md"
+    page = "docs/scoring.md"
     printed = cli(*blocks(page, "sh")[0].split()[1:]).out
-    exec(*blocks(page, "python"), {})
+    exec(blocks(page, "python")[-1], {})
     assert "points lost" in capsys.readouterr().out
     team.write(TEST, "data/bot.csv")
     team.configure("\n".join(blocks(page, "toml")).replace("perturb", "model = 'words'\nperturb"))

@@ -379,6 +379,6 @@ def test_a_score_from_training_data_alone_says_so(cli, tmp_path):
 def test_the_manuals_examples_run(monkeypatch, capsys):
     monkeypatch.chdir(EXAMPLE.parent)
 
-    exec("\n".join(blocks("docs/python.md", "python")), {})
+    exec("\n".join(blocks("docs/extending.md", "python")), {})
 
     assert "Lead(data='<data>'" in capsys.readouterr().out
