@@ -10,7 +10,7 @@ import pytest
 from intentbench.core.rows import Row
 from intentbench.core.threshold import clears
 from intentbench.data.logs import open_log
-from intentbench.engine.asked_bot import AskedBot
+from intentbench.engine.bot import Bot
 from intentbench.jobs.traffic.api import Study
 from intentbench.jobs.traffic.estimates import share_right
 from intentbench.jobs.traffic.evidence import weigh
@@ -33,7 +33,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWar
 @cache
 def live(name):
     """The bot, its answered log, and each text's label. A repeated text takes its first."""
-    bot = AskedBot.open(name, "fast", None, ReadOptions(), REGISTRY)
+    bot = Bot.open(name, "fast", None, ReadOptions(), REGISTRY)
     rows = [row for row in bot.split.test if row.text.strip()]
     messages = open_log([row.text for row in rows])
     study = Study(name, messages, bot)

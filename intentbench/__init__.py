@@ -31,7 +31,7 @@ _EXPORTS = {
     "load_registry": "registry.loading",
     "load_split": "jobs.browse.api",
     "merge_shards": "jobs.shards.api",
-    "on_cluster": "engine.dispatch",
+    "on_cluster": "engine.experiment",
     "plan": "jobs.run.api",
     "plan_table": "jobs.papers.api",
     "predict": "jobs.serving.api",

@@ -32,10 +32,10 @@ def show(
     """
     from intentbench.core.rows import by_intent
     from intentbench.engine.resolving import open_data
-    from intentbench.metrics.confusion import OUT_OF_SCOPE_NAME
     from intentbench.metrics.coverage import Coverage
+    from intentbench.metrics.intents import OUT_OF_SCOPE_NAME
     from intentbench.render.tables import render
-    from intentbench.render.wrapping import wrapped
+    from intentbench.render.text import wrapped
 
     source = open_data(data, test, options)
     split = source.split(seed)

@@ -26,8 +26,7 @@ def merge(
     Example: intentbench merge artifacts/
     """
     from intentbench.jobs.shards.api import merge_shards
-    from intentbench.render.cases import cases_table
-    from intentbench.render.tables import terminal_safe
+    from intentbench.render.tables import cases_table, terminal_safe
 
     merged = merge_shards(*paths or (), record_to=record)
     cases = merged.cases

@@ -60,9 +60,9 @@ def report(
 
     Example: intentbench report data/ --model fast --model tfidf --out report.html
     """
-    from intentbench.engine.dispatch import on_cluster
+    from intentbench.engine.experiment import on_cluster
     from intentbench.jobs.report.api import write_report
-    from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
+    from intentbench.metrics.scores import DEFAULT_MAX_WRONG
     from intentbench.support.cache import reusing
 
     with reusing(not no_cache), on_cluster(cluster):

@@ -18,10 +18,9 @@ from intentbench.cli.output import (
 )
 
 if TYPE_CHECKING:
-    from intentbench.engine.planning import PlannedTraining
-    from intentbench.metrics.robustness import Flip, Loss
-    from intentbench.metrics.summary import Summary
-    from intentbench.metrics.thresholds import Advice
+    from intentbench.engine.tasks import PlannedTraining
+    from intentbench.metrics.scores import Advice
+    from intentbench.metrics.summary import Flip, Loss, Summary
 
 
 @flags.reads_files
@@ -71,10 +70,10 @@ def run(
 
     Example: intentbench run banking77/5-shot --model fast --model tfidf --seeds 5
     """
-    from intentbench.engine.dispatch import on_cluster
+    from intentbench.engine.experiment import on_cluster
     from intentbench.jobs.run import api, thresholds, wording
     from intentbench.jobs.run.breakdown import seeds_text
-    from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
+    from intentbench.metrics.scores import DEFAULT_MAX_WRONG
     from intentbench.registry.models import DEFAULT_MODEL
     from intentbench.support.cache import reusing
 
@@ -125,7 +124,7 @@ def run(
 
 
 def _print_plan(trainings: "list[PlannedTraining]", *, as_json: bool) -> None:
-    from intentbench.render.plans import plan_text
+    from intentbench.render.wording import plan_text
 
     if as_json:
         print_json({"trainings": list(map(asdict, trainings))})

@@ -35,7 +35,7 @@ def score(
     from intentbench.jobs.run.wording import scores_text
     from intentbench.metrics import scores
     from intentbench.metrics.coverage import Coverage
-    from intentbench.metrics.intervals import intervals
+    from intentbench.metrics.scores import intervals
     from intentbench.splits.idle_options import warn_of_idle_options
 
     check_threshold(threshold)

@@ -44,8 +44,8 @@ def table(
     from intentbench.jobs.papers import api
     from intentbench.jobs.papers.grid import GridFormat, grid
     from intentbench.jobs.papers.wording import cells_text
-    from intentbench.render.plans import plan_text
     from intentbench.render.tables import TableFormat
+    from intentbench.render.wording import plan_text
     from intentbench.support.cache import reusing
 
     chosen = _choose(style, TableFormat, "format")

@@ -12,8 +12,8 @@ from intentbench.core.errors import InputError
 from intentbench.encoders.converted import converted_graph
 from intentbench.encoders.samples import sample_batches
 from intentbench.encoders.vectors import Vectors
-from intentbench.encoders.weights import read_tokenizer, reading, weights_file
-from intentbench.support.digest import digest, file_stamps
+from intentbench.encoders.weights import files_digest, read_tokenizer, reading, weights_file
+from intentbench.support.digest import digest
 from intentbench.support.hardware import usable_cores
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class OnnxNetwork:
     @property
     def identity(self) -> str:
         recipe = f" recipe {INT8_RECIPE}" * self._is_int8
-        return f"{self.runtime}{recipe} {self.model} {file_stamps(self.model)}"
+        return f"{self.runtime}{recipe} {self.model} {files_digest(self.model)}"
 
     def load(self) -> None:
         self._session  # noqa: B018
@@ -58,7 +58,7 @@ class OnnxNetwork:
     @cached_property
     def _session(self) -> Any:
         if self._is_int8:
-            source = file_stamps(str(weights_file(self.model, ONNX_FILE)))
+            source = files_digest(str(weights_file(self.model, ONNX_FILE)))
             return self._open(converted_graph(digest(self.identity, source), self._int8_graph))
         return self._open(self._with_middle_layer().SerializeToString())
 

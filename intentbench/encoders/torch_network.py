@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from intentbench.encoders.devices import attention_for_any_shape, choose_device, choose_dtype
 from intentbench.encoders.vectors import Vectors
-from intentbench.encoders.weights import reading
-from intentbench.support.digest import file_stamps
+from intentbench.encoders.weights import files_digest, reading
 
 
 class TorchNetwork:
@@ -27,7 +26,7 @@ class TorchNetwork:
 
     @property
     def identity(self) -> str:
-        return f"{self.runtime} {self.model} {file_stamps(self.model)}"
+        return f"{self.runtime} {self.model} {files_digest(self.model)}"
 
     def load(self) -> None:
         self._transformer  # noqa: B018

@@ -1,20 +1,31 @@
-"""Finds a pretrained model's files, in a folder or on the Hugging Face Hub.
+"""Finds a pretrained model's files, in a folder or on the Hugging Face Hub, and digests them.
 
 huggingface_hub checks each download and owns the layout of its cache.
 """
 
 import errno
+import hashlib
+import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from intentbench.core.errors import ChecksumError, InputError, UnavailableError
+from intentbench.support.digest import digest
+from intentbench.support.files import cache_root
+from intentbench.support.progress import track
+from intentbench.support.replacing import write_text
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
 DISK_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS}
+# A larger file takes too long to hash on every run, so its checksum is kept in the cache.
+BYTES_HASHED_EACH_TIME = 4_000_000
+# Some file systems' clocks tick this slowly, so a newer file could change and keep its times.
+SECONDS_TO_SETTLE = 2
 
 
 def weights_file(model: str, name: str) -> Path:
@@ -54,6 +65,49 @@ def read_tokenizer(model: str) -> "Tokenizer":
         tokenizer = Tokenizer.from_file(str(path))
     tokenizer.no_padding()
     return tokenizer
+
+
+def files_digest(name: str) -> str:
+    """A digest of what the file or folder `name` holds, or "" if there is none.
+
+    It is the same after a fresh checkout, or after a cache is restored from an archive.
+    """
+    path = Path(name)
+    # Path.exists raises on long text, and a setting of "/" is a separator, not the whole disk.
+    if not os.path.exists(name) or name == path.anchor:  # noqa: PTH110
+        return ""
+    files = [path]
+    for folder, subfolders, names in os.walk(path, followlinks=True):
+        subfolders[:] = [each for each in subfolders if not each.startswith((".", "__pycache__"))]
+        files += [Path(folder, each) for each in names]
+    files = list(filter(os.path.isfile, files))
+    return digest(
+        {
+            file.relative_to(path).as_posix(): _checksum(file)
+            for file in (track(files, f"Reading {name}", len(files)) if files[1:] else files)
+        }
+    )
+
+
+def _checksum(file: Path) -> str:
+    """The file's SHA-256. A large one is read again only if its size or times have changed."""
+    status = file.stat()
+    stamp = digest(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    if not os.access(file, os.R_OK):
+        return stamp
+    note = cache_root() / "checksums" / digest(str(file.resolve()))
+    is_large = status.st_size > BYTES_HASHED_EACH_TIME
+    with suppress(OSError, ValueError):
+        if is_large and (noted := note.read_text("ascii")).startswith(stamp):
+            return noted.removeprefix(stamp)
+    has_settled = time.time() - status.st_ctime >= SECONDS_TO_SETTLE
+    with file.open("rb") as content:
+        checksum = hashlib.file_digest(content, "sha256").hexdigest()
+    if is_large and has_settled:
+        # A server often has nowhere to write.
+        with suppress(InputError):
+            write_text(note, stamp + checksum)
+    return checksum
 
 
 def _first_line(error: Exception) -> str:

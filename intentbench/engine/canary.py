@@ -13,7 +13,7 @@ from typing import Any
 
 from intentbench.core.rows import Row
 from intentbench.encoders.loading import DEFAULT_ENCODER
-from intentbench.engine.identity import settings_digest
+from intentbench.engine.keys import settings_digest
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.models import ModelEntry
 from intentbench.splits.split import Split

@@ -13,11 +13,11 @@ from urllib.parse import quote
 from intentbench.core.errors import DataWarning, InputError
 from intentbench.core.rows import Answer, Row
 from intentbench.data.outputs import Output
+from intentbench.engine.cache import Provenance
 from intentbench.engine.canary import Canary, canary_of
 from intentbench.engine.code import code_of
 from intentbench.engine.evaluation import Trial
-from intentbench.engine.identity import rows_digest, settings_digest
-from intentbench.engine.result import Provenance
+from intentbench.engine.keys import rows_digest, settings_digest
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import bundled_registry

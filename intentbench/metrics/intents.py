@@ -1,11 +1,13 @@
-"""Each intent's precision, recall and F1."""
+"""How each intent fares: its precision, recall and F1, and what it is taken for."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from intentbench.core.rows import Answer
 from intentbench.metrics.statistics import Interval, wilson_interval
+
+OUT_OF_SCOPE_NAME = "(out of scope)"
 
 
 @dataclass(frozen=True)
@@ -48,3 +50,35 @@ def _score(intent: str, hits: int, rows: int, guesses: int) -> IntentScore:
         recall_interval=wilson_interval(hits / rows, rows) if rows else None,
         guesses=guesses,
     )
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """One kind of mistake: the `answers` that took `intent` for `predicted`.
+
+    `rows` is how many rows that intent has in all.
+    """
+
+    intent: str
+    predicted: str | None
+    answers: Sequence[Answer]
+    rows: int
+
+    def __str__(self) -> str:
+        return f"{self.intent} -> {shown(self.predicted)} ({len(self.answers)} of {self.rows})"
+
+
+def shown(intent: str | None) -> str:
+    """An intent's name as it is printed, where `None` is out of scope."""
+    return OUT_OF_SCOPE_NAME if intent is None else intent
+
+
+def confusions(answers: Sequence[Answer]) -> list[Confusion]:
+    """Every wrong pair among the in-scope rows' raw guesses, the most frequent first."""
+    rows = Counter(answer.row.intent for answer in answers)
+    wrong: dict[tuple[str, str | None], list[Answer]] = defaultdict(list)
+    for answer in answers:
+        if answer.row.intent not in {None, answer.predicted}:
+            wrong[str(answer.row.intent), answer.predicted].append(answer)
+    pairs = [Confusion(*pair, mistakes, rows[pair[0]]) for pair, mistakes in wrong.items()]
+    return sorted(pairs, key=lambda pair: (-len(pair.answers), pair.intent, pair.predicted or ""))

@@ -1,33 +1,42 @@
-"""The metrics. Each is a fraction, or `None` where the data cannot give it."""
+"""The metrics, their intervals, and what a threshold trades.
 
+Each metric is a fraction, or `None` where the data cannot give it.
+"""
+
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from intentbench.core.rows import Answer
 from intentbench.core.threshold import clears
+from intentbench.metrics.statistics import CONFIDENCE_LEVEL, Interval, wilson_interval
 
 Scores = dict[str, float | None]
 
 SWEEP = tuple(tenths / 10 for tenths in range(1, 10))
 CALIBRATION_BINS = 15
 OUT_OF_SCOPE = 0
+RESAMPLES = 1000
+DEFAULT_MAX_WRONG = 0.05
+THRESHOLDS = tuple(hundredths / 100 for hundredths in range(101))
 
 
 def score(answers: Sequence[Answer], threshold: float = 0.0) -> Scores:
     """Every metric of the answers. A guess with less confidence than `threshold` is refused."""
-    sheet = _Sheet(answers)
+    arrays = _Arrays(answers)
     return {
-        "accuracy": sheet.in_scope_accuracy(-np.inf),
-        "macro_f1": sheet.macro_f1(),
-        "in_scope_accuracy": sheet.in_scope_accuracy(threshold),
-        "oos_recall": sheet.oos_recall(threshold),
-        "mcc": sheet.mcc(threshold),
-        "max_mcc": _best([sheet.mcc(each) for each in SWEEP]),
-        "max_in_scope_accuracy": _best([sheet.in_scope_accuracy(each) for each in SWEEP]),
-        "auroc": sheet.auroc(),
-        "calibration_error": sheet.calibration_error(),
+        "accuracy": arrays.in_scope_accuracy(-np.inf),
+        "macro_f1": arrays.macro_f1(),
+        "in_scope_accuracy": arrays.in_scope_accuracy(threshold),
+        "oos_recall": arrays.oos_recall(threshold),
+        "mcc": arrays.mcc(threshold),
+        "max_mcc": _best([arrays.mcc(each) for each in SWEEP]),
+        "max_in_scope_accuracy": _best([arrays.in_scope_accuracy(each) for each in SWEEP]),
+        "auroc": arrays.auroc(),
+        "calibration_error": arrays.calibration_error(),
     }
 
 
@@ -35,7 +44,7 @@ def _best(scores: list[float | None]) -> float | None:
     return max((each for each in scores if each is not None), default=None)
 
 
-class _Sheet:
+class _Arrays:
     """Answers as arrays of label numbers."""
 
     def __init__(self, answers: Sequence[Answer]) -> None:
@@ -108,3 +117,102 @@ class _Sheet:
 
     def _counts(self, labels: NDArray[np.int64]) -> NDArray[np.float64]:
         return np.bincount(labels, minlength=self.labels).astype(float)
+
+
+def intervals(answers: Sequence[Answer], scores: Scores) -> dict[str, Interval]:
+    """Wilson intervals around the shares in `scores`, and a bootstrap one around `macro_f1`."""
+    in_scope = [answer for answer in answers if answer.row.intent is not None]
+    rows = dict.fromkeys(("accuracy", "in_scope_accuracy"), len(in_scope))
+    rows["oos_recall"] = len(answers) - len(in_scope)
+    found = {
+        metric: wilson_interval(share, count)
+        for metric, count in rows.items()
+        if (share := scores[metric]) is not None
+    }
+    if (macro_f1 := scores["macro_f1"]) is not None:
+        resampled = _resampled_macro_f1(in_scope)
+        # Resampling drops small intents, which shifts the mean, so only the spread is used.
+        tails = np.quantile(resampled, [(1 - CONFIDENCE_LEVEL) / 2, (1 + CONFIDENCE_LEVEL) / 2])
+        low, high = np.clip(macro_f1 + tails - np.median(resampled), 0, 1).tolist()
+        found["macro_f1"] = low, high
+    return found
+
+
+def _resampled_macro_f1(answers: Sequence[Answer]) -> list[float]:
+    """Macro F1 on each of many resamples. Drawing from the confusion matrix keeps this quick."""
+    counted = Counter((answer.row.intent or "", answer.predicted or "") for answer in answers)
+    cells, counts = zip(*sorted(counted.items()), strict=True)
+    labels, numbers = np.unique(cells, return_inverse=True)
+    gold, guess = numbers.reshape(-1, 2).T
+    shares = np.array(counts) / len(answers)
+    random = np.random.default_rng(0)
+    figures = []
+    for _ in range(RESAMPLES):
+        drawn = random.multinomial(len(answers), shares)
+        hits = np.bincount(gold, drawn * (gold == guess), len(labels))
+        mentions = np.bincount(gold, drawn, len(labels)) + np.bincount(guess, drawn, len(labels))
+        present = (mentions > 0) & (labels != "")
+        figures.append(float(np.mean(2 * hits[present] / mentions[present])))
+    return figures
+
+
+@dataclass(frozen=True)
+class TradeOff:
+    """What one threshold does.
+
+    `wrong` is a share of the `answers` given, and `unanswered` a share of the `in_scope` rows.
+    Any answer to an out-of-scope row is wrong. `wrong` is `None` if nothing is answered.
+    """
+
+    threshold: float
+    wrong: float | None
+    unanswered: float
+    answers: int = field(default=0, compare=False)
+    in_scope: int = field(default=0, compare=False)
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The lowest threshold at which at most `max_wrong` of the answers are wrong, and its cost.
+
+    `recommended` is `None` if no threshold achieves that. `curve` has every threshold tried.
+    """
+
+    max_wrong: float
+    # "out-of-fold" or "validation" rows, which `recommended` and `curve` describe.
+    chosen_on: str
+    recommended: TradeOff | None
+    curve: Sequence[TradeOff]
+    # What the recommended threshold does to the test rows, which were not used to choose it.
+    on_test: TradeOff | None = None
+    # How many rows it was chosen on.
+    rows: int = field(default=0, compare=False)
+
+
+def trade_offs(
+    answers: Sequence[Answer], thresholds: Sequence[float] = THRESHOLDS
+) -> list[TradeOff]:
+    """What each of the thresholds would do to these answers."""
+    confidence = np.array([-1 if each.predicted is None else each.confidence for each in answers])
+    mistaken = np.array([each.predicted != each.row.intent for each in answers], dtype=bool)
+    in_scope = np.array([each.row.intent is not None for each in answers], dtype=bool)
+    curve = []
+    for threshold in thresholds:
+        answered = clears(confidence, threshold)
+        wrong = float(mistaken[answered].mean()) if answered.any() else None
+        unanswered = float((~answered[in_scope]).mean()) if in_scope.any() else 0.0
+        curve.append(
+            TradeOff(threshold, wrong, unanswered, int(answered.sum()), int(in_scope.sum()))
+        )
+    return curve
+
+
+def advise(
+    answers: Sequence[Answer], max_wrong: float, chosen_on: str, test: Sequence[Answer] = ()
+) -> Advice:
+    """The lowest threshold at which at most `max_wrong` of the answers given are wrong."""
+    curve = trade_offs(answers)
+    within = (each for each in curve if each.wrong is not None and each.wrong <= max_wrong)
+    recommended = next(within, None)
+    on_test = trade_offs(test, [recommended.threshold])[0] if test and recommended else None
+    return Advice(max_wrong, chosen_on, recommended, curve, on_test, len(answers))

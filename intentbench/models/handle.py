@@ -77,7 +77,7 @@ class ModelHandle:
     def fit(self, split: Split, seed: int) -> None:
         """Train on the split's training part, sorted unless the model keeps the files' order."""
         rows = list(split.train) if self.keeps_order else canonical_order(split.train)
-        self._intents = set(_intents_of(split))
+        self._intents = set(intents_of(split))
         if split.candidates and not _accepts(self.model.predict, "candidates"):
             rows = [row for row in rows if row.intent in split.candidates]
         groups = by_intent(rows)
@@ -156,7 +156,7 @@ class ModelHandle:
             supports={intent: [row.text for row in rows] for intent, rows in supports.items()},
             candidates=split.candidates if self.entry.trains_per_test else None,
             split=split.name,
-            intents=_intents_of(split),
+            intents=intents_of(split),
         )
 
     def _checked(self, answer: Any) -> Prediction:
@@ -209,7 +209,8 @@ def _is_consistent(ranking: Ranking) -> bool:
     return leads and sum(each.confidence for each in intents) <= 1 + ROUNDING
 
 
-def _intents_of(split: Split) -> list[str]:
+def intents_of(split: Split) -> list[str]:
+    """The intents that a model is told of: those of the training rows, or else the test's."""
     return split.intents or list(by_intent(split.test))
 
 

@@ -46,7 +46,7 @@ class ClosingTable:
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         lines = []
         if self._rows:
-            from intentbench.render.cases import cases_table
+            from intentbench.render.tables import cases_table
 
             lines.append(cases_table(sorted(self._rows)))
         lines += [f"\n{note}" for note in sorted(self._notes)]

@@ -7,9 +7,8 @@ from contextlib import ExitStack
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError, IntentbenchError
-from intentbench.engine.dispatch import expect, on_cluster
-from intentbench.engine.planning import PlannedTraining, plan_tasks
-from intentbench.engine.tasks import Task
+from intentbench.engine.experiment import expect, on_cluster
+from intentbench.engine.tasks import PlannedTraining, Task, plan_tasks
 from intentbench.plugin.selection import CASE_MARK
 from intentbench.plugin.work import Work, distinct_work, work_of
 from intentbench.support.cache import reusing
@@ -56,8 +55,8 @@ class DryRun:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
         """Replace the run with a plan, unless collection failed, which pytest should report."""
-        from intentbench.render.plans import plan_text
-        from intentbench.render.wrapping import wrapped
+        from intentbench.render.text import wrapped
+        from intentbench.render.wording import plan_text
 
         if session.testsfailed or not session.items:
             return None

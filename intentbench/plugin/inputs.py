@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from intentbench.core.errors import InputError
-from intentbench.engine.inputs import project_inputs
+from intentbench.engine.resolving import project_inputs
 from intentbench.registry.loading import find_project_file, load_registry
 
 _OUR_SUFFIXES = ("", ".htm", ".html", ".md")

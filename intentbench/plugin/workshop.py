@@ -11,7 +11,7 @@ from intentbench.core.errors import InputError, IntentbenchError, suggest
 from intentbench.core.threshold import answer_at, check_threshold
 from intentbench.data.memory import HeldData
 from intentbench.engine.experiment import Experiment
-from intentbench.engine.identity import rows_digest
+from intentbench.engine.keys import rows_digest
 from intentbench.engine.resolving import DataSource, Model, open_data, open_model
 from intentbench.jobs.floors.judging import CONFUSIONS_SHOWN, DECIMALS
 from intentbench.metrics.summary import Summary, summarise

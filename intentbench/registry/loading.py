@@ -21,13 +21,13 @@ FORMAT_VERSION = 1
 MAX_FILE_BYTES = 10_000_000
 
 
-def load_registry(project: Path | None = None) -> Registry:
+def load_registry(project: str | Path | None = None) -> Registry:
     """Read the registry: intentbench's own entries, and those of your project.
 
     `project` is a TOML file. By default it is the `intentbench.toml` in the working folder or
     above it, if there is one.
     """
-    project = project or find_project_file(Path())
+    project = Path(project) if project else find_project_file(Path())
     return read_entries([project], bundled_registry()) if project else bundled_registry()
 
 

@@ -10,10 +10,8 @@ from scipy import stats
 from sklearn.metrics import precision_recall_fscore_support
 
 from intentbench.core.rows import Answer, Row
-from intentbench.metrics.confusion import confusions
-from intentbench.metrics.intents import intent_scores
-from intentbench.metrics.intervals import intervals
-from intentbench.metrics.scores import score
+from intentbench.metrics.intents import confusions, intent_scores
+from intentbench.metrics.scores import intervals, score
 from tests.strategies import answer_lists
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 import intentbench
-from intentbench.metrics import paired
-from intentbench.metrics.leads import Lead
-from intentbench.metrics.paired import paired_over_seeds
+from intentbench.metrics import statistics
+from intentbench.metrics.statistics import paired_over_seeds
+from intentbench.metrics.summary import Lead
 
 
 def table(won, lost, drawn=5, seeds=1):
@@ -59,11 +59,12 @@ def test_equal_models_are_seldom_told_apart_though_each_seed_has_its_luck():
 
 
 def test_the_normal_curve_takes_over_smoothly(monkeypatch):
-    differences = table(540, 460)
+    differences = table(540, 460, seeds=2)
     exact = paired_over_seeds(differences)
-    monkeypatch.setattr(paired, "MOST_FLIPS_COUNTED", 999)
+    monkeypatch.setattr(statistics, "MOST_FLIPS_COUNTED", 999)
 
     assert exact != paired_over_seeds(differences) == pytest.approx(exact, rel=0.12)
+    assert paired_over_seeds(table(540, 460)) == pytest.approx(exact), "one seed is always exact"
 
 
 def test_noise_ends_at_five_percent():

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 from intentbench.core.rows import Answer, Row
-from intentbench.metrics.thresholds import advise, trade_offs
+from intentbench.metrics.scores import advise, trade_offs
 from tests.strategies import answer_lists, confidences
 
 ANSWERS = [

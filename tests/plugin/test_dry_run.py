@@ -47,7 +47,7 @@ def test_pytest_counts_a_training_once_however_many_cases_need_it(lab, tmp_path)
 
 def test_a_cluster_names_its_extra(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "intentbench.engine.cluster.client", raising=False)
+    monkeypatch.delitem(sys.modules, "intentbench.engine.cluster", raising=False)
 
     outcome = cli("run", "--cluster", "local")
 

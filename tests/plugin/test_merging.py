@@ -7,8 +7,8 @@ import pytest
 from intentbench import merge_shards
 from intentbench.core.errors import InputError
 from intentbench.core.verdict import Case
+from intentbench.engine.cache import Provenance
 from intentbench.engine.recorded_runs import RecordedRun
-from intentbench.engine.result import Provenance
 from intentbench.jobs.shards.merging import ShardResult
 
 

@@ -1,6 +1,6 @@
 """The table that closes a benchmark run."""
 
-from intentbench.render.cases import cases_table
+from intentbench.render.tables import cases_table
 
 CASES = [
     ["fast-banking77/kumar-5-shot/gfsid-macro_f1", "85.10", ">= 84.00 on 3,080 rows", "passed"],

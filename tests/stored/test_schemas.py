@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from intentbench.engine.evaluation import SavedRun
 from intentbench.engine.recorded_runs import RecordedRun
-from intentbench.engine.saved import SavedRun
 from intentbench.jobs.gate.baseline import Baseline
 from intentbench.jobs.shards.merging import ShardResult
 from intentbench.models.saving import Manifest, TrainingExamples

@@ -4,8 +4,7 @@ from collections.abc import Collection
 
 from intentbench.core.errors import UnavailableError
 from intentbench.core.rows import canonical_order
-from intentbench.engine.loop import run_tasks
-from intentbench.engine.tasks import Task
+from intentbench.engine.experiment import Experiment
 from intentbench.jobs.audit import exact, labels
 from intentbench.jobs.audit.findings import Finding, Kind
 from intentbench.jobs.audit.opinions import LeaveOneOut, Opinion
@@ -43,7 +42,7 @@ def _opinions(name: str, train: exact.Twins) -> list[Opinion]:
         return []
     entry = ModelEntry.model_validate({"class": f"{LeaveOneOut.__module__}:LeaveOneOut"})
     try:
-        [trial] = run_tasks([Task("the audit", entry, Split(name, rows, rows))], "Checking labels")
+        [trial] = Experiment(Split(name, rows, rows), "the audit", entry).run().trials
     except UnavailableError as error:
         flags = " ".join(f"--ignore {kind}" for kind in _NEED_A_CLASSIFIER)
         raise UnavailableError(f"{error} To audit without it, add: {flags}") from error

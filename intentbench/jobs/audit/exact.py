@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from intentbench.core.errors import suggester
 from intentbench.core.rows import Row, by_intent, normalise
 from intentbench.jobs.audit.findings import Finding, Kind
-from intentbench.metrics.confusion import shown
+from intentbench.metrics.intents import shown
 from intentbench.splits.folds import DEFAULT_FOLDS
 
 Twins = Mapping[str, Sequence[Row]]

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from intentbench.jobs.audit.findings import Finding, Severity
 from intentbench.metrics.coverage import Coverage
-from intentbench.render.wrapping import wrapped
+from intentbench.render.text import wrapped
 
 FINDINGS_SHOWN = 10
 PLACES_SHOWN = 4

@@ -7,8 +7,7 @@ from intentbench.core.errors import DataWarning, InputError
 from intentbench.core.rows import Row
 from intentbench.data.formats.writers import write_rows
 from intentbench.data.outputs import Output
-from intentbench.engine.inputs import inputs_of
-from intentbench.engine.resolving import DataSource, open_data
+from intentbench.engine.resolving import DataSource, inputs_of, open_data
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 

@@ -13,11 +13,11 @@ from intentbench.core.rows import Row
 from intentbench.data.formats.writers import write_rows
 from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
-from intentbench.engine.asked_bot import AskedBot
+from intentbench.engine.bot import Bot, warn_if_in_another_script
 from intentbench.engine.resolving import DataSource, Model, open_model
-from intentbench.engine.scripts import warn_if_in_another_script
+from intentbench.jobs.discover import proposing
 from intentbench.jobs.discover.grouping import Ints
-from intentbench.jobs.discover.proposing import Bot, Proposal, propose
+from intentbench.jobs.discover.proposing import Proposal, propose
 from intentbench.models.handle import ModelHandle
 from intentbench.models.protocol import Prediction
 from intentbench.models.similarity import text_vectors
@@ -69,7 +69,7 @@ def discover(
         raise InputError("--choose and --to need a file to write, as in: --out new-intents.yml")
     options, registry = options or ReadOptions(), registry or load_registry()
     messages = open_log(log, options)
-    asked = None if bot is None else AskedBot.open(bot, model, settings, options, registry)
+    asked = None if bot is None else Bot.open(bot, model, settings, options, registry)
     reads = [
         *([Path(log)] if isinstance(log, str | Path) else []),
         *(asked.inputs if asked else []),
@@ -93,7 +93,7 @@ def discover(
 
 
 def missing_intents(
-    name: str, messages: Sequence[Message], bot: AskedBot, answers: Mapping[str, Prediction]
+    name: str, messages: Sequence[Message], bot: Bot, answers: Mapping[str, Prediction]
 ) -> Discovery:
     texts, counts = _distinct(messages)
     confidence = np.array(
@@ -103,7 +103,7 @@ def missing_intents(
     if (confidence[confidence > 0] == 1).all():
         confidence[:] = 0
     vectors, examples = bot.vectors(texts)
-    known = Bot(examples, [str(row.intent) for row in bot.examples], confidence)
+    known = proposing.Bot(examples, [str(row.intent) for row in bot.examples], confidence)
     return Discovery(name, bot.split.name, len(messages), propose(texts, counts, vectors, known))
 
 

@@ -2,7 +2,7 @@
 
 from intentbench.core.counts import counted
 from intentbench.jobs.discover.api import Discovery
-from intentbench.render.wrapping import clipped, wrapped
+from intentbench.render.text import clipped, wrapped
 
 PROPOSALS_SHOWN = 15
 MESSAGES_SHOWN = 3

@@ -8,13 +8,13 @@ from intentbench.core.counts import RowCounts, counted
 from intentbench.core.errors import InputError
 from intentbench.core.verdict import Verdict
 from intentbench.engine.experiment import Experiment, run_all
-from intentbench.metrics.confusion import confusions
 from intentbench.metrics.coverage import Coverage, kind_of_row
+from intentbench.metrics.intents import confusions
 from intentbench.metrics.summary import Summary, summarise
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.goals import Floor, Measure, Target
-from intentbench.render.robustness import flip_lines, loss_text
 from intentbench.render.tables import terminal_safe
+from intentbench.render.wording import flip_lines, loss_text
 
 CONFUSIONS_SHOWN = 3
 # In floating point, the mean of 0.1 and 0.7 is under 0.4.

@@ -13,7 +13,7 @@ from intentbench.core.rows import Row, intent_words, normalise
 from intentbench.jobs.gate.alarms import Alarm
 from intentbench.jobs.gate.edits import Change, ChangeKind, Edit, Label
 from intentbench.jobs.gate.opinions import Opinions
-from intentbench.metrics.confusion import shown
+from intentbench.metrics.intents import shown
 
 # Rows that the old bot takes for one other intent are judged together, if there are this many.
 # Out-of-scope examples are often chosen for looking like an intent, so more of them may.

@@ -7,7 +7,7 @@ from intentbench.core.counts import counted
 from intentbench.jobs.gate.comparison import Comparison, Tally
 from intentbench.jobs.gate.edits import Change, Label
 from intentbench.jobs.gate.next_steps import NEXT_STEPS
-from intentbench.metrics.confusion import shown
+from intentbench.metrics.intents import shown
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,8 @@ from intentbench.core.counts import counted
 from intentbench.core.errors import DataWarning, InputError, suggest
 from intentbench.data.logs import Message, read_log
 from intentbench.data.outputs import Output
-from intentbench.engine.evaluation import Evaluation
-from intentbench.engine.inputs import split_inputs
-from intentbench.engine.saved import load_run
+from intentbench.engine.evaluation import Evaluation, load_run
+from intentbench.engine.resolving import split_inputs
 from intentbench.jobs.gate.baseline import Baseline
 from intentbench.jobs.gate.bot import Bot, is_ours
 from intentbench.jobs.gate.comparison import Comparison, compare_runs

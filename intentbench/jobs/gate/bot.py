@@ -8,8 +8,8 @@ from functools import cached_property
 from intentbench.core.rows import Answer, Row
 from intentbench.core.threshold import answer_at
 from intentbench.data.logs.message import Message
-from intentbench.engine.identity import settings_digest
-from intentbench.engine.planning import PlannedTraining, plan_tasks
+from intentbench.engine.keys import settings_digest
+from intentbench.engine.tasks import PlannedTraining, plan_tasks
 from intentbench.jobs.gate.baseline import Baseline, rows_of
 from intentbench.jobs.gate.edits import Edit, Label, find_edit
 from intentbench.jobs.gate.exam import Exam, Replies, folds_after

@@ -7,7 +7,7 @@ from intentbench.jobs.gate.baseline import Slip
 from intentbench.jobs.gate.comparison import Comparison, Tally
 from intentbench.jobs.gate.depletions import is_starved
 from intentbench.jobs.gate.edits import ChangeKind, Edit, Label
-from intentbench.metrics.confusion import shown
+from intentbench.metrics.intents import shown
 from intentbench.registry.gates import Sensitivity
 
 # The accumulated loss of right answers that fails: this share of the utterances, and at least this

@@ -11,7 +11,7 @@ from intentbench.jobs.gate.alarms import Alarm
 from intentbench.jobs.gate.comparison import Tally, listed
 from intentbench.jobs.gate.edits import Change, ChangeKind, Edit, Label
 from intentbench.jobs.gate.opinions import Opinions
-from intentbench.metrics.confusion import shown
+from intentbench.metrics.intents import shown
 
 # The largest shares of an intent's examples that an edit may remove, move or copy.
 MAY_REMOVE = 0.5

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from intentbench.core.rows import Row, by_intent, canonical_order, normalise
-from intentbench.engine.loop import asking, predictions_of, run_tasks
+from intentbench.engine.evaluation import Trial
+from intentbench.engine.experiment import Experiment, run_tasks
 from intentbench.engine.tasks import Task
 from intentbench.models.protocol import Prediction
 from intentbench.registry.models import ModelEntry
@@ -178,3 +179,11 @@ def _rewordings(earlier: Folds, rows: Sequence[Row]) -> dict[str, int]:
                     original = originals[cosines.argmax()]
                     fold_of[normalise(text)] = earlier.fold_of[normalise(original)]
     return fold_of
+
+
+def asking(model: str, entry: ModelEntry, split: Split, texts: Iterable[str], seed: int) -> Task:
+    return replace(Experiment.asking(split, model, entry, texts).tasks[0], seed=seed)
+
+
+def predictions_of(trial: Trial) -> dict[str, Prediction]:
+    return {each.row.text: Prediction(each.predicted, each.confidence) for each in trial.answers}

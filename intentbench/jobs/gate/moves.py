@@ -9,7 +9,7 @@ from intentbench.jobs.gate.comparison import Pair, by_old_intent
 from intentbench.jobs.gate.edits import ChangeKind, Edit, Label
 from intentbench.jobs.gate.opinions import Opinions
 from intentbench.jobs.gate.support import wobble
-from intentbench.metrics.confusion import shown
+from intentbench.metrics.intents import shown
 
 Route = tuple[Label, Label]
 

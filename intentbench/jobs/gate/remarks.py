@@ -10,7 +10,7 @@ from intentbench.jobs.gate.blind_spots import staleness
 from intentbench.jobs.gate.edits import ChangeKind
 from intentbench.jobs.gate.replay import Replay
 from intentbench.jobs.gate.review import STAND_IN, Review
-from intentbench.metrics.confusion import shown
+from intentbench.metrics.intents import shown
 
 COPIES_NAMED = 5
 _CHANGES = {

@@ -6,8 +6,8 @@ from intentbench.core.errors import InputError
 from intentbench.core.rows import Answer
 from intentbench.jobs.gate.bot import Bot
 from intentbench.jobs.gate.exam import Replies
-from intentbench.metrics.robustness import loss_to
-from intentbench.render.robustness import flip_lines, loss_text
+from intentbench.metrics.summary import loss_to
+from intentbench.render.wording import flip_lines, loss_text
 from intentbench.splits.perturbations import perturbed
 
 

@@ -11,7 +11,7 @@ from intentbench.core.errors import InputError, IntentbenchError
 from intentbench.core.threshold import check_threshold
 from intentbench.data.formats.reading import Reading
 from intentbench.data.outputs import Output
-from intentbench.engine.inputs import split_inputs
+from intentbench.engine.resolving import split_inputs
 from intentbench.jobs.gate.api import open_gate, run_gate
 from intentbench.jobs.gate.bot import Bot
 from intentbench.jobs.gate.judging import GateVerdict

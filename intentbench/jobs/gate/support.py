@@ -11,7 +11,7 @@ from statistics import fmean
 
 from intentbench.jobs.gate.alarms import Alarm, fell
 from intentbench.jobs.gate.comparison import Pair, Tally, by_old_intent
-from intentbench.metrics.confusion import shown
+from intentbench.metrics.intents import shown
 from intentbench.registry.gates import Sensitivity
 
 # Harmless edits cost an intent of n utterances up to about this much support, times √(n + 4).

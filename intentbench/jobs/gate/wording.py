@@ -10,15 +10,15 @@ from intentbench.jobs.gate.edits import Change, ChangeKind
 from intentbench.jobs.gate.judging import GateVerdict
 from intentbench.jobs.gate.next_steps import HOW_TO_ACCEPT as HOW_TO_ACCEPT
 from intentbench.jobs.gate.next_steps import WRITE_BASELINE
-from intentbench.metrics.confusion import shown
-from intentbench.render.caveats import TRAINING_DATA_ALONE
+from intentbench.metrics.intents import shown
 from intentbench.render.tables import (
     TableFormat,
     markdown_safe,
     render,
     terminal_safe,
 )
-from intentbench.render.wrapping import wrapped
+from intentbench.render.text import wrapped
+from intentbench.render.wording import TRAINING_DATA_ALONE
 
 LISTED = 20
 

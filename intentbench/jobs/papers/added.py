@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from intentbench.engine.experiment import Experiment, run_all
-from intentbench.engine.planning import PlannedTraining, plan_tasks
+from intentbench.engine.tasks import PlannedTraining, plan_tasks
 from intentbench.jobs.papers.cells import PrintedTable
 from intentbench.jobs.papers.judging import AddedCell, Trainings, added_row
 from intentbench.models.handle import ModelHandle

@@ -2,15 +2,15 @@
 
 from pydantic import JsonValue
 
-from intentbench.engine.dispatch import on_cluster
-from intentbench.engine.planning import PlannedTraining
+from intentbench.engine.experiment import on_cluster
 from intentbench.engine.resolving import Models, open_models
+from intentbench.engine.tasks import PlannedTraining
 from intentbench.jobs.papers.added import AddedModels
 from intentbench.jobs.papers.cells import PrintedTable
 from intentbench.jobs.papers.judging import JudgedCell, judge_cell
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
-from intentbench.render.plans import plan_text
+from intentbench.render.wording import plan_text
 from intentbench.support.cache import reusing
 from intentbench.support.progress import announce
 

@@ -8,7 +8,7 @@ from intentbench.core.errors import InputError, suggest
 from intentbench.core.verdict import Verdict
 from intentbench.jobs.papers.cells import Cell, PrintedTable
 from intentbench.registry.papers import TRAINING_MINUTES
-from intentbench.render.wrapping import wrapped
+from intentbench.render.text import wrapped
 
 
 def table_verdict(table: PrintedTable) -> Verdict:

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from intentbench.jobs.papers.judging import JudgedCell
 from intentbench.render.tables import TableFormat, render
-from intentbench.render.wrapping import wrapped
+from intentbench.render.text import wrapped
 
 CELL_COLUMNS = ("system", "dataset", "train", "test", "metric", "printed", "measured", "status")
 TRAINED = ("reproduced", "differs", "stand-in")

@@ -9,11 +9,10 @@ from pydantic import JsonValue
 from intentbench.core.errors import InputError, suggest
 from intentbench.core.threshold import check_threshold
 from intentbench.data.logs import Message, read_log
-from intentbench.engine.asked_bot import AskedBot
-from intentbench.engine.inputs import inputs_of
-from intentbench.engine.resolving import DataSource, Models, open_models
+from intentbench.engine.bot import Bot
+from intentbench.engine.resolving import DataSource, Models, inputs_of, open_models
 from intentbench.jobs.gate.api import run_gate
-from intentbench.jobs.gate.bot import Bot
+from intentbench.jobs.gate.bot import Bot as GatedBot
 from intentbench.jobs.gate.judging import GateVerdict
 from intentbench.jobs.report.audit import audit_section
 from intentbench.jobs.report.gate import gate_section
@@ -26,8 +25,8 @@ from intentbench.jobs.report.study import Study, gathering_warnings
 from intentbench.jobs.report.subjects import Subject, is_left_out, open_subjects
 from intentbench.jobs.report.traffic import traffic_sections
 from intentbench.jobs.run.thresholds import check_budget
+from intentbench.metrics.scores import DEFAULT_MAX_WRONG
 from intentbench.metrics.summary import Summary
-from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
@@ -109,7 +108,7 @@ def write_report(
         sections.append(robustness_section(f"robustness-{number}", runs[0].data, losses, seeds))
         if log:
             model = ModelHandle(bot.gate.model, bot.model) if bot else study.handle(runs[0])
-            live = AskedBot(split, model, out_of_scope=subject.data.options.out_of_scope)
+            live = Bot(split, model, out_of_scope=subject.data.options.out_of_scope)
             sections += traffic_sections(log, live, runs[0].threshold, labels, max_wrong)
         sections.append(audit_section(f"audit-{number}", runs[0].data, study.audit(split)))
     if "papers" not in skip:
@@ -121,7 +120,7 @@ def write_report(
     return Report(Path(out), exported, verdicts, n_leaked)
 
 
-def judged_gate_sections(bot: Bot, verdict: GateVerdict, registry: Registry) -> list[Section]:
+def judged_gate_sections(bot: GatedBot, verdict: GateVerdict, registry: Registry) -> list[Section]:
     """The sections on a gate that pytest has judged: its verdict, its model and its data."""
     study = Study(registry)
     return [

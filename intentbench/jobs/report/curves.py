@@ -6,8 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from intentbench.core.rows import Answer, canonical_order
-from intentbench.engine.loop import run_tasks
-from intentbench.engine.tasks import Task
+from intentbench.engine.experiment import Experiment, run_all
 from intentbench.jobs.report.charts import Point, Series, percent_point
 from intentbench.metrics.statistics import wilson_interval
 from intentbench.registry.models import ModelEntry
@@ -41,8 +40,8 @@ def learning_curve(
         with warnings.catch_warnings():
             # scikit-learn takes one example per class for a mistake.
             warnings.filterwarnings("ignore", "The number of unique classes")
-            tasks = [Task(model, entry, each, SEED, timed=False) for each in drawn]
-            answers = [a for trial in run_tasks(tasks, "Training") for a in trial.answers]
+            runs = run_all(Experiment(each, model, entry, timed=False) for each in drawn)
+        answers = [answer for each in runs for answer in each.trials[0].answers]
         points += _accuracy(_examples_per_intent(drawn), answers)
     in_scope = sum(row.intent is not None for each in splits for row in each.test)
     return Series(model, points, rows=in_scope)

@@ -21,7 +21,7 @@ from matplotlib.lines import Line2D
 from intentbench.data.outputs import Output
 from intentbench.jobs.report.charts import Axis, Chart, Series
 from intentbench.render.tables import terminal_safe
-from intentbench.render.wrapping import clipped
+from intentbench.render.text import clipped
 
 STYLE = Path(__file__).parent / "assets" / "charts.mplstyle"
 # After Okabe and Ito, whose colours stay distinct to the colour-blind.

@@ -8,10 +8,9 @@ from markupsafe import Markup
 
 from intentbench.core.counts import counted
 from intentbench.core.errors import escaped
-from intentbench.metrics.confusion import shown
-from intentbench.render.figures import duration
+from intentbench.metrics.intents import shown
 from intentbench.render.tables import terminal_safe
-from intentbench.render.wrapping import clipped
+from intentbench.render.text import clipped, duration
 
 LONGEST_TEXT = 400
 

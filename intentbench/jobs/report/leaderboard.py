@@ -7,10 +7,9 @@ from intentbench.jobs.report.charts import Axis, Chart, Series, percent_point
 from intentbench.jobs.report.page import Section, fill
 from intentbench.jobs.run.breakdown import seeds_text
 from intentbench.jobs.run.wording import verdict_lines
-from intentbench.metrics.leads import leads
+from intentbench.metrics.scores import Advice
 from intentbench.metrics.statistics import Interval
-from intentbench.metrics.summary import Summary
-from intentbench.metrics.thresholds import Advice
+from intentbench.metrics.summary import Summary, leads
 
 ACCURACY = Axis("Accuracy (%)")
 MOST_NAMED = 3

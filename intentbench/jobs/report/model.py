@@ -11,13 +11,10 @@ from intentbench.core.threshold import answer_at
 from intentbench.jobs.report.charts import Axis, Chart, Point, Series, percent_point
 from intentbench.jobs.report.page import Section, fill
 from intentbench.jobs.run.breakdown import effect_text, rows_in_words
-from intentbench.metrics.confusion import confusions
 from intentbench.metrics.coverage import Coverage
-from intentbench.metrics.intents import intent_scores
-from intentbench.metrics.intervals import intervals
-from intentbench.metrics.scores import CALIBRATION_BINS, Scores
+from intentbench.metrics.intents import confusions, intent_scores
+from intentbench.metrics.scores import CALIBRATION_BINS, Advice, Scores, intervals, trade_offs
 from intentbench.metrics.statistics import wilson_interval
-from intentbench.metrics.thresholds import Advice, trade_offs
 
 WHOLE_RANGE = (-3, 103)
 

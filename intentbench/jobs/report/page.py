@@ -17,7 +17,7 @@ from intentbench.data.outputs import Output
 from intentbench.jobs.report.charts import Chart
 from intentbench.jobs.report.drawing import export, inline_svg
 from intentbench.jobs.report.filters import FILTERS
-from intentbench.render.caveats import TRAINING_DATA_ALONE
+from intentbench.render.wording import TRAINING_DATA_ALONE
 from intentbench.support.progress import track
 
 FOLDER = Path(__file__).parent

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from intentbench.jobs.report.page import Section, fill
-from intentbench.metrics.paired import SIGNIFICANCE
-from intentbench.metrics.robustness import Loss
-from intentbench.render.robustness import kind_name, points_lost
+from intentbench.metrics.statistics import SIGNIFICANCE
+from intentbench.metrics.summary import Loss
+from intentbench.render.wording import kind_name, points_lost
 
 # A model's loss to each kind of perturbation, or why it was not tested.
 Robustness = Mapping[str, Loss] | str

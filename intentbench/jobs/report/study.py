@@ -24,9 +24,8 @@ from intentbench.jobs.report.model import Examination
 from intentbench.jobs.report.robustness import Robustness
 from intentbench.jobs.report.subjects import Subject
 from intentbench.jobs.run.thresholds import advise_apart, recommend_threshold
-from intentbench.metrics.robustness import losses
-from intentbench.metrics.summary import Summary, summarise
-from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG, Advice, advise
+from intentbench.metrics.scores import DEFAULT_MAX_WRONG, Advice, advise
+from intentbench.metrics.summary import Summary, losses, summarise
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.models import DEFAULT_MODEL, ModelEntry

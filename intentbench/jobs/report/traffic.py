@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from intentbench.data.logs import Message
-from intentbench.engine.asked_bot import AskedBot
+from intentbench.engine.bot import Bot
 from intentbench.jobs.discover.api import missing_intents
 from intentbench.jobs.discover.wording import summary
 from intentbench.jobs.report.page import Section, fill
@@ -15,7 +15,7 @@ from intentbench.jobs.traffic.wording import grown_most, promise_lines
 
 def traffic_sections(
     messages: Sequence[Message],
-    bot: AskedBot,
+    bot: Bot,
     threshold: float,
     labels: str | Path | None,
     max_wrong: float,

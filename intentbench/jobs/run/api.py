@@ -13,19 +13,19 @@ from intentbench.data.formats.predicted_names import with_true_names
 from intentbench.data.formats.predictions import answers_in, read_predictions
 from intentbench.data.memory import as_grid
 from intentbench.data.outputs import Output
-from intentbench.engine.dispatch import on_cluster
-from intentbench.engine.experiment import Experiment, run_all
-from intentbench.engine.inputs import inputs_of, project_inputs
-from intentbench.engine.planning import PlannedTraining, plan_tasks
+from intentbench.engine.evaluation import SavedRun
+from intentbench.engine.experiment import Experiment, on_cluster, run_all
 from intentbench.engine.resolving import (
     DEFAULT_DATA,
     DataSource,
     Models,
+    inputs_of,
     open_data,
     open_models,
     open_several,
+    project_inputs,
 )
-from intentbench.engine.saved import SavedRun
+from intentbench.engine.tasks import PlannedTraining, plan_tasks
 from intentbench.jobs.run.results import Results
 from intentbench.metrics import scores
 from intentbench.metrics.summary import summarise

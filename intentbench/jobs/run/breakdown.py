@@ -3,13 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from intentbench.core.counts import counted
-from intentbench.metrics.confusion import Confusion
-from intentbench.metrics.intents import IntentScore
+from intentbench.metrics.intents import Confusion, IntentScore
+from intentbench.metrics.scores import Advice, TradeOff
 from intentbench.metrics.summary import Summary
-from intentbench.metrics.thresholds import Advice, TradeOff
-from intentbench.render.figures import percent
 from intentbench.render.tables import render
-from intentbench.render.wrapping import clipped, paragraph, wrapped
+from intentbench.render.text import clipped, paragraph, percent, wrapped
 
 INTENTS_SHOWN = 5
 PAIRS_SHOWN = 3

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from intentbench.jobs.run.headline import Fact, Headline
 from intentbench.metrics.summary import Summary
-from intentbench.render.figures import duration, percent
 from intentbench.render.tables import Table
+from intentbench.render.text import duration, percent
 
 TITLE = "Every metric, in percent"
 

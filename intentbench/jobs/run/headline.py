@@ -9,8 +9,8 @@ from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.scores import Scores
 from intentbench.metrics.statistics import Interval
 from intentbench.metrics.summary import Summary
-from intentbench.render.figures import duration, percent
 from intentbench.render.tables import Table
+from intentbench.render.text import duration, percent
 
 # A label, and the sentence that goes with it.
 Fact = tuple[str, str]

@@ -4,9 +4,8 @@ from collections import defaultdict
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from intentbench.metrics.leads import Lead, leads
 from intentbench.metrics.scores import Scores
-from intentbench.metrics.summary import Summary
+from intentbench.metrics.summary import Lead, Summary, leads
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from intentbench.core.counts import counted
-from intentbench.metrics.paired import SIGNIFICANCE
-from intentbench.metrics.robustness import Loss
-from intentbench.metrics.summary import Summary
+from intentbench.metrics.statistics import SIGNIFICANCE
+from intentbench.metrics.summary import Loss, Summary
 from intentbench.registry.names import ROBUSTNESS
-from intentbench.render.figures import percent
-from intentbench.render.robustness import flip_lines, kind_name, points_lost
 from intentbench.render.tables import Table
-from intentbench.render.wrapping import wrapped
+from intentbench.render.text import percent, wrapped
+from intentbench.render.wording import flip_lines, kind_name, points_lost
 
 FLIPS_SHOWN = 3
 

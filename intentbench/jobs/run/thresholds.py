@@ -8,8 +8,8 @@ from pydantic import JsonValue
 from intentbench.core.errors import InputError
 from intentbench.core.rows import Answer, normalise
 from intentbench.engine.experiment import Experiment
+from intentbench.metrics.scores import DEFAULT_MAX_WRONG, Advice, advise
 from intentbench.metrics.summary import Summary
-from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG, Advice, advise
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry

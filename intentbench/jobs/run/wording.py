@@ -20,16 +20,12 @@ from intentbench.jobs.run.published import published_on
 from intentbench.jobs.run.results import Results
 from intentbench.jobs.run.robustness import flips_text, losses_heading, losses_notes, losses_table
 from intentbench.metrics.coverage import Coverage
-from intentbench.metrics.intervals import intervals
-from intentbench.metrics.leads import Lead, leads
-from intentbench.metrics.scores import score
-from intentbench.metrics.summary import Summary
-from intentbench.metrics.thresholds import Advice
+from intentbench.metrics.scores import Advice, intervals, score
+from intentbench.metrics.summary import Lead, Summary, leads
 from intentbench.registry.names import ROBUSTNESS
-from intentbench.render.caveats import TRAINING_DATA_ALONE
-from intentbench.render.figures import percent
 from intentbench.render.tables import Table, render
-from intentbench.render.wrapping import labelled, paragraph, wrapped
+from intentbench.render.text import labelled, paragraph, percent, wrapped
+from intentbench.render.wording import TRAINING_DATA_ALONE
 
 # By a result's data and model.
 Advised = Mapping[tuple[str, str], Advice]

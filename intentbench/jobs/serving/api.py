@@ -8,8 +8,7 @@ from pydantic import JsonValue
 
 from intentbench.core.errors import MissingExtraError
 from intentbench.data.logs.streaming import stream_log
-from intentbench.engine.inputs import inputs_of
-from intentbench.engine.resolving import DataSource, open_data, open_model
+from intentbench.engine.resolving import DataSource, inputs_of, open_data, open_model
 from intentbench.jobs.serving.answers import Classified, classify
 from intentbench.models.protocol import Prediction
 from intentbench.models.saving import load_trained, model_folder, save_trained

@@ -9,7 +9,7 @@ from pathlib import Path
 from intentbench.core.counts import RowCounts
 from intentbench.core.rows import Row
 from intentbench.jobs.serving.answers import Classified
-from intentbench.metrics.confusion import OUT_OF_SCOPE_NAME
+from intentbench.metrics.intents import OUT_OF_SCOPE_NAME
 from intentbench.models.trained import NEAREST_EXAMPLES, TrainedModel
 from intentbench.render.tables import TableFormat, Value, render, terminal_safe
 

@@ -12,9 +12,8 @@ from intentbench.core.threshold import answer_at, check_threshold
 from intentbench.data.formats.problems import warn
 from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
-from intentbench.engine.asked_bot import AskedBot
+from intentbench.engine.bot import Bot, warn_if_in_another_script
 from intentbench.engine.resolving import DataSource, Model
-from intentbench.engine.scripts import warn_if_in_another_script
 from intentbench.jobs.traffic.answered import AnsweredLog
 from intentbench.jobs.traffic.choosing import choose_for_training
 from intentbench.jobs.traffic.estimates import failures, share_right
@@ -24,7 +23,7 @@ from intentbench.jobs.traffic.overview import Tallier, unfamiliar_texts
 from intentbench.jobs.traffic.promise import more_labels_needed, promise, tightest_promise
 from intentbench.jobs.traffic.sampling import draw
 from intentbench.jobs.traffic.sheet import Sheet, holds_labels, read_sheet, sheet_csv
-from intentbench.metrics.thresholds import DEFAULT_MAX_WRONG
+from intentbench.metrics.scores import DEFAULT_MAX_WRONG
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
@@ -63,7 +62,7 @@ def traffic(
     _check_request(sample, out, seed, labels, max_wrong, for_training)
     options = options or ReadOptions()
     messages = open_log(log, options)
-    asked = AskedBot.open(bot, model, settings, options, registry or load_registry())
+    asked = Bot.open(bot, model, settings, options, registry or load_registry())
     files = [Path(each) for each in (log, labels) if isinstance(each, str | Path)]
     output = None if out is None else _sheet_output(out, [*files, *asked.inputs])
 
@@ -87,7 +86,7 @@ def traffic(
 class Study:
     """A log with a bot's answers to it, from which measurements and sheets are made."""
 
-    def __init__(self, name: str, messages: Sequence[Message], bot: AskedBot) -> None:
+    def __init__(self, name: str, messages: Sequence[Message], bot: Bot) -> None:
         self._name, self._messages, self._bot = name, messages, bot
         texts = [message.text for message in messages]
         warn_if_in_another_script(name, texts, bot)

@@ -7,10 +7,9 @@ from intentbench.data.formats.problems import listing
 from intentbench.jobs.traffic.estimates import Estimate
 from intentbench.jobs.traffic.measurement import Traffic
 from intentbench.jobs.traffic.overview import Week
-from intentbench.metrics.confusion import shown
-from intentbench.render.figures import percent
+from intentbench.metrics.intents import shown
 from intentbench.render.tables import render
-from intentbench.render.wrapping import wrapped
+from intentbench.render.text import percent, wrapped
 
 ROWS_SHOWN = 10
 NEEDS_LABELS = (

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from intentbench.core.errors import InputError
 from intentbench.encoders.devices import Precision, choose_device, choose_dtype
+from intentbench.encoders.weights import files_digest
 from intentbench.models.choosing import most_probable, ranked
 from intentbench.models.neural.examples import Examples
 from intentbench.models.neural.trainer.checkpoints import Checkpoint
@@ -22,7 +23,7 @@ from intentbench.models.neural.trainer.memory import as_memory_error
 from intentbench.models.neural.trainer.training import Run, seed_torch
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking
 from intentbench.support.cache import may_reuse
-from intentbench.support.digest import digest, file_stamps
+from intentbench.support.digest import digest
 
 STATE_FILE = "state.json"
 
@@ -111,7 +112,7 @@ class NeuralModel(ABC):
         Trainings with the same settings, code, seed and data share a checkpoint.
         """
         name, settings = type(self).__name__, asdict(self)
-        files = [file_stamps(each) for each in settings.values() if isinstance(each, str)]
+        files = [files_digest(each) for each in settings.values() if isinstance(each, str)]
         key = digest(name, settings, files, self.fingerprint(), _code_digest(), seed, data)
         checkpoint = Checkpoint(key, keep=keep and may_reuse())
         return Run(f"Training {name}", seed, checkpoint, self._count_seconds, self.losses.append)

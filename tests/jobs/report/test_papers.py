@@ -6,10 +6,10 @@ import pytest
 
 import intentbench
 from intentbench.core.rows import Answer, Row
+from intentbench.engine.cache import Provenance
 from intentbench.engine.evaluation import Trial
-from intentbench.engine.identity import settings_digest
+from intentbench.engine.keys import settings_digest
 from intentbench.engine.recorded_runs import Recordings
-from intentbench.engine.result import Provenance
 from intentbench.jobs.report.page import page_text
 from intentbench.jobs.report.papers import papers_section
 from tests.jobs.report.pages import Page

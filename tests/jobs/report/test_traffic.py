@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import intentbench
-from intentbench.render.caveats import TRAINING_DATA_ALONE
+from intentbench.render.wording import TRAINING_DATA_ALONE
 from tests.jobs.report.pages import MARKUP, Page
 
 QUICK = ("--model", "tfidf", "--out", "page.html", "--skip=papers", "--skip=curves", "--skip=audit")

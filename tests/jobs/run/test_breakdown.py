@@ -10,10 +10,8 @@ from sklearn.metrics import precision_recall_fscore_support
 
 from intentbench.core.rows import Answer, Row
 from intentbench.metrics.intents import intent_scores
-from intentbench.metrics.intervals import intervals
-from intentbench.metrics.scores import score
+from intentbench.metrics.scores import advise, intervals, score
 from intentbench.metrics.statistics import wilson_interval
-from intentbench.metrics.thresholds import advise
 from tests.toys import bot, without
 
 labels = st.sampled_from(["a", "b", "c", None])

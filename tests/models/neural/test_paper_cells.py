@@ -3,10 +3,10 @@
 import pytest
 
 from intentbench.core.rows import Answer, Row
+from intentbench.engine.cache import Provenance
 from intentbench.engine.evaluation import Trial
-from intentbench.engine.identity import settings_digest
+from intentbench.engine.keys import settings_digest
 from intentbench.engine.recorded_runs import Recordings
-from intentbench.engine.result import Provenance
 from intentbench.jobs.papers.cells import PrintedTable
 from intentbench.jobs.papers.verdicts import cell_verdict
 from intentbench.registry.loading import bundled_registry

@@ -192,7 +192,7 @@ def test_tls_admits_only_those_with_the_certificate(lab, tmp_path_factory):
 
 
 def test_an_address_with_no_scheduler_is_a_clear_error(cli, monkeypatch):
-    monkeypatch.setattr("intentbench.engine.cluster.connection.SECONDS_TO_CONNECT", 0.3)
+    monkeypatch.setattr("intentbench.engine.cluster.SECONDS_TO_CONNECT", 0.3)
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         silent = cli("run", "--cluster", f"127.0.0.1:{unanswered.getsockname()[1]}")

@@ -1,4 +1,4 @@
-"""Keeps users' text within a terminal's width."""
+"""Numbers as they are printed, and users' text within a terminal's width."""
 
 import textwrap
 from collections.abc import Iterable
@@ -6,6 +6,19 @@ from collections.abc import Iterable
 from intentbench.render.tables import terminal_safe
 
 WIDTH = 80
+
+
+def percent(fraction: float | None, spread: float | None = None) -> str:
+    """A fraction in percent, without the sign: `90.7`, or `90.7 ± 1.2`."""
+    if fraction is None:
+        return "-"
+    return f"{100 * fraction:.1f}" + ("" if spread is None else f" ± {100 * spread:.1f}")
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    return f"{1000 * seconds:.1f} ms" if seconds < 0.1 else f"{seconds:.1f} s"
 
 
 def wrapped(text: str, indent: str = "") -> str:

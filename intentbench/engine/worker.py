@@ -1,6 +1,7 @@
-"""What a worker is sent, and what it does with it. It needs none of the client's files."""
+"""What a cluster's worker is sent, and what it does with it. It needs no file of the client's."""
 
 import importlib
+import os
 import pickle
 import sys
 import threading
@@ -13,21 +14,17 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from intentbench.core.errors import InputError
+from intentbench.engine.cache import StoredAnswers, find_result
 from intentbench.engine.code import code_of
-from intentbench.engine.identity import result_key
-from intentbench.engine.result import Result
-from intentbench.engine.running import run_here
-from intentbench.engine.store import find_result
-from intentbench.engine.tasks import Task
+from intentbench.engine.tasks import Task, run_here
 from intentbench.models.handle import ModelHandle
-from intentbench.support.digest import file_stamps
 
 # Trainings share their process's random generators, so a worker's threads take turns.
 _one_training = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Order:
+class RemoteTask:
     """A task, packed for a worker.
 
     `sources` is the project's own model code. `paths` are local files that the settings name.
@@ -46,41 +43,41 @@ class Order:
             replace(task, siblings=partial(tuple, list(task.also_answered(handle)))),
             code.digest,
             {} if code.is_installed else own,
-            [str(path) for path in task.entry.named_paths() if file_stamps(str(path))],
+            [str(path) for path in task.entry.named_paths()],
         )
 
 
 @dataclass(frozen=True)
-class Delivery:
+class RemoteResult:
     """What a worker sends back. `model` is its own digest of the model."""
 
-    result: Result
-    siblings: Sequence[Result | None]
+    result: StoredAnswers
+    siblings: Sequence[StoredAnswers | None]
     cached: bool
     model: str
 
 
-def fulfil(pickled: bytes) -> Delivery | None:
-    """Carry out an order, on a worker. Returns `None` if a file is missing there.
+def run_remote(pickled: bytes) -> RemoteResult | None:
+    """Run a `RemoteTask`, on a worker. Returns `None` if a file is missing there.
 
-    The client then trains by itself. The order comes as bytes, since Dask would otherwise search
+    The client then trains by itself. The task comes as bytes, since Dask would otherwise search
     each of its rows for futures.
     """
-    order: Order = pickle.loads(pickled)
-    task = order.task
-    if not all(map(file_stamps, order.paths)):
+    remote: RemoteTask = pickle.loads(pickled)
+    task = remote.task
+    if not all(map(os.path.exists, remote.paths)):
         return None
-    with _one_training, _importable(order.sources):
+    with _one_training, _importable(remote.sources):
         handle = task.handle()
-        if not order.sources and code_of(handle).digest != order.code_digest:
+        if not remote.sources and code_of(handle).digest != remote.code_digest:
             raise InputError(
                 f'A worker has other code for the model "{task.model}" than this machine has. '
                 "Install the same version everywhere, and restart the workers."
             )
         keys = task.keys(handle)
         result, cached = run_here(task)
-    siblings = [find_result(result_key(keys.training, each)) for each in task.siblings()]
-    return Delivery(result, siblings, cached, keys.model)
+    siblings = [find_result(keys.result(each)) for each in task.siblings()]
+    return RemoteResult(result, siblings, cached, keys.model)
 
 
 def _is_bundled(source: str) -> bool:

@@ -1,5 +1,7 @@
 """A bot that is asked about a log: its training data, its model, and what it answers."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +10,13 @@ from typing import Self
 from pydantic import JsonValue
 
 from intentbench.core.rows import Row, canonical_order
+from intentbench.data.formats.problems import warn
 from intentbench.encoders.vectors import Vectors
-from intentbench.engine.inputs import inputs_of
-from intentbench.engine.loop import asking, predictions_of, run_tasks
-from intentbench.engine.resolving import DataSource, Model, open_data, open_model
+from intentbench.engine.experiment import Experiment
+from intentbench.engine.resolving import DataSource, Model, inputs_of, open_data, open_model
 from intentbench.models.handle import ModelHandle
+from intentbench.models.kernel.model import KernelModel
+from intentbench.models.kernel.reading import MOST_FOREIGN_LETTERS
 from intentbench.models.protocol import Prediction
 from intentbench.models.similarity import text_vectors
 from intentbench.registry.base import ReadOptions
@@ -21,7 +25,7 @@ from intentbench.splits.split import Split
 
 
 @dataclass(frozen=True)
-class AskedBot:
+class Bot:
     """A model and its training data, ready to answer a log.
 
     `inputs` are the files that it was read from. `out_of_scope` are the labels that the user
@@ -55,10 +59,37 @@ class AskedBot:
         return list({row.text: row for row in rows if row.intent is not None}.values())
 
     def answers(self, texts: Iterable[str]) -> dict[str, Prediction]:
-        task = asking(self.model.name, self.model.entry, self.split, texts)
-        return predictions_of(run_tasks([task], "Answering the log")[0])
+        experiment = Experiment.asking(self.split, self.model.name, self.model.entry, texts)
+        return experiment.run().predictions
 
     def vectors(self, texts: Sequence[str]) -> tuple[Vectors, Vectors]:
         """The vectors of `texts` and of `examples`, in one space."""
         both = text_vectors([*texts, *(row.text for row in self.examples)], self.model.model)
         return both[: len(texts)], both[len(texts) :]
+
+
+def warn_if_in_another_script(log: str, texts: Iterable[str], bot: Bot) -> None:
+    """Warn if much of the log is in a script that no example uses.
+
+    Kernel models warn themselves.
+    """
+    if isinstance(bot.model.model, KernelModel):
+        return
+    known = _letters_by_script(row.text for row in bot.split.train)
+    letters = _letters_by_script(texts)
+    foreign = sum(count for script, count in letters.items() if script not in known)
+    if foreign > MOST_FOREIGN_LETTERS * letters.total():
+        warn(
+            f"{log}: {foreign / letters.total():.0%} of its letters are in a script that no "
+            f"training example uses, so {bot.model.name} may be unable to read it. Add examples "
+            "in that language, or use the model fast-multilingual."
+        )
+
+
+def _letters_by_script(texts: Iterable[str]) -> Counter[str]:
+    """A letter's name begins with its script, as in CYRILLIC SMALL LETTER A."""
+    scripts: Counter[str] = Counter()
+    for char, count in Counter(unicodedata.normalize("NFKC", "".join(texts))).items():
+        if char.isalpha():
+            scripts[unicodedata.name(char, "").partition(" ")[0]] += count
+    return scripts

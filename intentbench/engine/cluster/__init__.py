@@ -1,1 +1,0 @@
-"""Trains on the workers of a Dask scheduler. It needs the `cluster` extra."""
