@@ -2,13 +2,13 @@
 
 import pytest
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.core.verdict import KnownMiss, Verdict
 from intentbench.engine.recorded_runs import RecordedRun, Recordings
 from intentbench.jobs.papers.verdicts import unless_stale
 from intentbench.plugin.cases import case_marks
+from intentbench.registry.loading import bundled
 from intentbench.splits.loading import Data
-from intentbench.support.files import bundled
 
 RESULTS = bundled("benchmarks") / "results"
 FOLDERS = sorted(each for each in RESULTS.iterdir() if each.is_dir())

@@ -10,9 +10,9 @@ from intentbench.engine.experiment import Experiment
 from intentbench.metrics.scores import score
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry
-from intentbench.splits.draws import draw
 from intentbench.splits.folds import assign_folds
 from intentbench.splits.loading import Data
+from intentbench.splits.named import draw
 from intentbench.splits.split import Split
 
 REGISTRY = bundled_registry()

@@ -79,7 +79,8 @@ def test_seconds_from_ctrl_c_to_the_exit(name, flags, module, bench, tmp_path):
             pressed = time.perf_counter()
             process.communicate()
             waits.append(time.perf_counter() - pressed)
-        assert process.returncode == 130
+        # A shell shows both as 130.
+        assert process.returncode in (130, -signal.SIGINT)
 
     print(f"Seconds: {', '.join(f'{each:.2f}' for each in waits)}")
     bench.target(name, max(waits))

@@ -14,8 +14,7 @@ from intentbench.metrics.scores import score
 from intentbench.metrics.statistics import welch_p_value
 from intentbench.plugin.cases import case_marks
 from intentbench.plugin.work import Work
-from intentbench.registry.loading import bundled_registry
-from intentbench.support.files import bundled
+from intentbench.registry.loading import bundled, bundled_registry
 
 REGISTRY = bundled_registry()
 TABLE = PrintedTable(REGISTRY, "kumar2022/1")

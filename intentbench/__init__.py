@@ -39,7 +39,7 @@ _EXPORTS = {
     "prune_cache": "jobs.cache.api",
     "recommend_threshold": "jobs.run.thresholds",
     "run": "jobs.run.api",
-    "schema": "registry.schema",
+    "schema": "registry.loading",
     "score": "jobs.run.api",
     "serve": "jobs.serving.api",
     "table": "jobs.papers.api",

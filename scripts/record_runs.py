@@ -10,8 +10,7 @@ from collections import Counter
 
 from intentbench.engine.recorded_runs import RecordedRun
 from intentbench.jobs.papers.judging import train_and_record
-from intentbench.registry.loading import bundled_registry
-from intentbench.support.files import bundled
+from intentbench.registry.loading import bundled, bundled_registry
 
 RESULTS = bundled("benchmarks") / "results"
 

@@ -1,6 +1,5 @@
 """A model that logs its trainings, for tests that span processes. They copy it into a project."""
 
-import hashlib
 import os
 import random
 import time
@@ -15,11 +14,10 @@ def log(event, seed):
 
 @dataclass
 class Probe:
-    """It guesses by its seed. Seeds from `slow_from` on take `seconds`, natively if `deaf`."""
+    """It guesses by its seed. Seeds from `slow_from` on take `seconds`."""
 
     seconds: float = 0.0
     slow_from: int = 0
-    deaf: bool = False
     crashes: bool = False
     notes: str = ""
 
@@ -28,8 +26,6 @@ class Probe:
         if self.crashes:
             raise RuntimeError("the loss is NaN")
         if seed >= self.slow_from:
-            if self.deaf:
-                hashlib.pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)
             time.sleep(self.seconds)
         self.intents, self.seed = sorted(set(intents)), seed
         log("ended", seed)

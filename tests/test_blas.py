@@ -4,8 +4,8 @@ from time import sleep
 import pytest
 from threadpoolctl import ThreadpoolController
 
-from intentbench.support import blas
-from intentbench.support.blas import one_blas_thread
+from intentbench.support import hardware
+from intentbench.support.hardware import one_blas_thread
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def threads():
     if not libraries.info():
         pytest.skip("This numpy's BLAS cannot be limited.")
     # Another test may have loaded scipy's own BLAS since the libraries were first listed.
-    blas._libraries.cache_clear()
+    hardware._libraries.cache_clear()
     # Only one live thread may set the limit, so this one is set from a thread that then ends.
     with ThreadPoolExecutor(1) as pool:
         limit = pool.submit(libraries.limit, limits=2).result()

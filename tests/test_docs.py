@@ -17,7 +17,7 @@ from intentbench import load_split
 from intentbench.cli.app import app
 from intentbench.registry.base import Metric
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.splits import SplitEntry
+from intentbench.registry.datasets import SplitEntry
 from scripts.manual import CHECKOUT, generated_files
 from scripts.manual.markdown import read
 from tests.parrot import write

@@ -28,7 +28,6 @@ from intentbench.cli import (
 from intentbench.cli.exits import Commands, exit_statuses
 from intentbench.cli.output import say, warn
 from intentbench.cli.streams import tolerant_streams
-from intentbench.support.interrupts import prompt_interrupts
 
 app = typer.Typer(
     cls=Commands,
@@ -73,7 +72,7 @@ def _own_flags(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    with tolerant_streams(), exit_statuses(), _plain_warnings(), prompt_interrupts():
+    with tolerant_streams(), exit_statuses(), _plain_warnings():
         app(arguments, prog_name="intentbench")
 
 

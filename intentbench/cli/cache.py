@@ -87,7 +87,7 @@ def _print(heading: str, usage: "list[CacheUsage]", *, as_json: bool) -> None:
     from rich.filesize import decimal
 
     from intentbench.render.tables import render
-    from intentbench.support.files import cache_root
+    from intentbench.support.cache import cache_root
 
     total = sum(each.bytes for each in usage)
     if as_json:

@@ -33,7 +33,7 @@ def convert(
 
     Example: intentbench convert agent.zip nlu.yml
     """
-    from intentbench.core.counts import RowCounts
+    from intentbench.core.rows import RowCounts
     from intentbench.jobs.convert import api
 
     destination = file or out

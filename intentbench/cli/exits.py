@@ -16,6 +16,12 @@ OUR_FAULT = 4
 TRACEBACK_VARIABLE = "INTENTBENCH_TRACEBACK"
 # A process that a signal ends has this status, plus the signal's number.
 SIGNALLED = 128
+# What Ctrl-C prints. Most commands resume, and these two do not.
+RESUMES = "Interrupted. Finished work is cached, so the same command will resume from there."
+INTERRUPTED = {
+    "serve": "The server has stopped.",
+    "predict": "Interrupted. The rest of the messages were not classified.",
+}
 
 
 class Commands(TyperGroup):
@@ -24,6 +30,9 @@ class Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            say(f"\n{INTERRUPTED.get(ctx.invoked_subcommand, RESUMES)}", err=True)
+            raise
         except (EOFError, BrokenPipeError) as error:
             # Typer would take these for a closed terminal, and exit with 1.
             raise RuntimeError(f"{type(error).__name__}: {error}") from error

@@ -25,8 +25,7 @@ def schema(
     Example: intentbench schema --out .intentbench.schema.json
     """
     from intentbench.data.outputs import Output
-    from intentbench.registry.loading import PROJECT_FILE, find_project_file
-    from intentbench.registry.schema import SCHEMA_FILE
+    from intentbench.registry.loading import PROJECT_FILE, SCHEMA_FILE, find_project_file
 
     text = SCHEMA_FILE.read_text(encoding="utf-8")
     if out is None:

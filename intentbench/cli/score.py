@@ -36,7 +36,7 @@ def score(
     from intentbench.metrics import scores
     from intentbench.metrics.coverage import Coverage
     from intentbench.metrics.scores import intervals
-    from intentbench.splits.idle_options import warn_of_idle_options
+    from intentbench.splits.loading import warn_of_idle_options
 
     check_threshold(threshold)
     answers = read_predictions(file, options)

@@ -5,7 +5,6 @@ from typing import Annotated
 import typer
 
 from intentbench.cli.trained import Folder, OtherThreshold
-from intentbench.support.interrupts import saying_on_interrupt
 
 
 def serve(
@@ -30,5 +29,4 @@ def serve(
     """
     from intentbench.jobs.serving import api
 
-    with saying_on_interrupt("The server has stopped."):
-        api.serve(folder, host=host, port=port, threshold=threshold, log_messages=log_messages)
+    api.serve(folder, host=host, port=port, threshold=threshold, log_messages=log_messages)

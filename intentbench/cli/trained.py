@@ -11,7 +11,6 @@ from intentbench.cli import options as flags
 from intentbench.cli.output import print_json, say, warn, warn_if_given
 from intentbench.cli.streams import reader_has_left
 from intentbench.core.errors import InputError
-from intentbench.support.interrupts import saying_on_interrupt
 
 _FILE_NAME = re.compile(r"-|\S+\.(txt|log|[ct]sv|jsonl?|ya?ml|xlsx|parquet)", re.IGNORECASE)
 
@@ -98,11 +97,10 @@ def predict(
         stream = api.predict_log(
             folder, file, threshold=threshold, top=top, explain=explain, options=options
         )
-        with saying_on_interrupt("Interrupted. The rest of the messages were not classified."):
-            for line in wording.json_lines(stream) if as_json else wording.csv_lines(stream):
-                say(line)
-                if reader_has_left():
-                    break
+        for line in wording.json_lines(stream) if as_json else wording.csv_lines(stream):
+            say(line)
+            if reader_has_left():
+                break
         return
     warn_if_given("without --file", text_column=text_column, encoding=encoding)
     _warn_of_file_names(texts or [])

@@ -1,12 +1,17 @@
-"""Errors that a user can act on. Each gives the place, the problem and the next step."""
+"""Errors and warnings that a user can act on, and the helpers that word them.
+
+Each message gives the place, the problem and the next step.
+"""
 
 import re
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 
 # How alike, in percent, a known name must be to be suggested.
 CLOSE_ENOUGH = 60
 # Control characters but the tab and the line feed, marks that reorder text, and lone surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+NAMES_SHOWN = 8
 
 
 def escaped(text: str) -> str:
@@ -29,6 +34,14 @@ class IntentbenchError(Exception):
 
 class InputError(IntentbenchError):
     """Bad data, arguments or configuration."""
+
+
+class UnrecognisedError(InputError):
+    """A file that does not look like training data. In a folder, it is passed over."""
+
+
+class MalformedError(InputError):
+    """A file that breaks the syntax of JSON or YAML, or does not decode."""
 
 
 class MissingExtraError(IntentbenchError):
@@ -86,3 +99,32 @@ def suggester(known: Iterable[str]) -> Callable[[str], str]:
         return f' Did you mean "{by_folded[close[0]]}"?' if close else ""
 
     return hint
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, DataWarning, stacklevel=2)
+
+
+def warn_at(file: str, lines: Sequence[int], problem: str) -> None:
+    """One warning for all the lines of a file that share a problem, if there are any."""
+    if lines:
+        others = f" Also on {'lines' if lines[2:] else 'line'} {listing(map(str, lines[1:]))}."
+        warn(f"{file}:{lines[0]}: {problem}{others if lines[1:] else ''}")
+
+
+def listing(names: Iterable[str]) -> str:
+    """Names joined by commas, cut short when there are many."""
+    names = list(names)
+    rest = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
+    return ", ".join(names[:NAMES_SHOWN]) + rest
+
+
+def quoted(text: str) -> str:
+    """A user's text for a message: in quotes, on one line, and short."""
+    short = text if len(text) <= 60 else f"{text[:60]}…"
+    return '"' + "".join(char if char.isprintable() else " " for char in short) + '"'
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as `1 row` or `1,200 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -3,9 +3,12 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Self
+
+from intentbench.core.errors import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +48,26 @@ class Answer:
     row: Row
     predicted: str | None
     confidence: float
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    """The size of some labelled data. A repeated row counts each time."""
+
+    intents: int
+    in_scope: int
+    out_of_scope: int
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> Self:
+        intents = [row.intent for row in rows if row.intent is not None]
+        return cls(len(set(intents)), len(intents), len(rows) - len(intents))
+
+    def __str__(self) -> str:
+        return (
+            f"{counted(self.in_scope + self.out_of_scope, 'row')} ({self.in_scope:,} in "
+            f"{counted(self.intents, 'intent')}, {self.out_of_scope:,} out of scope)"
+        )
 
 
 def by_intent(rows: Iterable[Row]) -> dict[str, list[Row]]:

@@ -11,7 +11,7 @@ from urllib.request import url2pathname
 
 from intentbench.core.errors import ChecksumError, InputError, UnavailableError
 from intentbench.registry.datasets import Repository
-from intentbench.support.files import cache_folder, mark_used
+from intentbench.support.cache import cache_folder, mark_used
 from intentbench.support.progress import progress
 from intentbench.support.replacing import replacing
 

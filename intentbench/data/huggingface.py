@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 from intentbench.core.errors import InputError, UnavailableError
 from intentbench.core.rows import Row
-from intentbench.registry.datasets import Source
-from intentbench.support.files import cache_folder
+from intentbench.registry.datasets import Origin
+from intentbench.support.cache import cache_folder
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
 
 
-def read_huggingface(source: Source, split: str) -> list[Row]:
+def read_huggingface(source: Origin, split: str) -> list[Row]:
     """One split of a dataset on the Hub, or in a folder that `datasets` can load."""
     import datasets
 

@@ -8,12 +8,10 @@ from enum import Enum
 from itertools import starmap
 from typing import Any
 
-from intentbench.core.counts import counted
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, counted, listing, quoted, warn
 from intentbench.core.rows import Row
 from intentbench.data.formats import limits
 from intentbench.data.formats.collect import Collector
-from intentbench.data.formats.problems import listing, quoted, warn
 from intentbench.data.formats.tables import headers
 from intentbench.data.formats.tables.grid import Cell, Grid, Nested, Record, as_text
 from intentbench.data.formats.tables.utterances import layouts, read_utterances
@@ -33,7 +31,7 @@ Columns = list[tuple[str, Sequence[Any]]]
 
 
 @dataclass(frozen=True)
-class HeldData:
+class InMemoryData:
     """Rows that were given in memory.
 
     Only an object with parts, like a `DatasetDict`, has `test`.
@@ -48,10 +46,10 @@ class HeldData:
         return self.name
 
 
-def read_held(data: Any, options: ReadOptions, name: str = "data") -> HeldData:
+def read_in_memory(data: Any, options: ReadOptions, name: str = "data") -> InMemoryData:
     """Read an object's rows. Each row's place is `<name>` and its position, counted from 1."""
     if not _has_parts(data):
-        return HeldData(f"<{name}>", _rows(data, options, f"<{name}>"))
+        return InMemoryData(f"<{name}>", _rows(data, options, f"<{name}>"))
     keys = {
         part: key
         for part, usual in _PART_NAMES.items()
@@ -68,7 +66,7 @@ def read_held(data: Any, options: ReadOptions, name: str = "data") -> HeldData:
     if others := [str(key) for key in data if key not in keys.values()]:
         warn(f"<{name}>: left out {listing(others)}. Only train, validation and test are read.")
     parts = {part: _rows(data[key], options, f"<{name} {key}>") for part, key in keys.items()}
-    return HeldData(f"<{name}>", **parts)
+    return InMemoryData(f"<{name}>", **parts)
 
 
 def as_grid(data: Any, name: str) -> Grid:

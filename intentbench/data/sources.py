@@ -11,10 +11,10 @@ from intentbench.data.corpora import Locate, read_corpus
 from intentbench.data.downloads import fetch, pinned_files
 from intentbench.data.huggingface import read_huggingface
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.datasets import Source
+from intentbench.registry.datasets import Origin
 
 
-def read_source(registry: Registry, source: Source, names: Iterable[str]) -> list[Row]:
+def read_source(registry: Registry, source: Origin, names: Iterable[str]) -> list[Row]:
     """The rows of the named files, or Hugging Face splits, in order."""
     rows = [row for name in names for row in _read(registry, source, name)]
     relabel: dict[str | None, str | None] = dict.fromkeys(source.out_of_scope)
@@ -24,7 +24,7 @@ def read_source(registry: Registry, source: Source, names: Iterable[str]) -> lis
     ]
 
 
-def _read(registry: Registry, source: Source, name: str) -> list[Row]:
+def _read(registry: Registry, source: Origin, name: str) -> list[Row]:
     if source.huggingface:
         return read_huggingface(source, name)
     locate: Locate = Path

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from intentbench.core.errors import InputError
-from intentbench.support.files import cache_root, mark_used
+from intentbench.support.cache import cache_root, mark_used
 from intentbench.support.replacing import replacing
 
 CHECKSUM_BYTES = 4

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intentbench.core.errors import InputError
+from intentbench.support.cache import cache_folder, mark_used
 from intentbench.support.digest import digest
-from intentbench.support.files import cache_folder, mark_used
 
 Outcome = TypeVar("Outcome")
 

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from intentbench.core.errors import ChecksumError, InputError, UnavailableError
+from intentbench.support.cache import cache_root
 from intentbench.support.digest import digest
-from intentbench.support.files import cache_root
 from intentbench.support.progress import track
 from intentbench.support.replacing import write_text
 

@@ -9,8 +9,8 @@ from typing import Self
 
 from pydantic import JsonValue
 
+from intentbench.core.errors import warn
 from intentbench.core.rows import Row, canonical_order
-from intentbench.data.formats.problems import warn
 from intentbench.encoders.vectors import Vectors
 from intentbench.engine.experiment import Experiment
 from intentbench.engine.resolving import DataSource, Model, inputs_of, open_data, open_model

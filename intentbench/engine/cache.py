@@ -10,10 +10,9 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import Field, JsonValue
 
-from intentbench.core.counts import counted
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, counted
+from intentbench.support.cache import cache_folder, mark_used
 from intentbench.support.documents import Document, Record
-from intentbench.support.files import cache_folder, mark_used
 from intentbench.support.hardware import usable_cores
 from intentbench.support.progress import announce
 

@@ -2,7 +2,11 @@
 
 import logging
 import math
+import multiprocessing
+import os
 import pickle
+import signal
+import threading
 import time
 import uuid
 import warnings
@@ -22,10 +26,9 @@ from intentbench.engine.code import code_of
 from intentbench.engine.keys import Keys
 from intentbench.engine.tasks import Task
 from intentbench.engine.worker import RemoteResult, RemoteTask, run_remote
-from intentbench.registry.models import HeldModel
+from intentbench.registry.models import InMemoryModel
 from intentbench.support.digest import digest
 from intentbench.support.hardware import usable_cores
-from intentbench.support.interrupts import interrupts_held
 from intentbench.support.progress import announce
 
 # Tasks carry their rows, so only this many wait at the scheduler.
@@ -182,7 +185,7 @@ def _keys_if_portable(task: Task) -> Keys | None:
     """
     handle = task.handle()
     is_typed_in = (
-        isinstance(task.entry, HeldModel)
+        isinstance(task.entry, InMemoryModel)
         or "__main__" in handle.origins
         or not code_of(handle).sources
     )
@@ -293,6 +296,27 @@ def _local() -> Iterator[Client]:
             client = stack.enter_context(Client(cluster, set_as_default=False))
             stack.callback(_kill_workers, cluster)
         yield client
+
+
+@contextmanager
+def interrupts_held() -> Iterator[None]:
+    """Delay Ctrl-C until the block ends, and shield any process that is started in it."""
+    if threading.current_thread() is not threading.main_thread() or os.name != "posix":
+        yield
+        return
+    pressed = threading.Event()
+    earlier = signal.signal(signal.SIGINT, lambda *_: pressed.set())
+    # The first lock starts Python's resource tracker, which would otherwise start later and undo
+    # the mask that children inherit.
+    multiprocessing.get_context("spawn").Lock()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, earlier)
+    if pressed.is_set():
+        signal.raise_signal(signal.SIGINT)
 
 
 def _start_cluster() -> LocalCluster:

@@ -17,8 +17,8 @@ from intentbench.engine.evaluation import Evaluation, Trial
 from intentbench.engine.tasks import Task, run_here
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
+from intentbench.registry.datasets import PERTURBATIONS, ROBUSTNESS
 from intentbench.registry.models import ModelEntry
-from intentbench.registry.names import PERTURBATIONS, ROBUSTNESS
 from intentbench.splits.folds import DEFAULT_FOLDS, Folds, assign_folds
 from intentbench.splits.loading import Data
 from intentbench.splits.perturbations import perturbed

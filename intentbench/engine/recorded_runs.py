@@ -20,14 +20,14 @@ from intentbench.engine.evaluation import Trial
 from intentbench.engine.keys import rows_digest, settings_digest
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.loading import bundled_registry
+from intentbench.registry.datasets import SplitName
+from intentbench.registry.loading import bundled, bundled_registry
 from intentbench.registry.models import ModelEntry
-from intentbench.registry.names import SplitName
 from intentbench.splits.loading import Data
 from intentbench.splits.split import Split
+from intentbench.support.cache import cache_folder, cache_root
 from intentbench.support.digest import digest
 from intentbench.support.documents import Document
-from intentbench.support.files import bundled, cache_folder, cache_root
 
 # The metrics' thresholds are tenths, so flooring to this many parts changes no score of a table.
 CONFIDENCE_PARTS = 1000

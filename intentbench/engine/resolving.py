@@ -9,14 +9,14 @@ from typing import Any
 from pydantic import JsonValue
 
 from intentbench.core.errors import InputError
-from intentbench.data.memory import HeldData, is_table, read_held
+from intentbench.data.memory import InMemoryData, is_table, read_in_memory
 from intentbench.engine.code import code_of
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.datasets import Source
+from intentbench.registry.datasets import Origin
 from intentbench.registry.loading import load_registry
-from intentbench.registry.models import HeldModel
+from intentbench.registry.models import InMemoryModel
 from intentbench.splits.loading import Data
 from intentbench.splits.split import Split
 
@@ -79,10 +79,10 @@ def _is_several(data: DataSource) -> bool:
     )
 
 
-def _located(data: DataSource, options: ReadOptions, name: str) -> Path | HeldData:
-    if isinstance(data, HeldData):
+def _located(data: DataSource, options: ReadOptions, name: str) -> Path | InMemoryData:
+    if isinstance(data, InMemoryData):
         return data
-    return Path(data) if _is_named(data) else read_held(data, options, name)
+    return Path(data) if _is_named(data) else read_in_memory(data, options, name)
 
 
 def open_models(
@@ -91,7 +91,7 @@ def open_models(
     """Build each model, so that a bad name, setting or install is reported before any training."""
     handles = []
     for name, model in _by_name(models).items():
-        entry = registry.model(model) if isinstance(model, str) else HeldModel.of(model)
+        entry = registry.model(model) if isinstance(model, str) else InMemoryModel.of(model)
         handles.append(ModelHandle(name, entry.with_settings(dict(settings or {}))))
     return handles
 
@@ -147,7 +147,7 @@ def split_inputs(split: Split) -> Iterator[Path]:
 def _dataset_inputs(registry: Registry, dataset: str) -> Iterator[Path]:
     parts = (entry for name, entry in registry.splits.items() if name.startswith(f"{dataset}/"))
     for entry in (registry.datasets[dataset], *parts):
-        if isinstance(entry, Source) and not entry.repository:
+        if isinstance(entry, Origin) and not entry.repository:
             names = (name for field in _FIELDS_OF_FILES for name in getattr(entry, field, ()))
             yield from (entry.folder / name for name in names)
 

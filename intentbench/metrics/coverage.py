@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from intentbench.core.counts import RowCounts, counted
-from intentbench.core.rows import Answer, Row, normalise
-from intentbench.data.formats.problems import listing, quoted
+from intentbench.core.errors import counted, listing, quoted
+from intentbench.core.rows import Answer, Row, RowCounts, normalise
 from intentbench.splits.split import Split
 
 _ON_IN_SCOPE_ROWS = (

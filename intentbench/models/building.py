@@ -15,7 +15,7 @@ from intentbench.core.errors import DataWarning, InputError, MissingExtraError, 
 from intentbench.models.adapters import Estimator, Function
 from intentbench.models.settings import settled
 from intentbench.registry.loading import find_project_file
-from intentbench.registry.models import HeldModel, ModelEntry
+from intentbench.registry.models import InMemoryModel, ModelEntry
 
 _NAMES_OF_A_TEXT = ("text", "message", "utterance", "query", "sentence")
 _EXPECTED = (
@@ -42,8 +42,8 @@ def build_model(name: str, entry: ModelEntry) -> Any:
 
 def named_by(name: str, entry: ModelEntry) -> Any:
     """The class, function or object that the entry names."""
-    if isinstance(entry, HeldModel):
-        return entry.held
+    if isinstance(entry, InMemoryModel):
+        return entry.instance
     folder = entry.folder.resolve()
     if not entry.is_bundled:
         # A user's classes lie beside intentbench.toml or, with no entry, in the working folder.

@@ -16,7 +16,7 @@ from intentbench.core.rows import by_intent, canonical_order
 from intentbench.data.formats.names import spells_out_of_scope
 from intentbench.models.building import build_model, named_by
 from intentbench.models.protocol import Context, Prediction, Ranking
-from intentbench.registry.models import HeldModel, ModelEntry
+from intentbench.registry.models import InMemoryModel, ModelEntry
 from intentbench.splits.split import Split
 
 # Probabilities summed in float32 can pass 1 by about this much.
@@ -66,7 +66,7 @@ class ModelHandle:
     def origins(self) -> dict[str, object]:
         """The modules that define the model, each with an object that changes if it is reloaded."""
         origins: dict[str, object] = {self.module: type(self.model)}
-        if not isinstance(self.entry, HeldModel):
+        if not isinstance(self.entry, InMemoryModel):
             named, path = named_by(self.name, self.entry), self.entry.import_path
             module = path.partition(":")[0] if ":" in path else path.rpartition(".")[0]
             # An instance has its class's module, so the one that made it is named by the path.

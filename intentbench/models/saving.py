@@ -1,6 +1,5 @@
 """Trained models as folders of plain files, with a manifest."""
 
-import hashlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,7 +12,7 @@ from intentbench.data.outputs import OutputFolder, current_contents, files_in
 from intentbench.models.handle import ModelHandle
 from intentbench.models.trained import TrainedModel
 from intentbench.registry.catalogue import Registry
-from intentbench.support.digest import digest
+from intentbench.support.digest import checksum, digest
 from intentbench.support.documents import Document
 
 MANIFEST = "model.json"
@@ -71,7 +70,7 @@ def save_trained(model: TrainedModel, folder: OutputFolder) -> None:
             model=model.name,
             model_class=model.entry.import_path,
             settings=model.entry.settings,
-            sha256={name: _checksum(fresh / name) for name in files_in(fresh)},
+            sha256={name: checksum(fresh / name) for name in files_in(fresh)},
             threshold=model.threshold,
         )
         manifest.write(fresh / MANIFEST)
@@ -85,8 +84,8 @@ def load_trained(folder: Path, registry: Registry, threshold: float | None = Non
         raise InputError(f"{folder}: has no {MANIFEST}. Make a model with `intentbench train`.")
     manifest = Manifest.read(folder / MANIFEST)
     present = set(files_in(folder))
-    for name, checksum in manifest.sha256.items():
-        if name not in present or _checksum(folder / name) != checksum:
+    for name, expected in manifest.sha256.items():
+        if name not in present or checksum(folder / name) != expected:
             raise InputError(f"{folder / name}: is missing or damaged. Train the model again.")
     # A project's variant of a bundled model opens without the project's own entry.
     for name in sorted(registry.models, key=lambda name: name != manifest.model):
@@ -105,8 +104,3 @@ def load_trained(folder: Path, registry: Registry, threshold: float | None = Non
         f"{folder}: was made by {manifest.model_class}, which no model entry names. "
         "Run this beside the intentbench.toml that has its entry."
     )
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -9,7 +9,7 @@ import pytest
 
 from intentbench.core.errors import InputError, IntentbenchError, suggest
 from intentbench.core.threshold import answer_at, check_threshold
-from intentbench.data.memory import HeldData
+from intentbench.data.memory import InMemoryData
 from intentbench.engine.experiment import Experiment
 from intentbench.engine.keys import rows_digest
 from intentbench.engine.resolving import DataSource, Model, open_data, open_model
@@ -130,7 +130,7 @@ class Workshop:
             own_test = entry.test and entry.path(entry.test)
             if test is not None and own_test:
                 # The gate's own test file may lie among its data, and is still not trained on.
-                data = HeldData(
+                data = InMemoryData(
                     str(data), open_data(data, own_test, options, registry).split().train
                 )
             test = own_test or None if test is None else test

@@ -1,16 +1,13 @@
-"""The registry itself, and how the name of a model or split is looked up in it."""
+"""The registry itself: how a name is looked up in it, and whether its entries' names exist."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from intentbench.core.errors import InputError, suggest
-from intentbench.registry.datasets import Dataset, Repository
-from intentbench.registry.formats import Format
-from intentbench.registry.gates import Gate
-from intentbench.registry.goals import Floor, Target
-from intentbench.registry.models import IMPORT_PATH, PRETRAINED, ModelEntry
-from intentbench.registry.names import (
+from intentbench.registry.base import Entry
+from intentbench.registry.datasets import (
     DIFFICULT,
     FSID,
     FULL,
@@ -20,17 +17,24 @@ from intentbench.registry.names import (
     SEEN_NOVEL,
     SEEN_NOVEL_ENDING,
     SUBSET,
-    SplitName,
-)
-from intentbench.registry.papers import Paper, Published, Table
-from intentbench.registry.splits import (
+    Dataset,
     FewShotDraw,
+    Origin,
     ReleasedPart,
     ReleasedSeenNovel,
+    Repository,
     SeenNovelPart,
     SeenNovelRecipe,
     SplitEntry,
+    SplitName,
 )
+from intentbench.registry.formats import Format
+from intentbench.registry.gates import Gate
+from intentbench.registry.goals import Floor, Measure, Target
+from intentbench.registry.models import IMPORT_PATH, PRETRAINED, ModelEntry
+from intentbench.registry.papers import Paper, Published, Table
+
+Check = tuple[str, Callable[[], object]]
 
 
 @dataclass(frozen=True)
@@ -198,3 +202,68 @@ def _require_part(part: str, known: list[str], whole: str) -> None:
         raise InputError(
             f'{whole} has no part "{part}".{suggest(part, known)} It has: {", ".join(known)}.'
         )
+
+
+def broken_references(registry: Registry, name: str, entry: Entry) -> Iterator[str]:
+    """A message for each field of `entry` that names something unknown."""
+    for key, check in _checks(registry, name, entry):
+        try:
+            check()
+        except InputError as error:
+            yield f'field "{key}": {error}'
+
+
+def _checks(registry: Registry, name: str, entry: Entry) -> Iterator[Check]:
+    if isinstance(entry, Origin) and entry.repository:
+        yield "repository", partial(_among, entry.repository, list(registry.repositories))
+    match entry:
+        case Dataset():
+            yield "train", partial(_has_rows, registry, name, entry)
+        case ReleasedPart() | FewShotDraw() | SeenNovelRecipe() | ReleasedSeenNovel():
+            yield "name", partial(_is_split_key, registry, name, entry)
+        case ModelEntry():
+            yield "base", partial(registry.model, name)
+        case Measure():
+            yield "model", partial(registry.model, entry.model)
+            for split in entry.split:
+                yield "split", partial(registry.split_name, split)
+        case Gate():
+            yield "name", partial(check_gate_name, name)
+            yield "model", partial(registry.model, entry.model)
+        case Published():
+            yield "split", partial(registry.split_name, entry.split)
+        case Paper():
+            for system in entry.systems:
+                yield "systems", partial(registry.model, system.model)
+        case Table():
+            yield "name", partial(_among, name.partition("/")[0], list(registry.papers))
+            for dataset in {column.dataset for column in entry.columns} - {"average"}:
+                yield "columns", partial(_among, dataset, list(registry.datasets))
+
+
+def check_gate_name(name: str) -> None:
+    if not re.fullmatch(r"[\w-]+", name):
+        raise InputError(
+            f'"{name}" cannot name a gate\'s baseline file. Use letters, digits, "-" and "_".'
+        )
+
+
+def _among(name: str, known: list[str]) -> None:
+    if name not in known:
+        raise InputError(f'There is no entry "{name}".{suggest(name, known)}')
+
+
+def _has_rows(registry: Registry, name: str, dataset: Dataset) -> None:
+    if "/" in name:
+        raise InputError("A dataset's name cannot hold a slash.")
+    if not dataset.train and not registry.train_parts(name):
+        raise InputError("It is missing. Name the training file.")
+
+
+def _is_split_key(registry: Registry, name: str, entry: Entry) -> None:
+    dataset, _, part = name.partition("/")
+    _among(dataset, list(registry.datasets))
+    if not part or "/" in part:
+        raise InputError(f'Name it "{dataset}/PART".')
+    if part == FULL and not isinstance(entry, ReleasedPart):
+        raise InputError(f'"{FULL}" stands for all the training rows. Choose another name.')

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from intentbench.registry.base import Entry, Fraction, Metric, Names, ReadOptions
+from intentbench.registry.datasets import Perturbation
 from intentbench.registry.models import DEFAULT_MODEL
-from intentbench.registry.names import Perturbation
 
 DEFAULT_GATE = "bot"
 

@@ -92,16 +92,16 @@ def _texts(value: JsonValue) -> Iterator[str]:
         yield value
 
 
-class HeldModel(ModelEntry):
+class InMemoryModel(ModelEntry):
     """An entry that holds a class, function or object that was passed in Python as a model."""
 
-    held: Any = Field(exclude=True, repr=False)
+    instance: Any = Field(exclude=True, repr=False)
 
     @classmethod
-    def of(cls, model: object) -> "HeldModel":
+    def of(cls, model: object) -> "InMemoryModel":
         named = model if hasattr(model, "__qualname__") else type(model)
         return cls.model_construct(
-            import_path=f"{named.__module__}:{getattr(named, '__qualname__', '')}", held=model
+            import_path=f"{named.__module__}:{getattr(named, '__qualname__', '')}", instance=model
         )
 
     @property

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.engine.tasks import PlannedTraining
 from intentbench.metrics.intents import shown
 from intentbench.metrics.summary import Flip, Loss
-from intentbench.registry.names import ROBUSTNESS
+from intentbench.registry.datasets import ROBUSTNESS
 from intentbench.render.tables import render
 from intentbench.render.text import percent, wrapped
 

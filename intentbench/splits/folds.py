@@ -1,12 +1,11 @@
 """Folds for cross-validation, dealt so that an edit to the data moves as few rows as possible."""
 
 import math
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from intentbench.core.errors import DataWarning, InputError
+from intentbench.core.errors import InputError, warn
 from intentbench.core.rows import Row, by_intent, normalise, unpunctuated
 from intentbench.support.digest import digest
 
@@ -88,11 +87,9 @@ def _strata(rows: Sequence[Row]) -> list[set[str]]:
     }
     lone = [intent for intent, texts in texts_of.items() if len(texts) == 1]
     if lone:
-        warnings.warn(
+        warn(
             "Trained on but not evaluated, since cross-validation needs two different examples of "
-            f"an intent: {', '.join(lone)}. Add examples to have them scored.",
-            DataWarning,
-            stacklevel=3,
+            f"an intent: {', '.join(lone)}. Add examples to have them scored."
         )
     out_of_scope = {normalise(row.text) for row in rows if row.intent is None}
     taken = {text for intent in lone for text in texts_of[intent]}

@@ -1,28 +1,29 @@
 """Finds the split that a user means by a name or a path."""
 
 import os
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from intentbench.core.errors import DataWarning, InputError, IntentbenchError, suggest
+from intentbench.core.errors import InputError, IntentbenchError, UnrecognisedError, suggest, warn
 from intentbench.core.rows import Row, by_intent
-from intentbench.data.memory import HeldData
+from intentbench.data.formats.catalogue import VENDOR_READERS, identify
+from intentbench.data.formats.reader import read, read_test
+from intentbench.data.formats.reading import Reading
+from intentbench.data.formats.source import open_source
+from intentbench.data.memory import InMemoryData
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.names import FULL, ROBUSTNESS, SplitName
-from intentbench.splits.named import Training
+from intentbench.registry.datasets import FULL, ROBUSTNESS, SplitName
+from intentbench.splits.named import TrainingPart
 from intentbench.splits.perturbations import check_kind, perturbed
 from intentbench.splits.split import Split
 
-if TYPE_CHECKING:
-    from intentbench.data.formats.reading import Reading
-
 UNSEEN_NAMED = 20
+_COLUMN_OPTIONS = ("text_column", "intent_column", "table_shape", "split_cells")
+_BINARY_SUFFIXES = (".parquet", ".xlsx", ".xlsm")
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,13 @@ class Data:
     """
 
     registry: Registry
-    source: str | Path | HeldData | None
-    test: Path | HeldData | None = None
+    source: str | Path | InMemoryData | None
+    test: Path | InMemoryData | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     perturb: str | None = None
-    _trainings: dict[int, Training] = field(default_factory=dict, init=False, repr=False)
+    _trainings: dict[int, TrainingPart] = field(default_factory=dict, init=False, repr=False)
     _splits: dict[int, Split] = field(default_factory=dict, init=False, repr=False)
-    _files: dict[Path, "Reading"] = field(default_factory=dict, init=False, repr=False)
+    _files: dict[Path, Reading] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.source == "":
@@ -77,11 +78,11 @@ class Data:
         if name := self.split_name:
             part = FULL if self.registry.perturbation(name) else name.test
             split = replace(self._training(name, seed).split(part), name=str(name))
-        elif isinstance(source, HeldData):
+        elif isinstance(source, InMemoryData):
             split = Split(self.label, source.train, source.test, source.validation)
         else:
             split = Split(self.label, self._read(Path(source)) if source else ())
-        if isinstance(test, HeldData):
+        if isinstance(test, InMemoryData):
             split = replace(split, test=test.test or test.train)
         elif test:
             split = replace(split, test=self._read(test))
@@ -112,10 +113,8 @@ class Data:
         return set(self.split(seed).train) != set(self.split(0).train)
 
     def _report_idle_options(self) -> None:
-        is_held = any(isinstance(each, HeldData) for each in (self.source, self.test))
-        if self.options != ReadOptions() and not is_held:
-            from intentbench.splits.idle_options import warn_of_idle_options
-
+        in_memory = any(isinstance(each, InMemoryData) for each in (self.source, self.test))
+        if self.options != ReadOptions() and not in_memory:
             files = {row.file for reading in self._files.values() for row in reading.rows}
             name = self.test if self.test and self.split_name else self.label
             warn_of_idle_options(str(name), self.options, files)
@@ -135,9 +134,9 @@ class Data:
                 raise InputError(f"{path}: no such file or folder. Check the path.") from None
             raise InputError(f"{self.source} is neither a path nor a split. {error}") from None
 
-    def _training(self, name: SplitName, seed: int) -> Training:
+    def _training(self, name: SplitName, seed: int) -> TrainingPart:
         if seed not in self._trainings:
-            self._trainings[seed] = Training(self.registry, name, seed)
+            self._trainings[seed] = TrainingPart(self.registry, name, seed)
         return self._trainings[seed]
 
     @property
@@ -146,8 +145,6 @@ class Data:
         return sum(reading.annotations for reading in self._files.values())
 
     def _read(self, path: Path) -> list[Row]:
-        from intentbench.data.formats.reader import read, read_test
-
         if path not in self._files:
             formats, training = self.registry.formats, next(iter(self._files.values()), None)
             self._files[path] = (
@@ -179,9 +176,37 @@ def _report_unseen_intents(split: Split) -> None:
             for row in unseen[:UNSEEN_NAMED]
         )
         rest = f" `intentbench audit` lists all {len(unseen):,}." if unseen[UNSEEN_NAMED:] else ""
-        warnings.warn(
+        warn(
             f"{split.name}: these test intents have no training rows, so their rows count as "
-            f"wrong: {named}{rest}",
-            DataWarning,
-            stacklevel=3,
+            f"wrong: {named}{rest}"
         )
+
+
+def warn_of_idle_options(name: str, options: ReadOptions, files: Collection[str]) -> None:
+    """Warn of each given option that applies to none of the `files`. A named split has no files."""
+    given = [field for field, value in options if value not in (None, (), [])]
+    if not files:
+        _warn(name, given, "reading a file of your own, and this is a named split")
+        return
+    columns = [field for field in given if field in _COLUMN_OPTIONS]
+    if columns and all(_is_export(Path(file), options) for file in files):
+        _warn(name, columns, "reading a table, and this is a bot's export")
+    if options.encoding and all(Path(file).suffix.lower() in _BINARY_SUFFIXES for file in files):
+        _warn(name, ["encoding"], "reading a text file, and this is a binary one")
+
+
+def _is_export(file: Path, options: ReadOptions) -> bool:
+    if options.format:
+        return options.format in VENDOR_READERS
+    if file.is_file() and (source := open_source(file, options.encoding)):
+        try:
+            return identify(source) in VENDOR_READERS
+        except UnrecognisedError:  # it was read, so its format is the project's own
+            return True
+    # A member of a zip, or a sheet of a workbook, cannot be opened by its name.
+    return file.suffix.lower() in (".json", ".yml", ".yaml", ".lu")
+
+
+def _warn(name: str, fields: Iterable[str], purpose: str) -> None:
+    for option in fields:
+        warn(f"{name}: --{option.replace('_', '-')} has no effect. It is for {purpose}.")

@@ -1,27 +1,40 @@
-"""Builds the split that a name stands for."""
+"""Builds the split that a name stands for: N-shot draws, subsets and difficult test sets."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from intentbench.core.errors import DataWarning, InputError, suggest
-from intentbench.core.rows import Row, by_intent
+from intentbench.core.errors import InputError, suggest, warn
+from intentbench.core.rows import Row, by_intent, canonical_order
 from intentbench.data.sources import read_source
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.names import DIFFICULT, FSID, N_SHOT, SUBSET, SplitName
-from intentbench.registry.splits import (
+from intentbench.registry.datasets import (
+    DIFFICULT,
+    FSID,
+    N_SHOT,
+    SUBSET,
     FewShotDraw,
     ReleasedPart,
     ReleasedSeenNovel,
     SeenNovelRecipe,
+    SplitName,
 )
-from intentbench.splits.difficult import difficult_set
-from intentbench.splits.draws import draw
 from intentbench.splits.seen_novel import SeenNovel, draw_seen_novel, rows_needed
 from intentbench.splits.split import Split
+from intentbench.support.digest import digest
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Embed = Callable[[Sequence[str]], "NDArray[np.float32]"]
+
+# With the default encoder, this keeps about as many rows as HINT3's own subsets do.
+NEAR_DUPLICATE_COSINE = 0.8
+ROWS_PER_INTENT = 5
 
 
-class Training:
+class TrainingPart:
     """One training part of a dataset, and the test sets that go with it."""
 
     def __init__(self, registry: Registry, name: SplitName, seed: int = 0) -> None:
@@ -53,7 +66,6 @@ class Training:
             return self._fixed_draw(rows, entry)
         if self._name.train == SUBSET:
             from intentbench.encoders.loading import load_encoder
-            from intentbench.splits.subset import distinct_subset
 
             return distinct_subset(rows, load_encoder().embed)
         if n_shot := N_SHOT.fullmatch(self._name.train):
@@ -147,10 +159,81 @@ class Training:
 
     def _report_small_intents(self, rows: Sequence[Row], size: int, outcome: str) -> None:
         if small := _small_intents(rows, size):
-            message = f"{self._name.training}: these intents {outcome}: {small}."
-            warnings.warn(message, DataWarning, stacklevel=2)
+            warn(f"{self._name.training}: these intents {outcome}: {small}.")
 
 
 def _small_intents(rows: Sequence[Row], size: int) -> str:
     sizes = {name: len(own) for name, own in by_intent(rows).items()}
     return ", ".join(f"{name} ({count})" for name, count in sizes.items() if count < size)
+
+
+def draw(rows: Iterable[Row], shots: int, seed: int) -> list[Row]:
+    """Up to `shots` rows of each intent, and none that are out of scope.
+
+    Rows are ranked by a hash, so the draw is the same on any machine and in any row order, and a
+    smaller draw is part of a larger one.
+    """
+    ranked = sorted(rows, key=lambda row: digest(seed, row.intent, row.text))
+    return [row for group in by_intent(ranked).values() for row in group[:shots]]
+
+
+def distinct_subset(
+    rows: Sequence[Row], embed: Embed, cosine: float = NEAR_DUPLICATE_COSINE
+) -> list[Row]:
+    """The rows that are not near an earlier kept row of their intent, and all out-of-scope rows.
+
+    This is how HINT3's subsets were made (Arora et al. 2020). `embed` gives unit vectors.
+    """
+    import numpy as np
+
+    ordered = canonical_order(rows)
+    texts = [row.text for row in ordered]
+    vector_of = dict(zip(texts, embed(texts), strict=True))
+    kept: list[Row] = []
+    for group in by_intent(ordered).values():
+        vectors = np.stack([vector_of[row.text] for row in group])
+        dropped = np.zeros(len(group), dtype=bool)
+        for position, row in enumerate(group):
+            if not dropped[position]:
+                kept.append(row)
+                dropped |= vectors @ vectors[position] > cosine
+    return kept + [row for row in ordered if row.intent is None]
+
+
+def similarities(train: Sequence[Row], test: Sequence[Row]) -> dict[str, list[float]]:
+    """For each intent, the TF-IDF cosine of its test rows with all its training text.
+
+    The paper says that TF-IDF is fitted for each intent, but only a single fit on all rows
+    reproduces the sets that it released.
+    """
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    trained = by_intent(train)
+    try:
+        tfidf = TfidfVectorizer().fit(row.text for rows in trained.values() for row in rows)
+    except ValueError as error:
+        raise InputError(
+            "A difficult set needs training rows that hold words, and these have none. "
+            "Use the full test set."
+        ) from error
+    cosines = {}
+    for intent, rows in by_intent(test).items():
+        all_text = " ".join(row.text for row in trained.get(intent, ()))
+        vectors = tfidf.transform([all_text, *(row.text for row in rows)])
+        cosines[intent] = (vectors[1:] @ vectors[0].T).toarray().ravel().tolist()
+    return cosines
+
+
+def difficult_set(
+    train: Sequence[Row], test: Sequence[Row], per_intent: int = ROWS_PER_INTENT
+) -> list[Row]:
+    """The `per_intent` test rows of each intent that are least like its training rows.
+
+    This is the difficult test set of Qi et al. 2020.
+    """
+    cosines = similarities(train, test)
+    return [
+        rows[position]
+        for intent, rows in by_intent(test).items()
+        for position in sorted(range(len(rows)), key=cosines[intent].__getitem__)[:per_intent]
+    ]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 
-class Pair(NamedTuple):
+class EntailmentPair(NamedTuple):
     """An utterance, by its position in the training data, a label, and whether it is its own."""
 
     row: int
@@ -20,7 +20,7 @@ def entailment_pairs(
     ratio: float = 2,
     novel_ratio: float | None = None,
     seed: int = 0,
-) -> list[Pair]:
+) -> list[EntailmentPair]:
     """One positive pair for each row of `intents`, and `ratio` times as many negatives.
 
     A row of a seen intent is paired only with seen labels, and a novel one only with novel labels.
@@ -38,17 +38,17 @@ def entailment_pairs(
 
 def _block(
     intents: Sequence[str], rows: list[int], ratio: float, generator: random.Random
-) -> list[Pair]:
+) -> list[EntailmentPair]:
     if not rows:
         return []
     labels = sorted({intents[row] for row in rows})
     position = {label: index for index, label in enumerate(labels)}
     wrong_labels = len(labels) - 1
-    pairs = [Pair(row, intents[row], True) for row in rows]
+    pairs = [EntailmentPair(row, intents[row], True) for row in rows]
     # Negatives are numbered, and only the drawn numbers become pairs.
     numbers = range(len(rows) * wrong_labels)
     for number in generator.sample(numbers, int(min(ratio * len(rows), len(numbers)))):
         offset, label = divmod(number, wrong_labels)
         row = rows[offset]
-        pairs.append(Pair(row, labels[label + (label >= position[intents[row]])], False))
+        pairs.append(EntailmentPair(row, labels[label + (label >= position[intents[row]])], False))
     return pairs

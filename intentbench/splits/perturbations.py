@@ -6,6 +6,7 @@ Each is a pure function of the text and a seed, so it is the same on every machi
 import re
 import string
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,8 +15,7 @@ from typing import TypeVar
 
 from intentbench.core.errors import InputError, suggest
 from intentbench.core.rows import Row, normalise
-from intentbench.registry.names import PERTURBATIONS, ROBUSTNESS
-from intentbench.splits.fillers import fillers_for
+from intentbench.registry.datasets import PERTURBATIONS, ROBUSTNESS
 from intentbench.support.digest import digest
 
 Option = TypeVar("Option")
@@ -28,6 +28,25 @@ ENDINGS = ("", ".", "?", "!", "...", "??", "!!")
 _SENTENCE_MARK = re.compile(r"[.,;:!?…؟،।]+(?=\s|$)|[。，、！？]|(?<=[^\W\d])['’](?=[^\W\d])")
 # A whole number, time or date, unless it is part of a name (mp3) or an ordinal (1st).
 _NUMBER = re.compile(r"(?<![A-Za-z\d])(\d++)(?!(?i:st|nd|rd|th)\b)((?:[.,:/-]\d+)*)")
+
+# Greetings, fillers and courtesies, in one language for each script.
+_JAPANESE = ("こんにちは、{}", "すみません、{}", "えーと、{}", "{} お願いします")
+# By the first word of a letter's Unicode name. `{}` stands for the message.
+_BY_SCRIPT = {
+    "LATIN": (
+        *("hi, {}", "hello, {}", "hey there, {}", "good morning, {}"),
+        *("um, {}", "so, {}", "well, {}", "excuse me, {}"),
+        *("{} please", "{} thanks"),
+    ),
+    "CYRILLIC": ("привет, {}", "здравствуйте, {}", "ну, {}", "извините, {}", "{} пожалуйста"),
+    "GREEK": ("γεια σας, {}", "καλημέρα, {}", "λοιπόν, {}", "{} παρακαλώ"),
+    "ARABIC": ("مرحبا، {}", "السلام عليكم، {}", "يعني {}", "{} من فضلك"),
+    "HEBREW": ("שלום, {}", "היי, {}", "סליחה, {}", "{} בבקשה"),
+    "DEVANAGARI": ("नमस्ते, {}", "सुनिए, {}", "अच्छा, {}", "{} धन्यवाद"),
+    "THAI": ("สวัสดี {}", "ขอโทษนะ {}", "เอ่อ {}", "{} ขอบคุณ"),
+    "HANGUL": ("안녕하세요, {}", "저기요, {}", "음, {}", "{} 감사합니다"),
+    "CJK": ("你好，{}", "请问，{}", "那个，{}", "{} 谢谢"),
+}
 
 
 def perturbed(row: Row, kind: str, seed: int = 0) -> Row:
@@ -143,6 +162,15 @@ def _with_filler(text: str, dice: _Dice) -> str:
     """A greeting or a filler goes before the message, or a courtesy after it."""
     fillers = fillers_for(text)
     return dice.pick(fillers).format(text) if fillers else text
+
+
+def fillers_for(text: str) -> tuple[str, ...]:
+    """The templates for the script of most of the text's letters, or none if it has no list."""
+    scripts = Counter(unicodedata.name(each, "").split(" ")[0] for each in text if each.isalpha())
+    # Japanese also uses Chinese characters, and often more of them than of its own.
+    if scripts.keys() & {"HIRAGANA", "KATAKANA"}:
+        return _JAPANESE
+    return _BY_SCRIPT.get(scripts.most_common(1)[0][0], ()) if scripts else ()
 
 
 def _with_other_case(text: str, dice: _Dice) -> str:

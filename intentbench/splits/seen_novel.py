@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from intentbench.core.errors import InputError, suggest
 from intentbench.core.rows import Row, by_intent
-from intentbench.registry.splits import SeenNovelRecipe
+from intentbench.registry.datasets import SeenNovelRecipe
 from intentbench.splits.split import Split
 
 Item = TypeVar("Item")

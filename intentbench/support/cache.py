@@ -1,5 +1,6 @@
-"""Lists and removes the cache's files, and turns reuse of them on and off."""
+"""The cache's folder: where it is, whether its files may be reused, and which to prune."""
 
+import os
 import re
 import time
 from collections.abc import Collection, Iterator
@@ -9,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from shutil import rmtree
 
+import platformdirs
+
 from intentbench.core.errors import InputError, suggest
-from intentbench.support.files import cache_root
 
 # Only files with these names are ever removed, since the cache's folder may hold others.
 KINDS = {
@@ -28,9 +30,31 @@ SCRATCH = r"\.[0-9a-f]{32}\."
 # A scratch file that is older than this was left by a killed process.
 SECONDS_TO_WRITE = 3600
 SECONDS_PER_DAY = 86_400
-
-
 _reuse = ContextVar("reuse", default=True)
+
+
+def cache_root() -> Path:
+    root = os.environ.get("INTENTBENCH_CACHE") or platformdirs.user_cache_dir("intentbench")
+    return Path(root).expanduser()
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder of the cache, created if need be."""
+    folder = cache_root().joinpath(*parts)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{folder}: cannot create the cache ({error.strerror}). "
+            "Set INTENTBENCH_CACHE to a folder that you can write to."
+        ) from error
+    return folder
+
+
+def mark_used(path: Path) -> None:
+    """Record that a file was just used, so that pruning keeps it. A read-only cache is fine."""
+    with suppress(OSError):
+        os.utime(path)
 
 
 @contextmanager

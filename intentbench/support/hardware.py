@@ -1,8 +1,16 @@
-"""What this machine offers."""
+"""How many cores this machine offers, and how to keep numpy's threads from taking them."""
 
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 
 import psutil
+from threadpoolctl import ThreadpoolController
+
+# The limit is the whole process's. Threads that overlapped would restore each other's limit.
+_limiting = threading.RLock()
 
 
 def usable_cores() -> int:
@@ -13,3 +21,21 @@ def usable_cores() -> int:
     cores = min(allowed, max(2, psutil.cpu_count(logical=False) or logical))
     cap = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(cores, int(cap))) if cap.isdecimal() else cores
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For small matrix products that alternate with other work.
+
+    After a product that it shared out, BLAS keeps its threads spinning for about 0.1 s. That takes
+    the cores from whatever runs next.
+    """
+    with _limiting, _libraries().limit(limits=1):
+        yield
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    import numpy  # noqa: F401  (A library must be loaded to be found.)
+
+    return ThreadpoolController().select(user_api="blas")

@@ -7,13 +7,8 @@ from datetime import timedelta
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    Progress,
-    TaskProgressColumn,
-    TextColumn,
-    TimeRemainingColumn,
-)
+from rich.markup import escape
+from rich.progress import Progress
 
 from intentbench.core.errors import escaped
 
@@ -33,14 +28,8 @@ def progress(label: str, total: int) -> Iterator[Advance]:
     if not console.is_terminal or total == 1:
         yield _line_logger(console, label, total)
         return
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
-    )
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=total)
+    with Progress(console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(label), total=total)
         yield lambda amount: bar.advance(task, amount)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from intentbench.registry.base import ReadOptions
-from intentbench.registry.datasets import Source
+from intentbench.registry.datasets import Origin
 
 from .markdown import page, table
 
@@ -21,7 +21,7 @@ can [complete these fields](extending.md#let-your-editor-complete-it)."""
 # Fields that several kinds of entry have are listed once, under these headings.
 SHARED = {
     "Reading files": set(ReadOptions.model_fields),
-    "Sources": set(Source.model_fields) - set(ReadOptions.model_fields),
+    "Sources": set(Origin.model_fields) - set(ReadOptions.model_fields),
 }
 TYPES = {"string": "text", "integer": "whole number", "boolean": "`true` or `false`"}
 

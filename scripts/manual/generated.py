@@ -3,8 +3,7 @@
 import json
 import re
 
-from intentbench.registry.loading import bundled_registry
-from intentbench.registry.schema import generate_schema
+from intentbench.registry.loading import bundled_registry, generate_schema
 
 from .api_page import api_page
 from .commands_page import commands_page

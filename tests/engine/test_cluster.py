@@ -174,6 +174,26 @@ def test_ctrl_c_while_a_local_cluster_starts_gives_no_traceback(lab):
     assert (run.returncode, "Traceback" in message) == (130, False)
 
 
+def test_a_held_ctrl_c_arrives_after_its_block():
+    from intentbench.engine.cluster import interrupts_held
+
+    finished = []
+
+    def start():
+        with interrupts_held():
+            signal.raise_signal(signal.SIGINT)
+            finished.append(True)
+
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            start()
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+
+    assert finished
+
+
 def test_tls_admits_only_those_with_the_certificate(lab, tmp_path_factory):
     pytest.importorskip("cryptography")
     keys = distributed.Security.temporary()

@@ -35,7 +35,6 @@ def pytest_unconfigure():
 DEAF_TESTS = """
 import contextlib, pathlib, sqlite3, pytest
 from intentbench.plugin.cases import case_marks
-from intentbench.support.interrupts import prompt_interrupts
 
 @pytest.fixture(autouse=True)
 def their_database():
@@ -52,10 +51,6 @@ def wait_in_native_code():
 @pytest.mark.parametrize("_", [pytest.param(0, marks=case_marks())])
 def test_a_case(_):
     wait_in_native_code()
-
-def test_the_command_in_this_process():
-    with prompt_interrupts():
-        wait_in_native_code()
 """
 
 
@@ -139,10 +134,9 @@ def test_an_ordinary_run_reads_no_project_file_handles_no_signal_and_stays_light
     assert loaded["handled"] == without["handled"]
 
 
-@pytest.mark.parametrize("test", ["test_a_case", "test_the_command_in_this_process"])
-def test_ctrl_c_in_native_code_lets_their_teardown_run(lab, test):
+def test_ctrl_c_in_native_code_lets_their_teardown_run(lab):
     (lab.folder / "test_deaf.py").write_text(DEAF_TESTS)
-    run = lab.start("pytest", "test_deaf.py", "-k", test)
+    run = lab.start("pytest", "test_deaf.py")
     wait_until((lab.folder / "began").exists)
     time.sleep(0.3)
 

@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 
 import intentbench
 from intentbench.core.errors import InputError
-from intentbench.registry.schema import generate_schema
+from intentbench.registry.loading import generate_schema
 from tests.test_docs import CHECKOUT, PAGES, blocks
 
 VALIDATOR = Draft202012Validator(intentbench.schema())

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import intentbench
 from intentbench.core.errors import InputError
 from intentbench.core.rows import Row, normalise
-from intentbench.registry.names import PERTURBATIONS
+from intentbench.registry.datasets import PERTURBATIONS
 from intentbench.splits.perturbations import perturb, perturbed
 from tests.parrot import dataset
 

@@ -11,11 +11,9 @@ from sklearn.metrics.pairwise import cosine_similarity
 from intentbench.core.errors import InputError
 from intentbench.core.rows import Row, by_intent
 from intentbench.encoders.vectors import unit
-from intentbench.registry.splits import SeenNovelRecipe
-from intentbench.splits.difficult import difficult_set
-from intentbench.splits.draws import draw
+from intentbench.registry.datasets import SeenNovelRecipe
+from intentbench.splits.named import difficult_set, distinct_subset, draw
 from intentbench.splits.seen_novel import draw_seen_novel
-from intentbench.splits.subset import distinct_subset
 from tests.strategies import corpora, seeds
 
 

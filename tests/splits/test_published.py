@@ -4,7 +4,7 @@ import pytest
 
 from intentbench import load_split
 from intentbench.core.errors import DataWarning
-from intentbench.splits.difficult import difficult_set
+from intentbench.splits.named import difficult_set
 from intentbench.splits.pairs import entailment_pairs
 
 pytestmark = [

@@ -7,7 +7,7 @@ from scipy import stats
 
 from intentbench.core.errors import InputError
 from intentbench.core.rows import Row
-from intentbench.registry.splits import SeenNovelRecipe
+from intentbench.registry.datasets import SeenNovelRecipe
 from intentbench.splits.seen_novel import draw_seen_novel
 
 

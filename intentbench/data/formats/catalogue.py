@@ -5,12 +5,18 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 
-from intentbench.core.errors import InputError, suggest
+from intentbench.core.errors import (
+    InputError,
+    MalformedError,
+    UnrecognisedError,
+    listing,
+    quoted,
+    suggest,
+)
 from intentbench.data.formats.archive import is_zip
 from intentbench.data.formats.declared import read_declared, recognises
 from intentbench.data.formats.doubts import is_ours
 from intentbench.data.formats.json_tree import parse_json
-from intentbench.data.formats.problems import MalformedError, UnrecognisedError, listing, quoted
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.tables import delimited, parquet, records, workbook
 from intentbench.data.formats.tables.grid import Grid

@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from intentbench.core.errors import InputError, suggest
+from intentbench.core.errors import InputError, listing, quoted, suggest, warn, warn_at
 from intentbench.core.rows import Row
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import LUIS_NONE, fold, spells_out_of_scope
-from intentbench.data.formats.problems import listing, quoted, warn, warn_at
 from intentbench.data.formats.utterance import Utterance, clean
 from intentbench.registry.base import ReadOptions
 

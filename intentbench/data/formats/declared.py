@@ -9,16 +9,15 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import TypeVar
 
+from intentbench.core.errors import listing, quoted, warn, warn_at
 from intentbench.data.formats import limits
 from intentbench.data.formats.doubts import has_examples, lists_named
 from intentbench.data.formats.names import is_among, spells_out_of_scope
-from intentbench.data.formats.problems import listing, quoted, warn, warn_at
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.tree import Node
 from intentbench.data.formats.utterance import SEVERAL_LABELS, Utterance
 from intentbench.data.formats.walking import ITEMS_SAMPLED, Trail, find, passes, walk
-from intentbench.registry.formats import Format, Place
-from intentbench.registry.tree_paths import Step, Test, parse_condition, parse_path
+from intentbench.registry.formats import Format, Place, Step, Test, parse_condition, parse_path
 
 Value = TypeVar("Value")
 

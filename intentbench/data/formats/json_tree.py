@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+from intentbench.core.errors import MalformedError
 from intentbench.data.formats import limits
-from intentbench.data.formats.problems import MalformedError
 from intentbench.data.formats.tree import Node, put
 
 # In valid JSON, these are the line ends and the start of every key and value, in order.

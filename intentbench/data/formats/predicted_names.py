@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
+from intentbench.core.errors import listing, quoted, warn
 from intentbench.core.rows import Answer
 from intentbench.data.formats.names import LUIS_NONE, plain_number
-from intentbench.data.formats.problems import listing, quoted, warn
 
 # What LUIS, CLU and nlp.js, Dialogflow, and Lex and Alexa answer when no intent fits.
 _FALLBACKS = (LUIS_NONE, "Default Fallback Intent", "FallbackIntent", "AMAZON.FallbackIntent")

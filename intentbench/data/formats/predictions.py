@@ -6,12 +6,11 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from intentbench.core.errors import InputError, suggest
+from intentbench.core.errors import InputError, listing, quoted, suggest, warn, warn_at
 from intentbench.core.rows import Answer, Row
 from intentbench.data.formats.catalogue import TABLE_READERS, check_format, identify
 from intentbench.data.formats.names import fold
 from intentbench.data.formats.predicted_names import with_true_names
-from intentbench.data.formats.problems import listing, quoted, warn, warn_at
 from intentbench.data.formats.reader import NO_OPTIONS
 from intentbench.data.formats.source import open_source
 from intentbench.data.formats.tables import headers

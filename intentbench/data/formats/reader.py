@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, MalformedError, UnrecognisedError, listing, warn
 from intentbench.core.rows import Row
 from intentbench.data.formats import doubts
 from intentbench.data.formats.archive import Archive, is_zip
@@ -27,7 +27,6 @@ from intentbench.data.formats.folders import (
     is_opened,
     zip_sources,
 )
-from intentbench.data.formats.problems import MalformedError, UnrecognisedError, listing, warn
 from intentbench.data.formats.projects import RasaProjects
 from intentbench.data.formats.reading import Reading
 from intentbench.data.formats.source import Source, open_source

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, MalformedError
 from intentbench.data.formats import limits
 from intentbench.data.formats.json_tree import parse_json
-from intentbench.data.formats.problems import MalformedError
 from intentbench.data.formats.tree import Node
 from intentbench.data.formats.yaml_tree import parse_yaml
 

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, quoted
 from intentbench.data.formats.names import fold
-from intentbench.data.formats.problems import quoted
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from intentbench.data.formats.tree import Node
-from intentbench.registry.tree_paths import Step, Test
+from intentbench.registry.formats import Step, Test
 
 # Recognising a format by the start of each list keeps that quick on a large file.
 ITEMS_SAMPLED = 200

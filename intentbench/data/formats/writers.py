@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, listing, quoted, warn
 from intentbench.core.rows import Row
 from intentbench.data.formats.names import (
     FASTTEXT_PREFIX,
@@ -19,7 +19,6 @@ from intentbench.data.formats.names import (
     is_among,
     spells_out_of_scope,
 )
-from intentbench.data.formats.problems import listing, quoted, warn
 from intentbench.data.formats.tables.formulas import spreadsheet_safe
 from intentbench.data.formats.tables.packing import may_seem_packed
 from intentbench.data.formats.vendors import rasa

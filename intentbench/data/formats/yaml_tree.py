@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from intentbench.core.errors import MalformedError, quoted
 from intentbench.data.formats import limits
-from intentbench.data.formats.problems import MalformedError, quoted
 from intentbench.data.formats.tree import Node, put
 
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89abAB]")

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from itertools import product
 
-from intentbench.data.formats.problems import quoted, warn, warn_at
+from intentbench.core.errors import quoted, warn, warn_at
 from intentbench.data.logs.message import Logged
 
 _TIME_OF_DAY = re.compile(r"[T\s,]\s*\d{1,2}:\d\d.*|\s\d{1,2}\.\d\d\.\d\d$", re.DOTALL)

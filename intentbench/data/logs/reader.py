@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, MalformedError
 from intentbench.data.formats import limits
 from intentbench.data.formats.archive import Archive, is_zip
 from intentbench.data.formats.json_tree import parse_json
-from intentbench.data.formats.problems import MalformedError
 from intentbench.data.formats.source import Source, open_source
 from intentbench.data.formats.tables import parquet, workbook
 from intentbench.data.formats.tables.grid import Grid, Record

@@ -6,10 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from intentbench.core.errors import InputError, suggest
+from intentbench.core.errors import InputError, listing, quoted, suggest, warn, warn_at
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import fold
-from intentbench.data.formats.problems import listing, quoted, warn, warn_at
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.tables import delimited, headers
 from intentbench.data.formats.tables.grid import Grid, Record

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from intentbench.core.errors import MalformedError, warn_at
 from intentbench.data.formats.json_tree import parse_json
-from intentbench.data.formats.problems import MalformedError, warn_at
 from intentbench.data.formats.tree import Node
 from intentbench.data.logs.message import Logged
 

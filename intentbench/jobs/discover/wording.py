@@ -1,6 +1,6 @@
 """What `discover` found, as plain text."""
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.jobs.discover.api import Discovery
 from intentbench.render.text import clipped, wrapped
 

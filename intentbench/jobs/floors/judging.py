@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from intentbench.core.counts import RowCounts, counted
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, counted
+from intentbench.core.rows import RowCounts
 from intentbench.core.verdict import Verdict
 from intentbench.engine.experiment import Experiment, run_all
 from intentbench.metrics.coverage import Coverage, kind_of_row

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.jobs.gate.comparison import Comparison, Tally
 from intentbench.jobs.gate.edits import Change, Label
 from intentbench.jobs.gate.next_steps import NEXT_STEPS

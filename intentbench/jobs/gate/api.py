@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from intentbench.core.counts import counted
-from intentbench.core.errors import DataWarning, InputError, suggest
+from intentbench.core.errors import DataWarning, InputError, counted, suggest
 from intentbench.data.logs import Message, read_log
 from intentbench.data.outputs import Output
 from intentbench.engine.evaluation import Evaluation, load_run

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.core.rows import Row, normalise
 from intentbench.jobs.gate.alarms import Alarm
 from intentbench.jobs.gate.comparison import listed

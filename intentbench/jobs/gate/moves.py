@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.jobs.gate.alarms import Alarm
 from intentbench.jobs.gate.comparison import Pair, by_old_intent
 from intentbench.jobs.gate.edits import ChangeKind, Edit, Label

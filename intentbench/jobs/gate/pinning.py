@@ -7,10 +7,9 @@ from typing import Any
 
 import tomlkit
 
-from intentbench.core.counts import RowCounts
-from intentbench.core.rows import Row
+from intentbench.core.errors import listing, quoted
+from intentbench.core.rows import Row, RowCounts
 from intentbench.data.formats import read
-from intentbench.data.formats.problems import listing, quoted
 from intentbench.data.formats.reading import Reading, pinned
 from intentbench.registry.base import FileOptions, ReadOptions
 from intentbench.registry.catalogue import Registry

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from intentbench.core.counts import counted
-from intentbench.core.errors import InputError, suggest
+from intentbench.core.errors import InputError, counted, suggest
 from intentbench.core.rows import Answer
 from intentbench.core.threshold import answer_at
 from intentbench.jobs.gate.alarms import Alarm

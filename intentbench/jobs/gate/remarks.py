@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.core.threshold import answer_at
 from intentbench.jobs.gate.blind_spots import staleness
 from intentbench.jobs.gate.edits import ChangeKind

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.core.rows import Row
 from intentbench.jobs.gate.baseline import Replayed
 from intentbench.jobs.gate.bot import Bot, is_ours

@@ -17,6 +17,7 @@ from intentbench.jobs.gate.bot import Bot
 from intentbench.jobs.gate.judging import GateVerdict
 from intentbench.jobs.gate.pinning import inline, pin_reading
 from intentbench.registry.base import ReadOptions
+from intentbench.registry.catalogue import check_gate_name
 from intentbench.registry.gates import DEFAULT_GATE, Gate, Sensitivity, baseline_name
 from intentbench.registry.loading import (
     FORMAT_VERSION,
@@ -25,7 +26,6 @@ from intentbench.registry.loading import (
     load_registry,
 )
 from intentbench.registry.models import DEFAULT_MODEL
-from intentbench.registry.references import check_gate_name
 
 _HEADING = f"""\
 # Check:            pytest -m benchmark

@@ -10,10 +10,9 @@ from intentbench.jobs.gate.baseline import Baseline
 from intentbench.jobs.gate.bot import Bot
 from intentbench.jobs.gate.judging import GateVerdict
 from intentbench.metrics.coverage import Coverage
-from intentbench.support.cache import may_reuse
+from intentbench.support.cache import cache_folder, mark_used, may_reuse
 from intentbench.support.digest import digest
 from intentbench.support.documents import Document
-from intentbench.support.files import cache_folder, mark_used
 
 NOTE = "Nothing was trained: the rows, the model and its settings are unchanged."
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from intentbench.engine.recorded_runs import Recordings
 from intentbench.registry.base import Tier
 from intentbench.registry.catalogue import Registry
+from intentbench.registry.datasets import FSID, GFSID, SplitName
 from intentbench.registry.loading import bundled_registry
-from intentbench.registry.names import FSID, GFSID, SplitName
 from intentbench.registry.papers import TRAINING_MINUTES, Miss, Paper, Remark, System, Table
 
 AVERAGE = "average"

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from intentbench.core.counts import counted
-from intentbench.core.errors import InputError, suggest
+from intentbench.core.errors import InputError, counted, suggest
 from intentbench.core.verdict import Verdict
 from intentbench.jobs.papers.cells import Cell, PrintedTable
 from intentbench.registry.papers import TRAINING_MINUTES

@@ -16,10 +16,9 @@ from intentbench.jobs.papers.cells import HARMONIC, Cell, PrintedTable
 from intentbench.metrics.scores import score
 from intentbench.metrics.statistics import harmonic_mean, spread, standard_error
 from intentbench.registry.catalogue import Registry
+from intentbench.registry.datasets import SeenNovelRecipe, SplitName
 from intentbench.registry.models import ModelEntry
-from intentbench.registry.names import SplitName
 from intentbench.registry.papers import TRAINING_MINUTES
-from intentbench.registry.splits import SeenNovelRecipe
 from intentbench.splits.loading import Data
 
 Status = Literal[

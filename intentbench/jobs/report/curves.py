@@ -10,8 +10,8 @@ from intentbench.engine.experiment import Experiment, run_all
 from intentbench.jobs.report.charts import Point, Series, percent_point
 from intentbench.metrics.statistics import wilson_interval
 from intentbench.registry.models import ModelEntry
-from intentbench.splits.draws import draw
 from intentbench.splits.folds import assign_folds
+from intentbench.splits.named import draw
 from intentbench.splits.split import Split
 from intentbench.support.progress import track
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from intentbench.core.counts import counted
-from intentbench.core.errors import escaped
+from intentbench.core.errors import counted, escaped
 from intentbench.metrics.intents import shown
 from intentbench.render.tables import terminal_safe
 from intentbench.render.text import clipped, duration

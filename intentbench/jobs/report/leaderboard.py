@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.jobs.report.charts import Axis, Chart, Series, percent_point
 from intentbench.jobs.report.page import Section, fill
 from intentbench.jobs.run.breakdown import seeds_text

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.core.rows import Answer, Row
 from intentbench.core.threshold import answer_at
 from intentbench.jobs.report.charts import Axis, Chart, Point, Series, percent_point

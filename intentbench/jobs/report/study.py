@@ -28,8 +28,8 @@ from intentbench.metrics.scores import DEFAULT_MAX_WRONG, Advice, advise
 from intentbench.metrics.summary import Summary, losses, summarise
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
+from intentbench.registry.datasets import ROBUSTNESS
 from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
-from intentbench.registry.names import ROBUSTNESS
 from intentbench.splits.split import Split
 
 _SKIPPED = "It was skipped on request."

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.metrics.intents import Confusion, IntentScore
 from intentbench.metrics.scores import Advice, TradeOff
 from intentbench.metrics.summary import Summary

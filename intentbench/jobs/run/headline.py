@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.scores import Scores
 from intentbench.metrics.statistics import Interval

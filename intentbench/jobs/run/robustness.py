@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.metrics.statistics import SIGNIFICANCE
 from intentbench.metrics.summary import Loss, Summary
-from intentbench.registry.names import ROBUSTNESS
+from intentbench.registry.datasets import ROBUSTNESS
 from intentbench.render.tables import Table
 from intentbench.render.text import percent, wrapped
 from intentbench.render.wording import flip_lines, kind_name, points_lost

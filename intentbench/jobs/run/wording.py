@@ -5,7 +5,7 @@ from html import escape
 
 from tabulate import tabulate
 
-from intentbench.core.counts import counted
+from intentbench.core.errors import counted
 from intentbench.core.rows import Answer
 from intentbench.jobs.run import every_metric
 from intentbench.jobs.run.breakdown import (
@@ -22,7 +22,7 @@ from intentbench.jobs.run.robustness import flips_text, losses_heading, losses_n
 from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.scores import Advice, intervals, score
 from intentbench.metrics.summary import Lead, Summary, leads
-from intentbench.registry.names import ROBUSTNESS
+from intentbench.registry.datasets import ROBUSTNESS
 from intentbench.render.tables import Table, render
 from intentbench.render.text import labelled, paragraph, percent, wrapped
 from intentbench.render.wording import TRAINING_DATA_ALONE

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
-from intentbench.core.counts import RowCounts
-from intentbench.core.rows import Row
+from intentbench.core.rows import Row, RowCounts
 from intentbench.jobs.serving.answers import Classified
 from intentbench.metrics.intents import OUT_OF_SCOPE_NAME
 from intentbench.models.trained import NEAREST_EXAMPLES, TrainedModel

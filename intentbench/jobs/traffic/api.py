@@ -6,10 +6,8 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from intentbench.core.counts import counted
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, counted, warn
 from intentbench.core.threshold import answer_at, check_threshold
-from intentbench.data.formats.problems import warn
 from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
 from intentbench.engine.bot import Bot, warn_if_in_another_script

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from intentbench.core.errors import InputError
-from intentbench.data.formats.problems import warn
+from intentbench.core.errors import InputError, warn
 from intentbench.jobs.traffic.answered import AnsweredLog, Bools, Ints, quantiles
 from intentbench.jobs.traffic.sampling import sure_to_be_drawn
 from intentbench.jobs.traffic.sheet import Sheet, chosen_for_training

@@ -9,10 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from intentbench.core.errors import InputError, suggest
+from intentbench.core.errors import (
+    NAMES_SHOWN,
+    InputError,
+    MalformedError,
+    quoted,
+    suggest,
+    warn,
+    warn_at,
+)
 from intentbench.core.rows import normalise
 from intentbench.data.formats.names import OUT_OF_SCOPE, fold, spells_out_of_scope
-from intentbench.data.formats.problems import NAMES_SHOWN, MalformedError, quoted, warn, warn_at
 from intentbench.data.formats.source import open_source
 from intentbench.data.formats.tables import headers
 from intentbench.data.formats.tables.formulas import spreadsheet_safe, unescaped

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from intentbench.core.counts import counted
-from intentbench.data.formats.problems import listing
+from intentbench.core.errors import counted, listing
 from intentbench.jobs.traffic.estimates import Estimate
 from intentbench.jobs.traffic.measurement import Traffic
 from intentbench.jobs.traffic.overview import Week

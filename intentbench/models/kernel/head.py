@@ -20,7 +20,7 @@ from intentbench.models.kernel.experts import (
     neighbourhoods,
 )
 from intentbench.models.kernel.prototypes import Labels, Prototypes
-from intentbench.support.blas import one_blas_thread
+from intentbench.support.hardware import one_blas_thread
 from intentbench.support.progress import track
 
 OUT_OF_SCOPE = -1

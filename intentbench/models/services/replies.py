@@ -12,10 +12,9 @@ from filelock import FileLock
 from pydantic import Field, ValidationError
 
 from intentbench.core.errors import InputError
-from intentbench.support.cache import may_reuse
+from intentbench.support.cache import cache_folder, may_reuse
 from intentbench.support.digest import digest
 from intentbench.support.documents import Record
-from intentbench.support.files import cache_folder
 from intentbench.support.replacing import write_text
 
 

@@ -18,8 +18,8 @@ from intentbench.models.services.calling import Caller
 from intentbench.models.services.limits import Limits, Training
 from intentbench.models.services.replies import ReplyStore
 from intentbench.models.services.service import Example, Service
+from intentbench.support.cache import cache_folder
 from intentbench.support.digest import digest
-from intentbench.support.files import cache_folder
 
 BOT_PREFIX = "intentbench-"
 # Under every vendor's quota for reading and writing bots.

@@ -7,8 +7,7 @@ import pytest
 
 from intentbench.core.errors import DataWarning
 from intentbench.engine.recorded_runs import RecordedRun, Recordings
-from intentbench.registry.loading import bundled_registry
-from intentbench.support.files import bundled
+from intentbench.registry.loading import bundled, bundled_registry
 from tests.jobs.papers.paper import column
 from tests.parrot import OUT_OF_SCOPE, dataset, scoring
 

@@ -7,7 +7,7 @@ from intentbench.core.errors import DataWarning, InputError
 from intentbench.core.rows import Row
 from intentbench.jobs.floors.judging import judge_floor
 from intentbench.metrics.statistics import wilson_interval
-from intentbench.registry.names import PERTURBATIONS
+from intentbench.registry.datasets import PERTURBATIONS
 from intentbench.splits.perturbations import perturb
 from tests import toys
 from tests.project import kinds

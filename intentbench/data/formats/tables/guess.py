@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from intentbench.data.formats.problems import UnrecognisedError, listing, quoted, warn
+from intentbench.core.errors import UnrecognisedError, listing, quoted, warn
 from intentbench.data.formats.tables import headers
 from intentbench.data.formats.tables.grid import Grid, Record
 

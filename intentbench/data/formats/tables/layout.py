@@ -5,10 +5,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from intentbench.core.errors import InputError, suggest
+from intentbench.core.errors import (
+    InputError,
+    UnrecognisedError,
+    listing,
+    quoted,
+    suggest,
+    warn,
+    warn_at,
+)
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import fold
-from intentbench.data.formats.problems import UnrecognisedError, listing, quoted, warn, warn_at
 from intentbench.data.formats.tables import headers
 from intentbench.data.formats.tables.grid import Grid, Record
 from intentbench.data.formats.tables.guess import guess_columns

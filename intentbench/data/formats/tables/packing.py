@@ -6,8 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from intentbench.core.errors import InputError
-from intentbench.data.formats.problems import quoted, warn
+from intentbench.core.errors import InputError, quoted, warn
 from intentbench.data.formats.yaml_tree import with_pairs_joined
 
 WHOLE, LINES, LIST = "none", "lines", "list"

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from statistics import mean
 
-from intentbench.core.errors import InputError, suggest
+from intentbench.core.errors import InputError, UnrecognisedError, listing, quoted, suggest, warn
 from intentbench.core.rows import intent_words
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import fold
-from intentbench.data.formats.problems import UnrecognisedError, listing, quoted, warn
 from intentbench.data.formats.tables import headers
 from intentbench.data.formats.tables.grid import Grid, Record
 from intentbench.data.formats.tables.layout import (

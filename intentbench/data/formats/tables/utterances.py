@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, UnrecognisedError, quoted, warn, warn_at
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import (
     FASTTEXT_PREFIX,
@@ -11,7 +11,6 @@ from intentbench.data.formats.names import (
     fold,
     spells_out_of_scope,
 )
-from intentbench.data.formats.problems import UnrecognisedError, quoted, warn, warn_at
 from intentbench.data.formats.tables import headers, packing, shapes
 from intentbench.data.formats.tables.grid import Grid, Nested, Record
 from intentbench.data.formats.tables.layout import Layout, find_layout, has_known_header

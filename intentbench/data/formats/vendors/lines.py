@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, quoted, warn_at
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import FASTTEXT_PREFIX, fold, spells_out_of_scope
-from intentbench.data.formats.problems import quoted, warn_at
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.utterance import SEVERAL_LABELS, Utterance
 

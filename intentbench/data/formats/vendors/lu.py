@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from intentbench.core.errors import warn_at
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import LUIS_NONE
-from intentbench.data.formats.problems import warn_at
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.utterance import Utterance, locale_among
 

@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, warn, warn_at
 from intentbench.data.formats.names import OUT_OF_SCOPE, RASA_FALLBACK, is_among
-from intentbench.data.formats.problems import warn, warn_at
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.tree import Node
 from intentbench.data.formats.utterance import Utterance
 from intentbench.data.formats.walking import find
 from intentbench.data.formats.yaml_tree import with_pairs_joined
-from intentbench.registry.tree_paths import parse_path
+from intentbench.registry.formats import parse_path
 
 OUT_OF_SCOPE_INTENTS = (OUT_OF_SCOPE, f"{OUT_OF_SCOPE}/*", RASA_FALLBACK)
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from intentbench.data.formats.problems import warn_at
+from intentbench.core.errors import warn_at
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.tree import Node
 from intentbench.data.formats.utterance import Utterance

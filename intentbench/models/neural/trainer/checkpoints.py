@@ -11,8 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from intentbench.support.cache import may_reuse
-from intentbench.support.files import cache_folder
+from intentbench.support.cache import cache_folder, may_reuse
 from intentbench.support.replacing import replacing
 
 Parts = Mapping[str, Mapping[str, Tensor]]
