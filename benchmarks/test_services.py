@@ -16,7 +16,7 @@ FLOOR = Floor(model="rasa-server", split=("sofmattress",), measured=0.71, margin
     "floor", [pytest.param(FLOOR, id="rasa-server-sofmattress", marks=case_marks("standard"))]
 )
 def test_a_real_server_holds_its_floor(floor, bench, monkeypatch):
-    from intentbench.jobs.floors.judging import judge_floor
+    from intentbench.jobs.floors import judge_floor
 
     # In the registry, this floor would train on whichever server RASA_URL happened to name.
     if not (url := os.environ.get("INTENTBENCH_RASA_URL")):

@@ -30,7 +30,7 @@ _EXPORTS = {
     "load_model": "jobs.serving.api",
     "load_registry": "registry.loading",
     "load_split": "jobs.browse.api",
-    "merge_shards": "jobs.shards.api",
+    "merge_shards": "jobs.shards",
     "on_cluster": "engine.experiment",
     "plan": "jobs.run.api",
     "plan_table": "jobs.papers.api",

@@ -1,7 +1,6 @@
 """`intentbench merge`."""
 
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +24,7 @@ def merge(
 
     Example: intentbench merge artifacts/
     """
-    from intentbench.jobs.shards.api import merge_shards
+    from intentbench.jobs.shards import merge_shards
     from intentbench.render.tables import cases_table, terminal_safe
 
     merged = merge_shards(*paths or (), record_to=record)
@@ -34,7 +33,7 @@ def merge(
         warn_if_given("on these shards, which hold no table cell's run", record=record)
     if as_json:
         print_json(
-            {"passed": merged.passed, "cases": list(map(asdict, cases)), "runs": len(merged.runs)}
+            {"passed": merged.passed, "cases": list(map(dict, cases)), "runs": len(merged.runs)}
         )
     else:
         rows = [[case.name, case.measured, case.expected, case.status] for case in cases]

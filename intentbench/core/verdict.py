@@ -25,18 +25,3 @@ class Verdict:
 
 class KnownMiss(Verdict):
     """A miss that is on record. Its case is an expected failure: neither green nor red."""
-
-
-@dataclass(frozen=True)
-class Case:
-    """A finished case, as a report or a shard's file records it."""
-
-    name: str
-    measured: str = ""
-    expected: str = ""
-    status: str = "failed"
-    message: str = ""
-
-    @property
-    def failed(self) -> bool:
-        return self.status == "failed"

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from intentbench.core.verdict import KnownMiss, Verdict
-from intentbench.plugin.closing import COLUMNS, NOTE, PROPERTY_PREFIX
+from intentbench.jobs.floors import judge_floor, judge_target, measure
+from intentbench.plugin.outcomes import outcome_of
 from intentbench.plugin.selection import CASE_MARK
 from intentbench.plugin.work import Work
 from intentbench.registry.base import Tier
@@ -69,14 +70,10 @@ class Bench:
         self.registry = registry
 
     def floor(self, name: str) -> None:
-        from intentbench.jobs.floors.judging import judge_floor
-
         self.conclude(name, judge_floor(self.registry, self.registry.floors[name]))
 
     def target(self, name: str, figure: float | None = None) -> None:
         """Judge `figure`, or else the metric that the target names."""
-        from intentbench.jobs.floors.judging import judge_target, measure
-
         target = self.registry.targets[name]
         rows: Sequence[int] = ()
         if figure is None:
@@ -113,16 +110,20 @@ class Bench:
         from intentbench.jobs.papers.coverage import table_verdict
 
         verdict = table_verdict(table)
-        if verdict.passed and verdict.message:
-            self.item.user_properties.append((NOTE, verdict.message))
+        outcome_of(self.item).note = verdict.message
         self.conclude(f"table {table.name}", verdict)
 
     def conclude(self, name: str, verdict: Verdict, failure: Any = pytest.fail.Exception) -> None:
         """Put the case in the closing table, and fail it unless its verdict passes."""
-        values = (name, verdict.measured, verdict.expected, verdict.status)
-        self.item.user_properties += [
-            (PROPERTY_PREFIX + column, value) for column, value in zip(COLUMNS, values, strict=True)
-        ]
+        line = {
+            "measured": verdict.measured,
+            "expected": verdict.expected,
+            "status": verdict.status,
+        }
+        vars(outcome_of(self.item)).update(line, name=name)
+        # JUnit's XML shows these.
+        properties = {"case": name, **line}.items()
+        self.item.user_properties += [(f"intentbench_{key}", value) for key, value in properties]
         if isinstance(verdict, KnownMiss):
             reason = f"measured {verdict.measured}, expected {verdict.expected}"
             self.item.add_marker(pytest.mark.xfail(reason=reason, raises=TargetMissed, strict=True))

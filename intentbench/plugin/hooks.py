@@ -6,7 +6,8 @@ handles a signal: Ctrl-C is pytest's, so that fixtures are torn down.
 
 import argparse
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,19 +19,19 @@ from intentbench.core.errors import (
     MissingExtraError,
     UnavailableError,
 )
-from intentbench.plugin import fixtures
-from intentbench.plugin.closing import ClosingTable
-from intentbench.plugin.empty_run import EmptyRun
-from intentbench.plugin.outcomes import ProjectOutcomes
+from intentbench.plugin.outcomes import Outcomes
 from intentbench.plugin.selection import (
     CASE_MARK,
     PROJECT_FILE,
     TIERS,
+    EmptyRun,
     deselect_unwanted,
     wants_benchmarks,
 )
 
 if TYPE_CHECKING:
+    from intentbench.metrics.summary import Summary
+    from intentbench.models.protocol import Prediction
     from intentbench.plugin.cases import Bench
 
 MOST_SHARDS = 1000
@@ -97,11 +98,7 @@ def _shard(text: str) -> tuple[int, int]:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "benchmark: floors, targets, table cells and gates")
     config.addinivalue_line("markers", f"{CASE_MARK}(tier, own, work): an intentbench case")
-    config.pluginmanager.register(ClosingTable(), "intentbench-closing-table")
-    config.pluginmanager.register(ProjectOutcomes(), "intentbench-project-outcomes")
-    config.pluginmanager.register(fixtures, "intentbench-fixtures")
-    config.pluginmanager.register(EmptyRun(config), "intentbench-empty-run")
-    for plugin in _asked_for(config):
+    for plugin in _plugins(config):
         config.pluginmanager.register(plugin)
     # A project's `testpaths`, or a working folder below its file, would hide its gates.
     if wants_benchmarks(config) and config.args_source is not pytest.Config.ArgsSource.ARGS:
@@ -112,32 +109,28 @@ def pytest_configure(config: pytest.Config) -> None:
             config.args.append(str(project))
 
 
-def _asked_for(config: pytest.Config) -> Iterator[object]:
-    page, shard, cluster, dry_run = (
-        config.getoption(f"ib_{name}") for name in ("report", "shard", "cluster", "dry_run")
-    )
-    log = None
-    if (page or shard) and not dry_run and not config.getoption("collectonly"):
-        from intentbench.plugin.log import CaseLog
-        from intentbench.plugin.reporting import HtmlReport
+def _plugins(config: pytest.Config) -> Iterator[object]:
+    """The parts of the plugin that this run's options call for."""
+    option = config.getoption
+    yield EmptyRun(config)
+    yield (outcomes := Outcomes(with_others=bool(option("ib_shard"))))
+    writes = option("ib_summary") or option("ib_report") or option("ib_shard")
+    if not (writes or option("ib_no_cache") or option("ib_cluster") or option("ib_dry_run")):
+        return
+    from intentbench.plugin.reporting import RunFiles
+    from intentbench.plugin.work import DryRun, NoCache, OnCluster, Shard
 
-        yield (log := CaseLog())
-        if page:
-            yield HtmlReport(config, log)
-    if config.getoption("ib_no_cache"):
-        from intentbench.plugin.dispatching import NoCache
-
+    if shard := option("ib_shard") and Shard(*option("ib_shard")):
+        yield shard
+    if option("ib_no_cache"):
         yield NoCache()
-    if shard:
-        from intentbench.plugin.sharding import Shard
-
-        yield Shard(shard[0], shard[1], log)
-    if cluster or dry_run:
-        from intentbench.plugin.dispatching import DryRun, OnCluster
-
+    if option("ib_cluster") or option("ib_dry_run"):
         # One process must see every case, so xdist's `-n` is set aside.
         config.option.dist = "no"
-        yield DryRun() if dry_run else OnCluster(cluster)
+        yield DryRun() if option("ib_dry_run") else OnCluster(option("ib_cluster"))
+    is_worker = hasattr(config, "workerinput")
+    if writes and not (is_worker or option("ib_dry_run") or option("collectonly")):
+        yield RunFiles(config, outcomes, shard)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -177,3 +170,28 @@ def bench(request: pytest.FixtureRequest) -> "Bench":
     from intentbench.registry.loading import load_registry
 
     return Bench(request.node, load_registry())
+
+
+@pytest.fixture(scope="session")
+def ib_train(pytestconfig: pytest.Config) -> "Iterator[Callable[..., Callable[[str], Prediction]]]":
+    """A function that trains a bot like `ib_bot`, for other data, another model or another gate."""
+    from intentbench.plugin.fixtures import TrainedModels, train
+
+    trained: TrainedModels = {}
+    yield partial(train, pytestconfig, trained)
+    for _, handle in trained.values():
+        handle.call("close")
+
+
+@pytest.fixture(scope="session")
+def ib_bot(ib_train: "Callable[[], Callable[[str], Prediction]]") -> "Callable[[str], Prediction]":
+    """The bot of the project's gate, trained once: `ib_bot("where is my card").intent`."""
+    return ib_train()
+
+
+@pytest.fixture(scope="session")
+def ib_assert_metric(pytestconfig: pytest.Config) -> "Callable[..., Summary]":
+    """A function that asserts a score: `ib_assert_metric("accuracy", at_least=0.9)`."""
+    from intentbench.plugin.fixtures import assert_metric
+
+    return partial(assert_metric, pytestconfig)

@@ -20,8 +20,7 @@ from intentbench.jobs.papers.coverage import faults
 from intentbench.jobs.papers.judging import Trainings
 from intentbench.jobs.papers.verdicts import too_costly
 from intentbench.plugin.cases import Bench, case_id, case_marks, floor_marks, target_marks
-from intentbench.plugin.outcomes import MARKDOWN, MISCONFIGURED, OUTCOME, TEXT
-from intentbench.plugin.reporting import keep_for_report
+from intentbench.plugin.outcomes import outcome_of
 from intentbench.plugin.work import Work
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
@@ -43,9 +42,9 @@ class ProjectCase(pytest.Item):
         try:
             yield
         except IntentbenchError as error:
-            self.stash[OUTCOME] = {MARKDOWN: error_markdown(self.name, str(error))}
-            if isinstance(error, misconfiguration):
-                self.stash[OUTCOME][MISCONFIGURED] = str(error)
+            outcome = outcome_of(self)
+            outcome.markdown = error_markdown(self.name, str(error))
+            outcome.misconfigured = isinstance(error, misconfiguration)
             raise
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
@@ -94,9 +93,14 @@ def judge_gate(bench: Bench, bot: Bot) -> None:
     option = bench.item.config.getoption
     verdict = run_gate(bot, update=option("ib_update"), hurry=not option("ib_report"))
     bench.item.user_properties += [("intentbench_warning", each) for each in verdict.warnings]
-    text = gate_text(verdict)
-    bench.item.stash[OUTCOME] = {TEXT: text, MARKDOWN: gate_markdown(verdict)}
-    keep_for_report(bench, bot, verdict)
+    text, outcome = gate_text(verdict), outcome_of(bench.item)
+    outcome.note, outcome.markdown = text, gate_markdown(verdict)
+    if option("ib_report"):
+        from intentbench.jobs.report.gate import judged_gate_sections
+
+        # Made where the gate ran, so that the bot is not asked twice.
+        sections = judged_gate_sections(bot, verdict, bench.registry)
+        outcome.sections = [vars(each) | {"charts": ()} for each in sections]
     accuracy = verdict.metrics["accuracy"]
     measured = "-" if accuracy is None else f"{100 * accuracy:.2f}"
     status = "updated" if verdict.updated else ""

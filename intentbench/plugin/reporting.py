@@ -1,97 +1,129 @@
-"""The option `--ib-report`, which writes an HTML page on a pytest run's gates and cases."""
+"""The files that a pytest run writes: the gates' summary, the HTML page and a shard's results."""
 
-from collections.abc import Generator
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
 
 import pytest
 
 from intentbench.core.errors import InputError, IntentbenchError
-from intentbench.plugin.log import CaseLog
+from intentbench.data.outputs import Output
+from intentbench.engine.inputs import project_inputs
+from intentbench.engine.recorded_runs import own_runs
+from intentbench.jobs.shards import Case, ShardResult
+from intentbench.plugin.outcomes import Outcome, Outcomes
+from intentbench.plugin.work import Shard
+from intentbench.registry.loading import bundled_registry, find_project_file, load_registry
 
-if TYPE_CHECKING:
-    from intentbench.jobs.gate.bot import Bot
-    from intentbench.jobs.gate.judging import GateVerdict
-    from intentbench.plugin.cases import Bench
-
-# Plain data, left on a case and copied to its report, which is all that xdist's workers send back.
-_SECTIONS = pytest.StashKey[list[dict[str, Any]]]()
-_SECTIONS_ATTRIBUTE = "intentbench_sections"
-
-
-def keep_for_report(bench: "Bench", bot: "Bot", verdict: "GateVerdict") -> None:
-    """Make a gate's sections of the page where it ran, so that the bot is not asked twice."""
-    if bench.item.config.getoption("ib_report"):
-        from intentbench.jobs.report.api import judged_gate_sections
-
-        sections = judged_gate_sections(bot, verdict, bench.registry)
-        bench.item.stash[_SECTIONS] = [vars(replace(each, charts=())) for each in sections]
+_OUR_SUFFIXES = ("", ".htm", ".html", ".md")
 
 
-class HtmlReport:
-    """A pytest plugin that gathers the gates' sections, and writes the page when the run ends."""
+class RunFiles:
+    """Writes each file that the options ask for, when the run ends."""
 
-    def __init__(self, config: pytest.Config, log: CaseLog) -> None:
-        from intentbench.jobs.report.page import page_output
-        from intentbench.plugin.inputs import run_inputs
-
-        path = config.invocation_params.dir / config.getoption("ib_report")
-        try:
-            self._page = page_output(path, reads=run_inputs(config, path))
-        except InputError as error:
-            raise pytest.UsageError(f"--ib-report: {error}") from None
-        self._log = log
-        self._gates: dict[str, list[dict[str, Any]]] = {}
-        self._outcome = ""
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(
-        self, item: pytest.Item, call: pytest.CallInfo[None]
-    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if call.when == "call" and _SECTIONS in item.stash:
-            setattr(report, _SECTIONS_ATTRIBUTE, item.stash[_SECTIONS])
-        return report
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if sections := getattr(report, _SECTIONS_ATTRIBUTE, None):
-            self._gates[report.nodeid] = sections
+    def __init__(self, config: pytest.Config, outcomes: Outcomes, shard: Shard | None) -> None:
+        self._config, self._outcomes = config, outcomes
+        self._folder = config.invocation_params.dir
+        self._interrupted = False
+        self._said: list[str] = []
+        self._writers: list[Callable[[pytest.Session], str]] = []
+        if summary := config.getoption("ib_summary"):
+            self._writers.append(partial(self._write_summary, self._folder / summary))
+        if page := config.getoption("ib_report"):
+            self._writers.append(partial(self._write_page, self._open_page(self._folder / page)))
+        # Last, so that it holds the final exit status.
+        if shard:
+            self._writers.append(partial(self._write_shard, shard))
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
-        if hasattr(session.config, "workerinput"):
-            return
-        try:
-            self._write(stopped=exitstatus == pytest.ExitCode.INTERRUPTED)
-            self._outcome = f"Wrote {self._page.path}"
-        except IntentbenchError as error:
-            self._outcome = f"Error: {error}"
-            session.exitstatus = error.exit_status
+        self._interrupted = exitstatus == pytest.ExitCode.INTERRUPTED
+        for write in self._writers:
+            try:
+                self._said.append(write(session))
+            except IntentbenchError as error:
+                self._said.append(f"Error: {error}")
+                session.exitstatus = error.exit_status
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        terminalreporter.section("intentbench report")
-        terminalreporter.write_line(self._outcome)
+        terminalreporter.section("intentbench files")
+        terminalreporter.write_line("\n".join(self._said))
 
-    def _write(self, *, stopped: bool) -> None:
+    def _write_summary(self, path: Path, _: pytest.Session) -> str:
+        parts = [each.markdown for _, each in sorted(self._outcomes.cases.items())]
+        text = "\n\n".join(filter(None, parts)) or "No gate was run."
+        Output(path, reads=self._inputs(path)).sparing_data().write_text(text + "\n")
+        return f"Wrote {path}"
+
+    def _open_page(self, path: Path) -> Output:
+        from intentbench.jobs.report.page import page_output
+
+        try:
+            return page_output(path, reads=self._inputs(path))
+        except InputError as error:
+            raise pytest.UsageError(f"--ib-report: {error}") from None
+
+    def _write_page(self, page: Output, _: pytest.Session) -> str:
+        """The failed gates, the list of cases unless the gates say it all, and the other gates."""
         from intentbench.jobs.report.page import Section, fill, page_text
         from intentbench.jobs.report.papers import papers_section
-        from intentbench.registry.loading import bundled_registry
 
-        gates = {name: [Section(**each) for each in own] for name, own in self._gates.items()}
-        failed = {name for name, (verdict, *_) in gates.items() if verdict.tone == "failed"}
-        order = sorted(gates, key=lambda name: (name not in failed, name))
-        sections = [section for name in order for section in gates[name]]
-        # A failed gate's own section says why it failed.
-        cases = [
-            replace(case, message="") if name in failed else case
-            for name, case in self._log.cases.items()
-        ]
-        explained = {name for name, case in self._log.cases.items() if not case.failed} | failed
-        if stopped or not cases or self._log.cases.keys() - (explained & gates.keys()):
-            # After the failed gates, whose sections are what the reader came for.
-            position = sum(len(gates[name]) for name in failed)
-            listing = fill("cases.html", "cases", "Cases", cases=cases, stopped=stopped)
-            sections.insert(position, listing)
+        failed, others, cases = list[Section](), list[Section](), []
+        outcomes = dict(sorted(self._outcomes.cases.items()))
+        needs_listing = self._interrupted or not outcomes
+        for outcome, case in zip(outcomes.values(), _as_cases(outcomes), strict=True):
+            own = [Section(**each) for each in outcome.sections]
+            if own and own[0].tone == "failed":
+                failed += own
+                # Its own section says why it failed.
+                cases.append(case.model_copy(update={"message": ""}))
+            else:
+                others += own
+                cases.append(case)
+                needs_listing |= case.failed or not own
+        if needs_listing:
+            stopped = self._interrupted
+            failed.append(fill("cases.html", "cases", "Cases", cases=cases, stopped=stopped))
         registry = bundled_registry()
         if any(case.name.partition(" ")[0] in registry.tables for case in cases):
-            sections.append(papers_section(registry))
-        self._page.write_text(page_text(sections))
+            others.append(papers_section(registry))
+        page.write_text(page_text(failed + others))
+        return f"Wrote {page.path}"
+
+    def _write_shard(self, shard: Shard, session: pytest.Session) -> str:
+        never_run = {test: Outcome(test, message="It was not run.") for test in shard.tests}
+        result = ShardResult(
+            number=shard.number,
+            count=shard.count,
+            selection=shard.selection,
+            exit_status=int(session.exitstatus),
+            cases=_as_cases(never_run | self._outcomes.others | self._outcomes.cases),
+            runs=list(own_runs()),
+        )
+        Output(self._folder / result.file_name, reads=()).write_text(result.text())
+        return f"Wrote {result.file_name}, for `intentbench merge`."
+
+    def _inputs(self, output: Path) -> Iterator[Path]:
+        """The files of the nearest project, and of any that pytest's arguments point to."""
+        named = [self._folder / argument.partition("::")[0] for argument in self._config.args]
+        yield from filter(Path.is_file, named)
+        folders = {each if each.is_dir() else each.parent for each in [self._folder, *named]}
+        for project in filter(None, set(map(find_project_file, folders))):
+            try:
+                yield from project_inputs(load_registry(project))
+            except InputError:
+                # A broken project's data is unknown, so protect any file that could be data.
+                if output.suffix.lower() not in _OUR_SUFFIXES:
+                    yield output
+
+
+def _as_cases(outcomes: Mapping[str, Outcome]) -> list[Case]:
+    return [
+        Case(
+            name=each.name or test.partition("::")[2] or test,
+            measured=each.measured,
+            expected=each.expected,
+            status=each.status if each.status and each.result != "failed" else each.result,
+            message=each.message,
+        )
+        for test, each in outcomes.items()
+    ]

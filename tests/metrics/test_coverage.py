@@ -4,7 +4,7 @@ import pytest
 
 from intentbench.core.errors import DataWarning
 from intentbench.core.rows import Answer, Row
-from intentbench.jobs.floors.judging import measure
+from intentbench.jobs.floors import measure
 from intentbench.metrics.coverage import Coverage, kind_of_row
 from intentbench.splits.split import Split
 from tests import parrot

@@ -88,6 +88,22 @@ def test_a_missed_target_is_a_strict_expected_failure(run_project, monkeypatch, 
     )
 
 
+@pytest.mark.parametrize(("theirs", "status"), [("benchmark", 0), ("skip", 5)])
+def test_a_gate_that_testpaths_hides_is_named(pytester, theirs, status):
+    pytester.makeini("[pytest]\ntestpaths = tests")
+    pytester.makepyfile(**{"tests/test_it": f"import pytest\n@pytest.mark.{theirs}\ndef test(): 0"})
+    alone = pytester.runpytest_subprocess("-m", "benchmark")
+    pytester.makefile(".toml", **{"bots/a/intentbench": '[gates.bot]\ndata = "bot.csv"'})
+
+    result = pytester.runpytest_subprocess("-m", "benchmark")
+
+    assert result.ret == status
+    result.stdout.fnmatch_lines(
+        ["No gate * was run.", "*: pytest -m benchmark bots?a?intentbench.toml"]
+    )
+    assert ("No gate" in alone.stdout.str()) == bool(status)
+
+
 def test_a_broken_entry_is_a_configuration_error(run_project):
     result = run_project(FLOOR.format(model="base = 'tfdif'"))
 

@@ -71,6 +71,35 @@ def test_a_metric_is_asserted_on_any_data(suite):
         assert said in result.stdout.str()
 
 
+@pytest.mark.filterwarnings("ignore:.*also trained on")
+@pytest.mark.parametrize(
+    ("tested", "pasted", "passes"),
+    [(4, 1, True), (4, 2, False), (40, 2, True), (39, 2, False), (40, 40, False)],
+)
+def test_a_test_set_that_was_pasted_into_training_fails(suite, project, tested, pasted, passes):  # noqa: F811
+    test = toys.utterances("new", tested)
+    # A repeated row is one utterance, however often it is tested.
+    project.write([*test, test[0]], "test.csv")
+    project.write([*ROWS, *test[:pasted]])
+
+    result = suite(
+        '[gates.bot]\ndata = "bot.csv"\nmodel = "words"',
+        pasted='ib_assert_metric("accuracy", at_least=0, test="test.csv")',
+    )
+
+    result.assert_outcomes(passed=int(passes), failed=int(not passes))
+    said = f"{pasted} of {tested} test utterances are also trained on"
+    assert (said in result.stdout.str()) != passes
+
+
+@pytest.mark.usefixtures("mirror")
+def test_a_public_split_with_a_few_known_overlaps_passes(ib_assert_metric):
+    with pytest.warns(UserWarning, match="also trained on"):
+        summary = ib_assert_metric("accuracy", "snips", lambda text: None, at_least=0)
+
+    assert len(summary.coverage.leaked) > 20
+
+
 def test_another_test_set_does_not_put_the_gates_own_into_training(suite, project):  # noqa: F811
     project.write(ROWS, "data/train.csv")
     project.write(toys.utterances("new", 6), "data/test.csv")

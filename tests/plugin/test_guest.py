@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from intentbench.plugin.markers import asks_for
+from intentbench.plugin.selection import asks_for
 from tests.processes import wait_until
 
 GATE_WITH_NO_DATA = '[gates.bot]\ndata = "absent.csv"\nmodel = "probe"\n'

@@ -1,15 +1,12 @@
 """The verdict on a set of shards' files."""
 
-from dataclasses import asdict
-
 import pytest
 
 from intentbench import merge_shards
 from intentbench.core.errors import InputError
-from intentbench.core.verdict import Case
 from intentbench.engine.cache import Provenance
 from intentbench.engine.recorded_runs import RecordedRun
-from intentbench.jobs.shards.merging import ShardResult
+from intentbench.jobs.shards import Case, ShardResult
 
 
 @pytest.fixture
@@ -17,7 +14,7 @@ def shard(tmp_path):
     """Writes a shard whose cases have the given statuses, and gives its path."""
 
     def write(number, count=2, *, selection="abc", exit_status=0, runs=(), **statuses):
-        cases = [asdict(Case(name, status=status)) for name, status in statuses.items()]
+        cases = [Case(name=name, status=status) for name, status in statuses.items()]
         result = ShardResult(
             number=number,
             count=count,

@@ -1,15 +1,12 @@
-from dataclasses import asdict
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import intentbench
-from intentbench.core.verdict import Case
 from intentbench.engine.recorded_runs import own_runs
 from intentbench.jobs.papers.judging import train_and_record
-from intentbench.jobs.shards.merging import ShardResult
-from intentbench.plugin.sharding import MINUTES_FOR_ANY_CASE, divide
+from intentbench.jobs.shards import Case, ShardResult
+from intentbench.plugin.work import MINUTES_FOR_ANY_CASE, divide
 
 FLOORS = """
 [floors]
@@ -68,7 +65,7 @@ def test_a_case_that_a_shard_never_reached_fails_the_merge(lab):
 
 def write_shard(folder, number, **changes):
     fields = {"count": 2, "selection": "abc", "exit_status": 0, "runs": []}
-    cases = [asdict(Case(f"case {number}", status="passed"))]
+    cases = [Case(name=f"case {number}", status="passed")]
     shard = ShardResult(number=number, cases=cases, **fields | changes)
     shard.write(folder / shard.file_name)
 

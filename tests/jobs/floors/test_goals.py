@@ -3,7 +3,7 @@
 import pytest
 
 from intentbench.core.errors import InputError
-from intentbench.jobs.floors.judging import judge_floor, judge_target, measure
+from intentbench.jobs.floors import judge_floor, judge_target, measure
 from tests import parrot
 from tests.parrot import dataset, scoring
 

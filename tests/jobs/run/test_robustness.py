@@ -5,7 +5,7 @@ import pytest
 import intentbench
 from intentbench.core.errors import DataWarning, InputError
 from intentbench.core.rows import Row
-from intentbench.jobs.floors.judging import judge_floor
+from intentbench.jobs.floors import judge_floor
 from intentbench.metrics.statistics import wilson_interval
 from intentbench.registry.datasets import PERTURBATIONS
 from intentbench.splits.perturbations import perturb

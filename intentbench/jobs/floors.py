@@ -1,4 +1,4 @@
-"""Judges floors and targets."""
+"""Checks scores against their floors and targets."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

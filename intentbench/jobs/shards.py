@@ -1,37 +1,28 @@
 """What each shard of a pytest run found, and the verdict on them all."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 from intentbench.core.errors import InputError
-from intentbench.core.verdict import Case
 from intentbench.engine.recorded_runs import RecordedRun
 from intentbench.support.documents import Document, Record
 
 FILE_PATTERN = "intentbench-shard-*-of-*.json"
 
 
-class ShardCase(Record):
+class Case(Record):
+    """A finished case, as a shard's file and the report list it."""
+
     name: str
-    measured: str
-    expected: str
-    status: str
-    message: str
+    measured: str = ""
+    expected: str = ""
+    status: str = "failed"
+    message: str = ""
 
-    @classmethod
-    def of(cls, case: Case) -> Self:
-        return cls(
-            name=case.name,
-            measured=case.measured,
-            expected=case.expected,
-            status=case.status,
-            message=case.message,
-        )
-
-    def restored(self) -> Case:
-        return Case(self.name, self.measured, self.expected, self.status, self.message)
+    @property
+    def failed(self) -> bool:
+        return self.status == "failed"
 
 
 class ShardResult(Document):
@@ -47,7 +38,7 @@ class ShardResult(Document):
     count: int
     selection: str
     exit_status: int
-    cases: list[ShardCase]
+    cases: list[Case]
     runs: list[RecordedRun]
 
     @property
@@ -67,6 +58,28 @@ class Merged:
         return not any(case.failed for case in self.cases)
 
 
+def merge_shards(*paths: str | Path, record_to: str | Path | None = None) -> Merged:
+    """Join the results of `pytest --ib-shard K/N` into one verdict.
+
+    `paths` are the shards' files, or folders to search for them; by default, the working folder.
+    The shards' recorded runs are added to this machine's cache, and to `record_to` if it is given.
+    """
+    files = {file.resolve(): file for path in paths or ["."] for file in _files(Path(path))}
+    merged = merge({file: ShardResult.read(file) for file in files.values()})
+    for run in merged.runs:
+        run.keep()
+        if record_to is not None:
+            run.keep(Path(record_to))
+    return merged
+
+
+def _files(path: Path) -> Iterator[Path]:
+    found = sorted(path.rglob(FILE_PATTERN)) if path.is_dir() else [path]
+    if not found:
+        raise InputError(f"{path}: holds no {FILE_PATTERN}. `pytest --ib-shard K/N` writes them.")
+    yield from found
+
+
 def merge(shards: Mapping[Path, ShardResult]) -> Merged:
     """Join the shards. Raises `InputError` unless they are exactly the shards of one run."""
     _check_whole(shards)
@@ -83,11 +96,10 @@ def merge(shards: Mapping[Path, ShardResult]) -> Merged:
 
 def _cases(shard: ShardResult) -> list[Case]:
     """A shard's cases, plus a failed one if pytest failed without any, as when interrupted."""
-    cases = [case.restored() for case in shard.cases]
-    if shard.exit_status == 0 or any(case.failed for case in cases):
-        return cases
+    if shard.exit_status == 0 or any(case.failed for case in shard.cases):
+        return shard.cases
     message = f"pytest exited with {shard.exit_status}. Look in that job's output."
-    return [*cases, Case(f"shard {shard.number}/{shard.count}", message=message)]
+    return [*shard.cases, Case(name=f"shard {shard.number}/{shard.count}", message=message)]
 
 
 def _check_whole(shards: Mapping[Path, ShardResult]) -> None:

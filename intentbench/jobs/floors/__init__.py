@@ -1,1 +1,0 @@
-"""Checks scores against their floors and targets."""

@@ -1,1 +1,0 @@
-"""Joins the shards of a pytest run."""
