@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from copy import copy
 from typing import Any, get_args
 
 import pytest
 
 from intentbench.core.errors import InputError, IntentbenchError, suggest
 from intentbench.core.rows import normalise
-from intentbench.core.threshold import answer_at, check_threshold
-from intentbench.data.memory import HeldData
+from intentbench.core.threshold import check_threshold
+from intentbench.data.memory import InMemoryData
 from intentbench.engine.experiment import Experiment
-from intentbench.engine.identity import rows_digest
+from intentbench.engine.keys import rows_digest
 from intentbench.engine.resolving import DataSource, Model, open_data, open_model
 from intentbench.jobs.floors import CONFUSIONS_SHOWN, DECIMALS
 from intentbench.metrics.summary import Summary, summarise
-from intentbench.models.handle import ModelHandle
 from intentbench.models.protocol import Prediction
+from intentbench.models.trained import TrainedModel
 from intentbench.registry.base import Metric, ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.gates import Gate
@@ -31,7 +31,7 @@ MAY_LEAK_SHARE, MAY_LEAK_UTTERANCES = 0.05, 1
 
 # A session's models, by their rows and settings. Each is kept beside the object that it was made
 # from, so that no other object can reuse that one's `id`.
-TrainedModels = dict[object, tuple[Model, ModelHandle]]
+TrainedModels = dict[object, tuple[Model, TrainedModel]]
 
 
 def train(
@@ -61,19 +61,19 @@ def train(
         key = rows_digest(split), which, repr(state), repr(settings)
         if key not in trained:
             handle = open_model(source.registry, model, settings)
-            handle.fit(split, 0)
-            trained[key] = model, handle
+            fitted = TrainedModel(handle.name, handle.entry)
+            fitted.fit(split, 0)
+            trained[key] = model, fitted
     usual = entry.threshold if entry else split.threshold
-    return partial(_ask, trained[key][1], usual if threshold is None else threshold)
+    bot = copy(trained[key][1])
+    bot.threshold = usual if threshold is None else threshold
 
+    def ask(text: str) -> Prediction:
+        __tracebackhide__ = True
+        with _failing():
+            return bot.predict([text])[0]
 
-def _ask(model: ModelHandle, threshold: float, text: str) -> Prediction:
-    __tracebackhide__ = True
-    with _failing():
-        if not isinstance(text, str) or not text.strip():
-            raise InputError(f"A bot takes one text that is not empty, and got {text!r}.")
-        [guess] = model.predict([text])
-    return guess._replace(intent=answer_at(*guess, threshold))
+    return ask
 
 
 def assert_metric(
@@ -129,7 +129,9 @@ def _subject(
         own_test = entry.test and entry.path(entry.test)
         if test is not None and own_test:
             # The gate's own test file may lie among its data, and is still not trained on.
-            data = HeldData(str(data), open_data(data, own_test, options, registry).split().train)
+            data = InMemoryData(
+                str(data), open_data(data, own_test, options, registry).split().train
+            )
         test = own_test or None if test is None else test
     return open_data(data, test, options, registry), entry
 

@@ -104,7 +104,7 @@ def _closing(cases: list[Outcome]) -> list[str]:
     """A line for each case, their notes, why some were skipped, and how many have each status."""
     parts = []
     if rows := [[c.name, c.measured, c.expected, _shown_status(c)] for c in cases if c.name]:
-        from intentbench.render.cases import cases_table
+        from intentbench.render.tables import cases_table
 
         parts.append(cases_table(sorted(rows)))
     parts += [each.note for each in cases if each.note and each.result == "passed"]
@@ -123,5 +123,5 @@ def _shown_status(case: Outcome) -> str:
 
 
 def one_of_each(reasons: list[str]) -> list[str]:
-    """One reason for each missing thing. Its first sentence names the thing, and the rest a file."""
+    """One reason for each missing thing. Its first sentence names it, and the rest a file."""
     return list({reason.partition(". ")[0]: reason for reason in reasons}.values())

@@ -8,8 +8,8 @@ import pytest
 
 from intentbench.core.errors import InputError, IntentbenchError
 from intentbench.data.outputs import Output
-from intentbench.engine.inputs import project_inputs
 from intentbench.engine.recorded_runs import own_runs
+from intentbench.engine.resolving import project_inputs
 from intentbench.jobs.shards import Case, ShardResult
 from intentbench.plugin.outcomes import Outcome, Outcomes
 from intentbench.plugin.work import Shard

@@ -148,7 +148,7 @@ class EmptyRun:
         terminalreporter.write_line("\n".join(["No gate or benchmark was run.", *reasons]))
 
     def _projects_out_of_sight(self) -> Iterator[Path]:
-        """The project files below the working folder that `testpaths` or the arguments leave out."""
+        """The project files below the working folder that `testpaths` or the arguments omit."""
         here, unsearched = self._config.invocation_params.dir, self._config.getini("norecursedirs")
         searched = [(here / each.partition("::")[0]).resolve() for each in self._config.args]
         for folder, inner, files in os.walk(here):

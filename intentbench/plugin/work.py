@@ -11,17 +11,15 @@ import pytest
 from pydantic import JsonValue
 
 from intentbench.core.errors import DataWarning, InputError, IntentbenchError
-from intentbench.engine.dispatch import expect, on_cluster
-from intentbench.engine.experiment import Experiment
-from intentbench.engine.planning import PlannedTraining, plan_tasks
-from intentbench.engine.tasks import Task
+from intentbench.engine.experiment import Experiment, expect, on_cluster
+from intentbench.engine.tasks import PlannedTraining, Task, plan_tasks
 from intentbench.plugin.outcomes import one_of_each
 from intentbench.plugin.selection import CASE_MARK, keep_only, tier_of
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.goals import Measure
 from intentbench.registry.models import ModelEntry
-from intentbench.render.plans import plan_text
-from intentbench.render.wrapping import wrapped
+from intentbench.render.text import wrapped
+from intentbench.render.wording import plan_text
 from intentbench.splits.loading import Data
 from intentbench.support.cache import reusing
 from intentbench.support.digest import digest

@@ -98,9 +98,7 @@ def test_a_gate_that_testpaths_hides_is_named(pytester, theirs, status):
     result = pytester.runpytest_subprocess("-m", "benchmark")
 
     assert result.ret == status
-    result.stdout.fnmatch_lines(
-        ["No gate * was run.", "*: pytest -m benchmark bots?a?intentbench.toml"]
-    )
+    result.stdout.fnmatch_lines(["No gate * was run.", "*-m benchmark bots?a?intentbench.toml"])
     assert ("No gate" in alone.stdout.str()) == bool(status)
 
 

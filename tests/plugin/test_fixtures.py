@@ -77,7 +77,7 @@ def test_a_metric_is_asserted_on_any_data(suite):
     [(4, 1, True), (4, 2, False), (40, 2, True), (39, 2, False), (40, 40, False)],
 )
 def test_a_test_set_that_was_pasted_into_training_fails(suite, project, tested, pasted, passes):  # noqa: F811
-    test = toys.utterances("new", tested)
+    test = toys.bot(("new", "other"))[:tested]
     # A repeated row is one utterance, however often it is tested.
     project.write([*test, test[0]], "test.csv")
     project.write([*ROWS, *test[:pasted]])

@@ -1,7 +1,8 @@
 """Writes a report: one self-contained HTML page, and optionally its charts as files."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from os.path import realpath
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -10,24 +11,31 @@ from intentbench.core.errors import InputError, suggest
 from intentbench.core.threshold import check_threshold
 from intentbench.data.logs import Message, read_log
 from intentbench.engine.bot import Bot
-from intentbench.engine.resolving import DataSource, Models, inputs_of, open_models
+from intentbench.engine.resolving import (
+    DEFAULT_DATA,
+    DataSource,
+    Models,
+    inputs_of,
+    open_models,
+    open_several,
+)
 from intentbench.jobs.gate.api import run_gate
 from intentbench.jobs.gate.bot import Bot as GatedBot
 from intentbench.jobs.gate.judging import GateVerdict
-from intentbench.jobs.report.audit import audit_section
-from intentbench.jobs.report.gate import gate_section
-from intentbench.jobs.report.leaderboard import leaderboard_section
-from intentbench.jobs.report.model import model_section
+from intentbench.jobs.report.gate import beside_gate, gate_run, gate_section, gated_subject
 from intentbench.jobs.report.page import Section, export_all, page_output, page_text
 from intentbench.jobs.report.papers import papers_section
-from intentbench.jobs.report.robustness import robustness_section
-from intentbench.jobs.report.study import Study, gathering_warnings
-from intentbench.jobs.report.subjects import Subject, is_left_out, open_subjects
-from intentbench.jobs.report.traffic import traffic_sections
+from intentbench.jobs.report.sections import (
+    audit_section,
+    leaderboard_section,
+    model_section,
+    robustness_section,
+    traffic_sections,
+)
+from intentbench.jobs.report.study import Study, Subject, gathering_warnings
 from intentbench.jobs.run.thresholds import check_budget
 from intentbench.metrics.scores import DEFAULT_MAX_WRONG
-from intentbench.metrics.summary import Summary
-from intentbench.models.handle import ModelHandle
+from intentbench.metrics.summary import Summary, summarise
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
@@ -80,34 +88,35 @@ def write_report(
     check_budget(max_wrong)
     check_threshold(threshold)
     registry = registry or load_registry()
-    handles = [] if is_left_out(models) else open_models(registry, models, settings)
+    handles = [] if _is_left_out(models) else open_models(registry, models, settings)
     warned: list[str] = []
     # Bad data is reported before any model trains.
     with gathering_warnings(warned):
-        subjects = open_subjects(data, test, folds, threshold, perturb, options, registry)
-        reads = [path for each in subjects for path in inputs_of(each.data, handles)]
+        subjects = _open_subjects(data, test, folds, threshold, perturb, options, registry)
+        reads = [path for each, _ in subjects for path in inputs_of(each.data, handles)]
         reads += [Path(path) for path in (traffic, labels) if path is not None]
         page = page_output(out, reads=reads)
-        log = _read_traffic(traffic, labels, subjects)
+        log = _read_traffic(traffic, labels, len(subjects))
 
     study = Study(registry, max_wrong, settings or {}, skip)
     sections, verdicts, n_leaked = [], [], {}
-    for number, subject in enumerate(subjects, 1):
-        bot, split = subject.bot, subject.data.split()
-        verdict = run_gate(bot) if bot else None
+    for number, (subject, bot) in enumerate(subjects, 1):
+        split, verdict = subject.data.split(), run_gate(bot) if bot else None
+        gated = gate_run(bot, verdict) if bot and verdict else None
         with gathering_warnings(warned):
-            runs = study.run(subject, handles, seeds, verdict)
+            evaluations = study.run(subject, handles, seeds)
+            runs = [summarise(beside_gate(each, gated) if gated else each) for each in evaluations]
         n_leaked[runs[0].data] = len(runs[0].coverage.leaked)
         if verdict:
             verdicts.append(verdict)
             sections.append(gate_section(f"gate-{number}", verdict))
-        sections += _model_sections(
-            number, study, subject, runs, verdict, is_measured_live=labels is not None
-        )
+        # A failed gate, or accuracy on real messages, is a better answer than a model's score.
+        concludes = labels is None and (verdict is None or verdict.passed)
+        sections += _model_sections(number, study, subject, runs, gated, concludes=concludes)
         losses = {each.model: study.robustness(each, subject) for each in runs}
         sections.append(robustness_section(f"robustness-{number}", runs[0].data, losses, seeds))
         if log:
-            model = ModelHandle(bot.gate.model, bot.model) if bot else study.handle(runs[0])
+            model = study.handle(gated or runs[0])
             live = Bot(split, model, out_of_scope=subject.data.options.out_of_scope)
             sections += traffic_sections(log, live, runs[0].threshold, labels, max_wrong)
         sections.append(audit_section(f"audit-{number}", runs[0].data, study.audit(split)))
@@ -120,43 +129,65 @@ def write_report(
     return Report(Path(out), exported, verdicts, n_leaked)
 
 
-def judged_gate_sections(bot: GatedBot, verdict: GateVerdict, registry: Registry) -> list[Section]:
-    """The sections on a gate that pytest has judged: its verdict, its model and its data."""
-    study = Study(registry)
-    return [
-        gate_section(f"gate-{bot.name}", verdict),
-        model_section(f"bot-{bot.name}", study.examine_gate(bot, verdict)),
-        audit_section(f"audit-{bot.name}", verdict.data, study.audit(bot.split)),
-    ]
-
-
 def _model_sections(
     number: int,
     study: Study,
     subject: Subject,
     runs: Sequence[Summary],
-    verdict: GateVerdict | None,
+    gated: Summary | None,
     *,
-    is_measured_live: bool,
+    concludes: bool,
 ) -> list[Section]:
     """A section for each model, and the leaderboard. That comes first if there is a choice."""
-    examined = [study.examine_run(each, subject.data.split()) for each in runs]
-    advice = {each.model: each.advice for each in examined}
+    shown = [gated, *runs] if gated and all(gated.model != each.model for each in runs) else runs
+    advice = {each.model: study.advice(each) for each in shown}
     curves = {each.model: study.curve(each, subject) for each in runs}
     leaderboard = leaderboard_section(
-        f"models-{number}", runs, advice, curves, is_gated=bool(verdict)
+        f"models-{number}", runs, advice, curves, is_gated=bool(gated)
     )
-    if subject.bot and verdict and verdict.model not in advice:
-        examined.insert(0, study.examine_gate(subject.bot, verdict))
     is_choice = len(runs) > 1
-    # A failed gate, or accuracy on real messages, is a better answer than a lone model's score.
-    concludes = not (is_choice or is_measured_live or (verdict and not verdict.passed))
-    anchors = [f"bot-{number}", *(f"bot-{number}-{n}" for n in range(2, len(examined) + 1))]
+    anchors = [f"bot-{number}", *(f"bot-{number}-{n}" for n in range(2, len(shown) + 1))]
     ranked = sorted(
-        zip(anchors, examined, strict=True), key=lambda each: -(each[1].metrics["accuracy"] or 0)
+        zip(anchors, shown, strict=True), key=lambda each: -(each[1].metrics["accuracy"] or 0)
     )
-    models = [model_section(anchor, each, concludes=concludes) for anchor, each in ranked]
+    models = [
+        model_section(anchor, run, advice[run.model], concludes=concludes and not is_choice)
+        for anchor, run in ranked
+    ]
     return [leaderboard, *models] if is_choice else [*models, leaderboard]
+
+
+def _is_left_out(given: object) -> bool:
+    """Whether an argument names nothing. A DataFrame has no truth value, so `not` will not do."""
+    return given is None or (isinstance(given, list | tuple) and not given)
+
+
+def _open_subjects(
+    data: DataSource,
+    test: DataSource,
+    folds: int | None,
+    threshold: float | None,
+    perturb: str | None,
+    options: ReadOptions | None,
+    registry: Registry,
+) -> list[tuple[Subject, GatedBot | None]]:
+    """The named data, or else the project's gates, or else the example, each with its gate's bot.
+
+    Named data gets its gate's verdict, unless it is to be read or scored in another way.
+    """
+    paths = {name: gate.path(gate.data) for name, gate in registry.gates.items()}
+    is_plain = all(each is None for each in (test, folds, threshold, perturb))
+    gated = paths if is_plain and options in (None, ReadOptions()) else {}
+    if _is_left_out(data) and gated:
+        return [gated_subject(name, registry) for name in gated]
+    named = ([*paths.values()] or DEFAULT_DATA) if _is_left_out(data) else data
+    subjects: list[tuple[Subject, GatedBot | None]] = []
+    for source in open_several(named, test, options, registry):
+        gates = [name for name, path in gated.items() if realpath(path) == realpath(source.label)]
+        subjects += [gated_subject(name, registry) for name in gates] or [
+            (Subject(replace(source, perturb=perturb), folds, threshold), None)
+        ]
+    return subjects
 
 
 def _check_skipped(skip: Collection[str]) -> None:
@@ -167,12 +198,12 @@ def _check_skipped(skip: Collection[str]) -> None:
 
 
 def _read_traffic(
-    log: str | Path | None, labels: str | Path | None, subjects: Sequence[Subject]
+    log: str | Path | None, labels: str | Path | None, subjects: int
 ) -> list[Message]:
     if log is None:
         if labels is not None:
             raise InputError("--labels needs --traffic, the log that the sheet was drawn from.")
         return []
-    if len(subjects) > 1:
+    if subjects > 1:
         raise InputError("--traffic is one bot's log, but the page has several. Name one DATA.")
     return read_log(Path(log))

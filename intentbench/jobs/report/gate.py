@@ -1,16 +1,27 @@
-"""The section on a gate: why it failed, which lines to look at, and what broke."""
+"""A gate on the page: its data, its bot's answers, why it failed and which lines to look at."""
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from intentbench.core.errors import DataWarning
+from intentbench.engine.cache import Provenance
+from intentbench.engine.evaluation import Evaluation, Trial
+from intentbench.engine.resolving import open_data
 from intentbench.jobs.gate.alarms import describe
+from intentbench.jobs.gate.api import open_gate
 from intentbench.jobs.gate.blame import Culprit
+from intentbench.jobs.gate.bot import Bot
 from intentbench.jobs.gate.comparison import Pair
 from intentbench.jobs.gate.edits import Label
 from intentbench.jobs.gate.judging import GateVerdict
 from intentbench.jobs.gate.wording import next_steps
 from intentbench.jobs.report.page import Section, fill
+from intentbench.jobs.report.sections import audit_section, model_section
+from intentbench.jobs.report.study import Study, Subject
+from intentbench.metrics.summary import Summary, summarise
+from intentbench.registry.catalogue import Registry
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,54 @@ class Move:
     @property
     def size(self) -> int:
         return sum(repeats for _, repeats in self.messages)
+
+
+def gated_subject(name: str, registry: Registry) -> tuple[Subject, Bot]:
+    """A gate's data, to be scored on the gate's own folds so that the figures agree."""
+    bot = open_gate(name, registry)
+    gate, pinned = bot.gate, bot.folds.fold_of if bot.folds else None
+    test = None if gate.test is None else gate.path(gate.test)
+    data = open_data(gate.path(gate.data), test, gate.read_options, registry)
+    data = replace(data, perturb=gate.perturb)
+    return Subject(data, bot.fold_count, gate.threshold, gate.model, pinned), bot
+
+
+def gate_run(bot: Bot, verdict: GateVerdict) -> Summary:
+    """The answers that a gate judged, scored as a run. A gate keeps no times and no provenance."""
+    unknown = Provenance(
+        model=verdict.model, model_class="", settings_digest="", seed=0, packages={}, details={}
+    )
+    trial = Trial(0, verdict.answers, len(bot.split.train), 0, (), False, unknown, split=bot.split)
+    how = bot.fold_count, bot.model, bot.gate.perturb
+    # The verdict has warned of the same rows.
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        return summarise(Evaluation(verdict.data, verdict.model, verdict.threshold, [trial], *how))
+
+
+def beside_gate(run: Evaluation, gated: Summary) -> Evaluation:
+    """The run, changed so that a model's name has one accuracy on the page.
+
+    The gate's own model takes the answers that the gate judged, since a service may answer
+    otherwise when it is asked again. With other settings, it is another model and is renamed.
+    """
+    if run.model != gated.model:
+        return run
+    if run.entry != gated.evaluation.entry:
+        return replace(run, model=f"{run.model} (other settings)")
+    first, *others = run.trials
+    judged = {each.row: each for each in gated.evaluation.trials[0].answers}
+    answers = [replace(judged[each.row.unperturbed], row=each.row) for each in first.answers]
+    return replace(run, trials=[replace(first, answers=answers), *others])
+
+
+def judged_gate_sections(bot: Bot, verdict: GateVerdict, registry: Registry) -> list[Section]:
+    """The sections on a gate that pytest has judged: its verdict, its model and its data."""
+    study, run = Study(registry), gate_run(bot, verdict)
+    return [
+        gate_section(f"gate-{bot.name}", verdict),
+        model_section(f"bot-{bot.name}", run, study.advice(run)),
+        audit_section(f"audit-{bot.name}", verdict.data, study.audit(bot.split)),
+    ]
 
 
 def gate_section(anchor: str, verdict: GateVerdict) -> Section:

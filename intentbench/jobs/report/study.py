@@ -5,38 +5,78 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from statistics import fmean
 from typing import TypeVar
 
 from pydantic import JsonValue
 
 from intentbench.core.errors import DataWarning, IntentbenchError, UnavailableError
+from intentbench.core.rows import Answer, canonical_order
 from intentbench.engine.evaluation import Evaluation
 from intentbench.engine.experiment import Experiment, run_all
-from intentbench.engine.resolving import open_models
+from intentbench.engine.resolving import (
+    open_models,
+)
 from intentbench.jobs.audit.auditing import audit_split
-from intentbench.jobs.audit.findings import Kind
-from intentbench.jobs.gate.bot import Bot
-from intentbench.jobs.gate.judging import GateVerdict
-from intentbench.jobs.report.audit import Audit
-from intentbench.jobs.report.curves import learning_curve
-from intentbench.jobs.report.leaderboard import Curve
-from intentbench.jobs.report.model import Examination
-from intentbench.jobs.report.robustness import Robustness
-from intentbench.jobs.report.subjects import Subject
-from intentbench.jobs.run.thresholds import advise_apart, recommend_threshold
-from intentbench.metrics.scores import DEFAULT_MAX_WRONG, Advice, advise
-from intentbench.metrics.summary import Summary, losses, summarise
+from intentbench.jobs.audit.findings import Finding, Kind
+from intentbench.jobs.report.charts import Point, Series, percent_point
+from intentbench.jobs.run.thresholds import recommend_threshold
+from intentbench.metrics.scores import DEFAULT_MAX_WRONG, Advice
+from intentbench.metrics.statistics import wilson_interval
+from intentbench.metrics.summary import Loss, Summary, losses
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import ROBUSTNESS
 from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
+from intentbench.splits.folds import assign_folds
+from intentbench.splits.loading import Data
+from intentbench.splits.named import draw
 from intentbench.splits.split import Split
+from intentbench.support.progress import track
 
 _SKIPPED = "It was skipped on request."
 # A robustness test asks about six questions for each row, so larger data waits to be asked.
 MOST_ROWS_PERTURBED = 10_000
 
-Outcome = TypeVar("Outcome")
+# A model's learning curve, or why it has none.
+Curve = Series | str
+# A model's loss to each kind of perturbation, or why it was not tested.
+Robustness = Mapping[str, Loss] | str
+Extra = TypeVar("Extra")
+
+SHOTS = (1, 2, 5, 10, 20)
+SEED = 0
+# This many rows measure accuracy to within about two points, so further folds are not trained.
+ENOUGH_TEST_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One piece of data in a report, and how to score it.
+
+    `model` is scored if the report names none. `pinned` is each text's fold, as a gate keeps it.
+    """
+
+    data: Data
+    folds: int | None
+    threshold: float | None
+    model: str = DEFAULT_MODEL
+    pinned: Mapping[str, int] | None = None
+
+    def experiment(self, model: ModelHandle, seeds: int) -> Experiment:
+        how = seeds, self.folds, self.threshold, self.pinned
+        return Experiment(self.data, model.name, model.entry, *how)
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The outcome of auditing some data. `caveat` says what was not checked, and why.
+
+    `findings` is `None` if the audit was skipped.
+    """
+
+    findings: Sequence[Finding] | None
+    caveat: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,62 +92,14 @@ class Study:
     settings: dict[str, JsonValue] = field(default_factory=dict)
     skip: Collection[str] = ()
 
-    def run(
-        self,
-        subject: Subject,
-        models: Sequence[ModelHandle],
-        seeds: int,
-        verdict: GateVerdict | None,
-    ) -> list[Summary]:
-        """Score each model. On a gate's data they all use its folds, so that the figures agree."""
-        bot = subject.bot
-        usual = bot.gate.model if bot else DEFAULT_MODEL
-        evaluations = run_all(
-            _experiment(subject, each, seeds)
-            for each in models or open_models(self.registry, usual, self.settings)
-        )
-        if bot and verdict:
-            evaluations = [_beside_gate(each, bot, verdict) for each in evaluations]
-        return list(map(summarise, evaluations))
+    def run(self, subject: Subject, models: Sequence[ModelHandle], seeds: int) -> list[Evaluation]:
+        models = models or open_models(self.registry, subject.model, self.settings)
+        return run_all(subject.experiment(each, seeds) for each in models)
 
-    def examine_run(self, run: Summary, split: Split) -> Examination:
-        """One model's part of the page, from a run."""
+    def advice(self, run: Summary) -> Advice | str:
+        """The recommended threshold, or why there is none."""
         recommend = partial(recommend_threshold, run, self.max_wrong)
-        return Examination(
-            run.data,
-            run.model,
-            run.threshold,
-            run.folds,
-            run.evaluation.trials[0].answers,
-            run.metrics,
-            run.coverage,
-            split.train,
-            recommend() if run.folds else self._extra("thresholds", self.handle(run), recommend),
-            run.seeds,
-            run.evaluation.perturbation,
-        )
-
-    def examine_gate(self, bot: Bot, verdict: GateVerdict) -> Examination:
-        """One model's part of the page, from the answers that a gate judged."""
-        model, answers = verdict.model, verdict.answers
-        advice: Advice | str
-        if bot.folds:
-            advice = advise(answers, self.max_wrong, "out-of-fold")
-        else:
-            recommend = partial(advise_apart, model, bot.model, bot.split, answers, self.max_wrong)
-            advice = self._extra("thresholds", ModelHandle(model, bot.model), recommend)
-        return Examination(
-            verdict.data,
-            model,
-            verdict.threshold,
-            bot.fold_count,
-            answers,
-            verdict.metrics,
-            verdict.coverage,
-            bot.split.train,
-            advice,
-            perturbation=bot.gate.perturb,
-        )
+        return recommend() if run.folds else self._extra("thresholds", self.handle(run), recommend)
 
     def curve(self, run: Summary, subject: Subject) -> Curve:
         """The model's learning curve, or why it has none."""
@@ -116,7 +108,7 @@ class Study:
             return "A split into seen and novel intents fixes its own number of examples."
         if subject.data.perturbation:
             return "It is not drawn for a robustness test."
-        draw = partial(learning_curve, run.model, model.entry, split, run.folds, _pinned(subject))
+        draw = partial(learning_curve, run.model, model.entry, split, run.folds, subject.pinned)
         return self._extra("curves", model, draw)
 
     def robustness(self, run: Summary, subject: Subject) -> Robustness:
@@ -130,7 +122,7 @@ class Study:
             )
         model = self.handle(run)
         perturbed = replace(subject, data=replace(subject.data, perturb=ROBUSTNESS))
-        experiment = _experiment(perturbed, model, run.seeds)
+        experiment = perturbed.experiment(model, run.seeds)
         with warnings.catch_warnings(action="ignore", category=DataWarning):
             # The main run has warned of the same rows.
             return self._extra("robustness", model, lambda: losses(experiment.run()))
@@ -150,7 +142,7 @@ class Study:
         entry: ModelEntry = run.evaluation.entry or self.registry.model(run.model)
         return ModelHandle(run.model, entry)
 
-    def _extra(self, part: str, model: ModelHandle, work: Callable[[], Outcome]) -> Outcome | str:
+    def _extra(self, part: str, model: ModelHandle, work: Callable[[], Extra]) -> Extra | str:
         """The outcome of work that trains the model again, or else why there is none."""
         if part in self.skip:
             return _SKIPPED
@@ -175,26 +167,60 @@ def gathering_warnings(found: list[str]) -> Iterator[None]:
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
-def _experiment(subject: Subject, model: ModelHandle, seeds: int) -> Experiment:
-    how = seeds, subject.folds, subject.threshold, _pinned(subject)
-    return Experiment(subject.data, model.name, model.entry, *how)
+def learning_curve(
+    model: str,
+    entry: ModelEntry,
+    split: Split,
+    folds: int | None,
+    pinned: Mapping[str, int] | None = None,
+) -> Series:
+    """The model's accuracy at each of `SHOTS` examples per intent, and last with every row.
 
-
-def _pinned(subject: Subject) -> Mapping[str, int] | None:
-    return subject.bot.folds.fold_of if subject.bot and subject.bot.folds else None
-
-
-def _beside_gate(run: Evaluation, bot: Bot, verdict: GateVerdict) -> Evaluation:
-    """The run, changed so that a model's name has one accuracy on the page.
-
-    The gate's own model takes the answers that the gate judged, since a service may answer
-    otherwise when it is asked again. With other settings, it is another model and is renamed.
+    Each point is cached like any run. `pinned` gives the fold of each text, as a gate keeps it.
     """
-    if run.model != verdict.model:
-        return run
-    if run.entry != bot.model:
-        return replace(run, model=f"{run.model} (other settings)")
-    first, *others = run.trials
-    judged = {each.row: each for each in verdict.answers}
-    answers = [replace(judged[each.row.unperturbed], row=each.row) for each in first.answers]
-    return replace(run, trials=[replace(first, answers=answers), *others])
+    splits = _test_beds(split, folds, pinned)
+    shots = [count for count in SHOTS if count < _examples_per_intent(splits)]
+    points = []
+    for count in track([*shots, None], f"Learning curve of {model}", len(shots) + 1):
+        drawn = [_drawn(each, count) if count else each for each in splits]
+        with warnings.catch_warnings():
+            # scikit-learn takes one example per class for a mistake.
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            runs = run_all(Experiment(each, model, entry, timed=False) for each in drawn)
+        answers = [answer for each in runs for answer in each.trials[0].answers]
+        points += _accuracy(_examples_per_intent(drawn), answers)
+    in_scope = sum(row.intent is not None for each in splits for row in each.test)
+    return Series(model, points, rows=in_scope)
+
+
+def _drawn(split: Split, shots: int) -> Split:
+    """The split with `shots` examples of each intent.
+
+    It gets a name of its own, or a model that replays recorded answers would repeat them.
+    """
+    return replace(split, name=f"{split.name}/{shots}-shot", train=draw(split.train, shots, SEED))
+
+
+def _test_beds(split: Split, folds: int | None, pinned: Mapping[str, int] | None) -> list[Split]:
+    """The splits that every point is tested on: the split itself, or its first folds."""
+    if folds is None:
+        return [split]
+    chosen: list[Split] = []
+    for train, test in assign_folds(split.train, folds, SEED, pinned).parts():
+        if test and sum(len(each.test) for each in chosen) < ENOUGH_TEST_ROWS:
+            chosen.append(Split(split.name, train, canonical_order(test)))
+    return chosen
+
+
+def _accuracy(examples: float, answers: Sequence[Answer]) -> list[Point]:
+    """One point of the curve, or none if no row is in scope."""
+    right = [each.predicted == each.row.intent for each in answers if each.row.intent is not None]
+    if not right:
+        return []
+    return [percent_point(examples, fmean(right), wilson_interval(fmean(right), len(right)))]
+
+
+def _examples_per_intent(splits: Sequence[Split]) -> float:
+    return fmean(
+        sum(row.intent is not None for row in each.train) / len(each.intents) for each in splits
+    )

@@ -7,8 +7,8 @@ import pytest
 
 import intentbench
 from intentbench.core.rows import Row
-from intentbench.jobs.report.filters import prose
-from intentbench.jobs.report.leaderboard import leaderboard_section
+from intentbench.jobs.report.page import prose
+from intentbench.jobs.report.sections import leaderboard_section
 from tests import toys
 from tests.jobs.report.pages import LONE, LONG_PATH, MARKUP, OUT_OF_SCOPE, Page
 

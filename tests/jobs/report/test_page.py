@@ -7,13 +7,12 @@ from matplotlib.image import imread
 import intentbench
 from intentbench.core.rows import Answer, Row
 from intentbench.data.outputs import Output
-from intentbench.jobs.report.charts import Axis, Chart, Point, Series
-from intentbench.jobs.report.curves import learning_curve
-from intentbench.jobs.report.drawing import export
-from intentbench.jobs.report.model import Examination, model_section
+from intentbench.engine.evaluation import Evaluation, Trial
+from intentbench.jobs.report.charts import Axis, Chart, Point, Series, export
 from intentbench.jobs.report.page import page_text
-from intentbench.metrics.coverage import Coverage
-from intentbench.metrics.scores import score
+from intentbench.jobs.report.sections import model_section
+from intentbench.jobs.report.study import learning_curve
+from intentbench.metrics.summary import summarise
 from intentbench.models.tfidf import Tfidf
 from tests import toy_models, toys
 from tests.jobs.report.pages import AWKWARD_MODEL, MARKUP, SCRIPTS, Page
@@ -142,9 +141,9 @@ def test_a_large_bot_gives_a_small_page_that_says_what_it_cut(tmp_path):
         for intent in range(1000)
         for row in range(42)
     ]
-    rows, coverage = [each.row for each in answers], Coverage.of_answers(answers)
-    model = Examination("big.csv", "model", 0, 5, answers, score(answers), coverage, rows, "")
-    (tmp_path / "page.html").write_text(page_text([model_section("bot", model)]), encoding="utf-8")
+    trial = Trial(0, answers, len(answers), 0, (), False, None)
+    section = model_section("bot", summarise(Evaluation("big.csv", "model", 0, [trial], 5)), "")
+    (tmp_path / "page.html").write_text(page_text([section]), encoding="utf-8")
     html = (tmp_path / "page.html").read_text(encoding="utf-8")
 
     assert len(html.encode()) < 2_000_000
