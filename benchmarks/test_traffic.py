@@ -11,10 +11,9 @@ from intentbench.core.rows import Row
 from intentbench.core.threshold import clears
 from intentbench.data.logs import open_log
 from intentbench.engine.bot import Bot
-from intentbench.jobs.traffic.api import Study
-from intentbench.jobs.traffic.estimates import share_right
+from intentbench.jobs.traffic.api import LogStudy
+from intentbench.jobs.traffic.estimates import promise, share_right
 from intentbench.jobs.traffic.evidence import weigh
-from intentbench.jobs.traffic.promise import promise
 from intentbench.jobs.traffic.sampling import draw
 from intentbench.jobs.traffic.sheet import Sheet
 from intentbench.plugin.cases import target_case
@@ -36,7 +35,7 @@ def live(name):
     bot = Bot.open(name, "fast", None, ReadOptions(), REGISTRY)
     rows = [row for row in bot.split.test if row.text.strip()]
     messages = open_log([row.text for row in rows])
-    study = Study(name, messages, bot)
+    study = LogStudy(name, messages, bot)
     labels = {each.text: row.intent for each, row in zip(messages[::-1], rows[::-1], strict=True)}
     return bot, study, [labels[text] for text in study.log.texts]
 

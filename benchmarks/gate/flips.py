@@ -3,8 +3,7 @@
 import random
 from dataclasses import replace
 
-from intentbench.jobs.audit.auditing import audit_split
-from intentbench.jobs.audit.findings import Kind
+from intentbench.jobs.audit.api import Kind, audit_split
 
 SHARE_FLIPPED = 0.05
 

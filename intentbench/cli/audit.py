@@ -36,10 +36,8 @@ def audit(
 
     Example: intentbench audit data/ --test tests/nlu.csv
     """
-    from intentbench.jobs.audit.auditing import audit_split
-    from intentbench.jobs.audit.findings import Kind
-    from intentbench.jobs.audit.wording import findings_text
-    from intentbench.jobs.browse.api import load_split
+    from intentbench.jobs.audit.api import Kind, audit_split, findings_text
+    from intentbench.jobs.browse import load_split
     from intentbench.metrics.coverage import Coverage
 
     ignored = set(map(Kind.named, ignore or ()))

@@ -89,7 +89,7 @@ def list_entries(
     import shutil
     import textwrap
 
-    from intentbench.jobs.browse import api
+    from intentbench.jobs import browse as api
 
     entries = api.list_entries(kind)
     if as_json:

@@ -11,7 +11,7 @@ from intentbench.cli.output import print_json, say, warn_if_given
 from intentbench.core.errors import InputError
 
 if TYPE_CHECKING:
-    from intentbench.jobs.cache.api import CacheUsage
+    from intentbench.jobs.cache import CacheUsage
 
 app = typer.Typer(invoke_without_command=True)
 
@@ -22,7 +22,7 @@ def cache(context: typer.Context, as_json: flags.Json = False) -> None:
 
     Example: intentbench cache prune --max-size 2GB
     """
-    from intentbench.jobs.cache.api import cache_usage
+    from intentbench.jobs.cache import cache_usage
 
     if context.invoked_subcommand is None:
         _print("The cache holds", cache_usage(), as_json=as_json)
@@ -57,7 +57,7 @@ def prune(
 
     Example: intentbench cache prune --all --kind checkpoints
     """
-    from intentbench.jobs.cache.api import prune_cache
+    from intentbench.jobs.cache import prune_cache
 
     if everything and (unused_days is not None or max_size is not None):
         raise InputError(

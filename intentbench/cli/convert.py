@@ -34,7 +34,7 @@ def convert(
     Example: intentbench convert agent.zip nlu.yml
     """
     from intentbench.core.rows import RowCounts
-    from intentbench.jobs.convert import api
+    from intentbench.jobs import convert as api
 
     destination = file or out
     if destination is None or (file and out):

@@ -51,7 +51,7 @@ def discover(
     Example: intentbench discover log.csv --bot data/
     """
     from intentbench.jobs.discover import api
-    from intentbench.jobs.discover.wording import discovery_text
+    from intentbench.jobs.discover.api import discovery_text
     from intentbench.support.cache import reusing
 
     with reusing(not no_cache):

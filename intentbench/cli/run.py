@@ -71,13 +71,13 @@ def run(
     Example: intentbench run banking77/5-shot --model fast --model tfidf --seeds 5
     """
     from intentbench.engine.experiment import on_cluster
-    from intentbench.jobs.run import api, thresholds, wording
+    from intentbench.jobs.run import api, wording
     from intentbench.jobs.run.breakdown import seeds_text
     from intentbench.metrics.scores import DEFAULT_MAX_WRONG
     from intentbench.registry.models import DEFAULT_MODEL
     from intentbench.support.cache import reusing
 
-    thresholds.check_budget(max_wrong)
+    api.check_budget(max_wrong)
     overrides = flags.parse_settings(settings)
     what = {"test": test, "seeds": seeds, "folds": folds, "settings": overrides, "options": options}
     what["perturb"] = perturb
@@ -102,9 +102,9 @@ def run(
         )
         # With a test set, advice costs more training, so it is given only on request.
         advice = {
-            (each.data, each.model): thresholds.recommend_threshold(each, budget)
+            (each.data, each.model): api.recommend_threshold(each, budget)
             for each in results
-            if thresholds.comes_free(each) or max_wrong is not None
+            if api.comes_free(each) or max_wrong is not None
         }
     for each in results:
         warn_if_threshold_is_idle(threshold, each.evaluation.trials[0].answers, each.model)

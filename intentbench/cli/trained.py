@@ -38,7 +38,7 @@ def train(
 
     Example: intentbench train data/ --out my-bot --threshold 0.5
     """
-    from intentbench.jobs.serving import api, wording
+    from intentbench.jobs.serving import api
 
     trained = api.train(
         data,
@@ -52,7 +52,7 @@ def train(
     if as_json:
         print_json({"data": data, "model": model, "out": str(out), "threshold": trained.threshold})
     else:
-        say(wording.trained_text(trained, data, out))
+        say(api.trained_text(trained, data, out))
 
 
 def predict(
@@ -86,8 +86,8 @@ def predict(
     Example: intentbench predict my-bot "I lost my card" --top 3 --explain
     """
     from intentbench.data.logs import Message
-    from intentbench.jobs.serving import api, wording
-    from intentbench.jobs.serving.answers import classify
+    from intentbench.jobs.serving import api
+    from intentbench.jobs.serving.api import classify
     from intentbench.registry.base import ReadOptions
 
     if bool(texts) == (file is not None):
@@ -97,7 +97,7 @@ def predict(
         stream = api.predict_log(
             folder, file, threshold=threshold, top=top, explain=explain, options=options
         )
-        for line in wording.json_lines(stream) if as_json else wording.csv_lines(stream):
+        for line in api.json_lines(stream) if as_json else api.csv_lines(stream):
             say(line)
             if reader_has_left():
                 break
@@ -107,9 +107,9 @@ def predict(
     model = api.load_model(folder, threshold=threshold)
     answers = classify(model, [Message(text) for text in texts or []], top=top, explain=explain)
     if as_json:
-        print_json({"predictions": list(map(wording.answer_json, answers))})
+        print_json({"predictions": list(map(api.answer_json, answers))})
     else:
-        say(wording.answers_text(answers))
+        say(api.answers_text(answers))
 
 
 def _warn_of_file_names(texts: list[str]) -> None:

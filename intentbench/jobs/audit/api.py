@@ -1,12 +1,91 @@
-"""Find faults in labelled data."""
+"""Finds faults in labelled data: some by matching and counting, and some with a classifier."""
 
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import groupby
 
+import numpy as np
+
+from intentbench.core.errors import InputError, UnavailableError, suggest, suggester
+from intentbench.core.rows import Row, by_intent, canonical_order, normalise
+from intentbench.engine.experiment import Experiment
 from intentbench.engine.resolving import DataSource, open_data
-from intentbench.jobs.audit.auditing import audit_split
-from intentbench.jobs.audit.findings import Finding, Kind
+from intentbench.jobs.audit.opinions import LeaveOneOut, Opinion
+from intentbench.metrics.coverage import Coverage
+from intentbench.metrics.intents import shown
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
+from intentbench.registry.models import ModelEntry
+from intentbench.render.text import wrapped
+from intentbench.splits.folds import DEFAULT_FOLDS
+from intentbench.splits.split import Split
+
+Twins = Mapping[str, Sequence[Row]]
+
+# With fewer, some fold has no example of the intent to test.
+MIN_EXAMPLES = DEFAULT_FOLDS
+
+# The doubt above which a label is suspect. It falls from 4.65 at 500 rows to 4.35 at 5,000, since
+# more rows give a more reliable opinion.
+SUSPECT_DOUBT = ((500, 5000), (4.65, 4.35))
+# Two intents overlap when this share of their rows, and this many, look like the other's.
+OVERLAP_SHARE = 0.2
+OVERLAP_ROWS = 4
+
+FINDINGS_SHOWN = 10
+PLACES_SHOWN = 4
+
+
+class Kind(StrEnum):
+    """A kind of finding. They are listed from the most serious to the least."""
+
+    CONFLICT = "conflict"
+    LEAK = "leak"
+    UNSEEN_INTENT = "unseen-intent"
+    SUSPECT_LABEL = "suspect-label"
+    OVERLAP = "overlap"
+    TINY_INTENT = "tiny-intent"
+    DUPLICATE = "duplicate"
+
+    @classmethod
+    def named(cls, name: str) -> "Kind":
+        if name not in set(cls):
+            hint = suggest(name, cls) or f" The kinds are: {', '.join(cls)}."
+            raise InputError(f'No kind of finding is called "{name}".{hint}')
+        return cls(name)
+
+
+class Severity(StrEnum):
+    """How serious a finding is. An error is certain, and makes the bot or its score wrong."""
+
+    ERROR = "error"
+    WARNING = "warning"
+
+
+_ERRORS = {Kind.CONFLICT, Kind.LEAK, Kind.UNSEEN_INTENT}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault in the data: its kind, a message that says what to do, and the rows involved.
+
+    The first of `rows` is the one most likely at fault.
+    """
+
+    kind: Kind
+    message: str
+    rows: Sequence[Row]
+
+    @property
+    def severity(self) -> Severity:
+        return Severity.ERROR if self.kind in _ERRORS else Severity.WARNING
+
+    @property
+    def places(self) -> list[str]:
+        """The `file:line` of each of `rows`."""
+        return [row.place for row in self.rows]
 
 
 def audit(
@@ -24,3 +103,159 @@ def audit(
     """
     ignored = {Kind.named(name) for name in ignore}
     return audit_split(open_data(data, test, options, registry).split(), ignored)
+
+
+_NEED_A_CLASSIFIER = (Kind.SUSPECT_LABEL, Kind.OVERLAP)
+
+
+def audit_split(split: Split, ignore: Collection[Kind] = ()) -> list[Finding]:
+    """One finding for each fault, the most serious kinds first."""
+    train = twins_of(split.train)
+    test = twins_of(row.unperturbed for row in split.test)
+    opinions = (
+        [] if all(kind in ignore for kind in _NEED_A_CLASSIFIER) else _opinions(split.name, train)
+    )
+    repeated = list(repeats(train, {each.row: each.doubt for each in opinions}))
+    conflicting = {row for each in repeated if each.kind is Kind.CONFLICT for row in each.rows}
+    findings = [
+        *repeated,
+        *repeats(test, {}),
+        *leaks(train, test),
+        *unseen_intents(split.intents, split.test),
+        *tiny_intents(train),
+        *(each for each in suspect_labels(opinions) if each.rows[0] not in conflicting),
+        *overlaps(opinions),
+    ]
+    return [each for kind in Kind if kind not in ignore for each in findings if each.kind is kind]
+
+
+def _opinions(name: str, train: Twins) -> list[Opinion]:
+    """What the other rows say about each label. Duplicates count once, or they would agree."""
+    rows = canonical_order(row for row in distinct(train) if row.intent is not None)
+    if len({row.intent for row in rows}) < 2:
+        return []
+    entry = ModelEntry.model_validate({"class": f"{LeaveOneOut.__module__}:LeaveOneOut"})
+    try:
+        [trial] = Experiment(Split(name, rows, rows), "the audit", entry).run().trials
+    except UnavailableError as error:
+        flags = " ".join(f"--ignore {kind}" for kind in _NEED_A_CLASSIFIER)
+        raise UnavailableError(f"{error} To audit without it, add: {flags}") from error
+    return list(map(LeaveOneOut.opinion, trial.answers))
+
+
+def twins_of(rows: Iterable[Row]) -> Twins:
+    """Group the rows by normalised text, keeping their order."""
+    twins = defaultdict(list)
+    for row in rows:
+        twins[normalise(row.text)].append(row)
+    return dict(twins)
+
+
+def distinct(twins: Twins) -> Iterator[Row]:
+    """The first row of each text under each of its labels."""
+    for rows in twins.values():
+        yield from {row.intent: row for row in reversed(rows)}.values()
+
+
+def repeats(twins: Twins, doubt: Mapping[Row, float]) -> Iterator[Finding]:
+    """A conflict or a duplicate for each repeated text.
+
+    A conflict lists the likeliest wrong row first: the one with the rarest label, then the highest
+    `doubt`, then the last in the file.
+    """
+    for rows in twins.values():
+        if len(rows) == 1:
+            continue
+        votes = Counter(row.intent for row in rows)
+        if len(votes) == 1:
+            message = f'"{rows[0].text}" is in {shown(rows[0].intent)} {len(rows)} times. Keep one.'
+            yield Finding(Kind.DUPLICATE, message, [*rows[1:], rows[0]])
+            continue
+        latest_first = rows[::-1]
+        ranked = sorted(latest_first, key=lambda row: (votes[row.intent], -doubt.get(row, 0)))
+        labels = " and ".join(dict.fromkeys(shown(row.intent) for row in ranked))
+        message = f'"{ranked[0].text}" is labelled {labels}. Keep one label.'
+        yield Finding(Kind.CONFLICT, message, ranked)
+
+
+def leaks(train: Twins, test: Twins) -> Iterator[Finding]:
+    for text, rows in test.items():
+        if text in train:
+            message = (
+                f'The test row "{rows[0].text}" is also in the training data. Remove it from one '
+                "of the two."
+            )
+            yield Finding(Kind.LEAK, message, [*rows, *train[text]])
+
+
+def tiny_intents(train: Twins) -> Iterator[Finding]:
+    for intent, rows in by_intent(distinct(train)).items():
+        if len(rows) < MIN_EXAMPLES:
+            examples = "example" if len(rows) == 1 else "different examples"
+            message = f"{intent} has only {len(rows)} {examples}. Give it at least {MIN_EXAMPLES}."
+            yield Finding(Kind.TINY_INTENT, message, rows)
+
+
+def unseen_intents(trained: Sequence[str], test: Sequence[Row]) -> Iterator[Finding]:
+    known, suggest = set(trained), suggester(trained)
+    for intent, rows in by_intent(test).items():
+        if intent not in known:
+            hint = suggest(intent) or " Add examples of it, or relabel its test rows."
+            message = f'The test intent "{intent}" has no training rows.{hint}'
+            yield Finding(Kind.UNSEEN_INTENT, message, rows)
+
+
+def suspect_labels(opinions: Sequence[Opinion]) -> Iterator[Finding]:
+    """A finding for each row that looks mislabelled, the most doubtful first."""
+    sizes = Counter(each.row.intent for each in opinions)
+    cut = np.interp(len(opinions), *SUSPECT_DOUBT)
+    for each in _disagreements(opinions):
+        # An intent's only row has nothing to be compared with.
+        if each.doubt > cut and sizes[each.row.intent] > 1:
+            message = (
+                f'"{each.row.text}" is labelled {each.row.intent}, but looks like {each.guess}. '
+                "Check its label."
+            )
+            yield Finding(Kind.SUSPECT_LABEL, message, [each.row])
+
+
+def overlaps(opinions: Sequence[Opinion]) -> Iterator[Finding]:
+    sizes = Counter(each.row.intent for each in opinions)
+    crossing = defaultdict(list)
+    for each in _disagreements(opinions):
+        crossing[tuple(sorted([str(each.row.intent), each.guess]))].append(each.row)
+    for (first, second), rows in sorted(crossing.items(), key=lambda pair: -len(pair[1])):
+        total = sizes[first] + sizes[second]
+        if len(rows) >= max(OVERLAP_ROWS, OVERLAP_SHARE * total):
+            message = (
+                f"{first} and {second} overlap: {len(rows)} of their {total} examples look like "
+                "the other intent. Merge them, or make their examples more distinct."
+            )
+            yield Finding(Kind.OVERLAP, message, rows)
+
+
+def _disagreements(opinions: Sequence[Opinion]) -> list[Opinion]:
+    disagreeing = (each for each in opinions if each.guess != each.row.intent)
+    return sorted(disagreeing, key=lambda each: -each.doubt)
+
+
+def findings_text(findings: Sequence[Finding], audited: Coverage, *, everything: bool) -> str:
+    sections = ["\n".join(map(wrapped, audited.lines()))]
+    for kind, group in groupby(findings, lambda finding: finding.kind):
+        whole = list(group)
+        listed = whole if everything else whole[:FINDINGS_SHOWN]
+        lines = [f"{kind} ({whole[0].severity}): {len(whole):,}"]
+        lines += [wrapped(_line(finding, everything), "  ") for finding in listed]
+        if len(listed) < len(whole):
+            lines.append(f"  and {len(whole) - len(listed):,} more; --all lists them all")
+        sections.append("\n".join(lines))
+    errors = sum(finding.severity is Severity.ERROR for finding in findings)
+    total = f"Errors: {errors:,}. Warnings: {len(findings) - errors:,}."
+    return "\n\n".join([*sections, total if findings else "No faults found."])
+
+
+def _line(finding: Finding, everything: bool) -> str:
+    first, *others = finding.places
+    listed = others if everything else others[:PLACES_SHOWN]
+    more = f" and {len(others) - len(listed):,} more" if len(listed) < len(others) else ""
+    return f"{first}: {finding.message}" + (f" See {', '.join(listed)}{more}" if listed else "")

@@ -1,4 +1,4 @@
-"""Find the intents that a bot lacks, or draft a bot, from a log."""
+"""Finds the intents that a bot lacks, or drafts a bot, from a log."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,16 +8,14 @@ from pathlib import Path
 import numpy as np
 from pydantic import JsonValue
 
-from intentbench.core.errors import InputError, suggest
+from intentbench.core.errors import InputError, counted, suggest
 from intentbench.core.rows import Row
 from intentbench.data.formats.writers import write_rows
 from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
 from intentbench.engine.bot import Bot, warn_if_in_another_script
 from intentbench.engine.resolving import DataSource, Model, open_model
-from intentbench.jobs.discover import proposing
-from intentbench.jobs.discover.grouping import Ints
-from intentbench.jobs.discover.proposing import Proposal, propose
+from intentbench.jobs.discover.proposing import Ints, KnownIntents, Proposal, propose
 from intentbench.models.handle import ModelHandle
 from intentbench.models.protocol import Prediction
 from intentbench.models.similarity import text_vectors
@@ -25,6 +23,11 @@ from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
 from intentbench.registry.models import DEFAULT_MODEL
+from intentbench.render.text import clipped, wrapped
+
+PROPOSALS_SHOWN = 15
+MESSAGES_SHOWN = 3
+LONGEST_MESSAGE = 150
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,7 @@ def missing_intents(
     if (confidence[confidence > 0] == 1).all():
         confidence[:] = 0
     vectors, examples = bot.vectors(texts)
-    known = proposing.Bot(examples, [str(row.intent) for row in bot.examples], confidence)
+    known = KnownIntents(examples, [str(row.intent) for row in bot.examples], confidence)
     return Discovery(name, bot.split.name, len(messages), propose(texts, counts, vectors, known))
 
 
@@ -132,3 +135,35 @@ def _chosen(proposals: Sequence[Proposal], choices: Sequence[str | int]) -> list
             )
     names = {known[name].name for name in wanted}
     return [each for each in proposals if each.name in names or not wanted]
+
+
+def summary(found: Discovery) -> str:
+    log = f"{found.log} ({counted(found.messages, 'message')})"
+    if not found.proposals:
+        lacked = f" that {found.bot} has no intent for" if found.bot else ""
+        return f"{log} has no group of similar messages{lacked}. A longer log may show some."
+    grouped = sum(each.size for each in found.proposals) / found.messages
+    purpose = f"that {found.bot} may lack" if found.bot else "for a new bot"
+    return (
+        f"{log} suggests {counted(len(found.proposals), 'intent')} {purpose}, covering "
+        f"{grouped:.1%} of the messages."
+    )
+
+
+def discovery_text(found: Discovery, *, everything: bool = False) -> str:
+    listed = found.proposals if everything else found.proposals[:PROPOSALS_SHOWN]
+    parts = [wrapped(summary(found))]
+    for number, each in enumerate(listed, start=1):
+        nearest = f"; nearest intent: {each.nearest}" if each.nearest else ""
+        lines = [wrapped(f"{number}. {each.name} ({counted(each.size, 'message')}{nearest})")]
+        texts = each.typical[:MESSAGES_SHOWN]
+        lines += [wrapped(clipped(text, LONGEST_MESSAGE), "    ") for text in texts]
+        parts.append("\n".join(lines))
+    if left := len(found.proposals) - len(listed):
+        parts.append(f"and {left:,} more; --all lists them all")
+    if found.out:
+        wrote = f"Wrote {counted(len(found.written), 'intent')} to {found.out}."
+        parts.append(wrapped(f"{wrote} Review their names and messages before you train on them."))
+    elif found.proposals:
+        parts.append("To write some as training data, add: --choose 1,3 --out new-intents.yml")
+    return "\n\n".join(parts)

@@ -33,7 +33,7 @@ from intentbench.jobs.report.sections import (
     traffic_sections,
 )
 from intentbench.jobs.report.study import Study, Subject, gathering_warnings
-from intentbench.jobs.run.thresholds import check_budget
+from intentbench.jobs.run.api import check_budget
 from intentbench.metrics.scores import DEFAULT_MAX_WRONG
 from intentbench.metrics.summary import Summary, summarise
 from intentbench.registry.base import ReadOptions

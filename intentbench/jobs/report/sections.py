@@ -10,15 +10,14 @@ from intentbench.core.rows import Answer
 from intentbench.core.threshold import answer_at
 from intentbench.data.logs import Message
 from intentbench.engine.bot import Bot
-from intentbench.jobs.audit.findings import Kind
-from intentbench.jobs.discover.api import missing_intents
-from intentbench.jobs.discover.wording import summary
+from intentbench.jobs.audit.api import Kind
+from intentbench.jobs.discover.api import missing_intents, summary
 from intentbench.jobs.report.charts import Axis, Chart, Point, Series, percent_point
 from intentbench.jobs.report.page import Section, fill
 from intentbench.jobs.report.study import Audit, Curve, Robustness, gathering_warnings
 from intentbench.jobs.run.breakdown import effect_text, rows_in_words, seeds_text
 from intentbench.jobs.run.wording import verdict_lines
-from intentbench.jobs.traffic.api import Study
+from intentbench.jobs.traffic.api import LogStudy
 from intentbench.jobs.traffic.wording import grown_most, promise_lines
 from intentbench.metrics.scores import CALIBRATION_BINS, Advice, trade_offs
 from intentbench.metrics.statistics import SIGNIFICANCE, Interval, wilson_interval
@@ -276,7 +275,7 @@ def traffic_sections(
     log = messages[0].file
     warned: list[str] = []
     with gathering_warnings(warned):
-        study = Study(log, messages, bot)
+        study = LogStudy(log, messages, bot)
         found, _ = study.measure(threshold, labels, max_wrong)
     discovery = missing_intents(log, messages, bot, study.answers)
     return [

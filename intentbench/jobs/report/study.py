@@ -17,10 +17,9 @@ from intentbench.engine.experiment import Experiment, run_all
 from intentbench.engine.resolving import (
     open_models,
 )
-from intentbench.jobs.audit.auditing import audit_split
-from intentbench.jobs.audit.findings import Finding, Kind
+from intentbench.jobs.audit.api import Finding, Kind, audit_split
 from intentbench.jobs.report.charts import Point, Series, percent_point
-from intentbench.jobs.run.thresholds import recommend_threshold
+from intentbench.jobs.run.api import recommend_threshold
 from intentbench.metrics.scores import DEFAULT_MAX_WRONG, Advice
 from intentbench.metrics.statistics import wilson_interval
 from intentbench.metrics.summary import Loss, Summary, losses

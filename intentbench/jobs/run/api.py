@@ -1,13 +1,17 @@
-"""The Python functions `run`, `plan` and `score`."""
+"""The Python functions `run`, `plan`, `score` and `recommend_threshold`."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
 from intentbench.core.errors import InputError
+from intentbench.core.rows import Answer, normalise
 from intentbench.core.threshold import check_threshold
 from intentbench.data.formats.predicted_names import with_true_names
 from intentbench.data.formats.predictions import answers_in, read_predictions
@@ -26,17 +30,84 @@ from intentbench.engine.resolving import (
     project_inputs,
 )
 from intentbench.engine.tasks import PlannedTraining, plan_tasks
-from intentbench.jobs.run.results import Results
 from intentbench.metrics import scores
-from intentbench.metrics.summary import summarise
+from intentbench.metrics.scores import DEFAULT_MAX_WRONG, Advice, Scores, advise
+from intentbench.metrics.summary import Lead, Summary, leads, summarise
 from intentbench.models.adapters import Estimator
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
-from intentbench.registry.models import DEFAULT_MODEL
+from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
 from intentbench.splits.loading import Data
+from intentbench.splits.split import Split
 from intentbench.support.cache import reusing
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+class Results(list[Summary]):
+    """A list with a `Summary` for each piece of data and model. A notebook shows it as a table."""
+
+    @property
+    def by_data(self) -> dict[str, list[Summary]]:
+        groups = defaultdict(list)
+        for each in self:
+            groups[each.data].append(each)
+        return dict(groups)
+
+    @property
+    def leads(self) -> list[Lead]:
+        """On each piece of data, whether the most accurate model's lead is beyond noise."""
+        return leads(self)
+
+    @property
+    def means(self) -> dict[str, Scores]:
+        """Each model's metrics, averaged over the data; `None` where any of the data lacks one."""
+        figures: dict[str, dict[str, list[float | None]]] = defaultdict(lambda: defaultdict(list))
+        for each in self:
+            for metric, figure in each.metrics.items():
+                figures[each.model][metric].append(figure)
+        return {
+            model: {metric: _mean(values) for metric, values in metrics.items()}
+            for model, metrics in figures.items()
+        }
+
+    def to_dataframe(self) -> "DataFrame":
+        """A pandas row for each result. Metrics are fractions, with a `_spread` over seeds."""
+        import pandas as pd
+
+        return pd.DataFrame(list(map(_as_row, self)))
+
+    def _repr_html_(self) -> str:
+        from intentbench.jobs.run.wording import results_html
+
+        return results_html(self)
+
+
+def _mean(figures: list[float | None]) -> float | None:
+    given = [each for each in figures if each is not None]
+    return fmean(given) if len(given) == len(figures) else None
+
+
+def _as_row(summary: Summary) -> dict[str, object]:
+    about = ("data", "model", "n_train", "n_test", "seeds", "folds", "threshold")
+    spreads = summary.spread.items() if summary.seeds > 1 else ()
+    return {
+        **{name: getattr(summary, name) for name in about},
+        **{metric: _number(figure) for metric, figure in summary.metrics.items()},
+        **{f"{metric}_spread": _number(figure) for metric, figure in spreads},
+        **{
+            f"{kind}_lost": _number(loss.accuracy_lost) for kind, loss in summary.robustness.items()
+        },
+        "fit_seconds": summary.fit_seconds,
+        "cached": summary.cached,
+    }
+
+
+def _number(figure: float | None) -> float:
+    return float("nan") if figure is None else figure
 
 
 def run(
@@ -161,3 +232,61 @@ def _open_for(
             * bool(estimators)
         )
     return [untrained]
+
+
+def recommend_threshold(
+    summary: Summary,
+    max_wrong: float = DEFAULT_MAX_WRONG,
+    *,
+    settings: dict[str, JsonValue] | None = None,
+    options: ReadOptions | None = None,
+    registry: Registry | None = None,
+) -> Advice:
+    """The lowest threshold at which at most `max_wrong` of a run's answers are wrong.
+
+    It uses the first seed, and never the test rows. A run with a test set therefore trains again,
+    to answer its validation rows or else to cross-validate. `settings`, `options` and `registry`
+    are ignored, since the run holds its own rows and model.
+    """
+    check_budget(max_wrong)
+    evaluation = summary.evaluation
+    trial = evaluation.trials[0]
+    if summary.folds:
+        return advise(trial.answers, max_wrong, "out-of-fold")
+    if trial.split is None or evaluation.entry is None:
+        raise InputError("This run does not hold its training rows. Give one that `run` returned.")
+    return advise_apart(summary.model, evaluation.entry, trial.split, trial.answers, max_wrong)
+
+
+def comes_free(summary: Summary) -> bool:
+    """Whether the run was cross-validated, so that a threshold needs no further training."""
+    entry = summary.evaluation.entry
+    return bool(summary.folds and entry and ModelHandle(summary.model, entry).learns)
+
+
+def advise_apart(
+    model: str, entry: ModelEntry, split: Split, tested: Sequence[Answer], max_wrong: float
+) -> Advice:
+    """Advice for a split with a test set, from rows that are not in it."""
+    test_texts = {normalise(row.unperturbed.text) for row in split.test}
+    train, validation = (
+        [row for row in rows if normalise(row.text) not in test_texts]
+        for rows in (split.train, split.validation)
+    )
+    if not train:
+        raise InputError(
+            f"{split.name}: has no training rows outside its test set, and test rows may not "
+            "choose a threshold. Give training data of its own."
+        )
+    [held_out] = Experiment(replace(split, train=train, test=validation), model, entry).run().trials
+    return advise(
+        held_out.answers, max_wrong, "validation" if validation else "out-of-fold", tested
+    )
+
+
+def check_budget(max_wrong: float | None) -> None:
+    """Raise an `InputError` unless `max_wrong` is a share from 0 to 1."""
+    if max_wrong is not None and not 0 <= max_wrong <= 1:
+        raise InputError(
+            f"--max-wrong is {max_wrong:g}. Give a share from 0 to 1, such as 0.05 for 5%."
+        )

@@ -1,34 +1,63 @@
 """The output of `run` and `score`, for a terminal or a notebook."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from html import escape
+from typing import Self
 
 from tabulate import tabulate
 
-from intentbench.core.errors import counted
+from intentbench.core.errors import InputError, counted
 from intentbench.core.rows import Answer
-from intentbench.jobs.run import every_metric
+from intentbench.jobs.run.api import Results
 from intentbench.jobs.run.breakdown import (
     advice_table,
     advice_text,
     confusions_text,
+    flips_text,
     intents_text,
+    losses_heading,
+    losses_notes,
+    losses_table,
     seeds_text,
 )
-from intentbench.jobs.run.headline import Headline, comparison_key, comparison_table, facts_of
-from intentbench.jobs.run.published import published_on
-from intentbench.jobs.run.results import Results
-from intentbench.jobs.run.robustness import flips_text, losses_heading, losses_notes, losses_table
 from intentbench.metrics.coverage import Coverage
-from intentbench.metrics.scores import Advice, intervals, score
+from intentbench.metrics.scores import Advice, Scores, intervals, score
+from intentbench.metrics.statistics import Interval
 from intentbench.metrics.summary import Lead, Summary, leads
+from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import ROBUSTNESS
+from intentbench.registry.loading import load_registry
+from intentbench.registry.papers import Published
 from intentbench.render.tables import Table, render
-from intentbench.render.text import labelled, paragraph, percent, wrapped
+from intentbench.render.text import duration, labelled, paragraph, percent, wrapped
 from intentbench.render.wording import TRAINING_DATA_ALONE
 
 # By a result's data and model.
 Advised = Mapping[tuple[str, str], Advice]
+
+# A label, and the sentence that goes with it.
+Fact = tuple[str, str]
+
+_NO_OUT_OF_SCOPE = "Out of scope", "not tested, since no row is out of scope"
+
+TITLE = "Every metric, in percent"
+
+_MEANINGS = {
+    "macro_f1": "the mean of the intents' F1, so each intent counts alike",
+    "in_scope_accuracy": "accuracy when guesses under the threshold are refused",
+    "oos_recall": "the share of out-of-scope rows that are refused",
+    "mcc": "Matthews correlation: 0 is chance, 100 is perfect",
+    "max_mcc": "mcc at its best threshold from 0.1 to 0.9",
+    "max_in_scope_accuracy": "in_scope_accuracy at its best threshold, likewise",
+    "auroc": "how well confidence spots out of scope: 50 is chance",
+    "calibration_error": "the gap between confidence and accuracy: 0 is best",
+}
+_TIMES = {
+    "training time": "fit_seconds",
+    "latency, median": "latency_median_seconds",
+    "latency, 95th percentile": "latency_p95_seconds",
+}
 
 
 def results_text(results: Results, advice: Advised, *, everything: bool, published: bool) -> str:
@@ -38,7 +67,7 @@ def results_text(results: Results, advice: Advised, *, everything: bool, publish
         blocks += _opening(summaries)
         blocks += _advice({model: each for (of, model), each in advice.items() if of == data})
         blocks += _robustness(summaries, everything=everything)
-        blocks += _in_full(every_metric.run_table(summaries)) if everything else ()
+        blocks += _in_full(run_table(summaries)) if everything else ()
         blocks += _published(data) if published else ()
         # A comparison stays short, and a robustness test lists its own mistakes.
         if everything or (len(results) == 1 and not results[0].robustness):
@@ -60,7 +89,7 @@ def scores_text(name: str, answers: Sequence[Answer], threshold: float, *, every
     headline = Headline(metrics, intervals(answers, metrics), coverage, threshold)
     blocks = [wrapped(f"{name}: {coverage.tested}"), labelled(headline.facts())]
     if everything:
-        return "\n\n".join([*blocks, *_in_full(every_metric.metrics_table({"score": headline}))])
+        return "\n\n".join([*blocks, *_in_full(metrics_table({"score": headline}))])
     return "\n\n".join([*blocks, "Add --all for every metric."])
 
 
@@ -174,7 +203,7 @@ def _robustness(summaries: Sequence[Summary], *, everything: bool) -> Iterator[s
 
 
 def _in_full(table: Table) -> list[str]:
-    return [every_metric.TITLE, render(*table), labelled(every_metric.metrics_key(table))]
+    return [TITLE, render(*table), labelled(metrics_key(table))]
 
 
 def _mean_heading(results: Results) -> str:
@@ -219,3 +248,128 @@ def _published(data: str) -> Iterator[str]:
         scores = ", ".join(f"{name} {percent(figure)}%" for name, figure in each.scores.items())
         source = wrapped(f"Published in {each.source} (threshold: {each.threshold}):")
         yield f"{source}\n{wrapped(scores, '  ')}"
+
+
+def published_on(split: str, *, registry: Registry | None = None) -> list[Published]:
+    """The registry's published figures for a split. A path has none."""
+    registry = registry or load_registry()
+    try:
+        name = registry.split_name(split)
+    except InputError:
+        return []
+    return [each for each in registry.published.values() if registry.split_name(each.split) == name]
+
+
+@dataclass(frozen=True)
+class Headline:
+    """One model's scores, with what it takes to put them in words."""
+
+    metrics: Scores
+    intervals: Mapping[str, Interval]
+    coverage: Coverage
+    threshold: float
+    spread: Scores = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, summary: Summary) -> Self:
+        spread = {} if summary.seeds_change_nothing else summary.spread
+        return cls(summary.metrics, summary.intervals, summary.coverage, summary.threshold, spread)
+
+    def share(self, metric: str) -> str:
+        """Such as `90.7%`, or `90.7 ± 1.2%` over several seeds."""
+        figure = self.metrics[metric]
+        return "-" if figure is None else f"{percent(figure, self.spread.get(metric))}%"
+
+    def interval(self, metric: str) -> str:
+        return "-".join(map(percent, self.intervals.get(metric, ()))) or "-"
+
+    def facts(self) -> Iterator[Fact]:
+        """Accuracy, and what becomes of out-of-scope rows."""
+        if self.metrics["accuracy"] is None:
+            yield "Accuracy", "not tested, since no row is in scope"
+        else:
+            yield "Accuracy", self._stated("accuracy", "")
+            if self.threshold:
+                right = self.share("in_scope_accuracy")
+                yield "At threshold", f"{right} of those rows still get the right answer"
+        if self.metrics["oos_recall"] is None:
+            yield _NO_OUT_OF_SCOPE
+        else:
+            yield "Out of scope", self._stated("oos_recall", " refused", "row")
+
+    def _stated(self, metric: str, outcome: str, noun: str = "in-scope row") -> str:
+        rows = counted(self.coverage.rows(metric), noun)
+        return f"{self.share(metric)} of {rows}{outcome} (95% interval {self.interval(metric)})"
+
+
+def facts_of(summary: Summary) -> list[Fact]:
+    """The headline of a run with one model."""
+    time = f"{duration(summary.fit_seconds)} to train" + " each fold" * bool(summary.folds)
+    if summary.latency_median_seconds is not None:
+        time += f", {duration(summary.latency_median_seconds)} to answer a message"
+    return [*Headline.of(summary).facts(), ("Time", time + " (cached)" * summary.cached)]
+
+
+def comparison_table(summaries: Sequence[Summary]) -> Table:
+    """The headline of a run with several models, which get a line each."""
+
+    def shares(metric: str) -> list[str]:
+        return [f"{percent(each.metrics[metric])}%" for each in summaries]
+
+    lines = list(map(Headline.of, summaries))
+    first, columns = lines[0], {"model": [each.model for each in summaries]}
+    if first.metrics["accuracy"] is not None:
+        columns["accuracy"] = [each.share("accuracy") for each in lines]
+        columns["95% interval"] = [each.interval("accuracy") for each in lines]
+        if first.threshold:
+            columns[f"at {first.threshold:g}"] = shares("in_scope_accuracy")
+    if first.metrics["oos_recall"] is not None:
+        columns["out of scope refused"] = shares("oos_recall")
+    columns["train"] = [duration(each.fit_seconds) for each in summaries]
+    columns["answer"] = [duration(each.latency_median_seconds) for each in summaries]
+    return list(columns), list(map(list, zip(*columns.values(), strict=True)))
+
+
+def comparison_key(summaries: Sequence[Summary]) -> Iterator[Fact]:
+    """What the columns of `comparison_table` mean, and how many rows each is a share of."""
+    first = summaries[0]
+    rows = first.coverage.rows_text
+    if first.metrics["accuracy"] is not None:
+        yield "accuracy", f"the share of {rows('accuracy')} whose intent is guessed right"
+        if first.threshold:
+            threshold = f"{first.threshold:g}"
+            yield f"at {threshold}", f"the same, if guesses under threshold {threshold} are refused"
+    if first.metrics["oos_recall"] is None:
+        yield "out of scope", _NO_OUT_OF_SCOPE[1]
+    else:
+        yield "refused", f"the share of {rows('oos_recall')} that get no intent"
+    time = f"the time to train{' one fold' * bool(first.folds)}, and to answer one message"
+    if cached := [each.model for each in summaries if each.cached]:
+        time += " (cached)" if len(cached) == len(summaries) else f" (cached: {', '.join(cached)})"
+    yield "train, answer", time
+
+
+def metrics_table(models: Mapping[str, Headline]) -> Table:
+    """A line for each metric that the rows can give, and a column for each model."""
+    columns = list(models.values())
+    rows = []
+    for metric in columns[0].metrics:
+        if any(each.metrics[metric] is not None for each in columns):
+            figures = [percent(each.metrics[metric], each.spread.get(metric)) for each in columns]
+            rows.append([metric, *figures, f"{columns[0].coverage.rows(metric):,}"])
+        if metric in columns[0].intervals:
+            rows.append(["  95% interval", *(each.interval(metric) for each in columns), ""])
+    return ["", *models, "rows"], rows
+
+
+def run_table(summaries: Sequence[Summary]) -> Table:
+    """`metrics_table`, with the times below it."""
+    headers, rows = metrics_table({each.model: Headline.of(each) for each in summaries})
+    for title, name in _TIMES.items():
+        rows.append([title, *(duration(getattr(each, name)) for each in summaries), ""])
+    return headers, rows
+
+
+def metrics_key(table: Table) -> list[Fact]:
+    """What each of the table's metrics means."""
+    return [(name, _MEANINGS[name]) for name, *_ in table[1] if name in _MEANINGS]

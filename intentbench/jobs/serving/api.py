@@ -1,22 +1,48 @@
-"""Train, save, load and serve a model."""
+"""Trains and saves a model, answers messages with it, and words those answers."""
 
-from collections.abc import Iterator, Sequence
+import json
+import shlex
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 from pydantic import JsonValue
 
-from intentbench.core.errors import MissingExtraError
+from intentbench.core.errors import DataWarning, MissingExtraError
+from intentbench.core.rows import Row, RowCounts
+from intentbench.data.logs import Message
 from intentbench.data.logs.streaming import stream_log
 from intentbench.engine.resolving import DataSource, inputs_of, open_data, open_model
-from intentbench.jobs.serving.answers import Classified, classify
-from intentbench.models.protocol import Prediction
+from intentbench.metrics.intents import OUT_OF_SCOPE_NAME
+from intentbench.models.protocol import Prediction, Ranking
 from intentbench.models.saving import load_trained, model_folder, save_trained
-from intentbench.models.trained import TrainedModel
+from intentbench.models.trained import NEAREST_EXAMPLES, Neighbour, TrainedModel
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
 from intentbench.registry.models import DEFAULT_MODEL
+from intentbench.render.tables import TableFormat, Value, render, terminal_safe
+
+
+@dataclass(frozen=True, slots=True)
+class Classified:
+    """A message and its answer. `intent` is `None` when the message is out of scope.
+
+    `place` is the message's `file:line`, if it was read from a log. `ranking` and `nearest` are
+    `None` unless they were asked for. With `nearest` comes `read_as`, the text after any repair of
+    typos.
+    """
+
+    text: str
+    intent: str | None
+    confidence: float
+    place: str | None = None
+    ranking: list[Prediction] | None = None
+    nearest: list[Neighbour] | None = None
+    read_as: str | None = None
 
 
 def train(
@@ -97,13 +123,143 @@ def serve(
     """
     if not all(map(find_spec, ("fastapi", "uvicorn"))):
         raise MissingExtraError("`intentbench serve`", "serve")
+
     from intentbench.jobs.serving import server
-    from intentbench.jobs.serving.app import build_app
 
     token = server.read_token()
     with server.listen(host, port) as listener:
         model = load_model(folder, threshold=threshold)
         # Weights load on first use, which no client should have to wait for.
         model.rankings(["hello", "hello there"])
-        app = build_app(model, Path(folder).resolve().name, token, log_messages)
+        app = server.build_app(model, Path(folder).resolve().name, token, log_messages)
         server.run(app, listener, has_token=bool(token))
+
+
+def classify(
+    model: TrainedModel, messages: Sequence[Message], *, top: int | None, explain: bool
+) -> list[Classified]:
+    texts = [message.text for message in messages]
+    nearest = model.nearest(texts) if explain else None
+    read_as = model.read_as(texts) if explain else None
+    if top is None:
+        rankings = [Ranking(answer, []) for answer in model.predict(texts)]
+    else:
+        rankings = model.rankings(texts, top)
+        if top > 1 and not model.can_rank:
+            warnings.warn(
+                f'Model "{model.name}" cannot rank intents, so each ranking is its one guess.',
+                DataWarning,
+                stacklevel=2,
+            )
+    return [
+        Classified(
+            message.text,
+            answer.intent,
+            answer.confidence,
+            place=message.place if message.file else None,
+            ranking=None if top is None else intents,
+            nearest=None if nearest is None else nearest[position],
+            read_as=None if read_as is None else read_as[position],
+        )
+        for position, (message, (answer, intents)) in enumerate(
+            zip(messages, rankings, strict=True)
+        )
+    ]
+
+
+def trained_text(model: TrainedModel, data: str, out: Path) -> str:
+    threshold = (
+        f"An answer with a confidence under {model.threshold:g} will be out of scope."
+        if model.threshold
+        else "It has no threshold, so it gives its best guess however unsure it is. "
+        "--threshold sets one."
+    )
+    return (
+        f'Trained the model "{model.name}" on {RowCounts.of(model.examples or [])} from {data}.\n'
+        f"{threshold}\n"
+        f"The model and its training texts are saved in the folder {out}. Try it:\n"
+        f'  intentbench predict {shlex.quote(str(out))} "a message"'
+    )
+
+
+def answers_text(answers: Sequence[Classified]) -> str:
+    """A table, with runners-up under each answer, and then the nearest examples of each text."""
+    rows: list[list[str]] = []
+    for each in answers:
+        rows.append([each.text, _name(each.intent), f"{each.confidence:.3f}"])
+        others = (ranked for ranked in each.ranking or () if ranked.intent != each.intent)
+        rows += [["", _name(intent), f"{confidence:.3f}"] for intent, confidence in others]
+    table = render(["text", "intent", "confidence"], rows)
+    return "\n\n".join([table, *(_nearest_text(a) for a in answers if a.nearest is not None)])
+
+
+def csv_lines(answers: Iterable[Classified]) -> Iterator[str]:
+    """A header, and then a row for each answer as it comes."""
+    for number, each in enumerate(answers):
+        cells = dict(_cells(each))
+        table = render(list(cells), [list(cells.values())], TableFormat.CSV)
+        yield table.partition("\n")[2] if number else table
+
+
+def json_lines(answers: Iterable[Classified]) -> Iterator[str]:
+    """One JSON document, with a line for each answer as it comes. An error leaves it unclosed."""
+    for number, each in enumerate(answers):
+        # The comma leads, since it is not yet known whether another answer will follow.
+        opening = "," if number else '{"predictions": [\n '
+        yield f"{opening} {json.dumps(answer_json(each))}"
+    yield "]}"
+
+
+def answer_json(answer: Classified) -> dict[str, object]:
+    found: dict[str, object] = {
+        "text": answer.text,
+        "intent": answer.intent,
+        "confidence": answer.confidence,
+    }
+    if answer.place is not None:
+        found["place"] = answer.place
+    if answer.ranking is not None:
+        found["ranking"] = [each._asdict() for each in answer.ranking]
+    if answer.nearest is not None:
+        found["read_as"] = answer.read_as
+        found["nearest"] = [
+            {"text": row.text, "intent": row.intent, "place": _place(row), "similarity": similarity}
+            for row, similarity in answer.nearest
+        ]
+    return found
+
+
+def _cells(answer: Classified) -> Iterator[tuple[str, Value]]:
+    yield from [("text", answer.text), ("intent", _name(answer.intent))]
+    yield "confidence", round(answer.confidence, 6)
+    for rank, (intent, confidence) in enumerate(answer.ranking or (), 1):
+        yield f"intent_{rank}", _name(intent)
+        yield f"confidence_{rank}", round(confidence, 6)
+    if answer.nearest is not None:
+        found = [(row.text, _name(row.intent), _place(row)) for row, _ in answer.nearest]
+        blanks = [(None, None, None)] * (NEAREST_EXAMPLES - len(found))
+        for rank, cells in enumerate(chain(found, blanks), 1):
+            names = (f"example_{rank}{part}" for part in ("", "_intent", "_place"))
+            yield from zip(names, cells, strict=True)
+        yield "read_as", answer.read_as
+
+
+def _nearest_text(answer: Classified) -> str:
+    repaired = f' (read as "{answer.read_as}")' * (answer.read_as != answer.text)
+    text = terminal_safe(f'"{answer.text}"{repaired}')
+    if not answer.nearest:
+        return f"No training example is like {text}."
+    # Not a table, which would wrap a long `file:line`.
+    lines = (
+        f'  {_place(row) or "-"}  "{row.text}"  {_name(row.intent)}, similarity {similarity:.2f}'
+        for row, similarity in answer.nearest
+    )
+    return "\n".join([f"The training examples nearest to {text}:", *map(terminal_safe, lines)])
+
+
+def _name(intent: str | None) -> str:
+    return OUT_OF_SCOPE_NAME if intent is None else intent
+
+
+def _place(row: Row) -> str | None:
+    return row.place if row.file else None

@@ -1,21 +1,62 @@
-"""The process of `intentbench serve`: its socket, its token, and how it starts and stops."""
+"""The server of `intentbench serve`, which answers as Rasa's HTTP API does about intents."""
 
+import asyncio
 import errno
+import hmac
 import ipaddress
+import json
 import os
 import signal
 import socket
 import threading
+import time
+import traceback
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
+from typing import Any, Generic, Literal, Self, TypeVar
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
+from pydantic import BaseModel, Field, ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from intentbench.core.errors import DataWarning, InputError
+from intentbench.data.formats import limits
+from intentbench.data.formats.names import RASA_FALLBACK
+from intentbench.data.formats.utterance import clean
+from intentbench.models.protocol import Ranking
 from intentbench.models.services.credentials import optional_secret
+from intentbench.models.trained import TrainedModel
+from intentbench.support.digest import digest
 from intentbench.support.progress import announce
+
+# As many as Rasa ranks by default.
+RANKED_INTENTS = 10
+
+Answer = TypeVar("Answer")
+
+LARGEST_BATCH = 64
+# Clients that were just answered tend to ask again at once. The next batch waits for them for at
+# most this share of the time that the last one took.
+PATIENCE = 0.25
+
+# Room for the longest text, even if JSON spells each of its characters in 12 bytes.
+LARGEST_BODY = 128 * 1024
+
+_EXPECTED = (
+    'Send JSON such as {"text": "I lost my card"}, '
+    f"with at most {limits.LENGTH.most:,} characters of text."
+)
+_TOKEN_PARAMETER = {
+    "name": "token",
+    "in": "query",
+    "schema": {"type": "string"},
+    "description": "Needed if the server was started with one.",
+}
 
 TOKEN_VARIABLE = "INTENTBENCH_TOKEN"
 # Past this many open connections, a request gets 503 rather than a place in an endless queue.
@@ -25,6 +66,239 @@ SECONDS_TO_FINISH = 25
 # More than the minute for which proxies keep an idle connection, or they would race its closing.
 SECONDS_KEPT_ALIVE = 75
 HIGHEST_PORT = 65_535
+
+
+class ParseRequest(BaseModel):
+    """A user's message. Other fields, such as `message_id`, are ignored."""
+
+    text: str = Field(max_length=limits.LENGTH.most, examples=["I lost my card"])
+
+
+class Intent(BaseModel):
+    name: str | None
+    confidence: float
+
+
+class Parsed(BaseModel):
+    """A message's intent, and the likeliest intents, best first. No entities are extracted.
+
+    For a message that is out of scope, the intent is `nlu_fallback`. Its confidence is the
+    threshold, and it comes first in the ranking. An empty message has the intent null.
+    """
+
+    text: str
+    intent: Intent
+    entities: list[dict[str, object]] = Field(default_factory=list)
+    intent_ranking: list[Intent]
+
+    @classmethod
+    def of(cls, text: str, ranking: Ranking, threshold: float) -> Self:
+        intents = [
+            Intent(name=name, confidence=confidence)
+            for name, confidence in ranking.intents
+            if name is not None
+        ]
+        if ranking.answer.intent is None:
+            intents.insert(0, Intent(name=RASA_FALLBACK, confidence=threshold))
+        return cls(text=text, intent=intents[0], intent_ranking=intents)
+
+    @classmethod
+    def empty(cls, text: str) -> Self:
+        return cls(text=text, intent=Intent(name=None, confidence=0), intent_ranking=[])
+
+
+class Status(BaseModel):
+    """The loaded model. `model_id` changes whenever its files or its threshold do."""
+
+    file: str = Field(serialization_alias="model_file")
+    id: str = Field(serialization_alias="model_id")
+    num_active_training_jobs: int = 0
+
+
+class ErrorReply(BaseModel):
+    """Why a request was not answered."""
+
+    status: Literal["failure"] = "failure"
+    reason: str
+    message: str
+    code: int
+
+
+class Batcher(Generic[Answer]):
+    """Calls `work` with one batch at a time, in a thread, so that the server goes on listening."""
+
+    def __init__(self, work: Callable[[list[str]], Sequence[Answer]]) -> None:
+        self._work = work
+        self._thread = ThreadPoolExecutor(1)
+        self._waiting: list[tuple[str, asyncio.Future[Answer]]] = []
+        self._worker: asyncio.Task[None] | None = None
+        self._expected = 0
+        self._is_full = asyncio.Event()
+
+    async def ask(self, text: str) -> Answer:
+        future: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._waiting.append((text, future))
+        if len(self._waiting) >= self._expected:
+            self._is_full.set()
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work_while_asked())
+        return await future
+
+    async def _work_while_asked(self) -> None:
+        while batch := self._waiting[:LARGEST_BATCH]:
+            del self._waiting[:LARGEST_BATCH]
+            started = time.monotonic()
+            await self._answer(batch)
+            self._expected = min(LARGEST_BATCH, len(batch) + len(self._waiting))
+            if len(self._waiting) < self._expected:
+                self._is_full.clear()
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(PATIENCE * (time.monotonic() - started)):
+                        await self._is_full.wait()
+
+    async def _answer(self, batch: list[tuple[str, asyncio.Future[Answer]]]) -> None:
+        texts, loop = [text for text, _ in batch], asyncio.get_running_loop()
+        try:
+            answers = await loop.run_in_executor(self._thread, self._work, texts)
+        except Exception as error:
+            if len(batch) > 1:
+                # A text that breaks the model must not fail the others.
+                for each in batch:
+                    await self._answer([each])
+            elif not batch[0][1].done():
+                batch[0][1].set_exception(error)
+            return
+        for (_, future), answer in zip(batch, answers, strict=True):
+            if not future.done():
+                future.set_result(answer)
+
+
+_FAILURES: dict[int | str, dict[str, Any]] = {
+    code: {"model": ErrorReply} for code in (400, 401, 413, 500)
+}
+# Rasa takes JSON under any content type, so the body is read by hand and described here.
+_BODY = {
+    "required": True,
+    "content": {"application/json": {"schema": ParseRequest.model_json_schema()}},
+}
+
+
+def build_app(model: TrainedModel, name: str, token: str, log_messages: bool) -> FastAPI:
+    """The FastAPI app that serves `model`.
+
+    `name` is what `/status` calls the model. An empty `token` lets every request in.
+    """
+    app = FastAPI(
+        title="intentbench",
+        description="Finds a message's intent, and answers as a Rasa server does.",
+        redoc_url=None,
+        # A redirect would repeat the token.
+        redirect_slashes=False,
+        exception_handlers={HTTPException: _as_rasa_fails},
+    )
+    batcher = Batcher(lambda texts: model.rankings(texts, RANKED_INTENTS))
+
+    @app.post(
+        "/model/parse",
+        response_model=Parsed,
+        responses=_FAILURES,
+        openapi_extra={"requestBody": _BODY, "parameters": [_TOKEN_PARAMETER]},
+    )
+    async def parse(request: Request) -> Response:
+        """Find the intent of one message."""
+        _check_token(request, token)
+        if request.query_params.get("emulation_mode"):
+            raise HTTPException(
+                400, "Only Rasa's own format is supported. Leave out emulation_mode."
+            )
+        text, cleaned = _read_text(await _read_body(request))
+        if not cleaned:
+            return _reply(Parsed.empty(text))
+        try:
+            ranking = await batcher.ask(cleaned)
+        except Exception as error:
+            announce(f"Error: {error if log_messages else _without_text(error)}")
+            raise HTTPException(500, "The model failed. See the server's log.") from None
+        if log_messages:
+            announce(json.dumps({"text": text} | ranking.answer._asdict(), ensure_ascii=False))
+        return _reply(Parsed.of(text, ranking, model.threshold))
+
+    @app.get("/status", openapi_extra={"parameters": [_TOKEN_PARAMETER]})
+    async def status(request: Request) -> Status:
+        """Say which model is loaded."""
+        _check_token(request, token)
+        return Status(file=name, id=digest(model.checksum, model.threshold)[:32])
+
+    # Checks of a Rasa server look at the root, and many monitors send HEAD.
+    @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
+    @app.head("/health", include_in_schema=False)
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """Say that the model is loaded and the server is listening. It needs no token."""
+        return {"status": "ok"}
+
+    return app
+
+
+def _check_token(request: Request, token: str) -> None:
+    if not token:
+        return
+    scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+    given = [request.query_params.get("token", ""), credential * (scheme.lower() == "bearer")]
+    if not any(hmac.compare_digest(each.encode(), token.encode()) for each in given):
+        raise HTTPException(
+            401,
+            "The token is missing or wrong. Send it as ?token= or as a bearer token.",
+            headers={"WWW-Authenticate": "Bearer"},
+        )
+
+
+async def _read_body(request: Request) -> bytes:
+    """A chunked body declares no length, so the bytes are also counted as they come."""
+    body, size = b"", int(request.headers.get("content-length", 0))
+    try:
+        chunks = request.stream()
+        while max(size, len(body)) <= LARGEST_BODY:
+            if (chunk := await anext(chunks, None)) is None:
+                return body
+            body += chunk
+    except ClientDisconnect:
+        raise HTTPException(400, "The body was cut short.") from None
+    raise HTTPException(413, f"The body is over {LARGEST_BODY:,} bytes. {_EXPECTED}")
+
+
+def _read_text(body: bytes) -> tuple[str, str]:
+    """The text as it was sent, and as it would have been read from a file."""
+    try:
+        text = ParseRequest.model_validate_json(body).text
+        return text, clean(text, "text", 1)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = '"text"' if fault["loc"] else "The body"
+        raise HTTPException(400, f"{where}: {fault['msg']}. {_EXPECTED}") from None
+    except InputError:
+        raise HTTPException(400, '"text" holds a NUL character. Remove it.') from None
+
+
+def _without_text(error: BaseException) -> str:
+    """An error's type and place, without its text, which may quote the user's message."""
+    cause = error.__cause__ or error
+    frame = traceback.extract_tb(cause.__traceback__)[-1]
+    return (
+        f"The model failed on a message: {type(cause).__name__} at {frame.filename}:"
+        f"{frame.lineno}. --log-messages shows the details, which may quote the message."
+    )
+
+
+async def _as_rasa_fails(_: Request, error: HTTPException) -> Response:
+    code = error.status_code
+    reason = HTTPStatus(code).phrase.replace(" ", "")
+    failure = ErrorReply(reason=reason, message=error.detail, code=code)
+    return _reply(failure, status_code=code, headers=error.headers)
+
+
+def _reply(content: BaseModel, **options: Any) -> Response:
+    return Response(content.model_dump_json(), media_type="application/json", **options)
 
 
 def read_token() -> str:

@@ -1,31 +1,149 @@
-"""Measure a bot on a log of its users' messages."""
+"""Measures a bot on a log of its users' messages."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from pathlib import Path
 
+import numpy as np
 from pydantic import JsonValue
 
 from intentbench.core.errors import InputError, counted, warn
 from intentbench.core.threshold import answer_at, check_threshold
 from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
+from intentbench.encoders.vectors import Vectors
 from intentbench.engine.bot import Bot, warn_if_in_another_script
 from intentbench.engine.resolving import DataSource, Model
-from intentbench.jobs.traffic.answered import AnsweredLog
-from intentbench.jobs.traffic.choosing import choose_for_training
-from intentbench.jobs.traffic.estimates import failures, share_right
-from intentbench.jobs.traffic.evidence import Evidence, weigh
-from intentbench.jobs.traffic.measurement import Traffic
-from intentbench.jobs.traffic.overview import Tallier, unfamiliar_texts
-from intentbench.jobs.traffic.promise import more_labels_needed, promise, tightest_promise
-from intentbench.jobs.traffic.sampling import draw
+from intentbench.jobs.traffic.estimates import (
+    Estimate,
+    FailingIntent,
+    Promise,
+    failures,
+    more_labels_needed,
+    promise,
+    share_right,
+    tightest_promise,
+)
+from intentbench.jobs.traffic.evidence import LabelEvidence, weigh
+from intentbench.jobs.traffic.sampling import AnsweredLog, Bools, choose_for_training, draw
 from intentbench.jobs.traffic.sheet import Sheet, holds_labels, read_sheet, sheet_csv
 from intentbench.metrics.scores import DEFAULT_MAX_WRONG
+from intentbench.models.similarity import nearest
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
 from intentbench.registry.models import DEFAULT_MODEL
+
+# The share of the training examples that would themselves count as unfamiliar.
+USUAL_UNFAMILIAR = 0.05
+EXAMPLES_COMPARED = 2000
+
+
+@dataclass(frozen=True)
+class Overview:
+    """How a bot responds to some messages, as far as that can be told without labels.
+
+    - `messages`: how many there are.
+    - `answered`: the share that get an intent at the threshold.
+    - `unfamiliar`: the share that are far from every training example: further than 95% of the
+      examples are from their own nearest neighbour.
+    - `intents`: each intent's share of the messages, largest first.
+    - `unreached`: the bot's intents that no message gets.
+    """
+
+    messages: int
+    answered: float
+    unfamiliar: float
+    intents: dict[str, float]
+    unreached: list[str]
+
+
+@dataclass(frozen=True)
+class Week(Overview):
+    """The messages of the week that begins on the Monday `start`."""
+
+    start: date
+
+
+def unfamiliar_texts(vectors: Vectors, examples: Vectors) -> Bools:
+    """Which texts are unusually far from the training data. `examples` must have no repeats."""
+    some = examples[:: -(-len(examples) // EXAMPLES_COMPARED)]
+    to_a_fellow = nearest(some, examples, 2)[1][:, -1]
+    return np.asarray(
+        nearest(vectors, examples)[1][:, 0] < np.quantile(to_a_fellow, USUAL_UNFAMILIAR) - 1e-4
+    )
+
+
+@dataclass(frozen=True)
+class Tallier:
+    """Makes overviews from each text's answer and whether it is unfamiliar."""
+
+    answers: Mapping[str, str | None]
+    unfamiliar: Mapping[str, bool]
+    intents: Sequence[str]
+
+    def overview(self, messages: Sequence[Message]) -> Overview:
+        given = Counter(self.answers[message.text] for message in messages)
+        counts = {intent: count for intent, count in given.items() if intent is not None}
+        largest_first = sorted(counts, key=lambda intent: (-counts[intent], intent))
+        return Overview(
+            messages=len(messages),
+            answered=sum(counts.values()) / len(messages),
+            unfamiliar=sum(self.unfamiliar[message.text] for message in messages) / len(messages),
+            intents={intent: counts[intent] / len(messages) for intent in largest_first},
+            unreached=[intent for intent in self.intents if intent not in counts],
+        )
+
+    def weeks(self, messages: Sequence[Message]) -> list[Week]:
+        """The weeks that have a dated message, in order."""
+        by_week = defaultdict(list)
+        for message in messages:
+            if message.date:
+                by_week[message.date - timedelta(days=message.date.weekday())].append(message)
+        return [Week(**vars(self.overview(by_week[day])), start=day) for day in sorted(by_week)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traffic(Overview):
+    """The measurements of a bot on a log. Shares are from 0 to 1, and repeats count each time.
+
+    It has the fields of `Overview`, measured at the threshold `at_threshold`, and these:
+
+    - `log`, `bot`, `model`: the names of what was measured.
+    - `weeks`: the same overview for each week, if the log has dates.
+    - `out`, `sampled`: the sheet that was written, if any, and its number of rows.
+
+    The rest need labels:
+
+    - `labelled`: how many rows of the sheet have a label.
+    - `right`, `in_scope`: the share whose guess is right, of all messages and of those in scope.
+    - `failures`: the intents that the bot gets wrong, those that cost the most messages first.
+    - `threshold`: the lowest at which at most `max_wrong` of the answers are wrong, with 90%
+      confidence, or `None` if there is none. `promise` adds the share that is then answered.
+    - `possible`, `more_labels`: if there is no such threshold, the tightest promise that can be
+      made, and about how many more labels would be enough, if any number would.
+    - `in_doubt`: the share of messages that are unlabelled, and that no labelled row represents.
+    """
+
+    log: str
+    bot: str
+    model: str
+    at_threshold: float
+    weeks: Sequence[Week]
+    out: Path | None = None
+    sampled: int = 0
+    labelled: int = 0
+    in_doubt: float | None = None
+    right: Estimate | None = None
+    in_scope: Estimate | None = None
+    failures: Sequence[FailingIntent] = ()
+    max_wrong: float | None = None
+    threshold: float | None = None
+    promise: Promise | None = None
+    possible: Promise | None = None
+    more_labels: int | None = None
 
 
 def traffic(
@@ -64,7 +182,7 @@ def traffic(
     files = [Path(each) for each in (log, labels) if isinstance(each, str | Path)]
     output = None if out is None else _sheet_output(out, [*files, *asked.inputs])
 
-    study = Study(log_name(log), messages, asked)
+    study = LogStudy(log_name(log), messages, asked)
     found, sheet = study.measure(threshold, labels, max_wrong)
     if output is None or sample is None:
         return found
@@ -81,7 +199,7 @@ def traffic(
     return replace(found, out=output.path, sampled=len(rows))
 
 
-class Study:
+class LogStudy:
     """A log with a bot's answers to it, from which measurements and sheets are made."""
 
     def __init__(self, name: str, messages: Sequence[Message], bot: Bot) -> None:
@@ -128,7 +246,7 @@ class Study:
 
 
 def _with_labels(
-    found: Traffic, evidence: Evidence, labels: Mapping[int, str | None], max_wrong: float
+    found: Traffic, evidence: LabelEvidence, labels: Mapping[int, str | None], max_wrong: float
 ) -> Traffic:
     made = promise(evidence, max_wrong)
     return replace(

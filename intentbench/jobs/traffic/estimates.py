@@ -1,19 +1,35 @@
-"""Shares of the whole log, estimated from the labelled texts."""
+"""What the labels say of the whole log: the share that is right, and a threshold that is safe.
 
+The threshold comes with a promise that few answers are wrong, with 90% confidence. Trying every
+threshold and keeping the lowest that looks good would break that promise too often. So thresholds
+are tested from strict to lax, in an order fixed before any label is looked at, and the first
+failure ends the search (fixed-sequence testing, as in Angelopoulos et al. 2021, "Learn then Test").
+A broken promise then needs one particular test to err.
+"""
+
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, gammaln
 
-from intentbench.jobs.traffic.answered import Bools, Floats, Ints, quantiles
-from intentbench.jobs.traffic.evidence import Evidence
+from intentbench.core.threshold import clears
+from intentbench.jobs.traffic.evidence import LabelEvidence
+from intentbench.jobs.traffic.sampling import Bools, Floats, Ints, quantiles
 
 TAIL = 0.025
 MOST_BANDS = 5
 FEWEST_LABELS_IN_A_BAND = 15
+
+RISK = 0.1
+CANDIDATES = 200
+# The search starts at the threshold that answers this many labelled texts, times the square root
+# of their number: 40 of 200. Any earlier, and one or two unlucky labels would end it.
+START = 2.8
+LARGER_SAMPLES = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 25)
 
 
 @dataclass(frozen=True)
@@ -26,7 +42,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailingIntent:
     """An intent whose messages the bot gets wrong. `intent` is None for out of scope.
 
     `share` is the estimated share of all messages that are such mistakes. `wrong` and `labelled`
@@ -40,7 +56,7 @@ class Failure:
     taken_for: str | None
 
 
-def share_right(evidence: Evidence, *, in_scope_only: bool = False) -> Estimate | None:
+def share_right(evidence: LabelEvidence, *, in_scope_only: bool = False) -> Estimate | None:
     """The share of messages whose guess is right, or `None` if no label applies."""
     counted = evidence.labelled & (evidence.in_scope | (not in_scope_only))
     if not counted.any():
@@ -51,7 +67,7 @@ def share_right(evidence: Evidence, *, in_scope_only: bool = False) -> Estimate 
     return Estimate(value, min(low, value), max(high, value))
 
 
-def failures(evidence: Evidence, labels: Mapping[int, str | None]) -> list[Failure]:
+def failures(evidence: LabelEvidence, labels: Mapping[int, str | None]) -> list[FailingIntent]:
     """The intents with a mistake, those that cost the most messages first."""
     weight = weights(evidence)
     sizes = Counter(labels.values())
@@ -60,7 +76,7 @@ def failures(evidence: Evidence, labels: Mapping[int, str | None]) -> list[Failu
         if not evidence.right[number]:
             mistakes[label].append(number)
     found = [
-        Failure(
+        FailingIntent(
             intent,
             float(weight[numbers].sum() / weight.sum()),
             len(numbers),
@@ -72,7 +88,7 @@ def failures(evidence: Evidence, labels: Mapping[int, str | None]) -> list[Failu
     return sorted(found, key=lambda failure: (-failure.share, failure.intent or ""))
 
 
-def weights(evidence: Evidence) -> Floats:
+def weights(evidence: LabelEvidence) -> Floats:
     """How many of the log's messages each labelled text stands for.
 
     An exact text stands for its own. Sampled texts share the messages of their confidence band.
@@ -86,7 +102,7 @@ def weights(evidence: Evidence) -> Floats:
     return weight
 
 
-def _bands(evidence: Evidence) -> Ints:
+def _bands(evidence: LabelEvidence) -> Ints:
     """The confidence band of each text that is not exact.
 
     The bands are of equal size, and as many as have enough labels each.
@@ -100,7 +116,7 @@ def _bands(evidence: Evidence) -> Ints:
     return np.zeros(len(ranks), dtype=np.intp)
 
 
-def _extremes(evidence: Evidence, in_scope_only: bool) -> list[float]:
+def _extremes(evidence: LabelEvidence, in_scope_only: bool) -> list[float]:
     """The share right at each end of the intervals for the sampled part's accuracy and size."""
     everything = np.ones_like(evidence.exact)
     counted = evidence.in_scope if in_scope_only else everything
@@ -118,7 +134,7 @@ def _extremes(evidence: Evidence, in_scope_only: bool) -> list[float]:
     ]
 
 
-def _interval(evidence: Evidence, hits: Bools, among: Bools) -> tuple[float, float]:
+def _interval(evidence: LabelEvidence, hits: Bools, among: Bools) -> tuple[float, float]:
     """The interval of a share in the sampled part, after Korn and Graubard (1998).
 
     It is Clopper and Pearson's, for a simple random sample that would be as precise.
@@ -143,3 +159,144 @@ def _interval(evidence: Evidence, hits: Bools, among: Bools) -> tuple[float, flo
     low = betaincinv(successes, misses + 1, TAIL) if successes > 1e-9 else 0.0
     high = betaincinv(successes + 1, misses, 1 - TAIL) if misses > 1e-9 else 1.0
     return float(low), float(high)
+
+
+@dataclass(frozen=True)
+class Promise:
+    """A threshold at which at most `max_wrong` of the answers are wrong, with 90% confidence.
+
+    `answered` is the share of all messages that then get an answer.
+    """
+
+    max_wrong: float
+    threshold: float
+    answered: float
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """For each candidate threshold, from strict to lax, what it would answer."""
+
+    thresholds: Floats
+    messages: Floats
+    surely_wrong: Floats  # messages that are labelled wrong, or doubtful
+    unlabelled: Floats
+    exact_wrong: Floats
+    pool: Floats  # messages that the sampled texts stand for
+    sampled: Floats
+    sampled_wrong: Floats
+    repeats: int  # the fewest messages that a text of the pool has
+
+
+def promise(evidence: LabelEvidence, max_wrong: float) -> Promise | None:
+    """The lowest threshold that can be promised to keep within `max_wrong`, if any can."""
+    return _promise(_tally(evidence), max_wrong, evidence.log.messages)
+
+
+def tightest_promise(evidence: LabelEvidence) -> Promise | None:
+    """The promise with the lowest `max_wrong`, in whole percent, above which all can be made."""
+    tally, tightest = _tally(evidence), None
+    for percent in range(99, -1, -1):
+        if not (made := _promise(tally, percent / 100, evidence.log.messages)):
+            break
+        tightest = made
+    return tightest
+
+
+def more_labels_needed(evidence: LabelEvidence, max_wrong: float) -> int | None:
+    """About how many more labels would allow a promise, if they turn out as these did."""
+    tally, sampled = _tally(evidence), int(evidence.sampled.sum())
+    for factor in LARGER_SAMPLES:
+        larger = np.minimum(np.round(tally.sampled * factor), tally.pool // tally.repeats)
+        wrong = np.round(tally.sampled_wrong * larger / np.maximum(tally.sampled, 1))
+        if _kept(replace(tally, sampled=larger, sampled_wrong=wrong), max_wrong).any():
+            return min(math.ceil(sampled * (factor - 1)), int((~evidence.labelled).sum()))
+    return None
+
+
+def _promise(tally: _Tally, max_wrong: float, messages: int) -> Promise | None:
+    kept = np.flatnonzero(_kept(tally, max_wrong))
+    if not len(kept):
+        return None
+    lowest = kept[-1]
+    answered = float(tally.messages[lowest] / messages)
+    return Promise(max_wrong, float(tally.thresholds[lowest]), answered)
+
+
+def _kept(tally: _Tally, max_wrong: float) -> Bools:
+    """Which thresholds can be promised."""
+    budget = np.floor(max_wrong * tally.messages + 1e-9)
+    kept = tally.surely_wrong + tally.unlabelled <= budget
+    if not tally.sampled.any():
+        return kept
+    allowed = _most_mistakes_allowed(tally, budget - tally.exact_wrong)
+    enough = tally.sampled >= min(START * math.sqrt(tally.sampled[-1]), tally.sampled[-1])
+    record = -1
+    for at in np.flatnonzero(enough & (allowed >= 0)):
+        # A test that allows no more mistakes than the last one would add risk of an early end.
+        if allowed[at] > record or at == len(allowed) - 1:
+            if tally.sampled_wrong[at] > allowed[at] or tally.surely_wrong[at] > budget[at]:
+                break
+            kept[at], record = True, allowed[at]
+    return kept
+
+
+def _most_mistakes_allowed(tally: _Tally, budget: Floats) -> Ints:
+    """For each threshold, the most wrong answers in the sample that still pass the test.
+
+    A log that is just over its budget would show that few with a probability of at most `RISK`.
+    """
+    size = np.ceil(tally.pool / tally.repeats)[:, None]
+    bad = np.clip(budget // tally.repeats + 1, 0, size[:, 0])[:, None]
+    drawn = tally.sampled[:, None]
+    mistakes = np.arange(int((drawn * bad / np.maximum(size, 1)).max()) + 1)
+    log_chances = (
+        _log_choose(bad, mistakes)
+        + _log_choose(size - bad, drawn - mistakes)
+        - _log_choose(size, drawn)
+    )
+    allowed = (np.cumsum(np.exp(log_chances), axis=1) <= RISK).sum(axis=1) - 1
+    return np.where(budget >= tally.pool, tally.sampled, allowed).astype(np.intp)
+
+
+def _log_choose(total: Floats, chosen: Floats | Ints) -> Floats:
+    """Minus infinity where there is no way to choose, since `gammaln` is infinite there."""
+    return np.asarray(gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1))
+
+
+def _tally(evidence: LabelEvidence) -> _Tally:
+    evidence = evidence.assuming(right=False)
+    log, wrong = evidence.log, evidence.labelled & ~evidence.right
+    thresholds = _candidates(log.confidence, log.counts)
+    order = np.argsort(-log.confidence, kind="stable")
+    answered = np.array([clears(log.confidence, each).sum() for each in thresholds], dtype=np.intp)
+
+    def total(values: Ints | Bools) -> Floats:
+        return np.asarray(np.cumsum(values[order], dtype=np.float64)[answered - 1])
+
+    return _Tally(
+        thresholds,
+        messages=total(log.counts),
+        surely_wrong=total(log.counts * wrong),
+        unlabelled=total(log.counts * ~evidence.labelled),
+        exact_wrong=total(log.counts * (wrong & evidence.exact)),
+        pool=total(log.counts * ~evidence.exact),
+        sampled=total(evidence.sampled),
+        sampled_wrong=total(evidence.sampled & wrong),
+        repeats=int(log.counts[~evidence.exact].min(initial=log.messages)),
+    )
+
+
+def _candidates(confidence: Floats, counts: Ints) -> Floats:
+    """Thresholds spread evenly over the messages, short enough to type. Each answers something."""
+    values = np.sort(np.repeat(confidence, counts * (confidence >= 0)))
+    if not len(values):
+        return values
+    spread = np.unique(values[np.linspace(0, len(values) - 1, CANDIDATES).astype(np.intp)])
+    for digits in range(2, 10):
+        rounded = np.round(spread, digits)
+        short = np.unique(np.round(rounded - (rounded > spread) * 10.0**-digits, digits))
+        if len(short) >= len(spread) / 2:
+            break
+    # The lowest answers every message, as 0 does.
+    return np.append(short[:0:-1], 0.0)

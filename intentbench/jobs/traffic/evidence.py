@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intentbench.core.errors import InputError, warn
-from intentbench.jobs.traffic.answered import AnsweredLog, Bools, Ints, quantiles
-from intentbench.jobs.traffic.sampling import sure_to_be_drawn
+from intentbench.jobs.traffic.sampling import AnsweredLog, Bools, Ints, quantiles, sure_to_be_drawn
 from intentbench.jobs.traffic.sheet import Sheet, chosen_for_training
 
 # Rows that lie this many standard errors from their pool were not picked at random.
@@ -23,7 +22,7 @@ LABELS_TO_EXPECT_BOTH = 10
 
 
 @dataclass(frozen=True)
-class Evidence:
+class LabelEvidence:
     """What the labels say about the log. Each mask has one entry for each distinct text.
 
     An `exact` text stands only for its own messages. Among the other texts, the labelled ones are a
@@ -58,7 +57,7 @@ class Evidence:
 
 def weigh(
     log: AnsweredLog, sheet: Sheet, training_choice: Callable[[], Sequence[int]] = tuple
-) -> Evidence:
+) -> LabelEvidence:
     """The evidence in a sheet. Raises `InputError` if it is not a fair sample of the log.
 
     `training_choice` gives the texts that `--for-training` would pick, so that such a sheet is
@@ -87,7 +86,7 @@ def weigh(
         _check_fairness(log, sheet, ~exact, training_choice)
         rows = [row for row in sheet.rows if not exact[row]]
         doubtful |= _blanks_in_doubt(log, sheet, rows, labelled, right)
-    return Evidence(log, exact, labelled, doubtful, right, in_scope)
+    return LabelEvidence(log, exact, labelled, doubtful, right, in_scope)
 
 
 def _mask(log: AnsweredLog, numbers: Sequence[int]) -> Bools:

@@ -26,8 +26,7 @@ from intentbench.data.formats.tables.formulas import spreadsheet_safe, unescaped
 from intentbench.data.formats.utterance import clean
 from intentbench.data.logs.reader import read_grids
 from intentbench.data.logs.tables import Table, check_widths, split_at_header
-from intentbench.jobs.traffic.answered import AnsweredLog
-from intentbench.jobs.traffic.sampling import draw
+from intentbench.jobs.traffic.sampling import AnsweredLog, draw
 from intentbench.support.digest import digest
 
 # The id comes first, so that a program which ignores the byte-order mark still finds "text".

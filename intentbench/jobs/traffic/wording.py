@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from intentbench.core.errors import counted, listing
+from intentbench.jobs.traffic.api import Traffic, Week
 from intentbench.jobs.traffic.estimates import Estimate
-from intentbench.jobs.traffic.measurement import Traffic
-from intentbench.jobs.traffic.overview import Week
 from intentbench.metrics.intents import shown
 from intentbench.render.tables import render
 from intentbench.render.text import percent, wrapped

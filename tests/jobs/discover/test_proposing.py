@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from intentbench.encoders.vectors import unit
-from intentbench.jobs.discover import grouping
-from intentbench.jobs.discover.naming import Namer
-from intentbench.jobs.discover.proposing import Bot, propose
+from intentbench.jobs.discover import proposing
+from intentbench.jobs.discover.proposing import KnownIntents, Namer, propose
 
 DIMENSIONS = 64
 
@@ -24,7 +23,7 @@ def log_of(sizes):
 def bot_knowing(topics, texts, confidence=0.3):
     examples = np.concatenate([around(topic, 5, seed=1) for topic in topics])
     intents = [f"intent{topic}" for topic in topics for _ in range(5)]
-    return Bot(examples, intents, np.full(len(texts), confidence))
+    return KnownIntents(examples, intents, np.full(len(texts), confidence))
 
 
 def topics(proposals):
@@ -40,7 +39,7 @@ def test_a_draft_has_a_group_for_each_topic_with_the_largest_first(sizes):
 
 
 def test_a_log_larger_than_the_sample_is_placed_whole(monkeypatch):
-    monkeypatch.setattr(grouping, "MOST_ANCHORS", 100)
+    monkeypatch.setattr(proposing, "MOST_ANCHORS", 100)
     assert [each.size for each in propose(*log_of([300, 200, 100]))] == [300, 200, 100]
 
 
@@ -56,7 +55,7 @@ def test_only_what_the_bot_lacks_is_proposed():
 def test_unrelated_messages_make_no_proposal():
     texts = [f"n{at}" for at in range(300)]
     vectors = unit(np.random.default_rng(0).normal(size=(300, 384)).astype(np.float32))
-    bot = Bot(np.eye(384, dtype=np.float32)[:2], ["a", "b"], np.zeros(300))
+    bot = KnownIntents(np.eye(384, dtype=np.float32)[:2], ["a", "b"], np.zeros(300))
     assert propose(texts, np.ones(300, dtype=np.intp), vectors, bot) == []
 
 

@@ -1,6 +1,11 @@
 import asyncio
 
-from intentbench.jobs.serving.batching import LARGEST_BATCH, Batcher
+import pytest
+
+pytest.importorskip("fastapi", reason="it needs the `serve` extra")
+pytest.importorskip("uvicorn", reason="it needs the `serve` extra")
+
+from intentbench.jobs.serving.server import LARGEST_BATCH, Batcher
 
 
 def ask_together(work, texts):

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from intentbench.jobs.traffic.answered import AnsweredLog
 from intentbench.jobs.traffic.evidence import weigh
+from intentbench.jobs.traffic.sampling import AnsweredLog
 from intentbench.jobs.traffic.sheet import Sheet
 
 INTENTS = ["billing", "cancel_order", "delivery", "greet", "refund"]

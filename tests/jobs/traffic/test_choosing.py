@@ -1,8 +1,7 @@
 import numpy as np
 
 from intentbench.encoders.vectors import unit
-from intentbench.jobs.traffic.answered import AnsweredLog
-from intentbench.jobs.traffic.choosing import choose_for_training
+from intentbench.jobs.traffic.sampling import AnsweredLog, choose_for_training
 
 
 def test_the_choice_spreads_over_wordings_that_are_common_new_and_near_an_intent():

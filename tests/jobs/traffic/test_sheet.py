@@ -9,8 +9,7 @@ import pytest
 
 from intentbench.core.errors import DataWarning, InputError
 from intentbench.data.formats import read_rows
-from intentbench.jobs.traffic.answered import AnsweredLog
-from intentbench.jobs.traffic.sampling import draw
+from intentbench.jobs.traffic.sampling import AnsweredLog, draw
 from intentbench.jobs.traffic.sheet import holds_labels, read_sheet, sheet_csv
 
 AWKWARD = [

@@ -7,11 +7,15 @@ import numpy as np
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.jobs.traffic.answered import AnsweredLog
-from intentbench.jobs.traffic.estimates import failures, share_right
+from intentbench.jobs.traffic.estimates import (
+    failures,
+    more_labels_needed,
+    promise,
+    share_right,
+    tightest_promise,
+)
 from intentbench.jobs.traffic.evidence import weigh
-from intentbench.jobs.traffic.promise import more_labels_needed, promise, tightest_promise
-from intentbench.jobs.traffic.sampling import draw, sure_to_be_drawn
+from intentbench.jobs.traffic.sampling import AnsweredLog, draw, sure_to_be_drawn
 from intentbench.jobs.traffic.sheet import Sheet
 from tests.jobs.traffic.logs import Known, made_up
 

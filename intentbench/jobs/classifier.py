@@ -1,4 +1,4 @@
-"""`IntentClassifier`, for pipelines, cross-validation and searches."""
+"""Any intentbench model as a scikit-learn classifier, for pipelines and searches."""
 
 from itertools import count
 from typing import Any, Self

@@ -1,4 +1,4 @@
-"""Lists the registry's entries, and loads data as a split."""
+"""Shows what the registry holds, and what was read from some data."""
 
 from intentbench.core.errors import InputError
 from intentbench.engine.resolving import DEFAULT_DATA, DataSource, open_data

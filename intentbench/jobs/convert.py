@@ -1,4 +1,4 @@
-"""Rewrite training data in another format."""
+"""Rewrites training data in another format."""
 
 import warnings
 from pathlib import Path

@@ -1,1 +1,0 @@
-"""Shows what the registry holds, and what was read from some data."""

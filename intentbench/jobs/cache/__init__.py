@@ -1,1 +1,0 @@
-"""Shows and prunes the cache."""

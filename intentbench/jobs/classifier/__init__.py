@@ -1,1 +1,0 @@
-"""Wraps any intentbench model as a scikit-learn classifier."""

@@ -1,1 +1,0 @@
-"""Rewrites training data in another format."""
