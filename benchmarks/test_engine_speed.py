@@ -54,7 +54,7 @@ def on_the_cpu(name, **settings):
 def test_fine_tuning(name, padded_to, peer_steps, bench, tmp_path):
     settings, model = on_the_cpu("bert-base")
     from benchmarks.engine import peers
-    from intentbench.models.neural.trainer.training import shuffled_batches
+    from intentbench.models.neural.training import shuffled_batches
 
     size = settings["batch_size"]
     in_scope = [row for row in Data(REGISTRY, "clinc150").split().train if row.intent]
@@ -104,7 +104,7 @@ def test_nli_scoring(name, model_name, bench, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", [target_case(REGISTRY, "engine-shortlist-recall")])
 def test_the_shortlist_keeps_the_right_label(name, bench):
-    from intentbench.models.neural.transformer.shortlist import Shortlist
+    from intentbench.models.neural.transformer.nli_fsl import Shortlist
 
     split = Data(REGISTRY, ALL_LABELS).split()
     groups = by_intent(split.train)

@@ -9,7 +9,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from intentbench.models.handle import ModelHandle
-from intentbench.models.neural.trainer import training
+from intentbench.models.neural import training
 from intentbench.registry.loading import bundled_registry
 from intentbench.splits.loading import Data
 from intentbench.splits.split import Split

@@ -1,15 +1,19 @@
-"""Where torch runs, and in which precision."""
+"""Where torch runs, in which precision, and whether there is the memory for it."""
 
 import re
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 from typing import Literal
 
+import psutil
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, ModelError
 
 Precision = Literal["auto", "float32", "bfloat16"]
+CONTROL_GROUP = Path("/sys/fs/cgroup")
 
 
 def choose_device(asked: str = "auto") -> torch.device:
@@ -49,3 +53,37 @@ def _has_bfloat16(device: torch.device) -> bool:
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     # Only the releases from before that function get here, and they no longer change.
     return torch.cpu._is_avx512_bf16_supported()
+
+
+def require_memory(needed: int, device: torch.device, work: str) -> None:
+    """Refuse `work` unless `device` has `needed` bytes free."""
+    if needed > (free := free_bytes(device)):
+        raise ModelError(
+            f"Too little memory to {work}: it needs {needed / 1e9:.1f} GB more, and the "
+            f"{device.type} has {free / 1e9:.1f} GB free. "
+            "Close other programs, or choose a smaller model."
+        )
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + cached
+    free = psutil.virtual_memory().available
+    # A container sees its host's memory. With no limit of its own, the file says "max".
+    with suppress(OSError, ValueError):
+        limit = int((CONTROL_GROUP / "memory.max").read_text())
+        free = min(free, max(0, limit - psutil.Process().memory_info().rss))
+    return free
+
+
+@contextmanager
+def as_memory_error() -> Iterator[None]:
+    """Turn a failed allocation, which torch reports differently on each device, into Python's."""
+    try:
+        yield
+    except RuntimeError as error:
+        signs = ("out of memory", "allocate memory", "not enough memory")
+        if any(sign in str(error) for sign in signs):
+            raise MemoryError from error
+        raise

@@ -8,7 +8,7 @@ torch = pytest.importorskip("torch", reason="it needs the torch extra")
 
 from intentbench.encoders.devices import choose_dtype  # noqa: E402
 from intentbench.encoders.torch_network import TorchNetwork  # noqa: E402
-from intentbench.models.neural.trainer import layers  # noqa: E402
+from intentbench.models.neural import layers  # noqa: E402
 
 
 @pytest.mark.parametrize(("has_it", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])

@@ -74,7 +74,7 @@ def test_a_recorded_run(cache, damage):
 
 def test_a_checkpoint(damage):
     torch = pytest.importorskip("torch", reason="it needs the torch extra")
-    from intentbench.models.neural.trainer.checkpoints import Checkpoint
+    from intentbench.models.neural.training import Checkpoint
 
     checkpoint, weight = Checkpoint("a" * 32), torch.arange(8.0)
     checkpoint.write({"network": {"weight": weight}})

@@ -18,7 +18,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from intentbench.models.neural.diet.model import Diet
 from intentbench.models.neural.episodic.model import EpisodicModel
 from intentbench.models.neural.episodic.sman import Sman
-from intentbench.models.neural.trainer.checkpoints import write_tensors
+from intentbench.models.neural.training import write_tensors
 from intentbench.models.neural.transformer.dnnc import Dnnc
 from intentbench.models.neural.transformer.fine_tuned import FineTuned, epochs_for
 from intentbench.models.neural.transformer.model import TransformerModel

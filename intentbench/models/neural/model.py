@@ -1,31 +1,66 @@
-"""What the torch models share: their device, their seeding, their answers and their files."""
+"""What the torch models share: their examples, device, seeding, answers and files."""
 
 import json
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from pydantic import JsonValue
 from torch import Tensor
 
 from intentbench.core.errors import InputError
-from intentbench.encoders.devices import Precision, choose_device, choose_dtype
+from intentbench.encoders.devices import Precision, as_memory_error, choose_device, choose_dtype
 from intentbench.encoders.weights import files_digest
 from intentbench.models.choosing import most_probable, ranked
-from intentbench.models.neural.examples import Examples
-from intentbench.models.neural.trainer.checkpoints import Checkpoint
-from intentbench.models.neural.trainer.memory import as_memory_error
-from intentbench.models.neural.trainer.training import Run, seed_torch
+from intentbench.models.neural.training import Checkpoint, Run, seed_torch
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking
 from intentbench.support.cache import may_reuse
 from intentbench.support.digest import digest
 
 STATE_FILE = "state.json"
+
+
+class Examples(NamedTuple):
+    """Training texts, each with its intent."""
+
+    texts: list[str]
+    intents: list[str]
+
+    def by_intent(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {intent: [] for intent in sorted(set(self.intents))}
+        for text, intent in zip(self.texts, self.intents, strict=True):
+            groups[intent].append(text)
+        return groups
+
+    def classes(self) -> list[int]:
+        """Each row's position among the sorted intents."""
+        position = {intent: index for index, intent in enumerate(sorted(set(self.intents)))}
+        return [position[intent] for intent in self.intents]
+
+    def of(self, intents: Collection[str]) -> "Examples":
+        """The rows of these intents, or all rows if that would leave fewer than two intents."""
+        rows = [row for row, intent in enumerate(self.intents) if intent in intents]
+        part = Examples([self.texts[row] for row in rows], [self.intents[row] for row in rows])
+        return part if len(set(part.intents)) > 1 else self
+
+    def seen(self, context: Context) -> "Examples":
+        return self.of(set(self.intents) - set(context.novel))
+
+    def supports(self, context: Context, shots: int | None, seed: int) -> dict[str, list[str]]:
+        """The support examples of each intent: the split's own, or else `shots` of its rows."""
+        return {
+            intent: list(context.supports.get(intent) or in_drawn_order(texts, seed)[:shots])
+            for intent, texts in self.by_intent().items()
+        }
+
+
+def in_drawn_order(texts: Collection[str], seed: int) -> list[str]:
+    return sorted(texts, key=lambda text: digest(seed, text))
 
 
 @dataclass(kw_only=True)

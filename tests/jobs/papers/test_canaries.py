@@ -43,7 +43,7 @@ def scaled(function):
     ("cell", "target", "breaking"),
     [
         (BERT, "torch.nn.functional.cross_entropy", scaled),
-        (BERT, f"{NEURAL}.trainer.optimiser.Optimisation.rate", scaled),
+        (BERT, f"{NEURAL}.training.Optimisation.rate", scaled),
         (kumar("protobert"), "torch.nn.functional.cross_entropy", scaled),
         (kumar("protobert"), "torch.cdist", scaled),
         (kumar("dnnc"), f"{NEURAL}.transformer.dnnc.divergences", scaled),
@@ -51,7 +51,7 @@ def scaled(function):
         (kumar("hatt"), f"{HATT}.__init__.__kwdefaults__", lambda own: own | {"episodes": 999}),
         (kumar("mlman"), f"{NEURAL}.episodic.mlman.masked_softmax", scaled),
         (kumar("sman"), f"{NEURAL}.episodic.sman.unevenness", scaled),
-        (("qi2020/5", "rasa", "hwu64", "full", "full"), f"{NEURAL}.diet.network.L2", lambda _: 0),
+        (("qi2020/5", "rasa", "hwu64", "full", "full"), f"{NEURAL}.diet.model.L2", lambda _: 0),
     ],
 )
 def test_a_broken_model_turns_its_recorded_cell_red(monkeypatch, cell, target, breaking):

@@ -59,7 +59,7 @@ def fitted(tiny_entry):
 def retriever(monkeypatch):
     """Replaces the shortlist's encoder with one that counts each topic's words."""
     pytest.importorskip("torch")
-    from intentbench.models.neural.transformer import shortlist
+    from intentbench.models.neural.transformer import nli_fsl
     from tests.models.contract import TOPICS
 
     class TopicCounts:
@@ -70,13 +70,13 @@ def retriever(monkeypatch):
             counts = np.add(counts, [0.04, 0.03, 0.02, 0.01])
             return np.float32(counts / np.linalg.norm(counts, axis=1, keepdims=True))
 
-    monkeypatch.setattr(shortlist, "load_encoder", lambda _: TopicCounts())
+    monkeypatch.setattr(nli_fsl, "load_encoder", lambda _: TopicCounts())
 
 
 @pytest.fixture
 def updates(monkeypatch):
     """The steps at which the optimiser has updated any network, as they come."""
-    from intentbench.models.neural.trainer.optimiser import Optimiser
+    from intentbench.models.neural.training import Optimiser
 
     steps, update = [], Optimiser.update
     monkeypatch.setattr(Optimiser, "update", lambda *a: (steps.append(a[1]), update(*a)))
@@ -86,8 +86,8 @@ def updates(monkeypatch):
 @pytest.fixture
 def interrupt(monkeypatch):
     """Runs some work, with a checkpoint at every step, until it is stopped at the given step."""
-    from intentbench.models.neural.trainer import training
-    from intentbench.models.neural.trainer.optimiser import Optimiser
+    from intentbench.models.neural import training
+    from intentbench.models.neural.training import Optimiser
 
     def run(work, at):
         update = Optimiser.update

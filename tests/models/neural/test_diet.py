@@ -8,8 +8,8 @@ pytest.importorskip("torch")
 import torch
 
 from intentbench.core.rows import Row
-from intentbench.models.neural.diet import batching, features, network
-from intentbench.models.neural.diet.loss import similarity_loss
+from intentbench.models.neural.diet import model as diet
+from intentbench.models.neural.diet.model import similarity_loss
 from intentbench.splits.split import Split
 
 
@@ -25,11 +25,11 @@ from intentbench.splits.split import Split
     ],
 )
 def test_tokens(text, tokens):
-    assert features.tokens_of(text) == tokens
+    assert diet.tokens_of(text) == tokens
 
 
 def test_a_tokens_features():
-    _, first, second = features.text_features("Hi 42")
+    _, first, second = diet.text_features("Hi 42")
 
     grams = [" ", " ", "h", "i", " h", "hi", "i ", " hi", "hi ", " hi "]
     flags = ["0 lower False", "0 title True", "0 upper False", "0 first True", "0 last False"]
@@ -40,9 +40,9 @@ def test_a_tokens_features():
 
 
 def test_the_sentence_token_is_the_sum_and_unknown_features_are_ignored():
-    rows = features.text_features("go go a")
+    rows = diet.text_features("go go a")
 
-    matrix = features.counts_matrix(rows, {"word go": 0, "chars a": 1, "word a": 2})
+    matrix = diet.counts_matrix(rows, {"word go": 0, "chars a": 1, "word a": 2})
 
     assert matrix.toarray().tolist() == [[2, 1, 0], [1, 0, 0], [1, 0, 0], [0, 1, 0]]
 
@@ -57,12 +57,12 @@ def test_the_sentence_token_is_the_sum_and_unknown_features_are_ignored():
     ],
 )
 def test_label_features(intents, expected):
-    assert features.label_features(intents).tolist() == expected
+    assert diet.label_features(intents).tolist() == expected
 
 
 def test_batches_grow_from_64_to_256():
-    assert [batching.batch_size(epoch, 100) for epoch in (0, 1, 50, 99)] == [64, 65, 160, 256]
-    assert batching.batch_size(0, 1) == 64
+    assert [diet.batch_size(epoch, 100) for epoch in (0, 1, 50, 99)] == [64, 65, 160, 256]
+    assert diet.batch_size(0, 1) == 64
 
 
 def test_a_class_that_is_used_up_joins_every_other_round():
@@ -70,7 +70,7 @@ def test_a_class_that_is_used_up_joins_every_other_round():
         permutation = staticmethod(np.arange)
 
     # Of a batch of 2, the shares give 1 and 2 rows a round.
-    order = batching.balanced_order([np.array([9]), np.arange(8)], 2, InTurn)
+    order = diet.balanced_order([np.array([9]), np.arange(8)], 2, InTurn)
 
     assert order == [9, 0, 1, 2, 3, 9, 4, 5, 6, 7]
 
@@ -96,13 +96,13 @@ def test_at_most_twenty_negatives_of_each_kind_are_drawn():
 
 
 def test_the_l2_gradient_is_added_only_where_the_tasks_is_positive():
-    total = network.with_l2(torch.tensor([10.0, 10.0, 10.0]), torch.tensor([1.0, 0.0, -1.0]))
+    total = diet.with_l2(torch.tensor([10.0, 10.0, 10.0]), torch.tensor([1.0, 0.0, -1.0]))
 
     assert total.tolist() == pytest.approx([1.04, 0, -1])
 
 
 def test_sinusoids():
-    [row] = network.sinusoids(4, torch.tensor([3])).tolist()
+    [row] = diet.sinusoids(4, torch.tensor([3])).tolist()
 
     slower = 3 / 10_000 ** (2 / 256)
     expected = [math.sin(3), math.cos(3), math.sin(slower), math.cos(slower)]
@@ -111,7 +111,7 @@ def test_sinusoids():
 
 def test_four_fifths_of_a_sparse_kernel_have_no_effect():
     torch.manual_seed(0)
-    effects = network.Dense(200, 200, network.WEIGHT_SPARSITY)(torch.eye(200))
+    effects = diet.Dense(200, 200, diet.WEIGHT_SPARSITY)(torch.eye(200))
 
     assert (effects == 0).float().mean().item() == pytest.approx(0.8, abs=0.01)
 

@@ -9,11 +9,11 @@ from sklearn.decomposition import PCA
 
 from intentbench.core.errors import InputError
 from intentbench.core.rows import Row
-from intentbench.models.neural.episodic import model, word_vectors
+from intentbench.models.neural.episodic import model
 from intentbench.models.neural.episodic.hatt import Hatt
 from intentbench.models.neural.episodic.mlman import Mlman
+from intentbench.models.neural.episodic.model import load_word_vectors
 from intentbench.models.neural.episodic.sman import Sman
-from intentbench.models.neural.episodic.word_vectors import load_word_vectors
 from intentbench.splits.seen_novel import SeenNovel
 from intentbench.splits.split import Split
 from tests.models.contract import ROWS
@@ -66,7 +66,7 @@ def test_each_architecture_reads_words_its_own_way(header, file):
 
 
 def test_only_the_first_vectors_and_words_are_read(file, monkeypatch):
-    monkeypatch.setattr(word_vectors, "VOCABULARY_SIZE", 3)
+    monkeypatch.setattr(model, "VOCABULARY_SIZE", 3)
 
     assert vectors_of("bank " * 50, file, Mlman.RULES).tolist() == [[0, 0]] * 40
 

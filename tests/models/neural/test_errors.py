@@ -12,8 +12,8 @@ import huggingface_hub
 import torch
 
 from intentbench.core.errors import InputError, ModelError, UnavailableError
-from intentbench.models.neural.trainer import memory
-from intentbench.models.neural.trainer.optimiser import Optimiser
+from intentbench.encoders import devices
+from intentbench.models.neural.training import Optimiser
 from intentbench.splits.split import Split
 from tests.models.contract import ROWS
 
@@ -73,19 +73,19 @@ def test_another_architecture_is_refused(change, problem, fitted, folder):
 @pytest.mark.parametrize(("share", "work"), [(0.5, "load"), (1.5, "train")])
 def test_too_little_memory_is_refused_before_the_work(share, work, fitted, folder, monkeypatch):
     size = (folder / "model.safetensors").stat().st_size
-    monkeypatch.setattr(memory, "free_bytes", lambda _: share * size)
+    monkeypatch.setattr(devices, "free_bytes", lambda _: share * size)
 
     with pytest.raises(ModelError, match=f"Too little memory to {work}.*smaller model"):
         fitted("bert-base", BOT, weights=str(folder))
 
 
 def test_a_containers_limit_counts(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "CONTROL_GROUP", tmp_path)
+    monkeypatch.setattr(devices, "CONTROL_GROUP", tmp_path)
     (tmp_path / "memory.max").write_text("max\n")
-    assert memory.free_bytes(torch.device("cpu")) > 0
+    assert devices.free_bytes(torch.device("cpu")) > 0
 
     (tmp_path / "memory.max").write_text("1000\n")
-    assert memory.free_bytes(torch.device("cpu")) == 0
+    assert devices.free_bytes(torch.device("cpu")) == 0
 
 
 def test_a_failed_allocation_is_too_little_memory(fitted, monkeypatch):

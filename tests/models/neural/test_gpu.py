@@ -9,8 +9,8 @@ import torch
 
 from intentbench.core.errors import InputError
 from intentbench.encoders import torch_network
+from intentbench.encoders.devices import as_memory_error
 from intentbench.models.handle import ModelHandle
-from intentbench.models.neural.trainer.memory import as_memory_error
 from intentbench.splits.split import Split
 from tests.models.contract import ROWS, ModelContract
 from tests.models.neural.test_contract import MODELS

@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from intentbench.models.neural.episodic import sman
 from intentbench.models.neural.episodic.hatt import HattMatcher
 from intentbench.models.neural.episodic.mlman import MlmanMatcher
-from intentbench.models.neural.episodic.perspectives import match_heads
+from intentbench.models.neural.episodic.sman import match_heads
 
 WIDTH = 6
 TABLE = torch.zeros(1, WIDTH)

@@ -11,14 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
-from intentbench.models.neural.trainer import packing
-from intentbench.models.neural.trainer.checkpoints import Checkpoint
-from intentbench.models.neural.trainer.layers import dropout
-from intentbench.models.neural.trainer.optimiser import Optimisation
-from intentbench.models.neural.trainer.training import Run
-from intentbench.models.neural.transformer import classifier as classifier_module
-from intentbench.models.neural.transformer.classifier import Classifier
-from intentbench.models.neural.transformer.pretrained import Pretrained, our_name
+from intentbench.encoders.weights import read_tokenizer
+from intentbench.models.neural import layers
+from intentbench.models.neural.layers import dropout
+from intentbench.models.neural.training import Checkpoint, Optimisation, Run
+from intentbench.models.neural.transformer import model as classifier_module
+from intentbench.models.neural.transformer.model import Classifier
+from intentbench.models.neural.transformer.network import Pretrained, our_name
 
 CPU = torch.device("cpu")
 TEXTS = ["zoo lions tigers zebras rain", "bank", "music jazz piano", "snow sun", "loan " * 9]
@@ -29,11 +28,11 @@ CLASSES = torch.tensor([0, 1, 1, 0, 1])
 def ours(folder, **head):
     pretrained = Pretrained(folder)
     network = pretrained.network(**{"classes": None} | head)
-    return Classifier(network, pretrained.tokenizer(), 128, CPU, torch.float32)
+    return Classifier(network, read_tokenizer(pretrained.model), 128, CPU, torch.float32)
 
 
 def padded(folder, inputs, segments):
-    tokenizer = Pretrained(folder).tokenizer()
+    tokenizer = read_tokenizer(folder)
     tokenizer.enable_padding(pad_id=1)
     encodings = tokenizer.encode_batch(inputs)
     fields = {"input_ids": "ids", "attention_mask": "attention_mask"}
@@ -64,7 +63,7 @@ def test_loss_and_gradients_equal_the_padded_batchs(
     expected = reference(**padded(tiny(kind), inputs, kind == "bert"), labels=CLASSES).loss
     expected.backward()
     classifier, found = ours(tiny(kind)), []
-    monkeypatch.setattr(packing, "CPU_TOKENS_PER_PASS", tokens_per_pass)
+    monkeypatch.setattr(layers, "CPU_TOKENS_PER_PASS", tokens_per_pass)
     monkeypatch.setattr(classifier_module, "train", lambda *given: found.append(given[2]))
 
     classifier.fine_tune(inputs, row_losses, [], None, None)
@@ -118,7 +117,9 @@ def test_a_sentence_vector_is_the_dense_layer_over_the_mean_state(tiny):
 
 def test_frozen_bfloat16_weights_give_nearly_the_float32_states(tiny):
     pretrained = Pretrained(tiny("bert"))
-    frozen = Classifier(pretrained.network(None), pretrained.tokenizer(), 128, CPU, torch.bfloat16)
+    frozen = Classifier(
+        pretrained.network(None), read_tokenizer(pretrained.model), 128, CPU, torch.bfloat16
+    )
     frozen.freeze()
 
     expected = ours(tiny("bert")).embed(PAIRS)
@@ -128,7 +129,7 @@ def test_frozen_bfloat16_weights_give_nearly_the_float32_states(tiny):
 def test_attention_with_dropout_averages_to_attention_without():
     torch.manual_seed(0)
     query, key, value = torch.randn(3, 5, 8).repeat(1, 4000, 1)
-    layout = packing.Packing([2, 3] * 4000, CPU)
+    layout = layers.Packing([2, 3] * 4000, CPU)
 
     dropped = layout.attend(query, key, value, heads=2, drop=0.1).view(4000, 5, 8)
 
@@ -148,8 +149,8 @@ def test_dropout_zeroes_its_share_at_every_position_and_rescales_the_rest(share)
 
 @given(st.lists(st.integers(1, 3000), min_size=1, max_size=30))
 def test_passes_cover_each_sequence_once_and_keep_to_the_budget(lengths):
-    groups = list(packing.passes(lengths, CPU))
+    groups = list(layers.passes(lengths, CPU))
 
     assert sorted(position for group in groups for position in group) == list(range(len(lengths)))
     for group in groups:
-        assert len(group) == 1 or sum(lengths[at] for at in group) <= packing.CPU_TOKENS_PER_PASS
+        assert len(group) == 1 or sum(lengths[at] for at in group) <= layers.CPU_TOKENS_PER_PASS

@@ -11,10 +11,8 @@ import torch
 
 from intentbench.core.errors import ModelError
 from intentbench.core.rows import Row
-from intentbench.models.neural.trainer import checkpoints, training
-from intentbench.models.neural.trainer.checkpoints import Checkpoint
-from intentbench.models.neural.trainer.optimiser import Optimisation
-from intentbench.models.neural.trainer.training import Review, Run, train
+from intentbench.models.neural import training
+from intentbench.models.neural.training import Checkpoint, EarlyStopping, Optimisation, Run, train
 from intentbench.splits.seen_novel import SeenNovel
 from intentbench.splits.split import Split
 from tests.models.contract import ROWS
@@ -32,24 +30,24 @@ RESUMABLE = {
 KILLED_AT_STEP_FIVE = """
 import os, sys
 from intentbench.models.handle import ModelHandle
-from intentbench.models.neural.trainer import optimiser, training
+from intentbench.models.neural import training
 from intentbench.registry.models import ModelEntry
 from intentbench.splits.split import Split
 from tests.models.contract import ROWS
 
-update = optimiser.Optimiser.update
-optimiser.Optimiser.update = lambda self, step: os._exit(9) if step == 5 else update(self, step)
+update = training.Optimiser.update
+training.Optimiser.update = lambda self, step: os._exit(9) if step == 5 else update(self, step)
 training.seconds_between_checkpoints = lambda _: 0
 
 ModelHandle("killed", ModelEntry.model_validate_json(sys.argv[1])).fit(Split("bot", ROWS), 0)
 """
 
 
-def descend(slopes, plan, review=None):
+def descend(slopes, plan, stopping=None):
     """Train one weight, from 0, whose gradient at each step is the next of `slopes`."""
     network = torch.nn.ParameterList([torch.zeros(1)])
     run = Run("", 0, Checkpoint("key"))
-    train(network, slopes, lambda slope: [slope * network[0].sum()], plan, run, review)
+    train(network, slopes, lambda slope: [slope * network[0].sum()], plan, run, stopping)
     return network[0].item()
 
 
@@ -129,7 +127,7 @@ def test_one_training_serves_every_step_of_a_growing_label_space(name, settings,
 
 
 def test_the_oldest_checkpoints_make_room(monkeypatch):
-    monkeypatch.setattr(checkpoints, "BYTES_KEPT", 6000)
+    monkeypatch.setattr(training, "BYTES_KEPT", 6000)
     old, new = Checkpoint("old"), Checkpoint("new")
     for each in (old, new):
         each.write({"network": {"weight": torch.zeros(1000)}})
@@ -170,9 +168,9 @@ def test_only_a_long_gradient_is_clipped():
 @pytest.mark.parametrize(("patience", "steps"), [(float("inf"), 6), (2, 4)])
 def test_reviews_keep_the_best_weights_and_may_stop_early(patience, steps, updates):
     scores = iter([1.0, 2.0, 2.05, 0.0, 1.0, 1.0])
-    review = Review(1, lambda: next(scores), patience, least_gain=0.1)
+    stopping = EarlyStopping(1, lambda: next(scores), patience, least_gain=0.1)
 
-    assert descend([-1.0] * 6, Optimisation(1.0, "sgd"), review) == pytest.approx(2)
+    assert descend([-1.0] * 6, Optimisation(1.0, "sgd"), stopping) == pytest.approx(2)
     assert len(updates) == steps
 
 
@@ -180,7 +178,7 @@ def test_the_best_weights_survive_an_interruption(interrupt):
     scores = iter([1.0, 2.0, 0.0, 0.0, 0.0])
 
     def work():
-        return descend([-1.0] * 5, Optimisation(1.0, "sgd"), Review(1, lambda: next(scores)))
+        return descend([-1.0] * 5, Optimisation(1.0, "sgd"), EarlyStopping(1, lambda: next(scores)))
 
     interrupt(work, at=3)
 

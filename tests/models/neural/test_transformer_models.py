@@ -12,11 +12,10 @@ import torch
 
 from intentbench.core.errors import DataWarning, InputError
 from intentbench.core.rows import Row
-from intentbench.models.neural.transformer import classifier, dnnc
-from intentbench.models.neural.transformer.classifier import Classifier
-from intentbench.models.neural.transformer.entailment import log_odds
+from intentbench.models.neural.transformer import dnnc
 from intentbench.models.neural.transformer.fine_tuned import epochs_for
-from intentbench.models.neural.transformer.shortlist import Shortlist
+from intentbench.models.neural.transformer.model import Classifier
+from intentbench.models.neural.transformer.nli_fsl import Shortlist, log_odds
 from intentbench.splits.seen_novel import SeenNovel
 from intentbench.splits.split import Split
 from tests.models.contract import ROWS
@@ -99,7 +98,7 @@ def test_scoring_in_chunks_changes_no_score(fitted, monkeypatch):
     texts = [" ".join([row.text] * (1 + index % 4)) for index, row in enumerate(ROWS)]
     whole = network.embed(texts)
 
-    monkeypatch.setattr(classifier, "INPUTS_PER_CHUNK", 5)
+    monkeypatch.setattr("intentbench.models.neural.transformer.model.INPUTS_PER_CHUNK", 5)
 
     torch.testing.assert_close(network.embed(texts), whole)
 
@@ -119,7 +118,7 @@ def test_the_hint3_recipe_weighs_each_class_alike(fitted, lesson):
     fitted("bert-hint3", Split("bot", ROWS[:8]))
 
     assert lesson["weights"].tolist() == pytest.approx([1 / 2] * 2 + [1 / 6] * 6)
-    assert (lesson["review"].every, lesson["review"].patience) == (1, 5)
+    assert (lesson["stopping"].every, lesson["stopping"].patience) == (1, 5)
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from intentbench.models.neural.episodic.matcher import Encoded, Matcher
-from intentbench.models.neural.episodic.model import EpisodicModel
-from intentbench.models.neural.episodic.word_vectors import WordRules
-from intentbench.models.neural.trainer.layers import Dropout
+from intentbench.models.neural.episodic.model import Encoded, EpisodicModel, Matcher, WordRules
+from intentbench.models.neural.layers import Dropout
 
 FEATURES = 230
 MAX_WORDS = 40

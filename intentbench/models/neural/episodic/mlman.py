@@ -5,10 +5,15 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from intentbench.models.neural.episodic.matcher import Aggregation, Encoded, Matcher, masked_softmax
-from intentbench.models.neural.episodic.model import EpisodicModel
-from intentbench.models.neural.episodic.word_vectors import WordRules
-from intentbench.models.neural.trainer.layers import Dropout
+from intentbench.models.neural.episodic.model import (
+    Aggregation,
+    Encoded,
+    EpisodicModel,
+    Matcher,
+    WordRules,
+    masked_softmax,
+)
+from intentbench.models.neural.layers import Dropout
 
 HIDDEN = 100
 

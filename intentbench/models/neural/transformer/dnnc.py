@@ -9,9 +9,9 @@ from pydantic import PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
-from intentbench.models.neural.examples import Examples, in_drawn_order
-from intentbench.models.neural.trainer.training import shuffled_batches
-from intentbench.models.neural.transformer.entailment import EntailmentModel, Hypothesis, log_odds
+from intentbench.models.neural.model import Examples, in_drawn_order
+from intentbench.models.neural.training import shuffled_batches
+from intentbench.models.neural.transformer.nli_fsl import EntailmentModel, Hypothesis, log_odds
 from intentbench.models.protocol import Context
 from intentbench.registry.base import Fraction
 

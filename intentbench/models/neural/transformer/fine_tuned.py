@@ -7,10 +7,10 @@ import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
-from intentbench.models.neural.examples import Examples
-from intentbench.models.neural.trainer.training import Review, shuffled_batches
+from intentbench.models.neural.model import Examples
+from intentbench.models.neural.training import EarlyStopping, shuffled_batches
 from intentbench.models.neural.transformer.model import TransformerModel
-from intentbench.models.neural.transformer.pretrained import Pretrained
+from intentbench.models.neural.transformer.network import Pretrained
 from intentbench.models.protocol import Context
 
 
@@ -35,9 +35,7 @@ class FineTuned(TransformerModel):
         texts, classes = examples.texts, examples.classes()
         sizes = torch.tensor(classes, device=self._device).bincount()
         pretrained = Pretrained(self.weights)
-        self._start(
-            pretrained, pretrained.network(len(sizes), sentence_vector=self.sentence_vector)
-        )
+        self._start(pretrained.network(len(sizes), sentence_vector=self.sentence_vector))
         epochs = self.epochs or epochs_for(len(texts) / len(sizes))
         batches = shuffled_batches(len(texts), self.batch_size, epochs, seed)
         row_losses = self._cross_entropy(classes)
@@ -47,13 +45,13 @@ class FineTuned(TransformerModel):
             losses = row_losses(self._classifier.logits(texts), list(range(len(texts))))
             return -float(losses @ weights / weights.sum())
 
-        review = None
+        stopping = None
         if self.patience:
             every = len(batches) // epochs
-            review = Review(every, fit_to_the_training_set, self.patience, self.least_gain)
+            stopping = EarlyStopping(every, fit_to_the_training_set, self.patience, self.least_gain)
         plan, run = self._plan(len(batches)), self._run(seed, examples, keep=keep)
         self._classifier.fine_tune(
-            texts, row_losses, batches, plan, run, weights=weights, review=review
+            texts, row_losses, batches, plan, run, weights=weights, stopping=stopping
         )
         self._classifier.freeze()
 

@@ -1,20 +1,135 @@
-"""The settings and steps that every model on a pretrained transformer shares."""
+"""What every model on a pretrained transformer shares: its settings, fine-tuning and scoring."""
 
+import json
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from safetensors.torch import load_file
+from tokenizers import Encoding, Tokenizer
+from torch import Tensor
 from torch.nn import functional
 
+from intentbench.encoders.weights import read_tokenizer
+from intentbench.models.neural.layers import Packing, passes
 from intentbench.models.neural.model import NeuralModel
-from intentbench.models.neural.trainer.optimiser import Algorithm, Optimisation
-from intentbench.models.neural.transformer.classifier import Classifier, RowLosses
-from intentbench.models.neural.transformer.network import Network
-from intentbench.models.neural.transformer.pretrained import Pretrained
+from intentbench.models.neural.training import (
+    Algorithm,
+    EarlyStopping,
+    Optimisation,
+    Run,
+    train,
+    write_tensors,
+)
+from intentbench.models.neural.transformer.network import Architecture, Network
 from intentbench.registry.base import Fraction
+from intentbench.support.progress import progress
+
+Input = str | tuple[str, str]
+# From the logits of some inputs, and their positions, to a loss for each.
+RowLosses = Callable[[Tensor, list[int]], Tensor]
+
+INPUTS_PER_CHUNK = 8192
+
+
+class Classifier:
+    """A tokenizer and a network together: fine-tunes on texts or pairs, and scores them."""
+
+    def __init__(
+        self,
+        network: Network,
+        tokenizer: Tokenizer,
+        max_tokens: int,
+        device: torch.device,
+        dtype: torch.dtype,
+    ) -> None:
+        self.network, self.device, self._dtype = network.to(device).eval(), device, dtype
+        self._tokenizer = tokenizer
+        tokenizer.no_padding()
+        # A pair loses the end of its longer side.
+        shape = network.shape
+        tokenizer.enable_truncation(min(max_tokens, shape.positions - shape.first_position))
+
+    def fine_tune(
+        self,
+        inputs: Sequence[Input],
+        row_losses: RowLosses,
+        batches: Sequence[list[int]],
+        plan: Optimisation,
+        run: Run,
+        *,
+        weights: Tensor | None = None,
+        stopping: EarlyStopping | None = None,
+        segments: bool = True,
+    ) -> None:
+        """Train all the weights. A batch's loss is the mean over its rows, by any `weights`."""
+        shares = torch.ones(len(inputs), device=self.device) if weights is None else weights
+
+        def losses(batch: list[int]) -> Iterator[Tensor]:
+            for part, pooled in self._passes([inputs[row] for row in batch], segments=segments):
+                rows = [batch[position] for position in part]
+                own = row_losses(self.network.logits(pooled), rows)
+                yield own @ shares[rows] / shares[batch].sum()
+
+        texts = {text for each in inputs for text in ([each] if isinstance(each, str) else each)}
+        encodings = self._tokenizer.encode_batch_fast([inputs[0], *texts])
+        with self.network.words.narrowed_to(chain.from_iterable(each.ids for each in encodings)):
+            train(self.network, batches, losses, plan, run, stopping)
+
+    def freeze(self) -> None:
+        self.network.freeze(self._dtype)
+
+    def embed(self, inputs: Sequence[Input]) -> Tensor:
+        return self._map(inputs, lambda pooled: pooled)
+
+    def logits(self, inputs: Sequence[Input]) -> Tensor:
+        return self._map(inputs, self.network.logits)
+
+    def save(self, folder: Path) -> None:
+        shape = json.dumps(asdict(self.network.shape))
+        (folder / "architecture.json").write_text(shape, encoding="utf-8")
+        self._tokenizer.save(str(folder / "tokenizer.json"))
+        write_tensors(self.network.state_dict(), folder / "network.safetensors")
+
+    @classmethod
+    def load(
+        cls, folder: Path, max_tokens: int, device: torch.device, dtype: torch.dtype
+    ) -> "Classifier":
+        network = Network(Architecture(**json.loads((folder / "architecture.json").read_bytes())))
+        network.load_state_dict(load_file(folder / "network.safetensors"))
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        classifier = cls(network, tokenizer, max_tokens, device, dtype)
+        classifier.freeze()
+        return classifier
+
+    @torch.no_grad()
+    def _map(self, inputs: Sequence[Input], head: Callable[[Tensor], Tensor]) -> Tensor:
+        order, outputs = [], []
+        with progress("Scoring", len(inputs)) as advance:
+            for start in range(0, len(inputs), INPUTS_PER_CHUNK):
+                for part, pooled in self._passes(inputs[start : start + INPUTS_PER_CHUNK]):
+                    order += [start + position for position in part]
+                    outputs.append(head(pooled))
+                    advance(len(part))
+        return torch.cat(outputs)[torch.tensor(order).argsort()]
+
+    def _passes(
+        self, inputs: Sequence[Input], *, segments: bool = True
+    ) -> Iterator[tuple[list[int], Tensor]]:
+        """Positions in `inputs` and their pooled states, a pass at a time."""
+        encodings: list[Encoding] = self._tokenizer.encode_batch_fast(list(inputs))
+        lengths = [len(each) for each in encodings]
+        for part in passes(lengths, self.device):
+            ids = [token for position in part for token in encodings[position].ids]
+            sides = [side * segments for position in part for side in encodings[position].type_ids]
+            tokens = torch.tensor([ids, sides], device=self.device)
+            packing = Packing([lengths[position] for position in part], self.device)
+            yield part, self.network.pooled(tokens[0], tokens[1], packing, self._dtype)
 
 
 @dataclass(kw_only=True)
@@ -37,9 +152,9 @@ class TransformerModel(NeuralModel):
     warmup_steps: NonNegativeInt | None = None
     linear_decay: bool = True
 
-    def _start(self, pretrained: Pretrained, network: Network) -> None:
+    def _start(self, network: Network) -> None:
         self._classifier = Classifier(
-            network, pretrained.tokenizer(), self.max_tokens, self._device, self._dtype
+            network, read_tokenizer(self.weights), self.max_tokens, self._device, self._dtype
         )
 
     def _plan(self, steps: int) -> Optimisation:

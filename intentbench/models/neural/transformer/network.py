@@ -1,15 +1,43 @@
-"""The BERT encoder and its classification head, on packed tokens."""
+"""The BERT encoder and its head, on packed tokens, and how Hugging Face's files load into it."""
 
-from dataclasses import dataclass
-from typing import Literal
+import json
+import re
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from intentbench.models.neural.trainer.layers import Dropout, Linear, Vocabulary, lower_precision
-from intentbench.models.neural.trainer.packing import Packing
+from intentbench.core.errors import InputError
+from intentbench.encoders.devices import require_memory
+from intentbench.encoders.weights import reading, weights_file
+from intentbench.models.neural.layers import Dropout, Linear, Packing, Vocabulary, lower_precision
 
 Pooling = Literal["first", "mean"]
+FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta")
+
+# From their names for the weights to ours, applied in order.
+RENAMES = {
+    r"^(bert|distilbert|roberta)\.": "",
+    r"\.gamma$": ".weight",
+    r"\.beta$": ".bias",
+    r"^embeddings\.word_embeddings": "words",
+    r"^embeddings\.position_embeddings": "positions",
+    r"^embeddings\.token_type_embeddings": "segments",
+    r"^embeddings\.LayerNorm": "input_norm",
+    r"^(encoder|transformer)\.layer": "layers",
+    r"attention\.(self\.query|q_lin)": "query",
+    r"attention\.(self\.key|k_lin)": "key",
+    r"attention\.(self\.value|v_lin)": "value",
+    r"attention\.(output\.dense|out_lin)": "merge",
+    r"attention\.output\.LayerNorm|sa_layer_norm": "attention_norm",
+    r"intermediate\.dense|ffn\.lin1": "widen",
+    r"output\.dense|ffn\.lin2": "narrow",
+    r"output\.LayerNorm|output_layer_norm": "output_norm",
+    r"^(pre_classifier|classifier\.dense|linear)\.": "dense.",
+    r"^classifier\.out_proj": "classifier",
+}
 
 
 @dataclass(frozen=True)
@@ -116,3 +144,103 @@ class Network(nn.Module):
         for module in self.modules():
             if isinstance(module, Linear):
                 module.freeze()
+
+
+class Pretrained:
+    """A pretrained model's files, from a folder or from `OWNER/NAME[@REVISION]` on the hub."""
+
+    def __init__(self, model: str) -> None:
+        self.model = model
+        self._config = self._json("config.json")
+        self._family = self._config.get("model_type")
+
+    @property
+    def entailment_class(self) -> int | None:
+        """Which output means entailment, if the model was trained for NLI."""
+        labels = self._config.get("id2label", {}).items()
+        return next((int(index) for index, name in labels if name.lower() == "entailment"), None)
+
+    def tensors(self, name: str = "model.safetensors") -> dict[str, Tensor]:
+        """The file's weights, under our names."""
+        size = weights_file(self.model, name).stat().st_size
+        require_memory(size, torch.device("cpu"), f"load {self.model}")
+        with reading(self.model, name) as path:
+            theirs = load_file(path)
+        # RoBERTa's own classifier does not use its pooler.
+        pooler = "dense." if self._family == "bert" else "pooler."
+        return {our_name(key).replace("pooler.dense.", pooler): theirs[key] for key in theirs}
+
+    def network(self, classes: int | None, *, sentence_vector: bool = False) -> Network:
+        """The loaded network, with a new head of `classes` outputs, or its own head for `None`.
+
+        With `sentence_vector`, the head sits on what sentence-transformers would give.
+        """
+        shape = self._architecture(classes or len(self._config.get("id2label", ())) or 2)
+        tensors = self.tensors()
+        new = ("dense.", "classifier.") if classes else ()
+        tensors = {k: v for k, v in tensors.items() if not (classes and "classifier." in k)}
+        if sentence_vector:
+            tensors = {k: v for k, v in tensors.items() if not k.startswith("dense.")}
+            for module in self._json("modules.json"):
+                if module["type"].endswith("Dense"):
+                    tensors |= self.tensors(f"{module['path']}/model.safetensors")
+            width = len(tensors["dense.bias"]) if "dense.bias" in tensors else shape.width
+            shape = replace(shape, pooling="mean", dense_width=width, activation="tanh")
+            shape = replace(shape, pooled_dropout=0.0, dense_dropout=0.0)
+        network = Network(shape)
+        for name, weight in network.state_dict().items():
+            if name in tensors and tensors[name].shape == weight.shape:
+                weight.copy_(tensors[name])
+            elif not name.startswith(new):
+                raise InputError(
+                    f"{self.model}: its weights do not fit its config.json (at {name}). "
+                    "Name a folder that holds one whole model."
+                )
+        return network
+
+    def _architecture(self, classes: int) -> Architecture:
+        config = self._config
+        is_distilled, is_roberta = self._family == "distilbert", "roberta" in str(self._family)
+        is_plain = config.get("position_embedding_type", "absolute") == "absolute"
+        has_gelu = config.get("hidden_act", config.get("activation")) == "gelu"
+        if self._family not in FAMILIES or not is_plain or not has_gelu:
+            raise InputError(
+                f'{self.model}: is a "{self._family}" model that cannot be trained here. Choose '
+                f"one with GELU and absolute positions, of these types: {', '.join(FAMILIES)}."
+            )
+
+        def setting(bert: str, distilbert: str) -> Any:
+            return config[distilbert if is_distilled else bert]
+
+        dropout = setting("hidden_dropout_prob", "dropout")
+        head_dropout = config.get("seq_classif_dropout", config.get("classifier_dropout"))
+        head_dropout = dropout if head_dropout is None else head_dropout
+        return Architecture(
+            words=config["vocab_size"],
+            positions=config["max_position_embeddings"],
+            first_position=config["pad_token_id"] + 1 if is_roberta else 0,
+            segments=0 if is_distilled else config["type_vocab_size"],
+            width=setting("hidden_size", "dim"),
+            inner_width=setting("intermediate_size", "hidden_dim"),
+            layers=setting("num_hidden_layers", "n_layers"),
+            heads=setting("num_attention_heads", "n_heads"),
+            epsilon=config.get("layer_norm_eps", 1e-12),
+            dropout=dropout,
+            attention_dropout=setting("attention_probs_dropout_prob", "attention_dropout"),
+            pooling="first",
+            pooled_dropout=head_dropout if is_roberta else 0.0,
+            dense_width=setting("hidden_size", "dim"),
+            activation="relu" if is_distilled else "tanh",
+            dense_dropout=head_dropout,
+            classes=classes,
+        )
+
+    def _json(self, name: str) -> Any:
+        with reading(self.model, name) as path:
+            return json.loads(path.read_bytes())
+
+
+def our_name(theirs: str) -> str:
+    for pattern, replacement in RENAMES.items():
+        theirs = re.sub(pattern, replacement, theirs)
+    return theirs

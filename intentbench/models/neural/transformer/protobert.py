@@ -9,10 +9,10 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from intentbench.models.neural.examples import Examples
-from intentbench.models.neural.trainer.checkpoints import write_tensors
+from intentbench.models.neural.model import Examples
+from intentbench.models.neural.training import write_tensors
 from intentbench.models.neural.transformer.fine_tuned import FineTuned
-from intentbench.models.neural.transformer.pretrained import Pretrained
+from intentbench.models.neural.transformer.network import Pretrained
 from intentbench.models.protocol import Context
 
 PROTOTYPES_FILE = "prototypes.safetensors"
@@ -32,8 +32,7 @@ class ProtoBert(FineTuned):
         if self.fine_tune:
             self._train(examples.seen(context), seed, keep=bool(context.novel))
         else:
-            pretrained = Pretrained(self.weights)
-            self._start(pretrained, pretrained.network(len(self._intents)))
+            self._start(Pretrained(self.weights).network(len(self._intents)))
             self._classifier.freeze()
         supports = examples.supports(context, None, seed).values()
         vectors = self._classifier.embed([text for texts in supports for text in texts])

@@ -1,1 +1,0 @@
-"""One training loop, and what it needs: a device, an optimiser, checkpoints and packing."""
