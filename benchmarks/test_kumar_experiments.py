@@ -1,15 +1,17 @@
 """What Kumar et al. report beside their table. The figures go to the closing table."""
 
+import random
 from dataclasses import replace
 from statistics import fmean
 
 import pytest
 
+from intentbench.core.rows import Answer, Row
 from intentbench.core.verdict import Verdict
 from intentbench.engine.recorded_runs import Recordings
 from intentbench.jobs.papers.cells import PrintedTable, training_tier
-from intentbench.jobs.papers.judging import FEW_SHOT_TOLERANCE, beats_chance, train_and_record
-from intentbench.jobs.papers.verdicts import unless_stale
+from intentbench.jobs.papers.measuring import FEW_SHOT_TOLERANCE, beats_chance, train_and_record
+from intentbench.jobs.papers.verdicts import recorded_runs, unless_stale
 from intentbench.metrics.scores import score
 from intentbench.metrics.statistics import welch_p_value
 from intentbench.plugin.cases import case_marks
@@ -23,6 +25,8 @@ NLI_FSL = [cell for cell in CELLS.values() if cell.system == "nli-fsl"]
 BASELINES = [system for system in TABLE.entry.printed if system != "nli-fsl"]
 SIGNIFICANCE = 0.05
 PAPERS_RATIO = 2
+ROWS_PER_INTENT_IN_A_BATCH = 20
+SHUFFLES = 100
 
 
 def case(*values, name, minutes, work):
@@ -148,3 +152,45 @@ def test_nli_fsl_leads_by_the_t_test(cell, baseline, seeds, train, bench):
         f"> 0, p < {SIGNIFICANCE}",
     )
     bench.conclude(f"kumar2022 nli-fsl over {baseline.system} {split}", verdict)
+
+
+def renumbered(answers, seed):
+    """The answers as the authors' episodic scorer (SMAN/code/main.py) reads them.
+
+    It shuffles the rows into batches. It numbers the true labels among the intents that a batch
+    has, but the guesses among all intents, so an absent intent shifts every label after it.
+    """
+    intents = sorted({answer.row.intent for answer in answers})
+    answers = random.Random(seed).sample(answers, len(answers))
+    size = ROWS_PER_INTENT_IN_A_BATCH * len(intents)
+    read = []
+    for batch in (answers[start : start + size] for start in range(0, len(answers), size)):
+        read_as = dict(zip(sorted({each.row.intent for each in batch}), intents, strict=False))
+        read += [Answer(Row("", read_as[a.row.intent]), a.predicted, a.confidence) for a in batch]
+    return read
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        pytest.param(cell, id=cell.name, marks=case_marks())
+        for system in ("hatt",)
+        for cell in (CELLS[system, "atis", shots, "gfsid"] for shots in ("1-shot", "5-shot"))
+    ],
+)
+def test_the_authors_scorer_explains_most_of_the_gap(cell, bench):
+    """The remarks on these cells give it as their cause. No cell is ever scored with it."""
+    [trial] = recorded_runs(TABLE, cell)(cell)
+    [ours] = points([trial])
+
+    read = [replace(trial, answers=renumbered(trial.answers, seed)) for seed in range(SHUFFLES)]
+    theirs = fmean(points(read))
+
+    verdict = Verdict(
+        abs(theirs - cell.printed) < abs(ours - cell.printed) / 2,
+        f"{cell.name}: printed {cell.printed}, and measured {ours:.1f}. The authors' scorer gives "
+        f"{theirs:.1f}, which is not half as far from print. Correct the cell's remark.",
+        f"{ours:.1f} to {theirs:.1f}",
+        f"{cell.printed:g}",
+    )
+    bench.conclude(f"kumar2022 authors' scorer {cell.system} {TABLE.split(cell)}", verdict)

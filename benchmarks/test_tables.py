@@ -1,10 +1,10 @@
-"""Every cell of the papers that can be rescored, corrected or rerun."""
+"""Every cell of the papers that can be rescored, corrected or rerun, and every claim."""
 
 import pytest
 
 from intentbench.core.verdict import KnownMiss, Verdict
-from intentbench.jobs.papers.cells import PrintedTable
-from intentbench.jobs.papers.checks import Check, checks
+from intentbench.jobs.papers.cells import Check, PrintedTable, checks
+from intentbench.jobs.papers.claims import PrintedClaim
 from intentbench.plugin.cases import case_marks
 from intentbench.plugin.work import Work
 from intentbench.registry.loading import bundled_registry
@@ -65,3 +65,10 @@ def test_every_cell_that_can_be_trained_has_a_recorded_run(name, bench):
     message = f"{lacking} cells have no recorded run. docs/status.md lists them."
 
     bench.conclude(name, (KnownMiss if lacking else Verdict)(not lacking, message, *figures))
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(each, marks=case_marks()) for each in REGISTRY.claims]
+)
+def test_claim(name, bench):
+    bench.claim(PrintedClaim(REGISTRY, name))

@@ -2,14 +2,14 @@
 
 python scripts/record_runs.py MODEL...
 
-Afterwards, update the pages that docs/papers.md names under "Recording runs".
+Afterwards: python scripts/status_page.py > docs/status.md
 """
 
 import sys
 from collections import Counter
 
 from intentbench.engine.recorded_runs import RecordedRun
-from intentbench.jobs.papers.judging import train_and_record
+from intentbench.jobs.papers.measuring import train_and_record
 from intentbench.registry.loading import bundled, bundled_registry
 
 RESULTS = bundled("benchmarks") / "results"

@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 import intentbench
 from intentbench.engine.recorded_runs import Recordings
 from intentbench.jobs.papers.cells import PrintedTable
-from intentbench.jobs.papers.judging import added_row, is_within
+from intentbench.jobs.papers.claims import PrintedClaim
+from intentbench.jobs.papers.measuring import added_row
 from intentbench.metrics.scores import score
 from intentbench.registry.papers import TRAINING_MINUTES
 from intentbench.render.tables import TableFormat, render
@@ -22,37 +23,37 @@ ALSO = {
     "kumar2022/1": {"nli-fsl": "nli-fsl, short warm-up", "nli-fsl-as-coded": "nli-fsl, as coded"}
 }
 PLOTTED = ("protobert", "sman", "dnnc", "nli-fsl-paper-4-epochs", "tfidf", "fast")
-MEANINGS = {
-    "reproduced": "Trained here by the paper's recipe, and close to print",
-    "rescored": "Scored again from a vendor's published predictions, and equal to print",
-    "differs": "Trained here by the paper's recipe, and not close to print",
-    "stand-in": "Trained with substitute weights or word vectors, and close to print",
-    "stand-in differs": "Trained with such a substitute, and not close to print",
-    "erratum": "The printed figure contradicts the paper's own data",
-    "cited": "Nobody can rerun it, or it is a time on other hardware",
-    "not-run": "It can be trained, but has not been",
-}
 HEAD = """\
-# The status of every cell
+# The status of every claim and cell
 
-A cell is one figure in a table of [the two papers](papers.md). This page sets each printed \
-figure beside what intentbench measures. [The papers' page](papers.md#how-a-cell-is-judged) says \
-how close is close enough, and [how to run more cells](papers.md#recording-runs).
+This page sets what [the two papers](papers.md) claim and print beside what intentbench measures. \
+`scripts/status_page.py` writes it from the vendors' predictions and the recorded runs in \
+[`benchmarks/results`](../benchmarks/results).
+
+## The claims
+
+[How a claim is judged](papers.md#how-a-claim-is-judged) explains the verdicts and their evidence.
+
+| Claim | Verdict | Evidence |
+|---|---|---|
+{claims}
+
+## The cells
+
+A cell is one figure in a table. [How a cell is judged](papers.md#how-a-cell-is-judged) explains \
+the statuses.
 
 {counts}
 
-In the tables below, `83.77 → 78.3 differs` means that the paper printed 83.77 and we measured \
-78.3. Scores are in percent. A line names a dataset, then its training data and test set where \
-they are not the full ones. Known causes of a difference follow each table.
+Below, `83.77 → 78.3 differs` means that the paper printed 83.77 and we measured 78.3. Scores are \
+in percent. A trained figure is from one seed, unless ± gives its standard deviation over several. \
+A line names a dataset, then its training data and test set where they are not the full ones. The \
+cause of each miss follows its table.
 
 The last columns are not in the papers. `tfidf`, `fast` and `best` are \
 [our own models](models.md) on the same splits. "nli-fsl, short warm-up" is the `nli-fsl` entry, \
 and "nli-fsl, as coded" is `nli-fsl-as-coded`. Both \
-[depart from the paper's recipe](papers.md#nli-fsl-and-its-warm-up). Every trained figure is from \
-one seed.
-
-`scripts/status_page.py` writes this page from the vendors' predictions and the recorded runs in \
-[`benchmarks/results`](../benchmarks/results).
+[depart from the paper's recipe](papers.md#departures-from-the-papers).
 """
 GROWING = """\
 ## Kumar's growing label space
@@ -73,13 +74,8 @@ def ours(table, model):
 
 def shown(cell):
     measured = "" if cell.measured is None else f" → {cell.measured:.1f}"
-    return f"{cell.printed:g}{measured} {status(cell)}"
-
-
-def status(cell):
-    if cell.status == "stand-in" and not is_within(cell.measured, cell.printed, cell.tolerance):
-        return "stand-in differs"
-    return cell.status
+    spread = "" if cell.spread is None else f" ± {cell.spread:.1f}"
+    return f"{cell.printed:g}{measured}{spread} {cell.outcome}"
 
 
 def column(cell):
@@ -95,19 +91,24 @@ def section(table, cells):
     rows = list(zip(map(column, table.entry.columns), *columns, strict=True))
     body = render(["", *systems, *added.values()], rows, TableFormat.MARKDOWN)
     heading = f"## {table.name}: {table.entry.title}"
-    return "\n\n".join(filter(None, [heading, body, notes(table, cells)]))
+    return "\n\n".join(filter(None, [heading, body, notes(table)]))
 
 
-def notes(table, cells):
-    """Each remark once, after the cells that it is about."""
+def notes(table):
+    """Each reason once, after the cells that it is about."""
     places = defaultdict(list)
-    for cell in cells:
-        if remark := table.remark(cell):
-            places[cell.system, remark.reason].append(column(cell))
-    return "\n".join(
-        f"- **{system}, {'; '.join(columns)}.** {reason}"
-        for (system, reason), columns in places.items()
-    )
+    for remark in table.entry.remarks:
+        parts = [", ".join(each) for each in (remark.train, remark.test) if each != ("full",)]
+        cells = f"{', '.join(remark.system)} on {', '.join(remark.dataset)}"
+        places[remark.reason].append(f"{cells} ({'; '.join(parts)})" if parts else cells)
+    return "\n".join(f"- **{' and '.join(cells)}.** {reason}" for reason, cells in places.items())
+
+
+def claim(registry, name):
+    printed = PrintedClaim(registry, name)
+    entry, evidence = printed.entry, printed.evidence(trained={})
+    text = f"{evidence} {entry.note}".strip()
+    return f"| `{name}`: {entry.says} | **{evidence.verdict}** | {text} |"
 
 
 def growing_label_space(registry):
@@ -124,10 +125,12 @@ def growing_label_space(registry):
 def page():
     registry = intentbench.load_registry()
     tables = {name: intentbench.table(name) for name in registry.tables}
-    counts = Counter(status(cell) for cells in tables.values() for cell in cells)
-    rows = [[name, str(count), MEANINGS[name]] for name, count in counts.most_common()]
-    rows.append(["all", str(counts.total()), ""])
-    head = HEAD.format(counts=render(["Status", "Cells", "Meaning"], rows, TableFormat.MARKDOWN))
+    counts = Counter(cell.outcome for cells in tables.values() for cell in cells)
+    rows = [[name, str(count)] for name, count in [*counts.most_common(), ("all", counts.total())]]
+    head = HEAD.format(
+        claims="\n".join(claim(registry, name) for name in registry.claims),
+        counts=render(["Status", "Cells"], rows, TableFormat.MARKDOWN),
+    )
     sections = [section(PrintedTable(registry, name), cells) for name, cells in tables.items()]
     return "\n".join([head, "\n\n".join([*sections, growing_label_space(registry)])])
 

@@ -41,9 +41,8 @@ def table(
 
     Example: intentbench table qi2020/2 --model tfidf --grid markdown
     """
-    from intentbench.jobs.papers import api
-    from intentbench.jobs.papers.grid import GridFormat, grid
-    from intentbench.jobs.papers.wording import cells_text
+    from intentbench.jobs.papers import measuring
+    from intentbench.jobs.papers.wording import GridFormat, cells_text, grid
     from intentbench.render.tables import TableFormat
     from intentbench.render.wording import plan_text
     from intentbench.support.cache import reusing
@@ -58,13 +57,13 @@ def table(
     if dry_run:
         warn_if_given("in a dry run", cluster=cluster, format=has_format, grid=layout)
         with reusing(not no_cache):
-            trainings = api.plan_table(name, model=models or None, **what)
+            trainings = measuring.plan_table(name, model=models or None, **what)
         if as_json:
             print_json({"trainings": list(map(asdict, trainings))})
         else:
             say(plan_text(trainings))
         return
-    cells = api.table(name, model=models or None, cluster=cluster, cache=not no_cache, **what)
+    cells = measuring.table(name, model=models or None, cluster=cluster, cache=not no_cache, **what)
     if as_json:
         warn_if_given("with --json", format=has_format, grid=layout)
         hidden = () if models else OVER_SEEDS

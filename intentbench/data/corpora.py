@@ -19,7 +19,12 @@ Locate = Callable[[str], Path]
 
 def read_corpus(name: str, layout: Layout, locate: Locate) -> list[Row]:
     """The rows of `name`. `locate` gives the local path of a file."""
-    reader = {"delimited": _delimited, "json-pairs": _json_pairs, "parallel": _parallel}
+    reader = {
+        "delimited": _delimited,
+        "json-pairs": _json_pairs,
+        "parallel": _parallel,
+        "rasa-json": _rasa_json,
+    }
     try:
         return list(reader[layout.kind](name, layout, locate))
     except (OSError, ValueError, LookupError, TypeError, csv.Error) as error:
@@ -60,3 +65,9 @@ def _parallel(name: str, layout: Layout, locate: Locate) -> Iterator[Row]:
     )
     for line, (text, intent) in enumerate(zip(texts, intents, strict=True), start=1):
         yield Row(text, intent, f"{name}/{layout.text}", line)
+
+
+def _rasa_json(name: str, layout: Layout, locate: Locate) -> Iterator[Row]:
+    examples = json.loads(locate(name).read_bytes())["rasa_nlu_data"]["common_examples"]
+    for number, example in enumerate(examples, start=1):
+        yield Row(example[layout.text], example[layout.intent], name, number)

@@ -16,7 +16,8 @@ from intentbench.registry.goals import Floor, Measure, Target
 
 if TYPE_CHECKING:
     from intentbench.jobs.papers.cells import Cell, PrintedTable
-    from intentbench.jobs.papers.judging import Trainings
+    from intentbench.jobs.papers.claims import PrintedClaim
+    from intentbench.jobs.papers.measuring import Runs, Trainings
 
 
 class TargetMissed(pytest.fail.Exception):  # type: ignore[name-defined, misc]
@@ -93,21 +94,34 @@ class Bench:
 
         Cells that are given the same `done` share their trainings.
         """
-        from intentbench.jobs.papers.judging import train_cell
         from intentbench.jobs.papers.verdicts import cell_verdict, recorded_verdict
 
         if train:
-            option = self.item.config.getoption
-            runs = train_cell(table, cell, option("ib_seeds"), option("ib_record"), done)
-            verdict = cell_verdict(table, cell, runs, fresh=True)
+            verdict = cell_verdict(table, cell, self._train(table, cell, done), fresh=True)
         else:
             verdict = recorded_verdict(table, cell)
         name = f"{cell.table} {cell.system} {cell.dataset}/{cell.train}/{cell.test}"
         self.conclude(name.removesuffix("/full").removesuffix("/full"), verdict)
 
+    def claim(
+        self,
+        claim: "PrintedClaim",
+        train: "Sequence[tuple[PrintedTable, Cell]]" = (),
+        done: "Trainings | None" = None,
+    ) -> None:
+        """Judge a claim from new trainings of the cells in `train`, and the others' records."""
+        trained = {cell: self._train(table, cell, done) for table, cell in train}
+        self.conclude(f"claim {claim.name}", claim.verdict(trained))
+
+    def _train(self, table: "PrintedTable", cell: "Cell", done: "Trainings | None") -> "Runs":
+        from intentbench.jobs.papers.measuring import train_cell
+
+        option = self.item.config.getoption
+        return train_cell(table, cell, option("ib_seeds"), option("ib_record"), done)
+
     def table(self, table: "PrintedTable") -> None:
         """Judge whether the table can be checked, and say what in it is not."""
-        from intentbench.jobs.papers.coverage import table_verdict
+        from intentbench.jobs.papers.verdicts import table_verdict
 
         verdict = table_verdict(table)
         outcome_of(self.item).note = verdict.message

@@ -14,11 +14,10 @@ from intentbench.core.verdict import Verdict
 from intentbench.jobs.gate.api import open_gate, run_gate
 from intentbench.jobs.gate.bot import Bot
 from intentbench.jobs.gate.wording import error_markdown, gate_markdown, gate_text
-from intentbench.jobs.papers.cells import PrintedTable
-from intentbench.jobs.papers.checks import Check, project_check
-from intentbench.jobs.papers.coverage import faults
-from intentbench.jobs.papers.judging import Trainings
-from intentbench.jobs.papers.verdicts import too_costly
+from intentbench.jobs.papers.cells import Check, PrintedTable, project_check
+from intentbench.jobs.papers.claims import PrintedClaim
+from intentbench.jobs.papers.measuring import Trainings
+from intentbench.jobs.papers.verdicts import faults, too_costly
 from intentbench.plugin.cases import Bench, case_id, case_marks, floor_marks, target_marks
 from intentbench.plugin.outcomes import outcome_of
 from intentbench.plugin.work import Work
@@ -132,6 +131,9 @@ class ProjectFile(pytest.File):
         for name, table in registry.tables.items():
             if table.file == self.path:
                 yield from self._table_cases(PrintedTable(registry, name), done)
+        for name, claim in registry.claims.items():
+            if claim.file == self.path:
+                yield self._claim_case(registry, PrintedClaim(registry, name), done)
         for name in registry.gates:
             marks = case_marks(own=True)
             yield self._case(GateCase, marks, name=f"gate[{name}]", registry=registry, gate=name)
@@ -151,6 +153,19 @@ class ProjectFile(pytest.File):
             if check:
                 marks = case_marks(own=True, work=Work.of_cell(table, cell) if trains else ())
                 yield case(marks, name=f"cell[{cell.name}]", judge=judge)
+
+    def _claim_case(self, registry: Registry, claim: PrintedClaim, done: Trainings) -> pytest.Item:
+        """Its cells are measured as their own cases measure them."""
+        tier = self.config.getoption("ib_tier")
+        train = [
+            (table, cell)
+            for table, cell in claim.cells.values()
+            if not faults(table) and project_check(table, cell, tier) is Check.TRAINED
+        ]
+        marks = case_marks(own=True, work=[work for each in train for work in Work.of_cell(*each)])
+        title = f"claim[{claim.name}]"
+        judge = partial(Bench.claim, claim=claim, train=train, done=done)
+        return self._case(GoalCase, marks, name=title, registry=registry, judge=judge)
 
     def _case(
         self, kind: type[ProjectCase], marks: list[pytest.MarkDecorator], **arguments: Any

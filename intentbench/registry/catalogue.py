@@ -1,9 +1,10 @@
 """The registry itself: how a name is looked up in it, and whether its entries' names exist."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from intentbench.core.errors import InputError, suggest
 from intentbench.registry.base import Entry
@@ -32,7 +33,7 @@ from intentbench.registry.formats import Format
 from intentbench.registry.gates import Gate
 from intentbench.registry.goals import Floor, Measure, Target
 from intentbench.registry.models import IMPORT_PATH, PRETRAINED, ModelEntry
-from intentbench.registry.papers import Paper, Published, Table
+from intentbench.registry.papers import Claim, Paper, Place, Published, Table
 
 Check = tuple[str, Callable[[], object]]
 
@@ -47,6 +48,7 @@ class Registry:
     models: dict[str, ModelEntry] = field(default_factory=dict)
     papers: dict[str, Paper] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)
+    claims: dict[str, Claim] = field(default_factory=dict)
     published: dict[str, Published] = field(default_factory=dict)
     floors: dict[str, Floor] = field(default_factory=dict)
     targets: dict[str, Target] = field(default_factory=dict)
@@ -239,6 +241,15 @@ def _checks(registry: Registry, name: str, entry: Entry) -> Iterator[Check]:
             yield "name", partial(_among, name.partition("/")[0], list(registry.papers))
             for dataset in {column.dataset for column in entry.columns} - {"average"}:
                 yield "columns", partial(_among, dataset, list(registry.datasets))
+        case Claim():
+            higher, lower = zip(*entry.comparisons.values(), strict=True)
+            yield "higher", partial(_are_cells, registry, chain(*higher))
+            yield "lower", partial(_are_cells, registry, chain(*lower))
+
+
+def _are_cells(registry: Registry, places: Iterable[Place]) -> None:
+    for place in dict.fromkeys(places):
+        registry.table(place.table).metric_of(place)
 
 
 def check_gate_name(name: str) -> None:

@@ -60,9 +60,10 @@ class Repository(Entry):
 class Layout(Entry):
     """The layout of a published corpus, so that it is read exactly as it is, with no tidying."""
 
-    kind: Literal["delimited", "json-pairs", "parallel"]
+    kind: Literal["delimited", "json-pairs", "parallel", "rasa-json"]
     """`delimited` is a table. `json-pairs` is a JSON object of `[text, label]` lists, each named as
-    `FILE#KEY`. `parallel` is a folder with one file of texts and one of labels."""
+    `FILE#KEY`. `parallel` is a folder with one file of texts and one of labels. `rasa-json` is
+    Rasa's JSON training data."""
     delimiter: str = Field(default=",", min_length=1, max_length=1)
     """The character between a table's cells."""
     quoted: bool = True
@@ -161,7 +162,7 @@ class FewShotDraw(Entry):
     """Whom to credit for the split."""
 
 
-class SeenNovelRecipe(Entry):
+class SeenNovelRecipe(Origin):
     """A split that pools a dataset's rows, then leaves some intents only a few examples."""
 
     kind: Literal["seen-novel"]
@@ -169,6 +170,8 @@ class SeenNovelRecipe(Entry):
     pool: tuple[Literal["train", "validation", "test"], ...] = ("train", "validation", "test")
     """The dataset's parts to draw from. If `test` is among them, never score the model on the
     dataset's own test set."""
+    files: Names = ()
+    """Files to draw from in place of `pool`, if a paper used another copy of the dataset."""
     novel: Annotated[PositiveInt | Names, AfterValidator(_check_novel)] | None = None
     """The novel intents, or how many to draw. By default a third of the intents are drawn."""
     shots: PositiveInt | None = None

@@ -149,6 +149,8 @@ class TrainingPart:
         )
 
     def _pool(self, recipe: SeenNovelRecipe) -> list[Row]:
+        if recipe.files:
+            return read_source(self._registry, recipe, recipe.files)
         return [row for part in recipe.pool for row in self._part(part)]
 
     def _part(self, part: str) -> list[Row]:

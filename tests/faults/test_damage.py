@@ -9,7 +9,7 @@ import intentbench
 from intentbench.core.errors import DataWarning
 from intentbench.encoders.store import EmbeddingStore
 from intentbench.engine.recorded_runs import own_runs
-from intentbench.jobs.papers.judging import train_and_record
+from intentbench.jobs.papers.measuring import train_and_record
 from intentbench.models.services.replies import Reply, ReplyStore, TimedReply
 from tests.encoders.hub import TOKENIZER, WEIGHTS, tiny_network, tiny_tokenizer
 

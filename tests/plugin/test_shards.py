@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import intentbench
 from intentbench.engine.recorded_runs import own_runs
-from intentbench.jobs.papers.judging import train_and_record
+from intentbench.jobs.papers.measuring import train_and_record
 from intentbench.jobs.shards import Case, ShardResult
 from intentbench.plugin.work import MINUTES_FOR_ANY_CASE, divide
 

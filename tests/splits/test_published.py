@@ -70,6 +70,15 @@ def test_seen_novel_sizes(
     assert not {row.text for row in gfsid.test} & {row.text for row in fsid.train + fsid.supports}
 
 
+def test_atis_is_drawn_from_the_authors_copy():
+    """Another copy gives the same intents and counts, so only the rows tell them apart."""
+    split = load_split("atis/kumar-5-shot")
+
+    supports = {row.text for row in split.train if row.intent == "abbreviation"}
+
+    assert supports > {"explain meal codes sd d", "what is fare code q"}
+
+
 @pytest.mark.parametrize(("dataset", "pairs"), [("atis", 10_535), ("clinc150", 42_485)])
 def test_pair_counts_match_the_authors_code(dataset, pairs):
     split = load_split(f"{dataset}/kumar-5-shot")

@@ -1,15 +1,17 @@
-"""The cells of a printed table, and what each one stands for."""
+"""The cells of a printed table: what each one stands for, and how it can be checked."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import get_args
 
 from intentbench.engine.recorded_runs import Recordings
 from intentbench.registry.base import Tier
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.datasets import FSID, GFSID, SplitName
+from intentbench.registry.datasets import FSID, GFSID, SeenNovelRecipe, SplitName
 from intentbench.registry.loading import bundled_registry
-from intentbench.registry.papers import TRAINING_MINUTES, Miss, Paper, Remark, System, Table
+from intentbench.registry.papers import TRAINING_MINUTES, Miss, Paper, Place, Remark, System, Table
 
 AVERAGE = "average"
 HARMONIC = "harmonic"
@@ -57,6 +59,11 @@ class PrintedTable:
             for system, figures in self.entry.printed.items()
             for column, figure in zip(self.entry.columns, figures, strict=True)
         ]
+
+    def at(self, place: Place) -> Cell:
+        """The cell that a claim names, with any erratum corrected."""
+        wanted = place[1:5], self.entry.metric_of(place)
+        return self.corrected(next(c for c in self.cells if (c.place, c.metric) == wanted))
 
     def blank_row(self, system: str) -> list[Cell]:
         """A cell with no printed figure for each column, as the row of an added model."""
@@ -106,13 +113,17 @@ class PrintedTable:
         project = None if self.is_bundled else self.entry.folder
         return Recordings(self.registry, model, self.known_split(leaf), project=project)
 
-    def remark(self, cell: Cell) -> Remark | None:
-        return next((each for each in self.entry.remarks if _is_about(each, cell)), None)
+    def remarks(self, cell: Cell) -> list[Remark]:
+        return [each for each in self.entry.remarks if _is_about(each, cell)]
+
+    def has_cause(self, cell: Cell) -> bool:
+        """Whether a remark says why its measurement differs. An erratum does not."""
+        return any(each.corrected is None for each in self.remarks(cell))
 
     def correction(self, cell: Cell) -> float | None:
         """What should have been printed, if the cell's figure is an erratum."""
-        remark = self.remark(cell)
-        return remark.corrected if remark and not isinstance(cell, CorrectedCell) else None
+        remarks = [] if isinstance(cell, CorrectedCell) else self.remarks(cell)
+        return next((each.corrected for each in remarks if each.corrected is not None), None)
 
     def corrected(self, cell: Cell) -> Cell:
         """The cell as it should have been printed."""
@@ -137,6 +148,12 @@ class PrintedTable:
         system = self.system(cell)
         return self.registry.model(system.model).stand_in if system else ""
 
+    def caveat(self, cell: Cell) -> str:
+        """How the rows behind the cell depart from the paper's, if they do."""
+        parts = (self.registry.seen_novel(self.split(leaf)) for leaf in self.leaves(cell))
+        recipes = (each.entry for each in parts if each and isinstance(each.entry, SeenNovelRecipe))
+        return " ".join(dict.fromkeys(each.caveat for each in recipes if each.caveat))
+
     def minutes(self, cell: Cell) -> float | None:
         """The estimated cost of measuring the cell on two cores, with all the paper's seeds."""
         estimates: dict[object, float] = {}
@@ -160,11 +177,75 @@ class PrintedTable:
 
 
 def _is_about(entry: Remark | Miss, cell: Cell) -> bool:
-    place = entry.system, entry.dataset, entry.train, entry.test
     is_its_score = entry.metric in (None, cell.metric) and cell.metric != TRAINING_MINUTES
-    return place == cell.place and is_its_score
+    return cell.place in entry.places and is_its_score
 
 
 def training_tier(minutes: float | None) -> Tier:
     """The tier of a bundled case that trains for this long. An unknown cost counts as high."""
     return "standard" if minutes and minutes <= STANDARD_TIER_MINUTES else "full"
+
+
+class Check(Enum):
+    """One way to check a cell."""
+
+    # From a vendor's published predictions.
+    RESCORED = auto()
+    # Against the figures printed beside it.
+    ERRATUM = auto()
+    # From runs that the package or the project has committed.
+    RECORDED = auto()
+    TRAINED = auto()
+    # Only training could check it, and the chosen tier does not allow that.
+    TOO_COSTLY = auto()
+
+
+def checks(table: PrintedTable, cell: Cell) -> list[Check]:
+    """The ways to check a cell, cheapest first. It reads no data, to keep collection quick."""
+    trains = table.needs_training(cell)
+    if not trains and not table.is_cited(cell):
+        return [Check.RESCORED]
+    possible = []
+    if table.correction(cell) is not None:
+        possible.append(Check.ERRATUM)
+    elif trains and can_be_recorded(table, cell) and _is_committed(table, cell):
+        possible.append(Check.RECORDED)
+    return [*possible, Check.TRAINED] if trains else possible
+
+
+def project_check(table: PrintedTable, cell: Cell, tier: Tier) -> Check | None:
+    """The one way in which a project's cell is checked: by training, if `tier` allows."""
+    possible = checks(table, cell)
+    if Check.ERRATUM in possible or Check.TRAINED not in possible:
+        return next(iter(possible), None)
+    tiers = get_args(Tier)
+    if tiers.index(table.tier(cell)) <= tiers.index(tier):
+        return Check.TRAINED
+    return Check.RECORDED if Check.RECORDED in possible else Check.TOO_COSTLY
+
+
+def can_be_recorded(table: PrintedTable, cell: Cell) -> bool:
+    """Whether a recorded run can check the cell in place of a new training.
+
+    It cannot if the model may have changed unseen: a user's class, a service, or a file that a
+    setting names.
+    """
+    for system in map(table.system, table.leaves(cell)):
+        if system is None:
+            return False
+        model = table.registry.model(system.model)
+        if not (model.is_bundled and model.is_cacheable):
+            return False
+        if not table.is_bundled and model.named_paths():
+            return False
+    return True
+
+
+def _is_committed(table: PrintedTable, cell: Cell) -> bool:
+    # A bundled pin is a measurement on record, so its case stays, and fails, if the runs are lost.
+    if table.is_bundled and table.pinned_miss(cell) is not None:
+        return True
+    return all(
+        (system := table.system(leaf)) and table.recordings(system.model, leaf).committed_files()
+        for leaf in table.leaves(cell)
+    )

@@ -1,14 +1,34 @@
-"""A table's cells as text, one to a line."""
+"""A table as text: one cell to a line, or in a grid as a paper would print it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import groupby
 from operator import attrgetter
 
-from intentbench.jobs.papers.judging import JudgedCell
-from intentbench.render.tables import TableFormat, render
+from tabulate import LATEX_ESCAPE_RULES, tabulate
+
+from intentbench.jobs.papers.measuring import AddedCell, JudgedCell
+from intentbench.registry.papers import TRAINING_MINUTES
+from intentbench.render.tables import TableFormat, markdown_safe, render, terminal_safe
 from intentbench.render.text import wrapped
 
-CELL_COLUMNS = ("system", "dataset", "train", "test", "metric", "printed", "measured", "status")
 TRAINED = ("reproduced", "differs", "stand-in")
+FACETS = ("dataset", "train", "test", "metric")
+CELL_COLUMNS = ("system", *FACETS, "printed", "measured", "status")
+LEAST_IS_BEST = (TRAINING_MINUTES, "calibration_error")
+PRINTED, STAND_IN = "†", "‡"
+MARKS = {
+    PRINTED: "Not measured here: the paper's figure, with any erratum corrected.",
+    STAND_IN: "Measured with a stand-in.",
+}
+# A bracket or star that opens a row would be taken for an argument of the line break above it.
+_LATEX = str.maketrans(
+    LATEX_ESCAPE_RULES
+    | {"|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "±": r"$\pm$"}
+    | {PRINTED: r"\dag{}", STAND_IN: r"\ddag{}"}
+)
 
 
 def cells_text(cells: Sequence[JudgedCell], style: TableFormat) -> str:
@@ -49,3 +69,116 @@ def _footnotes(cells: Sequence[JudgedCell]) -> list[str]:
     elif any(cell.status == "not-run" and cell.printed is not None for cell in cells):
         lines.append(f"To run the cells that are not run: {command}")
     return ["", *lines] if lines else []
+
+
+class GridFormat(StrEnum):
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+
+
+@dataclass(frozen=True)
+class _Text:
+    text: str
+    bold: bool = False
+
+
+def grid(cells: Sequence[JudgedCell], style: GridFormat) -> str:
+    """`cells` are whole rows, as `intentbench.table` gives them."""
+    rows = [list(row) for _, row in groupby(cells, lambda cell: (cell.system, type(cell)))]
+    if not rows:
+        return ""
+    first = rows[0]
+    varying = [facet for facet in FACETS if len({getattr(cell, facet) for cell in first}) > 1]
+    varying = varying or ["dataset"]
+    headers = ["System", *(" ".join(getattr(cell, facet) for facet in varying) for cell in first)]
+    # As precise as the paper is.
+    is_fine = any(cell.printed and round(cell.printed, 1) != cell.printed for cell in cells)
+    columns = [_column(column, 2 if is_fine else 1) for column in zip(*rows, strict=True)]
+    body = [list(row) for row in zip(_names(rows), *columns, strict=True)]
+    shared = [f"{facet}: {getattr(first[0], facet)}" for facet in FACETS if facet not in varying]
+    caption = " ".join(["; ".join([f"Table {first[0].table}", *shared]) + ".", *_legend(cells)])
+    write = _markdown if style is GridFormat.MARKDOWN else _latex
+    return write([list(map(_Text, headers)), *body], caption)
+
+
+def _names(rows: Sequence[Sequence[JudgedCell]]) -> list[_Text]:
+    names = [cell.system for cell, *_ in rows]
+    return [
+        _Text(f"{name} (added)" if names.count(name) > 1 and isinstance(cell, AddedCell) else name)
+        for name, (cell, *_) in zip(names, rows, strict=True)
+    ]
+
+
+def _column(cells: Sequence[JudgedCell], digits: int) -> list[_Text]:
+    """Figures that read alike are equally the best."""
+    metric = cells[0].metric.partition("@")[0]
+    digits = 2 if metric == TRAINING_MINUTES else digits
+    figures = [None if (each := _figure(cell)) is None else round(each, digits) for cell in cells]
+    choose = min if metric in LEAST_IS_BEST else max
+    best = choose((each for each in figures if each is not None), default=None)
+    return [
+        _Text("-") if figure is None else _Text(_shown(cell, figure, digits), figure == best)
+        for cell, figure in zip(cells, figures, strict=True)
+    ]
+
+
+def _figure(cell: JudgedCell) -> float | None:
+    known = (cell.measured, cell.corrected, cell.printed)
+    return next((each for each in known if each is not None and math.isfinite(each)), None)
+
+
+def _shown(cell: JudgedCell, figure: float, digits: int) -> str:
+    spread = "" if cell.spread is None else f" ± {cell.spread:.{digits}f}"
+    return f"{figure:.{digits}f}{spread}{_mark(cell)}"
+
+
+def _mark(cell: JudgedCell) -> str:
+    if cell.measured is None:
+        return "" if _figure(cell) is None else PRINTED
+    return STAND_IN if cell.status == "stand-in" else ""
+
+
+def _legend(cells: Sequence[JudgedCell]) -> list[str]:
+    sentences = ["The best of each column is in bold."]
+    if seeds := sorted({cell.seeds for cell in cells if cell.spread is not None}):
+        counts = " or ".join(map(str, seeds))
+        sentences.append(f"A figure with ± is the mean and standard deviation over {counts} seeds.")
+    if any(cell.metric == TRAINING_MINUTES for cell in cells):
+        sentences.append("Times come from different hardware.")
+    used = set(map(_mark, cells))
+    return sentences + [f"{mark} {meaning}" for mark, meaning in MARKS.items() if mark in used]
+
+
+def _markdown(rows: Sequence[Sequence[_Text]], caption: str) -> str:
+    headers, *body = _written(rows, markdown_safe, "**{}**")
+    alignment = ["left", *["right"] * (len(headers) - 1)]
+    table = tabulate(body, headers, tablefmt="pipe", colalign=alignment, disable_numparse=True)
+    return f"{table}\n\n{markdown_safe(caption)}"
+
+
+def _latex(rows: Sequence[Sequence[_Text]], caption: str) -> str:
+    header, *body = (
+        " & ".join(row) + r" \\" for row in _written(rows, _latex_safe, r"\textbf{{{}}}")
+    )
+    lines = [
+        r"\begin{table}",
+        r"\centering",
+        rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}",
+        *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+        r"\end{tabular}",
+        rf"\caption{{{_latex_safe(caption)}}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines)
+
+
+def _latex_safe(text: str) -> str:
+    return terminal_safe(text).translate(_LATEX)
+
+
+def _written(
+    rows: Sequence[Sequence[_Text]], escape: Callable[[str], str], bold: str
+) -> list[list[str]]:
+    return [
+        [(bold if each.bold else "{}").format(escape(each.text)) for each in row] for row in rows
+    ]

@@ -18,7 +18,7 @@ from intentbench.core.errors import IntentbenchError, UnavailableError
 from intentbench.engine.evaluation import Trial
 from intentbench.engine.recorded_runs import Recordings
 from intentbench.jobs.papers.cells import Cell, PrintedTable
-from intentbench.jobs.papers.judging import (
+from intentbench.jobs.papers.measuring import (
     FEW_SHOT_TOLERANCE,
     TRAINING_TOLERANCE,
     JudgedCell,

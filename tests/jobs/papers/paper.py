@@ -4,7 +4,7 @@ import pytest
 
 import intentbench
 from intentbench.jobs.papers.cells import PrintedTable
-from intentbench.jobs.papers.judging import train_cell
+from intentbench.jobs.papers.measuring import train_cell
 from intentbench.jobs.papers.verdicts import cell_verdict
 from tests import parrot
 

@@ -6,8 +6,8 @@ from statistics import stdev
 import pytest
 
 import intentbench
-from intentbench.jobs.papers.grid import GridFormat, grid
-from intentbench.jobs.papers.judging import AddedCell, JudgedCell
+from intentbench.jobs.papers.measuring import AddedCell, JudgedCell
+from intentbench.jobs.papers.wording import GridFormat, grid
 from tests.jobs.papers.paper import column
 from tests.parrot import TRAINING, dataset, scoring
 

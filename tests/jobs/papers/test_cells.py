@@ -5,7 +5,7 @@ import pytest
 
 import intentbench
 from intentbench.jobs.papers.cells import PrintedTable
-from intentbench.jobs.papers.judging import train_cell
+from intentbench.jobs.papers.measuring import train_cell
 from intentbench.jobs.papers.verdicts import cell_verdict
 from intentbench.registry.loading import bundled_registry
 

@@ -6,10 +6,9 @@ from shutil import rmtree
 import pytest
 
 from intentbench.core.errors import InputError
-from intentbench.jobs.papers.checks import Check, can_be_recorded, checks, project_check
-from intentbench.jobs.papers.coverage import table_verdict
-from intentbench.jobs.papers.judging import train_cell
-from intentbench.jobs.papers.verdicts import cell_verdict, too_costly
+from intentbench.jobs.papers.cells import Check, can_be_recorded, checks, project_check
+from intentbench.jobs.papers.measuring import train_cell
+from intentbench.jobs.papers.verdicts import cell_verdict, table_verdict, too_costly
 from tests.jobs.papers.paper import RESCORED, TRAINED, column, remark
 from tests.parrot import dataset, scoring
 

@@ -7,8 +7,9 @@ import pytest
 
 from intentbench.core.errors import InputError
 from intentbench.core.verdict import KnownMiss
-from intentbench.jobs.papers.checks import Check, checks
+from intentbench.jobs.papers.cells import Check, checks
 from intentbench.jobs.papers.verdicts import cell_verdict, recorded_verdict
+from intentbench.registry.loading import bundled_registry
 from tests.jobs.papers.paper import column, miss, remark
 from tests.parrot import dataset, scoring
 
@@ -123,3 +124,33 @@ def test_pytest_shows_both_figures_and_counts_each_status(
     assert outcomes in out
     assert f"Cases by status: {counts}" in out
     assert ("measured 60.00, expected 90 ± 6.0" in out) is (status == 0)
+
+
+@pytest.mark.parametrize("name", bundled_registry().tables)
+def test_every_bundled_miss_has_one_cause_and_no_cause_outlives_its_miss(name):
+    table = bundled_registry().tables[name]
+
+    explained = [at for each in table.remarks if each.corrected is None for at in each.places]
+
+    assert sorted(explained) == sorted(at for each in table.misses for at in each.places)
+
+
+def test_one_remark_explains_every_cell_that_it_lists(publish):
+    entries = "".join(dataset(name, scoring(60)) for name in "abc")
+    table = remark("a").replace('"a"', '["a", "c"]')
+
+    paper = publish(entries, {column(name): 90 for name in "abc"}, table=table).train()
+
+    assert [isinstance(each, KnownMiss) for each in paper.verdicts] == [True, False, True]
+    with pytest.raises(InputError, match="remark on no cell: ours, c/full/full"):
+        publish(entries, {column("a"): 90}, table=table)
+
+
+@pytest.mark.parametrize(("cause", "known"), [("", False), (remark("a"), True)])
+def test_an_erratum_does_not_explain_a_miss_of_the_corrected_figure(publish, cause, known):
+    table = cause + remark("a", "corrected = 95")
+    paper = publish(dataset("a", scoring(60)), {column("a"): 40}, table=table).train()
+
+    verdict = cell_verdict(paper.table, paper.table.corrected(paper.table.cells[0]))
+
+    assert (verdict.expected, isinstance(verdict, KnownMiss)) == ("95 ± 4.4", known)

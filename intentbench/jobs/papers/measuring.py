@@ -1,25 +1,33 @@
-"""Measures a cell, and gives it its status."""
+"""Measures a table's cells, from recorded runs or by training, and gives each its status."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
+from pydantic import JsonValue
+
 from intentbench.engine.canary import canary_of
 from intentbench.engine.evaluation import Trial
-from intentbench.engine.experiment import Experiment
+from intentbench.engine.experiment import Experiment, on_cluster, run_all
 from intentbench.engine.recorded_runs import Recordings
-from intentbench.jobs.papers.cells import HARMONIC, Cell, PrintedTable
+from intentbench.engine.resolving import Models, open_models
+from intentbench.engine.tasks import PlannedTraining, plan_tasks
+from intentbench.jobs.papers.cells import AVERAGE, HARMONIC, Cell, PrintedTable
 from intentbench.metrics.scores import score
 from intentbench.metrics.statistics import harmonic_mean, spread, standard_error
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.datasets import SeenNovelRecipe, SplitName
+from intentbench.registry.datasets import SplitName
+from intentbench.registry.loading import load_registry
 from intentbench.registry.models import ModelEntry
 from intentbench.registry.papers import TRAINING_MINUTES
+from intentbench.render.wording import plan_text
 from intentbench.splits.loading import Data
+from intentbench.support.cache import reusing
+from intentbench.support.progress import announce
 
 Status = Literal[
     "rescored", "reproduced", "differs", "erratum", "stand-in", "cited", "not-run", "measured"
@@ -52,6 +60,18 @@ class JudgedCell(Cell):
     seeds: int = 0
     spread: float | None = None
 
+    @property
+    def misses(self) -> bool:
+        """Whether it was measured, and lies further from print than the tolerance."""
+        if self.measured is None or self.tolerance is None:
+            return False
+        return not is_within(self.measured, self.printed, self.tolerance)
+
+    @property
+    def outcome(self) -> str:
+        """Its status, which for a stand-in also says whether it misses."""
+        return "stand-in differs" if self.status == "stand-in" and self.misses else self.status
+
 
 @dataclass(frozen=True)
 class AddedCell(JudgedCell):
@@ -72,9 +92,74 @@ class _Figure:
         return {"measured": self.points, "seeds": len(scores), "spread": spread(scores)}
 
 
+def table(
+    name: str,
+    *,
+    model: Models = None,
+    seeds: int | None = None,
+    settings: dict[str, JsonValue] | None = None,
+    cluster: str | None = None,
+    cache: bool = True,
+    registry: Registry | None = None,
+) -> list[JudgedCell]:
+    """Each printed cell beside its measurement, from rescoring and recorded runs.
+
+    `model` is one model or several. Each is trained on the table's splits, with the paper's seeds
+    unless `seeds` is given, and adds a row whose `printed` is `None`. The cost goes to standard
+    error first. `settings`, `cluster` and `cache` are as for `run`, and apply to those models.
+    """
+    printed = PrintedTable(registry or load_registry(), name)
+    added = _added_experiments(printed, model, seeds, settings)
+    cells = [judge_cell(printed, cell) for cell in printed.cells]
+    if added:
+        with reusing(cache):
+            announce(plan_text(_plan(added.values())))
+            with on_cluster(cluster):
+                evaluations = run_all(added.values())
+        # These runs are not recorded, so they never change a paper's row, even one of their name.
+        trained = {key: each.trials for key, each in zip(added, evaluations, strict=True)}
+        for system, entry in {each.model: each.entry for each in added.values()}.items():
+            row = added_row(printed, system, lambda at: trained[at.system, printed.split(at)])
+            cells += [replace(each, note=f"{entry.stand_in} {each.note}".strip()) for each in row]
+    return cells
+
+
+def plan_table(
+    name: str,
+    *,
+    model: Models = None,
+    seeds: int | None = None,
+    settings: dict[str, JsonValue] | None = None,
+    registry: Registry | None = None,
+) -> list[PlannedTraining]:
+    """What `table` would train, what it would find cached, and how long it would take."""
+    printed = PrintedTable(registry or load_registry(), name)
+    return _plan(_added_experiments(printed, model, seeds, settings).values())
+
+
+def _added_experiments(
+    table: PrintedTable, model: Models, seeds: int | None, settings: dict[str, JsonValue] | None
+) -> dict[tuple[str, SplitName], Experiment]:
+    """Each added model on each of the table's splits."""
+    if model is None:
+        return {}
+    leaves = [leaf for cell in table.blank_row("") for leaf in table.leaves(cell)]
+    data = {split: Data(table.registry, str(split)) for split in map(table.known_split, leaves)}
+    count = table.paper.seeds if seeds is None else seeds
+    return {
+        (handle.name, split): Experiment(rows, handle.name, handle.entry, count)
+        for handle in open_models(table.registry, model, settings)
+        for split, rows in data.items()
+    }
+
+
+def _plan(experiments: Iterable[Experiment]) -> list[PlannedTraining]:
+    return plan_tasks(task for each in experiments for task in each.tasks)
+
+
 def judge_cell(table: PrintedTable, cell: Cell, runs: Runs | None = None) -> JudgedCell:
     """Measure a cell from `runs`, or else from recorded runs, and give it its status."""
-    remark, stand_in = table.remark(cell), table.stand_in(cell)
+    stand_in = table.stand_in(cell)
     figure = _measure(table, cell, runs or partial(trials_of, table))
     tolerance = None
     status: Status
@@ -89,7 +174,7 @@ def judge_cell(table: PrintedTable, cell: Cell, runs: Runs | None = None) -> Jud
         status = agrees if is_within(figure.points, cell.printed, tolerance) else "differs"
         status = "stand-in" if stand_in else status
     corrected = table.correction(cell)
-    notes = [remark.reason if remark else "", stand_in, _caveat(table, cell)]
+    notes = [*(each.reason for each in table.remarks(cell)), stand_in, table.caveat(cell)]
     return JudgedCell(
         **vars(cell),
         **(figure.fields if figure else {"measured": None}),
@@ -109,7 +194,7 @@ def added_row(table: PrintedTable, model: str, runs: Runs) -> list[AddedCell]:
         fields = vars(cell) | (figure.fields if figure else {"measured": None})
         fields["printed"] = None
         status: Status = "measured" if figure else "not-run"
-        row.append(AddedCell(**fields, status=status, note=_caveat(table, cell)))
+        row.append(AddedCell(**fields, status=status, note=table.caveat(cell)))
     return row
 
 
@@ -173,7 +258,7 @@ def follows_from_print(table: PrintedTable, cell: Cell) -> float | None:
     parts = table.parts(cell)
     if not parts or any(part.place not in printed for part in parts):
         return None
-    return _combine(cell, [printed[part.place] for part in parts])
+    return combine(cell, [printed[part.place] for part in parts])
 
 
 def is_within(measured: float, expected: float, tolerance: float) -> bool:
@@ -189,11 +274,11 @@ def _measure(table: PrintedTable, cell: Cell, runs: Runs) -> _Figure | None:
         # A mean of scores has the error of one score on this many rows.
         rows = len(figures) ** 2 / sum(1 / figure.test_rows for figure in figures)
         by_seed = {
-            seed: _combine(cell, [figure.by_seed[seed] for figure in figures])
+            seed: combine(cell, [figure.by_seed[seed] for figure in figures])
             for seed in figures[0].by_seed
             if all(seed in figure.by_seed for figure in figures)
         }
-        return _Figure(_combine(cell, [figure.points for figure in figures]), round(rows), by_seed)
+        return _Figure(combine(cell, [figure.points for figure in figures]), round(rows), by_seed)
     trials = runs(cell)
     metric, _, threshold = cell.metric.partition("@")
     if metric == TRAINING_MINUTES:
@@ -222,8 +307,9 @@ def trials_of(table: PrintedTable, leaf: Cell) -> Sequence[Trial]:
     return table.recordings(system.model, leaf).trials()
 
 
-def _combine(cell: Cell, figures: list[float]) -> float:
-    is_harmonic = cell.test == HARMONIC and "average" not in (cell.dataset, cell.train)
+def combine(cell: Cell, figures: list[float]) -> float:
+    """An average or harmonic mean, from the figures of its parts."""
+    is_harmonic = cell.test == HARMONIC and AVERAGE not in (cell.dataset, cell.train)
     return harmonic_mean(*figures) if is_harmonic else fmean(figures)
 
 
@@ -231,8 +317,3 @@ def _tolerance(table: PrintedTable, cell: Cell, test_rows: int) -> float:
     """How far from print a trained cell may lie, in points. No run can change it."""
     least = FEW_SHOT_TOLERANCE if table.is_few_shot(cell) else TRAINING_TOLERANCE
     return max(least, 200 * standard_error(min(1, abs(cell.printed) / 100), test_rows))
-
-
-def _caveat(table: PrintedTable, cell: Cell) -> str:
-    part = table.registry.seen_novel(table.split(cell))
-    return part.entry.caveat if part and isinstance(part.entry, SeenNovelRecipe) else ""
