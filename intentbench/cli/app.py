@@ -1,33 +1,66 @@
-"""The `intentbench` command."""
+"""The `intentbench` command and its exit statuses. Status 1 is a failed check, never a crash."""
 
+import io
+import os
+import sys
+import traceback
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Annotated
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Annotated, Any
 
 import typer
+from rich.console import Console
+from typer.core import TyperGroup
 
 import intentbench
-from intentbench.cli import (
-    audit,
-    browse,
-    cache,
-    convert,
-    discover,
-    gate,
-    merge,
-    report,
-    run,
-    schema,
-    score,
-    serve,
-    table,
-    traffic,
-    trained,
-)
-from intentbench.cli.exits import Commands, exit_statuses
-from intentbench.cli.output import say, warn
-from intentbench.cli.streams import tolerant_streams
+from intentbench.cli import data, gate, run, table, tools, traffic, trained
+from intentbench.cli.output import discard, say, warn
+from intentbench.core.errors import IntentbenchError, ModelError
+
+OUR_FAULT = 4
+TRACEBACK_VARIABLE = "INTENTBENCH_TRACEBACK"
+# A process that a signal ends has this status, plus the signal's number.
+SIGNALLED = 128
+# What Ctrl-C prints. Most commands resume, and these two do not.
+RESUMES = "Interrupted. Finished work is cached, so the same command will resume from there."
+INTERRUPTED = {
+    "serve": "The server has stopped.",
+    "predict": "Interrupted. The rest of the messages were not classified.",
+}
+
+
+class Commands(TyperGroup):
+    """The command group. It keeps a crash or a model's `sys.exit` from exiting with 0 or 1."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            say(f"\n{INTERRUPTED.get(ctx.invoked_subcommand, RESUMES)}", err=True)
+            raise
+        except (EOFError, BrokenPipeError) as error:
+            # Typer would take these for a closed terminal, and exit with 1.
+            raise RuntimeError(f"{type(error).__name__}: {error}") from error
+        except SystemExit as error:
+            if isinstance(error.code, int) and error.code > SIGNALLED:
+                raise
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            raise ModelError(
+                f"{frame.filename}:{frame.lineno}: called sys.exit({error.code!r}) before the "
+                "command had finished. Make it return, or raise an error."
+            ) from error
+
+
+# The commands under the headings of `--help`, in its order.
+COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Test a bot": [gate.init, run.run, data.audit, run.report],
+    "Learn from its users' messages": [traffic.traffic, traffic.discover],
+    "Use a trained model": [trained.train, trained.predict, trained.serve],
+    "Work with data and results": [data.show, data.convert, run.score, gate.compare],
+    "Tools": [tools.list_entries, tools.merge, tools.schema],
+    "Reproduce the papers": [table.table],
+}
 
 app = typer.Typer(
     cls=Commands,
@@ -36,24 +69,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(run.run)
-app.command()(gate.init)
-app.command()(gate.compare)
-app.command()(audit.audit)
-app.command()(traffic.traffic)
-app.command()(discover.discover)
-app.command()(report.report)
-app.command()(browse.show)
-app.command()(convert.convert)
-app.command("list")(browse.list_entries)
-app.command()(score.score)
-app.command()(table.table)
-app.command()(trained.train)
-app.command()(trained.predict)
-app.command()(serve.serve)
-app.command()(merge.merge)
-app.command()(schema.schema)
-app.add_typer(cache.app, name="cache")
+for heading, commands in COMMANDS.items():
+    for command in commands:
+        name = "list" if command is tools.list_entries else command.__name__
+        app.command(name, rich_help_panel=heading)(command)
+app.add_typer(tools.cache_app, name="cache", rich_help_panel="Tools")
 
 
 def _print_version(asked: bool) -> None:
@@ -72,7 +92,12 @@ def _own_flags(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    with tolerant_streams(), exit_statuses(), _plain_warnings():
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Rich prints the help and the progress, and would exit with 1 at a closed pipe.
+    Console.on_broken_pipe = lambda self: discard(self.file)  # type: ignore[method-assign]
+    with _exit_statuses(), _plain_warnings():
         app(arguments, prog_name="intentbench")
 
 
@@ -89,3 +114,28 @@ def _plain_warnings() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.showwarning = show
         yield
+
+
+@contextmanager
+def _exit_statuses() -> Iterator[None]:
+    """Turn any error into a message, and exit with the status of its kind."""
+    try:
+        yield
+    except IntentbenchError as error:
+        _explain(f"Error: {error}")
+        sys.exit(error.exit_status)
+    except Exception as error:
+        _explain(
+            f"Error: {type(error).__name__}: {error}\nThis is a fault in intentbench, not in your "
+            "data. Please report it, with the traceback that you get by setting "
+            f"{TRACEBACK_VARIABLE}=1."
+        )
+        sys.exit(OUR_FAULT)
+
+
+def _explain(message: str) -> None:
+    # The error may be that standard error itself cannot be written.
+    with suppress(IntentbenchError):
+        if os.environ.get(TRACEBACK_VARIABLE, "0") not in {"", "0"}:
+            say(traceback.format_exc(), err=True)
+        say(message, err=True)

@@ -2,13 +2,14 @@
 
 import functools
 import inspect
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from intentbench.cli.settings import parse_settings as parse_settings
+from intentbench.core.errors import InputError
 
 _A_MODEL = (
     "A name from `intentbench list models`, your own code as module:name, or OWNER/NAME on the "
@@ -27,16 +28,10 @@ EveryMetric = Annotated[bool, typer.Option("--all", help="Show every metric and 
 Test = Annotated[
     Path | None, typer.Option(help="Labelled rows to score on, in any supported format.")
 ]
-Model = Annotated[
-    str,
-    typer.Option(help=f"{_A_MODEL}."),
-]
+Model = Annotated[str, typer.Option(help=f"{_A_MODEL}.")]
 Models = Annotated[
     list[str] | None,
-    typer.Option(
-        "--model",
-        help=f"{_A_MODEL}. Repeat it to compare models.",
-    ),
+    typer.Option("--model", help=f"{_A_MODEL}. Repeat it to compare models."),
 ]
 Seeds = Annotated[int, typer.Option(help="Repeat with this many random seeds, and give the mean.")]
 Folds = Annotated[
@@ -57,6 +52,16 @@ Cluster = Annotated[
     ),
 ]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Use no cached result, and cache none.")]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="List what would be trained, and train nothing.")
+]
+Format = Annotated[
+    str | None,
+    typer.Option(
+        help="The format to write: rasa-yaml, csv or jsonl. Default: by the file's suffix."
+    ),
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option(
@@ -103,3 +108,29 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     with_flags.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {each.name: each.annotation for each in own + added}
     return with_flags
+
+
+def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
+    """Parse `NAME=VALUE` assignments.
+
+    A value is read as TOML, but stays text if it is not valid TOML or the setting takes text.
+    """
+    settings = {}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f'--set {assignment}: has no value. Write it as "{name}=VALUE".')
+        settings[name.strip()] = _read(value)
+    return settings
+
+
+def _read(spelling: str) -> Any:
+    from intentbench.models.settings import Unquoted
+
+    try:
+        value = Unquoted(spelling).as_toml
+        # Settings are kept as JSON, which has no dates, so a date stays text.
+        json.dumps(value)
+    except (ValueError, TypeError):
+        return spelling
+    return value if isinstance(value, str) else Unquoted(spelling)

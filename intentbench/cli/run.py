@@ -1,4 +1,4 @@
-"""`intentbench run`."""
+"""The commands that score models: `run`, `score` and `report`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -10,15 +10,15 @@ from intentbench.cli import options as flags
 from intentbench.cli.output import (
     coverage_json,
     print_json,
+    print_plan,
     row_json,
     say,
     warn,
+    warn_if_all_is_idle,
     warn_if_given,
-    warn_if_threshold_is_idle,
 )
 
 if TYPE_CHECKING:
-    from intentbench.engine.tasks import PlannedTraining
     from intentbench.metrics.scores import Advice
     from intentbench.metrics.summary import Flip, Loss, Summary
 
@@ -60,9 +60,7 @@ def run(
     ] = None,
     cluster: flags.Cluster = None,
     no_cache: flags.NoCache = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List what would be trained, and train nothing.")
-    ] = False,
+    dry_run: flags.DryRun = False,
     everything: flags.EveryMetric = False,
     as_json: flags.Json = False,
 ) -> None:
@@ -78,11 +76,9 @@ def run(
     from intentbench.support.cache import reusing
 
     api.check_budget(max_wrong)
-    overrides = flags.parse_settings(settings)
-    what = {"test": test, "seeds": seeds, "folds": folds, "settings": overrides, "options": options}
-    what["perturb"] = perturb
-    if as_json:
-        warn_if_given("with --json, which always gives everything", all=everything)
+    what = {"test": test, "seeds": seeds, "folds": folds, "perturb": perturb, "options": options}
+    what["settings"] = flags.parse_settings(settings)
+    warn_if_all_is_idle(everything, as_json)
     if dry_run:
         warn_if_given(
             "in a dry run, which trains and scores nothing",
@@ -93,7 +89,7 @@ def run(
             all=everything and not as_json,
         )
         with reusing(not no_cache):
-            _print_plan(api.plan(data or None, models or DEFAULT_MODEL, **what), as_json=as_json)
+            print_plan(api.plan(data or None, models or DEFAULT_MODEL, **what), as_json=as_json)
         return
     budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
     with reusing(not no_cache), on_cluster(cluster):
@@ -107,7 +103,7 @@ def run(
             if api.comes_free(each) or max_wrong is not None
         }
     for each in results:
-        warn_if_threshold_is_idle(threshold, each.evaluation.trials[0].answers, each.model)
+        _warn_if_threshold_is_idle(threshold, each, each.model)
     if not as_json:
         is_own_test = not (test or folds or perturb)
         say(wording.results_text(results, advice, everything=everything, published=is_own_test))
@@ -115,7 +111,9 @@ def run(
     warn(filter(None, map(seeds_text, results.by_data.values())))
     print_json(
         {
-            "results": [_as_json(each, advice.get((each.data, each.model))) for each in results],
+            "results": [
+                _summary_json(each, advice.get((each.data, each.model))) for each in results
+            ],
             "leads": [asdict(each) | {"beyond_noise": each.beyond_noise} for each in results.leads],
             "means": [{"model": name, "metrics": each} for name, each in results.means.items()],
             "caveats": wording.caveats(results, advice),
@@ -123,16 +121,130 @@ def run(
     )
 
 
-def _print_plan(trainings: "list[PlannedTraining]", *, as_json: bool) -> None:
-    from intentbench.render.wording import plan_text
+@flags.reads_files
+def score(
+    options: Any,
+    file: Annotated[
+        Path,
+        typer.Argument(help="A table with the columns text, intent, predicted and confidence."),
+    ],
+    threshold: flags.Threshold = None,
+    everything: flags.EveryMetric = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Score predictions that were made elsewhere, such as by a vendor's bot.
 
+    Example: intentbench score predictions.csv --threshold 0.3
+    """
+    from intentbench.jobs.run.api import summarise_predictions
+    from intentbench.jobs.run.wording import scores_text
+    from intentbench.splits.loading import warn_of_idle_options
+
+    scored = summarise_predictions(file, threshold or 0.0, options)
+    warn_of_idle_options(str(file), options, [str(file)])
+    warn_if_given("on a table of predictions", language=options.language)
+    _warn_if_threshold_is_idle(threshold, scored, str(file))
+    warn_if_all_is_idle(everything, as_json)
     if as_json:
-        print_json({"trainings": list(map(asdict, trainings))})
+        counts = coverage_json(scored.coverage, scored.metrics)
+        figures = {"metrics": scored.metrics, "intervals": scored.intervals}
+        print_json(figures | {"rows": counts["rows"], "tested": counts["tested"]})
     else:
-        say(plan_text(trainings))
+        say(scores_text(scored, everything=everything))
 
 
-def _as_json(summary: "Summary", advice: "Advice | None") -> dict[str, object]:
+@flags.reads_files
+def report(
+    options: Any,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")],
+    data: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[DATA]...",
+            help="Splits' names or paths. With none: the project's gates, or else the example.",
+        ),
+    ] = None,
+    models: flags.Models = None,
+    test: flags.Test = None,
+    seeds: flags.Seeds = 1,
+    folds: flags.Folds = None,
+    threshold: flags.Threshold = None,
+    perturb: Annotated[
+        str | None,
+        typer.Option(metavar="KIND", help="Score on test rows changed as `run --perturb` does."),
+    ] = None,
+    settings: flags.Settings = None,
+    max_wrong: Annotated[
+        float | None,
+        typer.Option(help="Recommend thresholds for at most this share of wrong answers (0.05)."),
+    ] = None,
+    skip: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PART",
+            help="Leave out audit, curves, papers, robustness or thresholds; may be repeated.",
+        ),
+    ] = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write each figure as SVG, PNG and PDF.")
+    ] = None,
+    traffic: Annotated[
+        Path | None,
+        typer.Option(metavar="LOG", help="A log of users' messages to measure the bot on."),
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A labelled sheet from `intentbench traffic`."),
+    ] = None,
+    cluster: flags.Cluster = None,
+    no_cache: flags.NoCache = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Write one HTML page: each gate's verdict, which model to choose, and where it errs.
+
+    Example: intentbench report data/ --model fast --model tfidf --out report.html
+    """
+    from intentbench.engine.experiment import on_cluster
+    from intentbench.jobs.report.api import write_report
+    from intentbench.metrics.scores import DEFAULT_MAX_WRONG
+    from intentbench.support.cache import reusing
+
+    with reusing(not no_cache), on_cluster(cluster):
+        written = write_report(
+            data or (),
+            models or (),
+            out=out,
+            test=test,
+            seeds=seeds,
+            folds=folds,
+            threshold=threshold,
+            max_wrong=DEFAULT_MAX_WRONG if max_wrong is None else max_wrong,
+            settings=flags.parse_settings(settings),
+            skip=skip or (),
+            figures=figures,
+            traffic=traffic,
+            labels=labels,
+            options=options,
+            perturb=perturb,
+        )
+    gates = {verdict.name: verdict.passed for verdict in written.verdicts}
+    if as_json:
+        files = {"out": str(out), "figures": list(map(str, written.figures))}
+        print_json({**files, "gates": gates, "n_leaked": written.n_leaked})
+        return
+    for name, passed in gates.items():
+        say(f'Gate "{name}" {"passed" if passed else "failed"}.')
+    exported = f" and {len(written.figures)} files in {figures}" if figures else ""
+    say(f"Wrote {out}{exported}")
+
+
+def _warn_if_threshold_is_idle(threshold: float | None, summary: "Summary", of: str) -> None:
+    answers = summary.evaluation.trials[0].answers
+    if threshold and {each.confidence for each in answers if each.predicted is not None} == {1}:
+        warn_if_given(f"on {of}, whose every confidence is 1", threshold=threshold)
+
+
+def _summary_json(summary: "Summary", advice: "Advice | None") -> dict[str, object]:
     trial = summary.evaluation.trials[0]
     figures = {k: v for k, v in vars(summary).items() if k not in {"evaluation", "coverage"}}
     figures["robustness"] = {kind: _loss_json(loss) for kind, loss in summary.robustness.items()}

@@ -1,13 +1,12 @@
 """`intentbench table`."""
 
-from dataclasses import asdict
 from enum import StrEnum
 from typing import Annotated, Any, TypeVar
 
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import print_json, say, warn_if_given
+from intentbench.cli.output import print_json, print_plan, say, warn_if_given
 from intentbench.core.errors import InputError, suggest
 
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -32,9 +31,7 @@ def table(
     settings: flags.Settings = None,
     cluster: flags.Cluster = None,
     no_cache: flags.NoCache = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List what would be trained, and train nothing.")
-    ] = False,
+    dry_run: flags.DryRun = False,
     as_json: flags.Json = False,
 ) -> None:
     """Print a paper's table beside what was measured. --model trains a model, and adds its row.
@@ -44,7 +41,6 @@ def table(
     from intentbench.jobs.papers import measuring
     from intentbench.jobs.papers.wording import GridFormat, cells_text, grid
     from intentbench.render.tables import TableFormat
-    from intentbench.render.wording import plan_text
     from intentbench.support.cache import reusing
 
     chosen = _choose(style, TableFormat, "format")
@@ -57,11 +53,7 @@ def table(
     if dry_run:
         warn_if_given("in a dry run", cluster=cluster, format=has_format, grid=layout)
         with reusing(not no_cache):
-            trainings = measuring.plan_table(name, model=models or None, **what)
-        if as_json:
-            print_json({"trainings": list(map(asdict, trainings))})
-        else:
-            say(plan_text(trainings))
+            print_plan(measuring.plan_table(name, model=models or None, **what), as_json=as_json)
         return
     cells = measuring.table(name, model=models or None, cluster=cluster, cache=not no_cache, **what)
     if as_json:

@@ -1,4 +1,4 @@
-"""`intentbench train` and `predict`."""
+"""The commands on a saved model: `train`, `predict` and `serve`."""
 
 import os
 import re
@@ -8,8 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import print_json, say, warn, warn_if_given
-from intentbench.cli.streams import reader_has_left
+from intentbench.cli.output import print_json, say, say_each, warn, warn_if_given
 from intentbench.core.errors import InputError
 
 _FILE_NAME = re.compile(r"-|\S+\.(txt|log|[ct]sv|jsonl?|ya?ml|xlsx|parquet)", re.IGNORECASE)
@@ -87,7 +86,6 @@ def predict(
     """
     from intentbench.data.logs import Message
     from intentbench.jobs.serving import api
-    from intentbench.jobs.serving.api import classify
     from intentbench.registry.base import ReadOptions
 
     if bool(texts) == (file is not None):
@@ -97,15 +95,12 @@ def predict(
         stream = api.predict_log(
             folder, file, threshold=threshold, top=top, explain=explain, options=options
         )
-        for line in api.json_lines(stream) if as_json else api.csv_lines(stream):
-            say(line)
-            if reader_has_left():
-                break
+        say_each(api.json_lines(stream) if as_json else api.csv_lines(stream))
         return
     warn_if_given("without --file", text_column=text_column, encoding=encoding)
     _warn_of_file_names(texts or [])
     model = api.load_model(folder, threshold=threshold)
-    answers = classify(model, [Message(text) for text in texts or []], top=top, explain=explain)
+    answers = api.classify(model, [Message(text) for text in texts or []], top=top, explain=explain)
     if as_json:
         print_json({"predictions": list(map(api.answer_json, answers))})
     else:
@@ -118,3 +113,28 @@ def _warn_of_file_names(texts: list[str]) -> None:
         if _FILE_NAME.fullmatch(text) or os.path.isfile(text):  # noqa: PTH113
             hint = f"To classify the messages in it, give --file {text}"
             warn([f'"{text}" is classified as a message, and no file is read. {hint}'])
+
+
+def serve(
+    folder: Folder,
+    port: Annotated[int, typer.Option(help="The port to listen on. 0 picks a free one.")] = 5005,
+    host: Annotated[
+        str,
+        typer.Option(
+            help="The address to listen on. 0.0.0.0 accepts requests from other machines."
+        ),
+    ] = "127.0.0.1",
+    threshold: OtherThreshold = None,
+    log_messages: Annotated[
+        bool, typer.Option("--log-messages", help="Log each message's text, with its answer.")
+    ] = False,
+) -> None:
+    """Serve a trained model over HTTP, as a Rasa server does: POST /model/parse.
+
+    If INTENTBENCH_TOKEN is set, a request must carry that token.
+
+    Example: intentbench serve my-bot --port 5005
+    """
+    from intentbench.jobs.serving import api
+
+    api.serve(folder, host=host, port=port, threshold=threshold, log_messages=log_messages)

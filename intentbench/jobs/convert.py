@@ -1,9 +1,8 @@
 """Rewrites training data in another format."""
 
-import warnings
 from pathlib import Path
 
-from intentbench.core.errors import DataWarning, InputError
+from intentbench.core.errors import InputError, warn
 from intentbench.core.rows import Row
 from intentbench.data.formats.writers import write_rows
 from intentbench.data.outputs import Output
@@ -33,10 +32,8 @@ def convert(
         raise InputError(f"{out}: already exists. Choose another name, or add --overwrite.")
     write_rows(rows, output.path, to)
     if source.annotations:
-        warnings.warn(
+        warn(
             f"{out}: holds texts and intents only, and leaves behind the data's entity and "
-            f"slot annotations ({source.annotations:,}). Keep the original if you need them.",
-            DataWarning,
-            stacklevel=2,
+            f"slot annotations ({source.annotations:,}). Keep the original if you need them."
         )
     return rows

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 from pydantic import JsonValue
 
 from intentbench.core.errors import InputError
-from intentbench.core.rows import Answer, normalise
+from intentbench.core.rows import normalise
 from intentbench.core.threshold import check_threshold
 from intentbench.data.formats.predicted_names import with_true_names
 from intentbench.data.formats.predictions import answers_in, read_predictions
 from intentbench.data.memory import as_grid
 from intentbench.data.outputs import Output
-from intentbench.engine.evaluation import SavedRun
+from intentbench.engine.cache import Provenance
+from intentbench.engine.evaluation import Evaluation, SavedRun, Trial
 from intentbench.engine.experiment import Experiment, on_cluster, run_all
 from intentbench.engine.resolving import (
     DEFAULT_DATA,
@@ -30,7 +31,6 @@ from intentbench.engine.resolving import (
     project_inputs,
 )
 from intentbench.engine.tasks import PlannedTraining, plan_tasks
-from intentbench.metrics import scores
 from intentbench.metrics.scores import DEFAULT_MAX_WRONG, Advice, Scores, advise
 from intentbench.metrics.summary import Lead, Summary, leads, summarise
 from intentbench.models.adapters import Estimator
@@ -38,9 +38,8 @@ from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
-from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
+from intentbench.registry.models import DEFAULT_MODEL
 from intentbench.splits.loading import Data
-from intentbench.splits.split import Split
 from intentbench.support.cache import reusing
 
 if TYPE_CHECKING:
@@ -65,13 +64,12 @@ class Results(list[Summary]):
     @property
     def means(self) -> dict[str, Scores]:
         """Each model's metrics, averaged over the data; `None` where any of the data lacks one."""
-        figures: dict[str, dict[str, list[float | None]]] = defaultdict(lambda: defaultdict(list))
-        for each in self:
-            for metric, figure in each.metrics.items():
-                figures[each.model][metric].append(figure)
         return {
-            model: {metric: _mean(values) for metric, values in metrics.items()}
-            for model, metrics in figures.items()
+            model: {
+                metric: _mean([each.metrics[metric] for each in self if each.model == model])
+                for metric in self[0].metrics
+            }
+            for model in dict.fromkeys(each.model for each in self)
         }
 
     def to_dataframe(self) -> "DataFrame":
@@ -137,9 +135,7 @@ def run(
     `cluster` is the address of a Dask scheduler, or `local`. `cache=False` reuses no result.
     `perturb` is a robustness test for the test rows, such as `typos`, or `robustness` for all.
     """
-    registry = registry or load_registry()
-    handles = open_models(registry, models, settings)
-    sources = _perturbed(_open_for(handles, data, test, options, registry), perturb)
+    sources, handles = _open(data, models, test, settings, options, registry, perturb)
     experiments = _experiments(sources, handles, seeds, folds, threshold)
     if save is not None and len(sources) > 1:
         raise InputError("A saved run is of one piece of data. Run and save each on its own.")
@@ -164,29 +160,53 @@ def plan(
     perturb: str | None = None,
 ) -> list[PlannedTraining]:
     """What `run` would train, what it would find cached, and how long it would take."""
-    registry = registry or load_registry()
-    handles = open_models(registry, models, settings)
-    sources = _perturbed(_open_for(handles, data, test, options, registry), perturb)
+    sources, handles = _open(data, models, test, settings, options, registry, perturb)
     experiments = _experiments(sources, handles, seeds, folds)
     return plan_tasks(task for each in experiments for task in each.tasks)
 
 
 def score(
     predictions: DataSource, threshold: float = 0.0, *, options: ReadOptions | None = None
-) -> scores.Scores:
+) -> Scores:
     """The metrics of any system's predictions, from a table in a file or in memory."""
+    return summarise_predictions(predictions, threshold, options or ReadOptions()).metrics
+
+
+def summarise_predictions(
+    predictions: DataSource, threshold: float, options: ReadOptions
+) -> Summary:
+    """Score a table of predictions as a run, of which only the answers are known."""
     check_threshold(threshold)
-    options = options or ReadOptions()
     if isinstance(predictions, str | os.PathLike):
-        return scores.score(read_predictions(Path(predictions), options), threshold)
-    table = as_grid(predictions, "<predictions>")
-    return scores.score(
-        with_true_names(answers_in([table], table.file, options), table.file), threshold
+        name, answers = str(predictions), read_predictions(Path(predictions), options)
+    else:
+        table = as_grid(predictions, name := "<predictions>")
+        answers = with_true_names(answers_in([table], name, options), name)
+    unknown = Provenance(
+        model=name, model_class="", settings_digest="", seed=0, packages={}, details={}
     )
+    trial = Trial(0, answers, 0, 0, (), False, unknown)
+    return summarise(Evaluation(name, "score", threshold, [trial]))
 
 
-def _perturbed(sources: list[Data], kind: str | None) -> list[Data]:
-    return sources if kind is None else [replace(each, perturb=kind) for each in sources]
+def _open(
+    data: DataSource,
+    models: Models,
+    test: DataSource,
+    settings: dict[str, JsonValue] | None,
+    options: ReadOptions | None,
+    registry: Registry | None,
+    perturb: str | None,
+) -> tuple[list[Data], list[ModelHandle]]:
+    registry = registry or load_registry()
+    handles = open_models(registry, models, settings)
+    if data is None and test is not None:
+        sources = [_for_test_alone(handles, open_data(None, test, options, registry))]
+    else:
+        sources = open_several(DEFAULT_DATA if data is None else data, test, options, registry)
+    return [
+        each if perturb is None else replace(each, perturb=perturb) for each in sources
+    ], handles
 
 
 def _saved_run(path: str | Path, data: Data, models: Sequence[ModelHandle]) -> Output:
@@ -208,22 +228,13 @@ def _experiments(
     ]
 
 
-def _open_for(
-    models: Sequence[ModelHandle],
-    data: DataSource,
-    test: DataSource,
-    options: ReadOptions | None,
-    registry: Registry,
-) -> list[Data]:
-    """The data to run on. A test set given alone trains on the bundled example, if it fits."""
-    if data is not None or test is None:
-        return open_several(DEFAULT_DATA if data is None else data, test, options, registry)
-    untrained = open_data(None, test, options, registry)
+def _for_test_alone(models: Sequence[ModelHandle], untrained: Data) -> Data:
+    """The data for a test set given alone. Models learn the bundled example, if it fits."""
     learners = [each for each in models if each.learns]
     tested = {row.intent for row in untrained.split().test} - {None}
     estimators = [each for each in learners if isinstance(each.model, Estimator)]
     if learners and not estimators and tested <= set(open_data(DEFAULT_DATA).split().intents):
-        return [open_data(DEFAULT_DATA, untrained.test, options, registry)]
+        return open_data(DEFAULT_DATA, untrained.test, untrained.options, untrained.registry)
     if ours := [each.name for each in learners if each.entry.is_bundled or each in estimators]:
         raise InputError(
             f'The model "{ours[0]}" needs training data, and only the test set was given. '
@@ -231,43 +242,21 @@ def _open_for(
             + ". To score a fitted estimator as it is, wrap it in FrozenEstimator"
             * bool(estimators)
         )
-    return [untrained]
+    return untrained
 
 
-def recommend_threshold(
-    summary: Summary,
-    max_wrong: float = DEFAULT_MAX_WRONG,
-    *,
-    settings: dict[str, JsonValue] | None = None,
-    options: ReadOptions | None = None,
-    registry: Registry | None = None,
-) -> Advice:
+def recommend_threshold(summary: Summary, max_wrong: float = DEFAULT_MAX_WRONG) -> Advice:
     """The lowest threshold at which at most `max_wrong` of a run's answers are wrong.
 
     It uses the first seed, and never the test rows. A run with a test set therefore trains again,
-    to answer its validation rows or else to cross-validate. `settings`, `options` and `registry`
-    are ignored, since the run holds its own rows and model.
+    to answer its validation rows or else to cross-validate.
     """
     check_budget(max_wrong)
-    evaluation = summary.evaluation
-    trial = evaluation.trials[0]
+    trial, entry = summary.evaluation.trials[0], summary.evaluation.entry
     if summary.folds:
         return advise(trial.answers, max_wrong, "out-of-fold")
-    if trial.split is None or evaluation.entry is None:
+    if (split := trial.split) is None or entry is None:
         raise InputError("This run does not hold its training rows. Give one that `run` returned.")
-    return advise_apart(summary.model, evaluation.entry, trial.split, trial.answers, max_wrong)
-
-
-def comes_free(summary: Summary) -> bool:
-    """Whether the run was cross-validated, so that a threshold needs no further training."""
-    entry = summary.evaluation.entry
-    return bool(summary.folds and entry and ModelHandle(summary.model, entry).learns)
-
-
-def advise_apart(
-    model: str, entry: ModelEntry, split: Split, tested: Sequence[Answer], max_wrong: float
-) -> Advice:
-    """Advice for a split with a test set, from rows that are not in it."""
     test_texts = {normalise(row.unperturbed.text) for row in split.test}
     train, validation = (
         [row for row in rows if normalise(row.text) not in test_texts]
@@ -278,10 +267,18 @@ def advise_apart(
             f"{split.name}: has no training rows outside its test set, and test rows may not "
             "choose a threshold. Give training data of its own."
         )
-    [held_out] = Experiment(replace(split, train=train, test=validation), model, entry).run().trials
-    return advise(
-        held_out.answers, max_wrong, "validation" if validation else "out-of-fold", tested
+    [held_out] = (
+        Experiment(replace(split, train=train, test=validation), summary.model, entry).run().trials
     )
+    return advise(
+        held_out.answers, max_wrong, "validation" if validation else "out-of-fold", trial.answers
+    )
+
+
+def comes_free(summary: Summary) -> bool:
+    """Whether the run was cross-validated, so that a threshold needs no further training."""
+    entry = summary.evaluation.entry
+    return bool(summary.folds and entry and ModelHandle(summary.model, entry).learns)
 
 
 def check_budget(max_wrong: float | None) -> None:

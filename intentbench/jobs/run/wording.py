@@ -1,14 +1,11 @@
 """The output of `run` and `score`, for a terminal or a notebook."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from html import escape
-from typing import Self
 
 from tabulate import tabulate
 
 from intentbench.core.errors import InputError, counted
-from intentbench.core.rows import Answer
 from intentbench.jobs.run.api import Results
 from intentbench.jobs.run.breakdown import (
     advice_table,
@@ -21,14 +18,11 @@ from intentbench.jobs.run.breakdown import (
     losses_table,
     seeds_text,
 )
-from intentbench.metrics.coverage import Coverage
-from intentbench.metrics.scores import Advice, Scores, intervals, score
+from intentbench.metrics.scores import Advice
 from intentbench.metrics.statistics import Interval
 from intentbench.metrics.summary import Lead, Summary, leads
-from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import ROBUSTNESS
 from intentbench.registry.loading import load_registry
-from intentbench.registry.papers import Published
 from intentbench.render.tables import Table, render
 from intentbench.render.text import duration, labelled, paragraph, percent, wrapped
 from intentbench.render.wording import TRAINING_DATA_ALONE
@@ -39,9 +33,8 @@ Advised = Mapping[tuple[str, str], Advice]
 # A label, and the sentence that goes with it.
 Fact = tuple[str, str]
 
-_NO_OUT_OF_SCOPE = "Out of scope", "not tested, since no row is out of scope"
+_NO_OUT_OF_SCOPE = "not tested, since no row is out of scope"
 
-TITLE = "Every metric, in percent"
 
 _MEANINGS = {
     "macro_f1": "the mean of the intents' F1, so each intent counts alike",
@@ -67,7 +60,7 @@ def results_text(results: Results, advice: Advised, *, everything: bool, publish
         blocks += _opening(summaries)
         blocks += _advice({model: each for (of, model), each in advice.items() if of == data})
         blocks += _robustness(summaries, everything=everything)
-        blocks += _in_full(run_table(summaries)) if everything else ()
+        blocks += _in_full(summaries, _TIMES) if everything else ()
         blocks += _published(data) if published else ()
         # A comparison stays short, and a robustness test lists its own mistakes.
         if everything or (len(results) == 1 and not results[0].robustness):
@@ -83,14 +76,11 @@ def results_text(results: Results, advice: Advised, *, everything: bool, publish
     return "\n\n".join(blocks)
 
 
-def scores_text(name: str, answers: Sequence[Answer], threshold: float, *, everything: bool) -> str:
-    """The output of `score` for the answers in the file `name`."""
-    metrics, coverage = score(answers, threshold), Coverage.of_answers(answers)
-    headline = Headline(metrics, intervals(answers, metrics), coverage, threshold)
-    blocks = [wrapped(f"{name}: {coverage.tested}"), labelled(headline.facts())]
-    if everything:
-        return "\n\n".join([*blocks, *_in_full(metrics_table({"score": headline}))])
-    return "\n\n".join([*blocks, "Add --all for every metric."])
+def scores_text(scored: Summary, *, everything: bool) -> str:
+    """The output of `score`."""
+    blocks = [wrapped(f"{scored.data}: {scored.coverage.tested}"), labelled(_facts(scored))]
+    blocks += _in_full([scored], {}) if everything else ["Add --all for every metric."]
+    return "\n\n".join(blocks)
 
 
 def results_html(results: Results) -> str:
@@ -140,7 +130,7 @@ def _heading(summaries: Sequence[Summary]) -> list[str]:
 def _opening(summaries: Sequence[Summary]) -> Iterator[str]:
     yield "\n".join(map(wrapped, _heading(summaries)))
     if len(summaries) == 1:
-        yield labelled(facts_of(summaries[0]))
+        yield labelled([*_facts(summaries[0]), ("Time", _times(summaries[0]))])
     else:
         yield render(*comparison_table(summaries))
         if verdict := verdict_lines(summaries):
@@ -148,7 +138,7 @@ def _opening(summaries: Sequence[Summary]) -> Iterator[str]:
         yield labelled(comparison_key(summaries))
     if seeds := seeds_text(summaries):
         yield paragraph(seeds)
-    if any(Headline.of(each).spread.get("accuracy") is not None for each in summaries):
+    if any(_spread(each, "accuracy") is not None for each in summaries):
         yield "Scores are means over the seeds, and ± gives their standard deviation."
 
 
@@ -202,10 +192,6 @@ def _robustness(summaries: Sequence[Summary], *, everything: bool) -> Iterator[s
             yield from flips_text(each, everything=everything)
 
 
-def _in_full(table: Table) -> list[str]:
-    return [TITLE, render(*table), labelled(metrics_key(table))]
-
-
 def _mean_heading(results: Results) -> str:
     return f"The mean of the {counted(len(results.by_data), 'split')}, each counting alike"
 
@@ -244,70 +230,55 @@ def _not_evaluated(summary: Summary) -> Iterator[str]:
 
 
 def _published(data: str) -> Iterator[str]:
-    for each in published_on(data):
+    """The figures that others published on a split. A path has none."""
+    registry = load_registry()
+    try:
+        name = registry.split_name(data)
+    except InputError:
+        return
+    for each in (e for e in registry.published.values() if registry.split_name(e.split) == name):
         scores = ", ".join(f"{name} {percent(figure)}%" for name, figure in each.scores.items())
         source = wrapped(f"Published in {each.source} (threshold: {each.threshold}):")
         yield f"{source}\n{wrapped(scores, '  ')}"
 
 
-def published_on(split: str, *, registry: Registry | None = None) -> list[Published]:
-    """The registry's published figures for a split. A path has none."""
-    registry = registry or load_registry()
-    try:
-        name = registry.split_name(split)
-    except InputError:
-        return []
-    return [each for each in registry.published.values() if registry.split_name(each.split) == name]
+def _spread(run: Summary, metric: str) -> float | None:
+    return None if run.seeds_change_nothing else run.spread[metric]
 
 
-@dataclass(frozen=True)
-class Headline:
-    """One model's scores, with what it takes to put them in words."""
-
-    metrics: Scores
-    intervals: Mapping[str, Interval]
-    coverage: Coverage
-    threshold: float
-    spread: Scores = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, summary: Summary) -> Self:
-        spread = {} if summary.seeds_change_nothing else summary.spread
-        return cls(summary.metrics, summary.intervals, summary.coverage, summary.threshold, spread)
-
-    def share(self, metric: str) -> str:
-        """Such as `90.7%`, or `90.7 ± 1.2%` over several seeds."""
-        figure = self.metrics[metric]
-        return "-" if figure is None else f"{percent(figure, self.spread.get(metric))}%"
-
-    def interval(self, metric: str) -> str:
-        return "-".join(map(percent, self.intervals.get(metric, ()))) or "-"
-
-    def facts(self) -> Iterator[Fact]:
-        """Accuracy, and what becomes of out-of-scope rows."""
-        if self.metrics["accuracy"] is None:
-            yield "Accuracy", "not tested, since no row is in scope"
-        else:
-            yield "Accuracy", self._stated("accuracy", "")
-            if self.threshold:
-                right = self.share("in_scope_accuracy")
-                yield "At threshold", f"{right} of those rows still get the right answer"
-        if self.metrics["oos_recall"] is None:
-            yield _NO_OUT_OF_SCOPE
-        else:
-            yield "Out of scope", self._stated("oos_recall", " refused", "row")
-
-    def _stated(self, metric: str, outcome: str, noun: str = "in-scope row") -> str:
-        rows = counted(self.coverage.rows(metric), noun)
-        return f"{self.share(metric)} of {rows}{outcome} (95% interval {self.interval(metric)})"
+def _figure(run: Summary, metric: str) -> str:
+    """Such as `90.7`, or `90.7 ± 1.2` over several seeds."""
+    return percent(run.metrics[metric], _spread(run, metric))
 
 
-def facts_of(summary: Summary) -> list[Fact]:
-    """The headline of a run with one model."""
-    time = f"{duration(summary.fit_seconds)} to train" + " each fold" * bool(summary.folds)
-    if summary.latency_median_seconds is not None:
-        time += f", {duration(summary.latency_median_seconds)} to answer a message"
-    return [*Headline.of(summary).facts(), ("Time", time + " (cached)" * summary.cached)]
+def _interval(interval: Interval | None) -> str:
+    return "-".join(map(percent, interval)) if interval else "-"
+
+
+def _facts(run: Summary) -> Iterator[Fact]:
+    """Accuracy, and what becomes of out-of-scope rows."""
+    intervals = run.intervals
+
+    def stated(metric: str, noun: str, outcome: str = "") -> str:
+        rows, interval = counted(run.coverage.rows(metric), noun), _interval(intervals.get(metric))
+        return f"{_figure(run, metric)}% of {rows}{outcome} (95% interval {interval})"
+
+    if run.metrics["accuracy"] is None:
+        yield "Accuracy", "not tested, since no row is in scope"
+    else:
+        yield "Accuracy", stated("accuracy", "in-scope row")
+        if run.threshold:
+            right = _figure(run, "in_scope_accuracy")
+            yield "At threshold", f"{right}% of those rows still get the right answer"
+    is_tested = run.metrics["oos_recall"] is not None
+    yield "Out of scope", stated("oos_recall", "row", " refused") if is_tested else _NO_OUT_OF_SCOPE
+
+
+def _times(run: Summary) -> str:
+    time = f"{duration(run.fit_seconds)} to train" + " each fold" * bool(run.folds)
+    if run.latency_median_seconds is not None:
+        time += f", {duration(run.latency_median_seconds)} to answer a message"
+    return time + " (cached)" * run.cached
 
 
 def comparison_table(summaries: Sequence[Summary]) -> Table:
@@ -316,11 +287,10 @@ def comparison_table(summaries: Sequence[Summary]) -> Table:
     def shares(metric: str) -> list[str]:
         return [f"{percent(each.metrics[metric])}%" for each in summaries]
 
-    lines = list(map(Headline.of, summaries))
-    first, columns = lines[0], {"model": [each.model for each in summaries]}
+    first, columns = summaries[0], {"model": [each.model for each in summaries]}
     if first.metrics["accuracy"] is not None:
-        columns["accuracy"] = [each.share("accuracy") for each in lines]
-        columns["95% interval"] = [each.interval("accuracy") for each in lines]
+        columns["accuracy"] = [f"{_figure(each, 'accuracy')}%" for each in summaries]
+        columns["95% interval"] = [_interval(each.intervals["accuracy"]) for each in summaries]
         if first.threshold:
             columns[f"at {first.threshold:g}"] = shares("in_scope_accuracy")
     if first.metrics["oos_recall"] is not None:
@@ -340,7 +310,7 @@ def comparison_key(summaries: Sequence[Summary]) -> Iterator[Fact]:
             threshold = f"{first.threshold:g}"
             yield f"at {threshold}", f"the same, if guesses under threshold {threshold} are refused"
     if first.metrics["oos_recall"] is None:
-        yield "out of scope", _NO_OUT_OF_SCOPE[1]
+        yield "out of scope", _NO_OUT_OF_SCOPE
     else:
         yield "refused", f"the share of {rows('oos_recall')} that get no intent"
     time = f"the time to train{' one fold' * bool(first.folds)}, and to answer one message"
@@ -349,27 +319,17 @@ def comparison_key(summaries: Sequence[Summary]) -> Iterator[Fact]:
     yield "train, answer", time
 
 
-def metrics_table(models: Mapping[str, Headline]) -> Table:
-    """A line for each metric that the rows can give, and a column for each model."""
-    columns = list(models.values())
-    rows = []
-    for metric in columns[0].metrics:
-        if any(each.metrics[metric] is not None for each in columns):
-            figures = [percent(each.metrics[metric], each.spread.get(metric)) for each in columns]
-            rows.append([metric, *figures, f"{columns[0].coverage.rows(metric):,}"])
-        if metric in columns[0].intervals:
-            rows.append(["  95% interval", *(each.interval(metric) for each in columns), ""])
-    return ["", *models, "rows"], rows
-
-
-def run_table(summaries: Sequence[Summary]) -> Table:
-    """`metrics_table`, with the times below it."""
-    headers, rows = metrics_table({each.model: Headline.of(each) for each in summaries})
-    for title, name in _TIMES.items():
-        rows.append([title, *(duration(getattr(each, name)) for each in summaries), ""])
-    return headers, rows
-
-
-def metrics_key(table: Table) -> list[Fact]:
-    """What each of the table's metrics means."""
-    return [(name, _MEANINGS[name]) for name, *_ in table[1] if name in _MEANINGS]
+def _in_full(runs: Sequence[Summary], times: Mapping[str, str]) -> list[str]:
+    """A line for each metric that the rows can give and each of `times`, and what they mean."""
+    rows, intervals = [], [each.intervals for each in runs]
+    for metric in runs[0].metrics:
+        if any(each.metrics[metric] is not None for each in runs):
+            figures = [_figure(each, metric) for each in runs]
+            rows.append([metric, *figures, f"{runs[0].coverage.rows(metric):,}"])
+        if metric in intervals[0]:
+            rows.append(["  95% interval", *(_interval(e.get(metric)) for e in intervals), ""])
+    for title, name in times.items():
+        rows.append([title, *(duration(getattr(each, name)) for each in runs), ""])
+    table = render(["", *(each.model for each in runs), "rows"], rows)
+    key = labelled((name, _MEANINGS[name]) for name, *_ in rows if name in _MEANINGS)
+    return ["Every metric, in percent", table, key]

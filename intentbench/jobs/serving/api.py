@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from intentbench.core.errors import DataWarning, MissingExtraError
+from intentbench.core.errors import MissingExtraError, warn
 from intentbench.core.rows import Row, RowCounts
 from intentbench.data.logs import Message
 from intentbench.data.logs.streaming import stream_log
@@ -146,11 +145,7 @@ def classify(
     else:
         rankings = model.rankings(texts, top)
         if top > 1 and not model.can_rank:
-            warnings.warn(
-                f'Model "{model.name}" cannot rank intents, so each ranking is its one guess.',
-                DataWarning,
-                stacklevel=2,
-            )
+            warn(f'Model "{model.name}" cannot rank intents, so each ranking is its one guess.')
     return [
         Classified(
             message.text,

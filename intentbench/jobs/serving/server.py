@@ -8,14 +8,13 @@ import json
 import os
 import signal
 import socket
-import threading
 import time
 import traceback
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from http import HTTPStatus
+from types import FrameType
 from typing import Any, Generic, Literal, Self, TypeVar
 
 import uvicorn
@@ -24,7 +23,7 @@ from pydantic import BaseModel, Field, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from intentbench.core.errors import DataWarning, InputError
+from intentbench.core.errors import InputError, warn
 from intentbench.data.formats import limits
 from intentbench.data.formats.names import RASA_FALLBACK
 from intentbench.data.formats.utterance import clean
@@ -331,11 +330,9 @@ def listen(host: str, port: int) -> socket.socket:
 def run(app: FastAPI, listener: socket.socket, *, has_token: bool) -> None:
     host, port = listener.getsockname()[:2]
     if not has_token and not ipaddress.ip_address(host).is_loopback:
-        warnings.warn(
+        warn(
             f"Anyone who can reach port {port} can ask the model. Set {TOKEN_VARIABLE} to "
-            "require a token.",
-            DataWarning,
-            stacklevel=2,
+            "require a token."
         )
     config = uvicorn.Config(
         app,
@@ -349,27 +346,23 @@ def run(app: FastAPI, listener: socket.socket, *, has_token: bool) -> None:
         timeout_keep_alive=SECONDS_KEPT_ALIVE,
         timeout_graceful_shutdown=SECONDS_TO_FINISH,
     )
-    server = uvicorn.Server(config)
-    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    with _stopped_by_sigterm(server):
+    _Server(config).run([listener])
+
+
+class _Server(uvicorn.Server):
+    """Uvicorn's server, which says where it listens, and takes SIGTERM as a clean exit."""
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        host, port = self.servers[0].sockets[0].getsockname()[:2]
         announce(
-            f"Listening on {url}\nPOST a message to /model/parse to get its intent; /docs "
-            "describes the API. Ctrl-C stops the server."
+            f"Listening on http://{f'[{host}]' if ':' in host else host}:{port}\nPOST a message to "
+            "/model/parse to get its intent; /docs describes the API. Ctrl-C stops the server."
         )
-        server.run([listener])
 
-
-@contextmanager
-def _stopped_by_sigterm(server: uvicorn.Server) -> Iterator[None]:
-    """Make SIGTERM a clean exit.
-
-    Uvicorn re-raises it after stopping, which looks like a failure.
-    """
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    earlier = signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, earlier)
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        # Uvicorn would raise the signal again after stopping, which looks like a failure.
+        if sig == signal.SIGTERM:
+            self.should_exit = True
+        else:
+            super().handle_exit(sig, frame)

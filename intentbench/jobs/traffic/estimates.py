@@ -14,7 +14,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from scipy.special import betaincinv, gammaln
 
 from intentbench.core.threshold import clears
 from intentbench.jobs.traffic.evidence import LabelEvidence
@@ -139,6 +138,8 @@ def _interval(evidence: LabelEvidence, hits: Bools, among: Bools) -> tuple[float
 
     It is Clopper and Pearson's, for a simple random sample that would be as precise.
     """
+    from scipy import stats
+
     sampled, counts = evidence.sampled, evidence.log.counts
     hits, among = hits[sampled], among[sampled]
     if not among.any():
@@ -156,8 +157,8 @@ def _interval(evidence: LabelEvidence, hits: Bools, among: Bools) -> tuple[float
     unlabelled = 1 - counts[sampled].sum() / counts[~evidence.exact].sum()
     size = among.sum() * gain / unlabelled
     successes, misses = share * size, (1 - share) * size
-    low = betaincinv(successes, misses + 1, TAIL) if successes > 1e-9 else 0.0
-    high = betaincinv(successes + 1, misses, 1 - TAIL) if misses > 1e-9 else 1.0
+    low = stats.beta.ppf(TAIL, successes, misses + 1) if successes > 1e-9 else 0.0
+    high = stats.beta.ppf(1 - TAIL, successes + 1, misses) if misses > 1e-9 else 1.0
     return float(low), float(high)
 
 
@@ -246,22 +247,16 @@ def _most_mistakes_allowed(tally: _Tally, budget: Floats) -> Ints:
 
     A log that is just over its budget would show that few with a probability of at most `RISK`.
     """
+    from scipy import stats
+
     size = np.ceil(tally.pool / tally.repeats)[:, None]
     bad = np.clip(budget // tally.repeats + 1, 0, size[:, 0])[:, None]
     drawn = tally.sampled[:, None]
     mistakes = np.arange(int((drawn * bad / np.maximum(size, 1)).max()) + 1)
-    log_chances = (
-        _log_choose(bad, mistakes)
-        + _log_choose(size - bad, drawn - mistakes)
-        - _log_choose(size, drawn)
-    )
-    allowed = (np.cumsum(np.exp(log_chances), axis=1) <= RISK).sum(axis=1) - 1
+    # `pmf` and `cdf` work one element at a time, and are far slower on a large log.
+    chances = np.exp(stats.hypergeom.logpmf(mistakes, size, bad, drawn))
+    allowed = (np.cumsum(chances, axis=1) <= RISK).sum(axis=1) - 1
     return np.where(budget >= tally.pool, tally.sampled, allowed).astype(np.intp)
-
-
-def _log_choose(total: Floats, chosen: Floats | Ints) -> Floats:
-    """Minus infinity where there is no way to choose, since `gammaln` is infinite there."""
-    return np.asarray(gammaln(total + 1) - gammaln(chosen + 1) - gammaln(total - chosen + 1))
 
 
 def _tally(evidence: LabelEvidence) -> _Tally:

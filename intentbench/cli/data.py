@@ -1,20 +1,58 @@
-"""`intentbench show` and `list`."""
+"""The commands on labelled data: `audit`, `show` and `convert`."""
 
 from enum import StrEnum
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Annotated, Any
 
 import typer
 
 from intentbench.cli import options as flags
-from intentbench.cli.output import print_json, say, warn_if_given
+from intentbench.cli.output import FAILED, print_json, say, warn_if_all_is_idle, warn_if_given
+from intentbench.core.errors import InputError
 
 
-class Kind(StrEnum):
-    DATASETS = "datasets"
-    SPLITS = "splits"
-    MODELS = "models"
-    TABLES = "tables"
+class FailOn(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NEVER = "never"
+
+
+@flags.reads_files
+def audit(
+    options: Any,
+    data: flags.DataArgument,
+    test: flags.Test = None,
+    fail_on: Annotated[
+        FailOn, typer.Option(help="Exit with 1 if a finding is at least this severe.")
+    ] = FailOn.ERROR,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KIND", help="Skip a kind of finding, such as duplicate; may be repeated."
+        ),
+    ] = None,
+    everything: flags.Everything = False,
+    as_json: flags.Json = False,
+) -> None:
+    """Find conflicts, leaks, suspect labels and other faults in the data.
+
+    Example: intentbench audit data/ --test tests/nlu.csv
+    """
+    from intentbench.jobs.audit.api import Kind, audit_split, findings_text
+    from intentbench.jobs.browse import load_split
+    from intentbench.metrics.coverage import Coverage
+
+    ignored = set(map(Kind.named, ignore or ()))
+    split = load_split(data, test=test, options=options)
+    findings = audit_split(split, ignored)
+    warn_if_all_is_idle(everything, as_json)
+    if as_json:
+        keys = ("kind", "severity", "places", "message")
+        print_json({"findings": [{key: getattr(each, key) for key in keys} for each in findings]})
+    else:
+        say(findings_text(findings, Coverage.of_split(split), everything=everything))
+    if any(fail_on in {FailOn.WARNING, finding.severity} for finding in findings):
+        raise typer.Exit(FAILED)
 
 
 @flags.reads_files
@@ -79,24 +117,30 @@ def show(
         say(render(["intent", "rows"], sizes))
 
 
-def list_entries(
-    kind: Annotated[Kind, typer.Argument(help="What to list.")], as_json: flags.Json = False
+@flags.reads_files
+def convert(
+    options: Any,
+    data: flags.DataArgument,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[OUT]", help="A .yml, .csv or .jsonl file to write.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The same as OUT.")] = None,
+    to: flags.Format = None,
+    overwrite: flags.Overwrite = False,
+    as_json: flags.Json = False,
 ) -> None:
-    """List the known datasets, splits, models or tables, including your project's.
+    """Write the utterances and intents as Rasa YAML, CSV or JSON Lines.
 
-    Example: intentbench list models
+    Example: intentbench convert agent.zip nlu.yml
     """
-    import shutil
-    import textwrap
+    from intentbench.core.rows import RowCounts
+    from intentbench.jobs import convert as api
 
-    from intentbench.jobs import browse as api
-
-    entries = api.list_entries(kind)
+    destination = file or out
+    if destination is None or (file and out):
+        raise InputError(f"Name one file to write, as in: intentbench convert {data} nlu.yml")
+    rows = api.convert(data, destination, to, overwrite=overwrite, options=options)
     if as_json:
-        print_json(entries)
-        return
-    indent = max(len(entry["name"]) for entry in entries) + 2
-    width = max(shutil.get_terminal_size().columns, indent + 20)
-    for entry in entries:
-        line = entry["name"].ljust(indent) + entry.get("description", "")
-        say(textwrap.fill(line, width, subsequent_indent=" " * indent))
+        print_json({"out": str(destination), "rows": len(rows)})
+    else:
+        say(f"Wrote {RowCounts.of(rows)} to {destination}")
