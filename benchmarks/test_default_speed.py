@@ -11,7 +11,7 @@ import pytest
 from benchmarks.default_peer import ENCODER, Peer
 from benchmarks.processes import run_python
 from intentbench.core.errors import MissingExtraError
-from intentbench.encoders.loading import load_encoder
+from intentbench.encoders.encoder import load_encoder
 from intentbench.encoders.weights import weights_file
 from intentbench.models.handle import ModelHandle
 from intentbench.plugin.cases import target_case

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.engine.needs import require
 from intentbench.core.rows import by_intent, intent_words
-from intentbench.encoders.loading import DEFAULT_ENCODER
+from intentbench.encoders.encoder import DEFAULT_ENCODER
 from intentbench.models.building import build_model
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry

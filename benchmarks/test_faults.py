@@ -12,7 +12,7 @@ import pytest
 from benchmarks.processes import run_python, start_python
 from intentbench import load_split
 from intentbench.core.errors import MissingExtraError
-from intentbench.encoders.loading import load_encoder
+from intentbench.encoders.encoder import load_encoder
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry
 from intentbench.support.progress import track

@@ -41,7 +41,7 @@ def cache(tmp_path_factory):
 
 def banking_rows():
     """A bot's rows, with more for later edits. The encoder's weights are fetched beforehand."""
-    from intentbench.encoders.loading import load_encoder
+    from intentbench.encoders.encoder import load_encoder
     from intentbench.splits.loading import Data
 
     load_encoder().network.load()
@@ -112,8 +112,7 @@ def cached_messages(rows):
 
     It takes no notice of extra spaces, so a text with more of them has the vector that it had.
     """
-    from intentbench.encoders.loading import load_encoder
-    from intentbench.encoders.store import EmbeddingStore
+    from intentbench.encoders.encoder import EmbeddingStore, load_encoder
 
     encoder, texts = load_encoder(precision="int8"), sorted({row.text for row in rows})
     vectors = dict(zip(texts, encoder.embed_layers(texts), strict=True))

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.processes import run_python
 from intentbench.core.rows import Row
 from intentbench.data.formats.writers import write_rows
-from intentbench.encoders.loading import load_encoder
+from intentbench.encoders.encoder import load_encoder
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry
 

@@ -13,7 +13,7 @@ import intentbench
 from intentbench.core.rows import Row
 from intentbench.data.formats.writers import write_rows
 from intentbench.data.logs import open_log
-from intentbench.encoders.loading import load_encoder
+from intentbench.encoders.encoder import load_encoder
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry
 from intentbench.support.digest import digest

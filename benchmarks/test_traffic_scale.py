@@ -13,7 +13,7 @@ from benchmarks.processes import run_python
 from benchmarks.test_scale import ACTIONS, THINGS
 from intentbench.core.rows import Row
 from intentbench.data.formats.writers import write_rows
-from intentbench.encoders.loading import load_encoder
+from intentbench.encoders.encoder import load_encoder
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry
 

@@ -50,7 +50,7 @@ def mirror(shared, monkeypatch):
 @pytest.fixture(scope="session")
 def encoder():
     """The default encoder. A test that needs it skips where its weights cannot be had."""
-    from intentbench.encoders.loading import load_encoder
+    from intentbench.encoders.encoder import load_encoder
 
     try:
         load_encoder().embed(["hello"])

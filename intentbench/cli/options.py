@@ -125,7 +125,7 @@ def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
 
 
 def _read(spelling: str) -> Any:
-    from intentbench.models.settings import Unquoted
+    from intentbench.models.building import Unquoted
 
     try:
         value = Unquoted(spelling).as_toml

@@ -1,28 +1,52 @@
 """A sentence encoder: tokenise, batch by length, pool, and remember."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+import sqlite3
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from functools import cached_property
-from typing import Protocol
+from functools import cached_property, lru_cache
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from intentbench.encoders.store import EmbeddingStore
-from intentbench.encoders.vectors import Vectors, unit
+from intentbench.core.errors import InputError
 from intentbench.encoders.weights import read_tokenizer
+from intentbench.support.cache import cache_folder, mark_used
+from intentbench.support.digest import digest
 from intentbench.support.progress import progress
 
+Vectors = NDArray[np.float32]
+Runtime = Literal["onnx", "torch"]
+OnnxPrecision = Literal["float32", "int8"]
+Outcome = TypeVar("Outcome")
+
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
 MAX_TOKENS = 128
 # Tokenising all texts at once would take more memory than their vectors.
 TEXTS_PER_CHUNK = 8192
 # A call to the network costs about as much as this many more tokens in a batch.
 TOKENS_PER_CALL = 16
 
+# Raise this when a stored vector comes to mean something else.
+FORMAT_VERSION = 2
+SECONDS_TO_WAIT_FOR_A_WRITER = 120
+# The most work that a killed process loses.
+SECONDS_BETWEEN_WRITES = 3.0
+
 _is_live = ContextVar("is_live", default=False)
+
+
+def unit(vectors: Vectors) -> Vectors:
+    """Scaled to length 1 along the last axis. A zero vector stays zero."""
+    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
+    scaled: Vectors = vectors / np.maximum(lengths, np.float32(1e-9))
+    return scaled
 
 
 @contextmanager
@@ -159,3 +183,108 @@ def _batches(encodings: list[Encoding], tokens: int, padding: int) -> Iterator[l
         batch.append(position)
     if batch:
         yield batch
+
+
+def load_encoder(
+    model: str = DEFAULT_ENCODER, runtime: Runtime = "onnx", precision: OnnxPrecision = "float32"
+) -> Encoder:
+    """One encoder per process, so that folds and seeds share its loaded weights.
+
+    `precision` is for ONNX. Torch chooses its own, by the hardware.
+    """
+    return _load(model, runtime, precision if runtime == "onnx" else "float32")
+
+
+@lru_cache(maxsize=4)
+def _load(model: str, runtime: Runtime, precision: OnnxPrecision) -> Encoder:
+    if runtime == "onnx":
+        from intentbench.encoders.onnx_network import OnnxNetwork
+
+        return Encoder(OnnxNetwork(model, precision))
+    from intentbench.encoders.torch_network import TorchNetwork
+
+    return Encoder(TorchNetwork(model))
+
+
+class EmbeddingStore(AbstractContextManager["EmbeddingStore"]):
+    """One encoder's cached vectors, so that retraining encodes only what changed.
+
+    They are in a SQLite file that processes can share. It has no text.
+    """
+
+    def __init__(self, encoder: str) -> None:
+        self._path = cache_folder("embeddings") / f"{digest(FORMAT_VERSION, encoder)[:32]}.sqlite"
+        self._connection: sqlite3.Connection | None = None
+        self._unwritten: dict[str, NDArray[np.float32]] = {}
+        self._written_at = time.monotonic()
+        mark_used(self._path)
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            self._write()
+        finally:
+            self._close()
+
+    def get(self, texts: Iterable[str]) -> dict[str, NDArray[np.float32]]:
+        """The vectors that are there and whole."""
+
+        def read(connection: sqlite3.Connection) -> dict[str, NDArray[np.float32]]:
+            found = {}
+            connection.execute("BEGIN")
+            for text in set(texts):
+                key = _key(text)
+                query = "SELECT vector, checksum FROM vectors WHERE text = ?"
+                vector, checksum = connection.execute(query, (key,)).fetchone() or (None, None)
+                if isinstance(vector, bytes) and zlib.crc32(key + vector) == checksum:
+                    found[text] = np.frombuffer(vector, dtype="<f4")
+            return found
+
+        return self._transact(read)
+
+    def put(self, vectors: Mapping[str, NDArray[np.float32]]) -> None:
+        """Adds vectors. They are written every few seconds, and on leaving, even after Ctrl-C."""
+        self._unwritten |= vectors
+        if time.monotonic() - self._written_at >= SECONDS_BETWEEN_WRITES:
+            self._write()
+
+    def _write(self) -> None:
+        vectors, self._unwritten = self._unwritten, {}
+        pairs = [(_key(text), vector.astype("<f4").tobytes()) for text, vector in vectors.items()]
+        if rows := [(key, vector, zlib.crc32(key + vector)) for key, vector in pairs]:
+            self._transact(lambda db: db.executemany("REPLACE INTO vectors VALUES (?, ?, ?)", rows))
+        self._written_at = time.monotonic()
+
+    def _transact(self, work: Callable[[sqlite3.Connection], Outcome]) -> Outcome:
+        try:
+            try:
+                with self._open() as connection:
+                    return work(connection)
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode not in {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}:
+                    raise
+                self._close()
+                self._path.unlink(missing_ok=True)
+                with self._open() as connection:
+                    return work(connection)
+        except (sqlite3.Error, OSError) as error:
+            raise InputError(
+                f"{self._path}: cannot keep embeddings here ({error}). Free some disk space, or "
+                "set INTENTBENCH_CACHE to a folder that you can write to."
+            ) from error
+
+    def _open(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._connection = sqlite3.connect(self._path, timeout=SECONDS_TO_WAIT_FOR_A_WRITER)
+            self._connection.execute(
+                "CREATE TABLE IF NOT EXISTS vectors (text BLOB PRIMARY KEY, vector, checksum)"
+            )
+        return self._connection
+
+    def _close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+
+def _key(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()

@@ -2,24 +2,26 @@
 
 import os
 import re
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from intentbench.core.errors import InputError
-from intentbench.encoders.converted import converted_graph
-from intentbench.encoders.samples import sample_batches
-from intentbench.encoders.vectors import Vectors
+from intentbench.encoders.encoder import OnnxPrecision, Vectors
 from intentbench.encoders.weights import files_digest, read_tokenizer, reading, weights_file
+from intentbench.support.cache import cache_root, mark_used
 from intentbench.support.digest import digest
 from intentbench.support.hardware import usable_cores
+from intentbench.support.replacing import replacing
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-OnnxPrecision = Literal["float32", "int8"]
 
 ONNX_FILE = "onnx/model.onnx"
 THREADS_FOR_A_LONE_QUERY = 2
@@ -27,6 +29,8 @@ THREADS_FOR_A_LONE_QUERY = 2
 END_OF_LAYER = re.compile(r"layer\.(\d+)/output/LayerNorm")
 # Raise this when the int8 network is made in another way.
 INT8_RECIPE = 1
+
+CHECKSUM_BYTES = 4
 
 
 class OnnxNetwork:
@@ -101,6 +105,8 @@ class OnnxNetwork:
 
     def _observe(self, model: "ModelProto", names: list[str]) -> dict[str, Vectors]:
         """The named tensors on the sample texts, with a line for each token."""
+        from intentbench.encoders.quantising import sample_batches
+
         outputs = model.graph.output
         own = len(outputs)
         for name in sorted(set(names) - {each.name for each in outputs}):
@@ -129,3 +135,22 @@ def _run(
     return list(
         session.run(wanted, {each.name: inputs[each.name] for each in session.get_inputs()})
     )
+
+
+def converted_graph(key: str, convert: Callable[[], bytes]) -> bytes:
+    """What `convert` gives, from the cache if possible, since it outlasts a small training."""
+    path = cache_root() / "encoders" / f"{key[:32]}.graph"
+    with suppress(OSError), path.open("rb", buffering=0) as file:
+        checksum, graph = file.read(CHECKSUM_BYTES), file.read()
+        if graph and checksum == _checksum(graph):
+            mark_used(path)
+            return graph
+    graph = convert()
+    # A server often has nowhere to write, and then converts at each start.
+    with suppress(InputError), replacing(path) as scratch:
+        scratch.write_bytes(_checksum(graph) + graph)
+    return graph
+
+
+def _checksum(graph: bytes) -> bytes:
+    return zlib.crc32(graph).to_bytes(CHECKSUM_BYTES)

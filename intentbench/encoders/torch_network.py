@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from intentbench.encoders.devices import attention_for_any_shape, choose_device, choose_dtype
-from intentbench.encoders.vectors import Vectors
+from intentbench.encoders.encoder import Vectors
 from intentbench.encoders.weights import files_digest, reading
 
 

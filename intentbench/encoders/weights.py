@@ -4,7 +4,6 @@ huggingface_hub checks each download and owns the layout of its cache.
 """
 
 import errno
-import hashlib
 import os
 import time
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from intentbench.core.errors import ChecksumError, InputError, UnavailableError
 from intentbench.support.cache import cache_root
-from intentbench.support.digest import digest
+from intentbench.support.digest import checksum, digest
 from intentbench.support.progress import track
 from intentbench.support.replacing import write_text
 
@@ -83,13 +82,13 @@ def files_digest(name: str) -> str:
     files = list(filter(os.path.isfile, files))
     return digest(
         {
-            file.relative_to(path).as_posix(): _checksum(file)
+            file.relative_to(path).as_posix(): _remembered_checksum(file)
             for file in (track(files, f"Reading {name}", len(files)) if files[1:] else files)
         }
     )
 
 
-def _checksum(file: Path) -> str:
+def _remembered_checksum(file: Path) -> str:
     """The file's SHA-256. A large one is read again only if its size or times have changed."""
     status = file.stat()
     stamp = digest(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
@@ -101,13 +100,12 @@ def _checksum(file: Path) -> str:
         if is_large and (noted := note.read_text("ascii")).startswith(stamp):
             return noted.removeprefix(stamp)
     has_settled = time.time() - status.st_ctime >= SECONDS_TO_SETTLE
-    with file.open("rb") as content:
-        checksum = hashlib.file_digest(content, "sha256").hexdigest()
+    found = checksum(file)
     if is_large and has_settled:
         # A server often has nowhere to write.
         with suppress(InputError):
-            write_text(note, stamp + checksum)
-    return checksum
+            write_text(note, stamp + found)
+    return found
 
 
 def _first_line(error: Exception) -> str:

@@ -11,12 +11,11 @@ from pydantic import JsonValue
 
 from intentbench.core.errors import warn
 from intentbench.core.rows import Row, canonical_order
-from intentbench.encoders.vectors import Vectors
+from intentbench.encoders.encoder import Vectors
 from intentbench.engine.experiment import Experiment
 from intentbench.engine.resolving import DataSource, Model, inputs_of, open_data, open_model
 from intentbench.models.handle import ModelHandle
-from intentbench.models.kernel.model import KernelModel
-from intentbench.models.kernel.reading import MOST_FOREIGN_LETTERS
+from intentbench.models.kernel.model import MOST_FOREIGN_LETTERS, KernelModel
 from intentbench.models.protocol import Prediction
 from intentbench.models.similarity import text_vectors
 from intentbench.registry.base import ReadOptions

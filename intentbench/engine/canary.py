@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from intentbench.core.rows import Row
-from intentbench.encoders.loading import DEFAULT_ENCODER
+from intentbench.encoders.encoder import DEFAULT_ENCODER
 from intentbench.engine.keys import settings_digest
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.models import ModelEntry

@@ -22,8 +22,7 @@ from distributed import Client, Future, KilledWorker, LocalCluster
 
 from intentbench.core.errors import InputError, IntentbenchError, ModelError, UnavailableError
 from intentbench.engine.cache import StoredAnswers, find_result, keep_result
-from intentbench.engine.code import code_of
-from intentbench.engine.keys import Keys
+from intentbench.engine.keys import Keys, code_of
 from intentbench.engine.tasks import Task
 from intentbench.engine.worker import RemoteResult, RemoteTask, run_remote
 from intentbench.registry.models import InMemoryModel

@@ -67,10 +67,6 @@ class SavedRow(Record):
     file: str = ""
     line: int = 0
 
-    @classmethod
-    def of(cls, row: Row) -> Self:
-        return cls(text=row.text, intent=row.intent, file=row.file, line=row.line)
-
     def restored(self) -> Row:
         return Row(self.text, self.intent, self.file, self.line)
 
@@ -90,22 +86,6 @@ class SavedTrial(Record):
     cached: bool
     provenance: Provenance
     not_evaluated: list[SavedRow]
-
-    @classmethod
-    def of(cls, trial: Trial) -> Self:
-        return cls(
-            seed=trial.seed,
-            answers=[
-                SavedAnswer(row=SavedRow.of(a.row), predicted=a.predicted, confidence=a.confidence)
-                for a in trial.answers
-            ],
-            n_train=trial.n_train,
-            fit_seconds=trial.fit_seconds,
-            latencies=list(trial.latencies),
-            cached=trial.cached,
-            provenance=trial.provenance,
-            not_evaluated=list(map(SavedRow.of, trial.not_evaluated)),
-        )
 
     def restored(self) -> Trial:
         return Trial(
@@ -137,18 +117,7 @@ class SavedRun(Document):
 
     @classmethod
     def of(cls, evaluations: Sequence[Evaluation]) -> Self:
-        return cls(
-            results=[
-                SavedEvaluation(
-                    data=each.data,
-                    model=each.model,
-                    threshold=each.threshold,
-                    trials=list(map(SavedTrial.of, each.trials)),
-                    folds=each.folds,
-                )
-                for each in evaluations
-            ]
-        )
+        return cls.model_validate({"results": evaluations}, from_attributes=True)
 
 
 def load_run(path: Path) -> list[Evaluation]:

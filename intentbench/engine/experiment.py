@@ -1,6 +1,5 @@
 """An experiment: a model on some data, over seeds and folds. Every job trains through one."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -10,7 +9,7 @@ from itertools import islice
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from intentbench.core.errors import DataWarning, InputError, MissingExtraError
+from intentbench.core.errors import InputError, MissingExtraError, warn
 from intentbench.core.rows import Answer, Row, canonical_order
 from intentbench.core.threshold import check_threshold
 from intentbench.engine.evaluation import Evaluation, Trial
@@ -99,12 +98,10 @@ class Experiment:
         """Get each task's answers from the cache, from a cluster or by training here."""
         split, folds, _ = self._repeats[0]
         if folds and not ModelHandle(self.model, self.entry).learns:
-            warnings.warn(
+            warn(
                 f"{split.name}: {self.model} is not trained here, so no row was held out from it. "
                 "If it learnt from these rows, its scores and any suggested threshold are too "
-                "optimistic. Score it on other rows, with --test.",
-                DataWarning,
-                stacklevel=2,
+                "optimistic. Score it on other rows, with --test."
             )
         label = f"{'Cross-validating' if folds else 'Running'} {self.model}"
         answered = map(self._with_refusals, run_tasks(self.tasks, label))
@@ -205,7 +202,7 @@ def _trial(task: Task) -> Trial:
     cluster = _cluster.get()
     result, cached = (cluster and cluster.result(task)) or run_here(task)
     for message in result.warnings:
-        warnings.warn(message, DataWarning, stacklevel=2)
+        warn(message)
     return Trial(
         task.seed,
         list(map(Answer, task.split.test, result.predicted, result.confidence)),

@@ -4,20 +4,18 @@ They hold labels and predictions, and no utterances.
 """
 
 import math
-import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
-from intentbench.core.errors import DataWarning, InputError
+from intentbench.core.errors import InputError, warn
 from intentbench.core.rows import Answer, Row
 from intentbench.data.outputs import Output
 from intentbench.engine.cache import Provenance
 from intentbench.engine.canary import Canary, canary_of
-from intentbench.engine.code import code_of
 from intentbench.engine.evaluation import Trial
-from intentbench.engine.keys import rows_digest, settings_digest
+from intentbench.engine.keys import code_of, rows_digest, settings_digest
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import SplitName
@@ -186,7 +184,7 @@ def own_runs(pattern: str = "*/[!.]*.json") -> Iterator[RecordedRun]:
         try:
             yield RecordedRun.read(path)
         except InputError as error:
-            warnings.warn(str(error), DataWarning, stacklevel=2)
+            warn(str(error))
 
 
 def _is_bundled(registry: Registry, split: SplitName) -> bool:

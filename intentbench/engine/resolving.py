@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from intentbench.core.errors import InputError
 from intentbench.data.memory import InMemoryData, is_table, read_in_memory
-from intentbench.engine.code import code_of
+from intentbench.engine.keys import code_of
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry

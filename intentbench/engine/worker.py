@@ -15,7 +15,7 @@ from typing import Self
 
 from intentbench.core.errors import InputError
 from intentbench.engine.cache import StoredAnswers, find_result
-from intentbench.engine.code import code_of
+from intentbench.engine.keys import code_of
 from intentbench.engine.tasks import Task, run_here
 from intentbench.models.handle import ModelHandle
 

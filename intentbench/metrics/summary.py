@@ -1,6 +1,5 @@
 """An evaluation's scores over its seeds, what perturbations cost it, and its lead over others."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from intentbench.core.errors import DataWarning
+from intentbench.core.errors import warn
 from intentbench.core.rows import Answer
 from intentbench.core.threshold import clears
 from intentbench.engine.evaluation import Evaluation
@@ -160,13 +159,11 @@ def summarise(evaluation: Evaluation) -> Summary:
     split = trials[0].split
     coverage = Coverage.of_answers(trials[0].answers, split, cross_validated=cross_validated)
     for warning in coverage.warnings(evaluation.model):
-        warnings.warn(f"{evaluation.data}: {warning}", DataWarning, stacklevel=2)
+        warn(f"{evaluation.data}: {warning}")
     if evaluation.perturbation and all(each.row.original is None for each in trials[0].answers):
-        warnings.warn(
+        warn(
             f'{evaluation.data}: the robustness test "{evaluation.perturbation}" found nothing to '
-            "change in any row, so these are the scores of the rows as they were written.",
-            DataWarning,
-            stacklevel=2,
+            "change in any row, so these are the scores of the rows as they were written."
         )
     redrawn = None
     if split and len(trials) > 1:

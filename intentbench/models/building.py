@@ -2,19 +2,20 @@
 
 import copy
 import inspect
+import json
 import pkgutil
 import sys
-import warnings
+import tomllib
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic import JsonValue, PydanticUserError, TypeAdapter, ValidationError
 
-from intentbench.core.errors import DataWarning, InputError, MissingExtraError, suggest
+from intentbench.core.errors import InputError, MissingExtraError, suggest, warn
 from intentbench.models.adapters import Estimator, Function
-from intentbench.models.settings import settled
-from intentbench.registry.loading import find_project_file
+from intentbench.registry.loading import PROJECT_FILE, find_project_file
 from intentbench.registry.models import InMemoryModel, ModelEntry
 
 _NAMES_OF_A_TEXT = ("text", "message", "utterance", "query", "sentence")
@@ -46,9 +47,9 @@ def named_by(name: str, entry: ModelEntry) -> Any:
         return entry.instance
     folder = entry.folder.resolve()
     if not entry.is_bundled:
-        # A user's classes lie beside intentbench.toml or, with no entry, in the working folder.
-        project = entry.file or find_project_file(folder)
-        homes = dict.fromkeys(map(str, [folder, *([project.resolve().parent] if project else [])]))
+        # A user's classes lie beside intentbench.toml, or in the working folder.
+        project = find_project_file(Path()) or Path(PROJECT_FILE)
+        homes = dict.fromkeys(map(str, [folder, Path.cwd(), project.resolve().parent]))
         sys.path.extend(home for home in homes if home not in sys.path)
     try:
         return pkgutil.resolve_name(entry.import_path)
@@ -112,11 +113,9 @@ def _copied(name: str, model: Any) -> Any:
     try:
         return copy.deepcopy(model)
     except (TypeError, copy.Error) as error:
-        warnings.warn(
+        warn(
             f'Model "{name}" cannot be copied ({error}), so this one object is trained for every '
-            "fold and seed. If its `fit` does not forget earlier rows, give its class instead.",
-            DataWarning,
-            stacklevel=2,
+            "fold and seed. If its `fit` does not forget earlier rows, give its class instead."
         )
         return model
 
@@ -156,3 +155,36 @@ def _checked_settings(name: str, entry: ModelEntry, model_class: Any) -> dict[st
     except TypeError as error:
         raise InputError(f'Model "{name}" is {error}. Add it to its settings.') from error
     return settings
+
+
+class Unquoted(str):
+    """A value as it was typed, which is text or a TOML value, whichever its setting takes."""
+
+    @property
+    def as_toml(self) -> JsonValue:
+        value: JsonValue = tomllib.loads(f"value = {self}")["value"]
+        return value
+
+
+def settled(value: JsonValue, parameter: inspect.Parameter | None) -> JsonValue:
+    """`value` as the parameter needs it: parsed, or as typed if the parameter takes only text.
+
+    A float that is already parsed stays one, since 1.1 and 1.10 can no longer be told apart.
+    """
+    kind = parameter.annotation if parameter else Any
+    if isinstance(value, Unquoted):
+        spelling, value = str(value), value.as_toml
+    elif isinstance(value, int):
+        spelling = json.dumps(value)
+    else:
+        return value
+    return spelling if not _takes(kind, value) and _takes(kind, spelling) else value
+
+
+def _takes(kind: Any, value: JsonValue) -> bool:
+    try:
+        with suppress(PydanticUserError):
+            TypeAdapter[Any](kind).validate_python(value)
+    except ValidationError:
+        return False
+    return True

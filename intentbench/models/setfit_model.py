@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from intentbench.encoders.weights import weights_file
-from intentbench.models.choosing import most_probable, ranked
+from intentbench.models.adapters import most_probable, ranked
 from intentbench.models.protocol import Prediction, Ranking
 
 

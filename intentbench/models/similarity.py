@@ -5,10 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from intentbench.encoders.encoder import Encoder
-from intentbench.encoders.vectors import Vectors, unit
-from intentbench.models.kernel.model import KernelModel
-from intentbench.models.kernel.reading import warn_if_unreadable
+from intentbench.encoders.encoder import Encoder, Vectors, unit
+from intentbench.models.kernel.model import KernelModel, warn_if_unreadable
 from intentbench.models.lexical import LexicalFeatures
 from intentbench.support.progress import track
 

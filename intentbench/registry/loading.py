@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import tomllib
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -28,8 +29,10 @@ def load_registry(project: str | Path | None = None) -> Registry:
     """Read the registry: intentbench's own entries, and those of your project.
 
     `project` is a TOML file. By default it is the `intentbench.toml` in the working folder or
-    above it, if there is one.
+    above it, if there is one. Modules beside the file can be named as models.
     """
+    if project and (home := str(Path(project).resolve().parent)) not in sys.path:
+        sys.path.append(home)
     project = Path(project) if project else find_project_file(Path())
     return read_entries([project], bundled_registry()) if project else bundled_registry()
 

@@ -65,7 +65,7 @@ class TrainingPart:
         if entry:
             return self._fixed_draw(rows, entry)
         if self._name.train == SUBSET:
-            from intentbench.encoders.loading import load_encoder
+            from intentbench.encoders.encoder import load_encoder
 
             return distinct_subset(rows, load_encoder().embed)
         if n_shot := N_SHOT.fullmatch(self._name.train):

@@ -10,7 +10,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from intentbench.encoders.loading import DEFAULT_ENCODER
+from intentbench.encoders.encoder import DEFAULT_ENCODER
 
 REPOSITORY, COMMIT = DEFAULT_ENCODER.split("@")
 WEIGHTS, TOKENIZER = "onnx/model.onnx", "tokenizer.json"

@@ -1,11 +1,13 @@
+import shutil
+
 import numpy as np
 import onnx
 import pytest
 
 import intentbench
-from intentbench.encoders.converted import converted_graph
-from intentbench.encoders.encoder import live_queries
-from intentbench.encoders.loading import load_encoder
+from intentbench.encoders import weights
+from intentbench.encoders.encoder import live_queries, load_encoder
+from intentbench.encoders.onnx_network import OnnxNetwork, converted_graph
 from intentbench.encoders.quantising import quantise
 
 
@@ -68,3 +70,25 @@ def test_a_conversion_needs_no_cache(cache):
     (cache / "encoders").write_text("in the way")
 
     assert converted_graph("a" * 64, lambda: b"graph") == b"graph"
+
+
+def test_a_conversion_outlasts_restoring_the_weights_from_an_archive(cache, tmp_path, monkeypatch):
+    """A CI job's cache comes back with new inodes and times, and with the same bytes."""
+    hub, conversions = tmp_path / "hub", []
+    hub.mkdir()
+    (hub / "model.onnx").write_bytes(b"weights")
+    monkeypatch.setattr(weights, "_download", lambda model, name: hub / "model.onnx")
+    monkeypatch.setattr(OnnxNetwork, "_open", lambda self, graph: graph)
+    monkeypatch.setattr(OnnxNetwork, "_int8_graph", lambda self: conversions.append(1) or b"int8")
+    OnnxNetwork("some/encoder", "int8").load()
+
+    for folder in (hub, cache):
+        archive = shutil.make_archive(tmp_path / "saved", "tar", folder)
+        shutil.rmtree(folder)
+        shutil.unpack_archive(archive, folder, filter="data")
+    OnnxNetwork("some/encoder", "int8").load()
+    assert (len(conversions), len(list(cache.glob("encoders/*")))) == (1, 1)
+
+    (hub / "model.onnx").write_bytes(b"Weights")
+    OnnxNetwork("some/encoder", "int8").load()
+    assert len(conversions) == 2

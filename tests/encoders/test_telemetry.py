@@ -4,7 +4,7 @@ import sys
 
 from huggingface_hub.constants import HF_HUB_CACHE
 
-EMBED = "from intentbench.encoders.loading import load_encoder; load_encoder().embed(['hello'])"
+EMBED = "from intentbench.encoders.encoder import load_encoder; load_encoder().embed(['hello'])"
 
 
 def test_onnx_runtime_keeps_no_record_to_send_home(encoder, tmp_path):

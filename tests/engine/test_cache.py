@@ -42,12 +42,13 @@ def test_a_second_run_trains_nothing_whatever_its_threshold():
 def test_a_setting_a_seed_or_a_row_makes_a_new_result(tmp_path):
     rows = tmp_path / "rows.csv"
     rows.write_text("text,intent\nlions,zoo\nloan,bank\n")
-    run(rows, test=rows)
+    test = [("lions roar", "zoo"), ("a loan", "bank")]
+    run(rows, test=test)
 
-    assert not run(rows, test=rows, settings={"confidence": 0.5}).cached
-    assert not run(rows, test=rows, seeds=2).cached
+    assert not run(rows, test=test, settings={"confidence": 0.5}).cached
+    assert not run(rows, test=test, seeds=2).cached
     rows.write_text("text,intent\nlions,bank\nloan,zoo\n")
-    assert not run(rows, test=rows).cached
+    assert not run(rows, test=test).cached
     assert len(TRAININGS) == 4
 
 

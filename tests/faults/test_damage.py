@@ -7,10 +7,10 @@ import pytest
 
 import intentbench
 from intentbench.core.errors import DataWarning
-from intentbench.encoders.store import EmbeddingStore
+from intentbench.encoders.encoder import EmbeddingStore
 from intentbench.engine.recorded_runs import own_runs
 from intentbench.jobs.papers.measuring import train_and_record
-from intentbench.models.services.replies import Reply, ReplyStore, TimedReply
+from intentbench.models.services.service import Reply, ReplyStore, TimedReply
 from tests.encoders.hub import TOKENIZER, WEIGHTS, tiny_network, tiny_tokenizer
 
 

@@ -6,9 +6,9 @@ import pytest
 
 import intentbench
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.encoders.store import EmbeddingStore
+from intentbench.encoders.encoder import EmbeddingStore
 from intentbench.models.handle import ModelHandle
-from intentbench.models.kernel.reading import warn_if_unreadable
+from intentbench.models.kernel.model import warn_if_unreadable
 from intentbench.registry.loading import bundled_registry
 
 pytestmark = pytest.mark.usefixtures("encoder")

@@ -3,12 +3,9 @@ import pytest
 from scipy import sparse
 from sklearn.kernel_ridge import KernelRidge
 
-from intentbench.encoders.vectors import unit
-from intentbench.models.kernel import experts
-from intentbench.models.kernel.calibration import Calibration
-from intentbench.models.kernel.experts import Expert, Features, kernel
-from intentbench.models.kernel.head import Head
-from intentbench.models.kernel.prototypes import Prototypes
+from intentbench.encoders.encoder import unit
+from intentbench.models.kernel import head as head_module
+from intentbench.models.kernel.head import Calibration, Expert, Features, Head, Prototypes, kernel
 
 
 def clusters(sizes, noise, seed=0, dimensions=48):
@@ -48,7 +45,7 @@ def test_left_out_scores_are_those_of_a_model_trained_without_the_row():
 
     for row, ours in zip([3, 17], scores, strict=True):
         rest = everyone != row
-        ridge = KernelRidge(alpha=experts.RIDGE, kernel="precomputed")
+        ridge = KernelRidge(alpha=head_module.RIDGE, kernel="precomputed")
         ridge.fit(gram[rest][:, rest], np.eye(3)[labels[rest]])
         assert ours == pytest.approx(ridge.predict(gram[[row]][:, rest])[0], abs=1e-4)
 
@@ -57,7 +54,7 @@ def test_neighbourhoods_answer_nearly_as_the_exact_solution_does(monkeypatch, tm
     training, (queries, _) = clusters([40] * 15, 1.6), clusters([20] * 15, 1.6, seed=1)
     exact = fit(*training)
     for name, rows in {"FOR_ONE_EXPERT": 200, "PER_CELL": 100, "PER_EXPERT": 250}.items():
-        monkeypatch.setattr(experts, f"ROWS_{name}", rows)
+        monkeypatch.setattr(head_module, f"ROWS_{name}", rows)
 
     local = fit(*training)
     local.save(tmp_path)

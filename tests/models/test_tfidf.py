@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from intentbench.models import rival_svm, tfidf
+from intentbench.models import tfidf
 from intentbench.registry.loading import bundled_registry
 from tests.models.contract import ROWS, ModelContract
 
@@ -29,9 +29,9 @@ class TestTfidfWithManyIntents(ModelContract):
     @pytest.fixture
     def entry(self, monkeypatch):
         count_as_many_intents(monkeypatch)
-        monkeypatch.setattr(rival_svm, "RIVALS_PER_ROW", 1)
-        monkeypatch.setattr(rival_svm, "FEWEST_RIVALS", 1)
-        monkeypatch.setattr(rival_svm, "SAMPLED", 4)
+        monkeypatch.setattr(tfidf, "RIVALS_PER_ROW", 1)
+        monkeypatch.setattr(tfidf, "FEWEST_RIVALS", 1)
+        monkeypatch.setattr(tfidf, "SAMPLED", 4)
         return bundled_registry().model("tfidf")
 
 

@@ -8,7 +8,6 @@ import pytest
 
 from intentbench import ReadOptions, Row, load_split
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.encoders import loading
 from tests.parrot import OUT_OF_SCOPE, dataset, write
 
 pytestmark = pytest.mark.filterwarnings("error::intentbench.core.errors.DataWarning")
@@ -110,7 +109,7 @@ def test_a_subset_thins_the_training_rows_alone(bot, monkeypatch):
         def embed(self, texts):
             return np.ones((len(texts), 1))
 
-    monkeypatch.setattr(loading, "load_encoder", AllAlike)
+    monkeypatch.setattr("intentbench.encoders.encoder.load_encoder", AllAlike)
     bot()
 
     split = load_split("bot/subset")

@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 from intentbench.core.errors import InputError
 from intentbench.core.rows import Row, by_intent
-from intentbench.encoders.vectors import unit
+from intentbench.encoders.encoder import unit
 from intentbench.registry.datasets import SeenNovelRecipe
 from intentbench.splits.named import difficult_set, distinct_subset, draw
 from intentbench.splits.seen_novel import draw_seen_novel

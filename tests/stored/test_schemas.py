@@ -10,7 +10,7 @@ from intentbench.engine.evaluation import SavedRun
 from intentbench.engine.recorded_runs import RecordedRun
 from intentbench.jobs.gate.baseline import Baseline
 from intentbench.jobs.shards import ShardResult
-from intentbench.models.saving import Manifest, TrainingExamples
+from intentbench.models.trained import Manifest, TrainingExamples
 from intentbench.support.documents import Record
 from tests.stored.surface import key_paths, types_in
 

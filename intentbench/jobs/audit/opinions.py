@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse, special
 
 from intentbench.core.rows import Answer, Row, canonical_order
-from intentbench.encoders.loading import load_encoder
+from intentbench.encoders.encoder import load_encoder
 from intentbench.models.lexical import LexicalFeatures
 from intentbench.support.progress import track
 

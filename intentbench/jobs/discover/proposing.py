@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from intentbench.data.formats.names import fold, spells_out_of_scope
-from intentbench.encoders.vectors import Vectors, unit
+from intentbench.encoders.encoder import Vectors, unit
 from intentbench.models.lexical import words_of
 from intentbench.models.similarity import nearest
 

@@ -17,8 +17,14 @@ from intentbench.data.logs.streaming import stream_log
 from intentbench.engine.resolving import DataSource, inputs_of, open_data, open_model
 from intentbench.metrics.intents import OUT_OF_SCOPE_NAME
 from intentbench.models.protocol import Prediction, Ranking
-from intentbench.models.saving import load_trained, model_folder, save_trained
-from intentbench.models.trained import NEAREST_EXAMPLES, Neighbour, TrainedModel
+from intentbench.models.trained import (
+    NEAREST_EXAMPLES,
+    Neighbour,
+    TrainedModel,
+    load_trained,
+    model_folder,
+    save_trained,
+)
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry

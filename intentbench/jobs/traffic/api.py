@@ -13,7 +13,7 @@ from intentbench.core.errors import InputError, counted, warn
 from intentbench.core.threshold import answer_at, check_threshold
 from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
-from intentbench.encoders.vectors import Vectors
+from intentbench.encoders.encoder import Vectors
 from intentbench.engine.bot import Bot, warn_if_in_another_script
 from intentbench.engine.resolving import DataSource, Model
 from intentbench.jobs.traffic.estimates import (

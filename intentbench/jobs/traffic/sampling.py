@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from intentbench.encoders.vectors import Vectors, unit
+from intentbench.encoders.encoder import Vectors, unit
 from intentbench.models.similarity import nearest
 from intentbench.support.digest import digest
 

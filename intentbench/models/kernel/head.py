@@ -1,5 +1,11 @@
-"""Scores intents by kernel ridge regression and by prototypes, which need fewer examples."""
+"""Scores intents by kernel ridge regression and by prototypes, which need fewer examples.
 
+The regression is solved exactly, in neighbourhoods, so that its cost stays linear. A calibration
+turns the scores into probabilities that can be taken at their word.
+"""
+
+import warnings
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -7,23 +13,43 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+from numpy.typing import NDArray
+from scipy import linalg, sparse
 
-from intentbench.encoders.vectors import Vectors
-from intentbench.models.kernel.calibration import Calibration
-from intentbench.models.kernel.experts import (
-    Expert,
-    Features,
-    Positions,
-    find_cells,
-    kernel,
-    neighbourhoods,
-)
-from intentbench.models.kernel.prototypes import Labels, Prototypes
+from intentbench.encoders.encoder import Vectors, is_live, unit
 from intentbench.support.hardware import one_blas_thread
 from intentbench.support.progress import track
 
+Labels = NDArray[np.int64]
+Positions = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
 OUT_OF_SCOPE = -1
+
+# How far the within-intent covariance is shrunk towards a sphere, in mean variances.
+SHRINKAGE = 2.0
+LEAST_COHESION = 0.05
+
+RBF_SHARPNESS = 2.0
+RIDGE = 0.1
+# Up to this many rows, one expert holds them all.
+ROWS_FOR_ONE_EXPERT = 4000
+# Beyond it, each expert answers for a cell of rows, and also learns from the rows around it.
+ROWS_PER_CELL = 1200
+ROWS_PER_EXPERT = 3000
+# An n-gram that more of the rows have is faster to multiply as a dense column.
+DENSE_SHARE = 1 / 40
+FEW_QUERIES = 8
+# Live traffic comes in many small batches, none of which repays making the columns dense.
+FEW_LIVE_QUERIES = 64
+
+SHARPNESS = 16.0
+# "None of these" competes with the intents, at this share of a typical winning score.
+DOUBT_SHARE = 0.5
+# The slope and intercept that most data wants, and how firmly they hold against few rows.
+USUAL_LINE = np.array([0.8, 1.0])
+FIRMNESS = np.diag([50.0, 6.0])
+
 # A fifth of the rows calibrate it, within these bounds.
 CALIBRATION_ROWS = (500, 2000)
 # Prototypes count in full until intents have about this many examples, and then fade.
@@ -36,6 +62,197 @@ REGRESSION_SCARCITY = 8
 DWARFED_RATIOS = (4, 12)
 # This many queries are scored in a few milliseconds, and the encoder then needs the cores again.
 QUERIES_FOR_ONE_THREAD = 256
+
+
+def intent_means(vectors: Vectors, labels: Labels) -> Vectors:
+    shares = (1 / np.bincount(labels)[labels]).astype(np.float32)
+    means: Vectors = sparse.csr_array((shares, (labels, np.arange(len(labels))))) @ vectors
+    return means
+
+
+@dataclass(frozen=True)
+class Prototypes:
+    """Each intent as the mean of its examples, in a space that discounts how examples vary."""
+
+    whitening: Vectors
+    means: Vectors
+    sizes: Vectors
+
+    @classmethod
+    def fit(cls, vectors: Vectors, labels: Labels) -> Self:
+        residuals = vectors - intent_means(vectors, labels)[labels]
+        covariance = residuals.T @ residuals
+        identity = np.eye(len(covariance), dtype=np.float32)
+        scale = max(np.trace(covariance) / len(covariance), np.float32(1e-6))
+        factor = linalg.cholesky(covariance / scale + SHRINKAGE * identity)
+        whitening = np.ascontiguousarray(linalg.solve_triangular(factor, identity))
+        means = intent_means(unit(vectors @ whitening), labels)
+        return cls(whitening, means, np.bincount(labels).astype(np.float32))
+
+    def whiten(self, vectors: Vectors) -> Vectors:
+        return unit(vectors @ self.whitening)
+
+    def cosines(self, whitened: Vectors) -> Vectors:
+        return whitened @ self._directions
+
+    def held_out_cosines(self, whitened: Vectors, labels: Labels) -> Vectors:
+        """For training rows, each left out of its own intent's mean."""
+        cosines = self.cosines(whitened)
+        others = unit(self.means[labels] * self.sizes[labels, None] - whitened)
+        cosines[np.arange(len(labels)), labels] = (others * whitened).sum(axis=1)
+        return cosines
+
+    def scarcity(self) -> Vectors:
+        """For each intent, the share of its mean that is noise, relative to the signal.
+
+        If two examples of an intent have the cosine ρ, then a mean of n has the noise (1 − ρ) / n
+        beside the signal ρ. It is high for a broad intent with few examples.
+        """
+        several = self.sizes > 1
+        sizes, lengths = self.sizes[several], (self.means[several] ** 2).sum(axis=1)
+        cohesion = np.mean((sizes * lengths - 1) / (sizes - 1)) if several.any() else 1.0
+        cohesion = float(np.clip(cohesion, LEAST_COHESION, 1))
+        return (1 - cohesion) / cohesion / self.sizes
+
+    @cached_property
+    def _directions(self) -> Vectors:
+        return unit(self.means).T
+
+
+@dataclass(frozen=True)
+class Features:
+    """The model's view of some texts: what they mean, as unit vectors, and their wording."""
+
+    meaning: Vectors
+    wording: sparse.csr_array
+
+    def __len__(self) -> int:
+        return len(self.meaning)
+
+    def __getitem__(self, rows: Positions) -> "Features":
+        return Features(self.meaning[rows], self.wording[rows])
+
+
+@dataclass(frozen=True)
+class Expert:
+    """A kernel ridge regression on some of the training rows.
+
+    `weights` has a line for each of `rows`, and a column for each of `labels`.
+    """
+
+    rows: Positions
+    labels: Labels
+    weights: Vectors
+
+    @classmethod
+    def fit(
+        cls, features: Features, labels: Labels, rows: Positions, held_out: Positions
+    ) -> tuple[Self, Vectors]:
+        """The expert, and its scores for `held_out` as if each had been left out of `rows`.
+
+        `rows` is sorted, and includes `held_out`.
+        """
+        own = features[rows]
+        gram = kernel(own, own)
+        gram[np.diag_indices(len(rows))] += RIDGE
+        # The transpose is the same matrix, in the layout that LAPACK can overwrite.
+        factor = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
+        present, columns = np.unique(labels[rows], return_inverse=True)
+        targets = _one_hot(columns, len(present))
+        weights = linalg.cho_solve((factor, True), targets, check_finite=False)
+        # Ridge regression's leave-one-out residual is a row's weight over this diagonal.
+        left_out = np.searchsorted(rows, held_out)
+        picks = _one_hot(left_out, len(rows)).T
+        solved = linalg.solve_triangular(factor, picks, lower=True, check_finite=False)
+        inverse_diagonal = (solved**2).sum(axis=0)
+        scores = targets[left_out] - weights[left_out] / inverse_diagonal[:, None]
+        return cls(rows, present, np.ascontiguousarray(weights)), scores
+
+
+def kernel(queries: Features, rows: Features) -> Vectors:
+    """A radial basis function of meaning, plus the dot product of wording."""
+    gram = queries.meaning @ rows.meaning.T
+    gram -= 1
+    gram *= RBF_SHARPNESS
+    np.exp(gram, out=gram)
+    left, right = queries.wording, rows.wording
+    if len(queries) <= (FEW_LIVE_QUERIES if is_live() else FEW_QUERIES):
+        gram += (right @ left.toarray().T).T
+        return gram
+    common = np.bincount(right.indices, minlength=right.shape[1]) > DENSE_SHARE * len(rows)
+    dense = right[:, common].toarray()
+    # Given one array twice, numpy computes only half of the symmetric product.
+    gram += (dense if left is right else left[:, common].toarray()) @ dense.T
+    gram += (left[:, ~common] @ right[:, ~common].T).toarray()
+    return gram
+
+
+def find_cells(whitened: Vectors) -> Vectors:
+    """The centre of each expert's cell. A text goes to the expert with the nearest."""
+    if len(whitened) <= ROWS_FOR_ONE_EXPERT:
+        return whitened[:1]
+    from scipy.cluster.vq import kmeans2
+
+    count = -(-len(whitened) // ROWS_PER_CELL)
+    starts = whitened[np.linspace(0, len(whitened) - 1, count, dtype=int)]
+    with warnings.catch_warnings():
+        # Repeated rows can leave a cell empty, which does no harm.
+        warnings.simplefilter("ignore", UserWarning)
+        return unit(kmeans2(whitened, starts, minit="matrix", check_finite=False)[0])
+
+
+def neighbourhoods(closeness: Vectors) -> Iterator[Positions]:
+    """For each cell, its own rows and those that most nearly fell into it."""
+    nearest = closeness.max(axis=1)
+    for column in closeness.T:
+        shortfall = nearest - column
+        size = np.clip(np.count_nonzero(shortfall == 0), ROWS_PER_EXPERT, 2 * ROWS_PER_EXPERT)
+        yield np.sort(np.argsort(shortfall, kind="stable")[:size])
+
+
+def _one_hot(columns: Positions, width: int) -> Vectors:
+    matrix = np.zeros((len(columns), width), dtype=np.float32)
+    matrix[np.arange(len(columns)), columns] = 1
+    return matrix
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Platt scaling of the best intent's softmax odds. The last score is for out of scope."""
+
+    doubt: float
+    slope: float
+    intercept: float
+
+    @classmethod
+    def fit(cls, scores: Vectors, labels: Labels) -> Self:
+        """Fits it to in-scope training rows, each scored as if it had been left out."""
+        from scipy.optimize import minimize
+
+        doubt = DOUBT_SHARE * float(np.median(scores[:, :-1].max(axis=1)))
+        odds = _log_odds(scores, doubt)
+        signs = np.where(scores[:, :-1].argmax(axis=1) == labels, 1, -1)
+
+        def loss(line: Floats) -> float:
+            misfit = np.logaddexp(0, -signs * (line[0] * odds + line[1])).sum()
+            return float(misfit + (line - USUAL_LINE) @ FIRMNESS @ (line - USUAL_LINE) / 2)
+
+        # A slope above zero keeps the ranking, even on data that cannot be learnt.
+        slope, intercept = minimize(loss, USUAL_LINE, bounds=[(0.1, None), (None, None)]).x
+        return cls(doubt, float(slope), float(intercept))
+
+    def confidence(self, scores: Vectors) -> Floats:
+        """The probability that each row's best intent is right."""
+        odds = self.slope * _log_odds(scores, self.doubt) + self.intercept
+        return np.asarray(np.exp(-np.logaddexp(0, -odds)))
+
+
+def _log_odds(scores: Vectors, doubt: float) -> Floats:
+    rows, best = np.arange(len(scores)), scores[:, :-1].argmax(axis=1)
+    gaps = (scores - scores[rows, best][:, None]).astype(np.float64)
+    gaps[rows, best] = -np.inf
+    gaps[:, -1] += doubt
+    return np.asarray(-np.logaddexp.reduce(SHARPNESS * gaps, axis=1))
 
 
 @dataclass(frozen=True)

@@ -10,19 +10,30 @@ import numpy as np
 from pydantic import Field, JsonValue, NonNegativeFloat
 from scipy import sparse
 
+from intentbench.core.errors import warn
 from intentbench.core.rows import intent_words
-from intentbench.encoders.encoder import Encoder
-from intentbench.encoders.loading import DEFAULT_ENCODER, Runtime, load_encoder
-from intentbench.encoders.onnx_network import OnnxPrecision
-from intentbench.encoders.vectors import Vectors, unit
-from intentbench.models.choosing import ranked
-from intentbench.models.kernel.calibration import SHARPNESS
-from intentbench.models.kernel.experts import Features, Positions, kernel
-from intentbench.models.kernel.head import OUT_OF_SCOPE, Head
-from intentbench.models.kernel.prototypes import Labels, intent_means
-from intentbench.models.kernel.reading import warn_if_unreadable
+from intentbench.encoders.encoder import (
+    DEFAULT_ENCODER,
+    Encoder,
+    OnnxPrecision,
+    Runtime,
+    Vectors,
+    load_encoder,
+    unit,
+)
+from intentbench.models.adapters import ranked
+from intentbench.models.kernel.head import (
+    OUT_OF_SCOPE,
+    SHARPNESS,
+    Features,
+    Head,
+    Labels,
+    Positions,
+    intent_means,
+    kernel,
+)
 from intentbench.models.kernel.spelling import Speller
-from intentbench.models.lexical import LexicalFeatures
+from intentbench.models.lexical import LexicalFeatures, words_of
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking
 
 QUERIES_PER_CHUNK = 8192
@@ -30,6 +41,14 @@ NO_INTENTS: Positions = np.empty(0, dtype=np.int64)
 # A few examples share phrasing by chance. So the middle layer gets this share of its weight,
 # rising between these numbers of examples per intent.
 TRUST_IN_PHRASING = ((10, 60), (0.4, 1.0))
+
+# How a text is judged to be beyond an English encoder.
+SAMPLED_TEXTS = 60
+# A few misspelt words say nothing about the language.
+WORDS_TO_JUDGE_SPELLING = 40
+MOST_FOREIGN_LETTERS = 0.3
+MOST_SPLIT_WORDS = 0.45
+LAST_LATIN_LETTER = "\u024f"
 
 
 @dataclass
@@ -219,3 +238,23 @@ def _chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
 def _centres(layers: Vectors, labels: Labels) -> Vectors:
     """Each layer's mean, to which every intent counts alike, whatever its size."""
     return np.stack([intent_means(layer, labels).mean(axis=0) for layer in layers.swapaxes(0, 1)])
+
+
+def warn_if_unreadable(texts: Sequence[str], encoder: Encoder) -> None:
+    """Warns of another script, by its letters, or language, by words that the encoder lacks."""
+    sample = " ".join(texts[:: max(1, len(texts) // SAMPLED_TEXTS)])
+    words = [word for word in words_of(sample) if not word.isdecimal()]
+    letters = [char for word in words for char in word if char.isalpha()]
+    if sum(char > LAST_LATIN_LETTER for char in letters) > MOST_FOREIGN_LETTERS * len(letters):
+        _warn("much of it is not in the Latin script")
+    elif len(words) >= WORDS_TO_JUDGE_SPELLING:
+        encodings = encoder.tokenizer.encode_batch(words, add_special_tokens=False)
+        if sum(len(each) > 1 for each in encodings) > MOST_SPLIT_WORDS * len(words):
+            _warn("many of its words are not in the encoder's vocabulary")
+
+
+def _warn(evidence: str) -> None:
+    warn(
+        f"The model's English encoder cannot read this text well: {evidence}. "
+        "Use the model fast-multilingual."
+    )

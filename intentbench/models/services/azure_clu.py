@@ -14,13 +14,10 @@ from azure.core.rest import HttpRequest
 
 from intentbench.core.errors import InputError, ModelError
 from intentbench.data.formats.names import LUIS_NONE
-from intentbench.models.services.addresses import Address
-from intentbench.models.services.calling import Caller
-from intentbench.models.services.credentials import read_secret
-from intentbench.models.services.failures import excerpt
-from intentbench.models.services.limits import Limits, Training
-from intentbench.models.services.replies import Reply
-from intentbench.models.services.trainable import TrainableService
+from intentbench.models.services.calling import Caller, excerpt
+from intentbench.models.services.credentials import Address, read_secret
+from intentbench.models.services.service import Reply
+from intentbench.models.services.trainable import Limits, TrainableService, TrainingData
 
 # The name of the temporary project's one model, and of its deployment.
 LABEL = "intentbench"
@@ -93,7 +90,7 @@ class AzureClu(TrainableService):
             read_timeout=seconds,
         )
 
-    def _train(self, training: Training) -> None:
+    def _train(self, training: TrainingData) -> None:
         recipe = {
             "modelLabel": LABEL,
             "trainingMode": self.training_mode,
@@ -113,7 +110,7 @@ class AzureClu(TrainableService):
         for work, start in steps.items():
             self._await_job(work, self._writer.create(work, start))
 
-    def _file(self, training: Training) -> dict[str, Any]:
+    def _file(self, training: TrainingData) -> dict[str, Any]:
         examples = {**training.examples, LUIS_NONE: training.out_of_scope}
         common = {"language": self.language, "dataset": "Train", "entities": []}
         return {

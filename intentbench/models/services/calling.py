@@ -1,34 +1,147 @@
-"""Sends requests at a bounded rate, retries them, and ends every wait at a deadline."""
+"""Sends requests at a bounded rate, retries them, and explains their failures.
 
-import sys
-from collections.abc import Callable
+Every wait ends at a deadline, and a failure has one form for every client library.
+"""
+
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from datetime import timedelta
+from http import HTTPStatus
 from threading import Thread
 from time import monotonic, sleep
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import requests
 import tenacity
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from requests.structures import CaseInsensitiveDict
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
-from intentbench.core.errors import IntentbenchError, UnavailableError, escaped
-from intentbench.models.services.credentials import redact
-from intentbench.models.services.failures import (
-    NoReplyError,
-    RequestError,
-    StatusError,
-    as_request_error,
-)
+from intentbench.core.errors import InputError, IntentbenchError, UnavailableError, quoted
+from intentbench.models.services.credentials import host_of, redact
+from intentbench.support.progress import announce
 
 Value = TypeVar("Value")
 
+LONGEST_QUOTE = 300
+# The statuses with which a content filter, firewall or length limit refuses one text. A wrong
+# setting or credential gets them too, so only trying another text tells the two apart.
+REFUSING_STATUSES = {400, 403, 406, 413, 414, 422, 451}
 LONGEST_BACKOFF_SECONDS = 30.0
 SECONDS_BETWEEN_POLLS = 2.0
 SECONDS_BETWEEN_SIGNS_OF_LIFE = 20.0
 
 # When each named quota next allows a request. It outlives a model, as each fold builds its own.
 _next_turns: dict[str, float] = {}
+
+
+class RequestError(Exception):
+    """The failure of one attempt at a request. This base class means an unusable reply.
+
+    `may_pass` says whether the failure may be temporary, so that a retry is worthwhile.
+    """
+
+    may_pass = False
+    may_be_the_texts_fault = False
+
+    def for_user(self, heading: str) -> IntentbenchError:
+        return UnansweredError(f"{heading}: {self}")
+
+
+class UnansweredError(UnavailableError):
+    """One request failed for good, though others may yet work."""
+
+
+class RefusalError(RequestError):
+    """The request succeeded, and the reply declines to answer."""
+
+    may_be_the_texts_fault = True
+
+
+class NoReplyError(RequestError):
+    """The connection broke, or the time ran out."""
+
+    may_pass = True
+
+    def for_user(self, heading: str) -> IntentbenchError:
+        return UnansweredError(f'{heading}: {self}. Check the service, or raise "timeout_seconds".')
+
+
+class UnreachableError(NoReplyError):
+    def for_user(self, heading: str) -> IntentbenchError:
+        return UnavailableError(f"{heading}: {self}. Check its address, and that it is running.")
+
+
+class StatusError(RequestError):
+    def __init__(self, status: int, body: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(f"HTTP {status} {excerpt(body)}".strip())
+        self.status = status
+        self.may_be_the_texts_fault = status in REFUSING_STATUSES
+        self.is_throttling = status == HTTPStatus.TOO_MANY_REQUESTS
+        self.retry_after = _retry_after(headers or {})
+        # OpenAI's 429 for an account with no credit.
+        is_spent = "insufficient_quota" in body
+        self.may_pass = (status >= 500 or status in {408, 429}) and not is_spent
+
+    def for_user(self, heading: str) -> IntentbenchError:
+        said = f"{heading}: {self}."
+        if self.retry_after:
+            said += f" It asks for a pause of {self.retry_after:.0f} s."
+        if self.is_throttling:
+            return UnavailableError(f'{said} Check the quota, or lower "requests_per_minute".')
+        if self.may_pass:
+            return UnansweredError(said)
+        if self.status in {HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN}:
+            return InputError(f"{said} Check the credential and its permissions.")
+        return InputError(f"{said} Check the model's settings and the data.")
+
+
+class CredentialError(RequestError):
+    """A credential could not be exchanged for a token."""
+
+    def for_user(self, heading: str) -> IntentbenchError:
+        return InputError(f"{heading}: {self}. Check the credential and its permissions.")
+
+
+def as_request_error(error: Exception) -> RequestError:
+    """Convert any client's exception, from the reply that it carries or the error behind it."""
+    if isinstance(error, RequestError):
+        return error
+    reply = getattr(error, "http_response", getattr(error, "response", None))
+    if reply is not None and reply.status_code >= HTTPStatus.MULTIPLE_CHOICES:
+        body = reply.text() if callable(reply.text) else reply.text
+        return StatusError(reply.status_code, body, reply.headers)
+    root: BaseException = error
+    while cause := root.__cause__ or getattr(root, "inner_exception", None) or root.__context__:
+        root = cause
+    reason = excerpt(f"{type(root).__name__}: {root}")
+    if isinstance(root, TimeoutError | ConnectionResetError | BrokenPipeError):
+        return NoReplyError(f"no reply ({reason})")
+    if isinstance(root, OSError) and not isinstance(root, ValueError):
+        return UnreachableError(f"no connection ({reason})")
+    if isinstance(error, OSError) and not isinstance(error, ValueError):
+        return NoReplyError(f"the reply broke off ({reason})")
+    return RequestError(f"the reply is not as documented ({reason}).")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that a reply asks us to wait, or 0 if it gives none that can be read."""
+    try:
+        return Retry().parse_retry_after(CaseInsensitiveDict(headers).get("Retry-After", "0"))
+    except (InvalidHeader, ValueError, OverflowError):
+        return 0.0
+
+
+def safely_quoted(text: str) -> str:
+    return quoted(redact(text))
+
+
+def excerpt(text: str) -> str:
+    """The text as one short printable line. It is redacted first, so no cut splits a secret."""
+    line = "".join(filter(str.isprintable, " ".join(redact(text).split())))
+    return line if len(line) <= LONGEST_QUOTE else f"{line[:LONGEST_QUOTE]}…"
 
 
 @dataclass(kw_only=True)
@@ -158,7 +271,7 @@ class Caller:
 
     def _pause(self, seconds: float) -> None:
         if seconds >= SECONDS_BETWEEN_SIGNS_OF_LIFE:
-            _tell(f"{self._service} is busy; trying again in {seconds:.0f} s")
+            announce(f"{self._service} is busy; trying again in {seconds:.0f} s")
         sleep(seconds)
 
 
@@ -174,7 +287,7 @@ class _Waiting:
         now = monotonic()
         if now - self._told >= SECONDS_BETWEEN_SIGNS_OF_LIFE:
             self._told = now
-            _tell(f"{self._label}: {timedelta(seconds=round(now - self._started))} so far")
+            announce(f"{self._label}: {timedelta(seconds=round(now - self._started))} so far")
         return now - self._started
 
 
@@ -182,5 +295,28 @@ def _failure(state: tenacity.RetryCallState) -> BaseException | None:
     return state.outcome.exception() if state.outcome else None
 
 
-def _tell(line: str) -> None:
-    print(escaped(redact(line)), file=sys.stderr)
+class PlainHttp:
+    """An HTTP session that follows no redirect.
+
+    `unset_variable` names the optional credential that was not set, to explain a 401.
+    """
+
+    def __init__(self, timeout_seconds: float, unset_variable: str = "") -> None:
+        self._unset_variable = unset_variable
+        self._session = requests.Session()
+        # Without this, requests lets ~/.netrc replace the Authorization header.
+        self._session.auth = lambda request: request
+        self._timeout_seconds = timeout_seconds
+
+    def send(self, method: str, url: str, **options: Any) -> requests.Response:
+        """Send a request. A redirect is an error, since following it could leak the credentials."""
+        options.setdefault("timeout", self._timeout_seconds)
+        response = self._session.request(method, url, allow_redirects=False, **options)
+        if self._unset_variable and response.status_code == requests.codes.unauthorized:
+            raise InputError(
+                f"{host_of(url)} asks for a credential. Set the environment variable "
+                f"{self._unset_variable} to it, and rerun."
+            )
+        if response.status_code >= requests.codes.multiple_choices:
+            raise requests.HTTPError(response=response)
+        return response

@@ -1,12 +1,16 @@
-"""Reads credentials from the environment, and keeps them out of every message and log."""
+"""A service's address and credentials. No default points beyond this machine.
+
+Credentials come from the environment, and are kept out of every message and log.
+"""
 
 import json
 import logging
 import os
 import re
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, urlsplit
 
 from intentbench.core.errors import InputError
 
@@ -17,6 +21,54 @@ SHORTEST_SECRET = 4
 _ACCESS_TOKEN = re.compile(r"\beyJ[\w-]+\.[\w-]+\.[\w-]*|\bya29\.[\w.-]+")
 
 _spellings: list[str] = []
+
+
+@dataclass(frozen=True)
+class Address:
+    """An address that comes from a setting, else from `variable`, else from `default`."""
+
+    variable: str
+    default: str = ""
+    example: str = ""
+    setting: str = "url"
+    # A pattern for a query string that is known to hold no secret.
+    harmless_query: str = ""
+
+    def resolve(self, given: str, service: str) -> str:
+        url = (given or os.environ.get(self.variable) or self.default).strip()
+        if not url:
+            raise InputError(
+                f'{service} needs the setting "{self.setting}" or the environment variable '
+                f"{self.variable}. Give an address such as {self.example}"
+            )
+        place = f'{service}, setting "{self.setting}"' if given else self.variable
+        bare, _, query = url.partition("?")
+        check_url(bare if re.fullmatch(self.harmless_query, query) else url, place)
+        return bare.rstrip("/") + (f"?{query}" if query else "")
+
+
+def check_url(url: str, place: str) -> None:
+    """Raise unless `url` is a bare HTTP address. Errors never quote it, as it may hold a secret."""
+    try:
+        parts = urlsplit(url)
+        is_whole = parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0
+    except ValueError:
+        is_whole = False
+    if not is_whole:
+        raise InputError(f"{place}: is not a web address. Write it as https://HOST/PATH.")
+    if "@" in parts.netloc or parts.query:
+        raise InputError(
+            f"{place}: holds a password or a query string. Give the bare address, and put "
+            "credentials in the environment."
+        )
+
+
+def host_of(url: str) -> str:
+    return urlsplit(url).netloc
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in {"127.0.0.1", "::1", "localhost"}
 
 
 def read_secret(variable: str, needed_by: str) -> str:

@@ -8,9 +8,10 @@ import google.cloud.dialogflow_v2 as sdk
 from pydantic import NonNegativeFloat
 
 from intentbench.core.errors import InputError
+from intentbench.models.services.calling import safely_quoted
 from intentbench.models.services.google_agent import FALLBACK_INTENT, GoogleAgent, new_session
-from intentbench.models.services.limits import Training, quoted
-from intentbench.models.services.replies import Reply
+from intentbench.models.services.service import Reply
+from intentbench.models.services.trainable import TrainingData
 
 
 @dataclass(kw_only=True)
@@ -40,12 +41,12 @@ class Dialogflow(GoogleAgent):
         self._take_turn(self._parent)
         if (name := self._agent_name()) is not None:
             raise InputError(
-                f"{self._name}: {self._parent} already has the agent {quoted(name)}, which "
+                f"{self._name}: {self._parent} already has the agent {safely_quoted(name)}, which "
                 'training would replace. Use a project with no agent, or set "existing" to true '
                 "to ask that one."
             )
 
-    def _train(self, training: Training) -> None:
+    def _train(self, training: TrainingData) -> None:
         agent = {
             "parent": self._parent,
             "display_name": self._bot_name,

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import google.cloud.dialogflowcx_v3 as sdk
 
 from intentbench.models.services.google_agent import GoogleAgent, Identifier, new_session
-from intentbench.models.services.limits import Training
-from intentbench.models.services.replies import Reply
+from intentbench.models.services.service import Reply
+from intentbench.models.services.trainable import TrainingData
 from intentbench.support.progress import track
 
 
@@ -41,7 +41,7 @@ class DialogflowCx(GoogleAgent):
             look = self._request(self._agents.list_agents, parent=self._parent, page_size=1)
             self._author.call("list the agents", look)
 
-    def _train(self, training: Training) -> None:
+    def _train(self, training: TrainingData) -> None:
         settings = {
             "display_name": self._bot_name,
             "default_language_code": self.language,
@@ -68,7 +68,7 @@ class DialogflowCx(GoogleAgent):
         self._author.call("route", self._request(flows.update_flow, flow=flow, update_mask=mask))
         self._operate("train", flows, "train_flow", name=agent.start_flow)
 
-    def _upload(self, training: Training) -> list[str]:
+    def _upload(self, training: TrainingData) -> list[str]:
         """Create the intents, and return their resource paths."""
         client = self._client(sdk.IntentsClient)
         # The built-in intents cannot be deleted. The welcome intent would capture greetings.

@@ -12,11 +12,9 @@ from google.oauth2 import credentials, service_account
 from pydantic import Field
 
 from intentbench.core.errors import InputError, ModelError
-from intentbench.models.services.addresses import Address
-from intentbench.models.services.credentials import optional_secret
-from intentbench.models.services.failures import StatusError, excerpt
-from intentbench.models.services.limits import Limits
-from intentbench.models.services.trainable import TrainableService
+from intentbench.models.services.calling import StatusError, excerpt
+from intentbench.models.services.credentials import Address, optional_secret
+from intentbench.models.services.trainable import Limits, TrainableService
 
 KEY_FILE_VARIABLE = "GOOGLE_APPLICATION_CREDENTIALS"
 FALLBACK_INTENT = "Default Fallback Intent"

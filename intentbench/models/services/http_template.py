@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -11,17 +12,13 @@ from urllib.parse import parse_qs
 from pydantic import JsonValue, PositiveFloat
 
 from intentbench.core.errors import InputError
-from intentbench.models.services.addresses import check_url
-from intentbench.models.services.credentials import hide, read_secret
-from intentbench.models.services.failures import excerpt
-from intentbench.models.services.limits import quoted
-from intentbench.models.services.plain_http import PlainHttp
-from intentbench.models.services.replies import Reply
-from intentbench.models.services.service import Service
-from intentbench.models.services.templates import filled, follow, placeholders
+from intentbench.models.services.calling import PlainHttp, excerpt, safely_quoted
+from intentbench.models.services.credentials import check_url, hide, read_secret
+from intentbench.models.services.service import Reply, Service
 
 PER_QUERY = {"text", "id"}
 _NAMES_A_SECRET = re.compile(r"(?i)auth|cookie|credential|key|pass|secret|sig|token")
+_PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 
 
 @dataclass(kw_only=True)
@@ -104,7 +101,7 @@ class HttpTemplate(Service):
         confidence = self._read("confidence_path", document, text, float | int)
         if not 0 <= confidence <= self.confidence_scale * 1.0001:
             raise InputError(
-                f"{self._name} gave {quoted(text)} a confidence of {confidence}. "
+                f"{self._name} gave {safely_quoted(text)} a confidence of {confidence}. "
                 'Set "confidence_scale" to the highest that it gives.'
             )
         return Reply(intent=str(intent), confidence=min(1.0, confidence / self.confidence_scale))
@@ -120,6 +117,46 @@ class HttpTemplate(Service):
         except LookupError:
             pass
         raise InputError(
-            f'{self._name} has no usable value at "{path}" in its answer to {quoted(text)}: '
+            f'{self._name} has no usable value at "{path}" in its answer to {safely_quoted(text)}: '
             f'{excerpt(json.dumps(document, ensure_ascii=False))}. Correct "{setting}".'
         )
+
+
+def placeholders(template: object) -> set[str]:
+    """The names written as `${name}` in any string of `template`."""
+    if isinstance(template, Mapping):
+        template = list(template.values())
+    if isinstance(template, list):
+        return {name for part in template for name in placeholders(part)}
+    return set(_PLACEHOLDER.findall(template)) if isinstance(template, str) else set()
+
+
+def filled(template: Any, values: Mapping[str, str]) -> Any:
+    """The template with its placeholders replaced.
+
+    Values go in once, before any encoding, so none is read as a placeholder or as syntax.
+    """
+    if isinstance(template, Mapping):
+        return {key: filled(part, values) for key, part in template.items()}
+    if isinstance(template, list):
+        return [filled(part, values) for part in template]
+    if isinstance(template, str):
+        return _PLACEHOLDER.sub(lambda match: values[match[1]], template)
+    return template
+
+
+def follow(path: str, document: Any) -> Any:
+    """The value at a path such as `intents.0.name`; `None` if a null or an empty list is on it.
+
+    Raises `LookupError` if the document has another shape.
+    """
+    for step in path.split("."):
+        if document is None or document == []:
+            return None
+        if isinstance(document, list) and step.isdecimal():
+            document = document[int(step)]
+        elif isinstance(document, dict):
+            document = document[step]
+        else:
+            raise LookupError(step)
+    return document

@@ -11,17 +11,17 @@ import requests
 from pydantic import JsonValue, NonNegativeInt, PositiveInt
 
 from intentbench.core.errors import InputError, suggest
-from intentbench.encoders.loading import DEFAULT_ENCODER
+from intentbench.encoders.encoder import DEFAULT_ENCODER
 from intentbench.models.protocol import NO_CONTEXT, Context
-from intentbench.models.services.addresses import Address, is_loopback
-from intentbench.models.services.completions import read_label
-from intentbench.models.services.credentials import optional_secret, read_secret
-from intentbench.models.services.failures import StatusError, excerpt
-from intentbench.models.services.limits import quoted
-from intentbench.models.services.plain_http import PlainHttp
-from intentbench.models.services.prompts import Prompter, no_match_label
-from intentbench.models.services.replies import Reply, ReplyStore
-from intentbench.models.services.service import KEYED_IF_SET, Example, Service
+from intentbench.models.services.calling import PlainHttp, StatusError, excerpt, safely_quoted
+from intentbench.models.services.credentials import (
+    Address,
+    is_loopback,
+    optional_secret,
+    read_secret,
+)
+from intentbench.models.services.prompts import Prompter, no_match_label, read_label
+from intentbench.models.services.service import Example, Reply, ReplyStore, Service
 
 OUTSIDE_THE_LABELS = "(outside the labels)"
 # OpenAI's limits on a schema's choices.
@@ -49,7 +49,7 @@ class Llm(Service):
     encoder: str = DEFAULT_ENCODER
     instructions: str = "Name the intent of the user's message."
     # What each intent means, by its name.
-    descriptions: dict[str, str] = field(default_factory=dict, metadata=KEYED_IF_SET)
+    descriptions: dict[str, str] = field(default_factory=dict)
     structured: bool = True
     max_tokens: PositiveInt = 100
     # `parameters` are added to the request, replacing ours. `omit` names fields to leave out.
@@ -123,7 +123,7 @@ class Llm(Service):
         known = sorted({*intents, no_match_label(intents)})
         if unknown := sorted(self.descriptions.keys() - known):
             problems = [
-                f"The training data has no intent {quoted(name)}.{suggest(name, known)}"
+                f"The training data has no intent {safely_quoted(name)}.{suggest(name, known)}"
                 for name in unknown
             ]
             raise InputError(

@@ -1,15 +1,34 @@
-"""Chooses the intents and examples that a language model is shown, and words its prompt."""
+"""What a language model is shown, and how a label is read out of its completion."""
 
 import json
+import math
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from intentbench.encoders.loading import load_encoder
+from intentbench.encoders.encoder import load_encoder
+from intentbench.models.services.calling import RefusalError, RequestError, excerpt
 from intentbench.models.services.service import Example
 from intentbench.support.digest import digest
+
+_LABEL_IN_JSON = re.compile(r'"intent"\s*:\s*("(?:[^"\\]|\\.)*")')
+_THINKING = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
+_START_OF_THINKING = re.compile(
+    rf"(?i)<{_THINKING}>|\[think\]|◁think▷|<\|start_thinking\|>|<\|channel\|?>(?:analysis|thought)"
+)
+# A chat template may open the thinking itself, so an end counts without a start. gpt-oss's is
+# "assistantfinal" once a server has dropped the special tokens.
+_END_OF_THINKING = re.compile(
+    rf"(?i)</{_THINKING}>|\[/think\]|◁/think▷|<\|end_thinking\|>|<channel\|>"
+    r"|<\|channel\|>final|assistantfinal"
+)
+_WRAPPING = re.compile(r"<\|\w+\|>|</?(?:answer|response)>")
+# Some servers give tokens as the vocabulary spells them.
+_VOCABULARY_SPACES = str.maketrans("Ġ▁Ċ", "  \n")
 
 
 @dataclass(frozen=True)
@@ -100,3 +119,105 @@ def no_match_label(intents: Collection[str | None]) -> str:
 def _as_json(value: object) -> str:
     """JSON with `<` escaped, so that a text cannot end its turn with a tag like `<|im_end|>`."""
     return json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")
+
+
+def read_label(choice: dict[str, Any], *, structured: bool) -> tuple[str, float]:
+    """What the model answered, as JSON or bare, and the probability of those tokens.
+
+    The probability is 1 where the server gives none. A reasoning model thinks before it answers,
+    and may draft other answers as it does. Depending on the server, that thinking is in the
+    content, or in a field of its own and still in the logprobs.
+    """
+    ending = choice.get("finish_reason") or ""
+    if ending.startswith("content_filter"):
+        raise RefusalError(f"the model refused ({excerpt(ending)}).")
+    message = choice["message"]
+    if refusal := message.get("refusal"):
+        raise RefusalError(f"the model refused ({excerpt(refusal)}).")
+    if ending == "error":
+        raise RequestError(f"the model failed ({excerpt(json.dumps(choice.get('error')))}).")
+    content = _text_of(message.get("content") or "")
+    answer = _answer_in(content)
+    is_cut = ending == "length"
+    if is_cut and (structured or not answer or _may_be_a_draft(answer)):
+        raise RequestError(
+            'the answer was cut off. Raise "max_tokens", or set "structured" to false if the '
+            "server ignores schemas."
+        )
+    if not answer:
+        raise RefusalError("the answer is empty.")
+    label = answer.strip("\"'`")
+    if match := _label_in_json(answer, is_cut=is_cut):
+        try:
+            label = json.loads(match[1])
+        except ValueError:
+            label = match[1]
+    tokens = (choice.get("logprobs") or {}).get("content")
+    if not tokens:
+        return label, 1.0
+    spelled = "".join(token["token"] for token in tokens).translate(_VOCABULARY_SPACES)
+    start = _end_of_thinking(spelled) or _end_of_reasoning_field(spelled, content, message)
+    # The tokens that spell the label and close it count. The JSON around them says nothing.
+    if match and (in_tokens := _label_in_json(spelled, start, is_cut=is_cut)):
+        return label, _probability(tokens, in_tokens.start(1) + 1, in_tokens.end(1))
+    return label, _probability(tokens, *_span_of_bare(label, spelled, start))
+
+
+def _text_of(content: str | list[dict[str, Any]]) -> str:
+    """The content's text. Mistral gives a list of parts, one of which is the thinking."""
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part["type"] == "text")
+
+
+def _answer_in(content: str) -> str:
+    """The content after any thinking, which is empty if the model never stopped thinking."""
+    answer = content[_end_of_thinking(content) :]
+    return _WRAPPING.sub("", _START_OF_THINKING.split(answer, maxsplit=1)[0]).strip()
+
+
+def _end_of_thinking(text: str) -> int:
+    return max((match.end() for match in _END_OF_THINKING.finditer(text)), default=0)
+
+
+def _end_of_reasoning_field(spelled: str, content: str, message: dict[str, Any]) -> int:
+    """Where the thinking ends in the tokens, if only the reasoning field shows it; else 0."""
+    reasoning = (message.get("reasoning_content") or message.get("reasoning") or "").strip()
+    if not reasoning or spelled.strip() == content.strip() or reasoning not in spelled:
+        return 0
+    return spelled.index(reasoning) + len(reasoning)
+
+
+def _may_be_a_draft(cut_answer: str) -> bool:
+    """Whether the label in a cut-off answer may come from unmarked thinking.
+
+    It may if other words come before it. A label at the very start is the model's real answer.
+    """
+    match = _LABEL_IN_JSON.search(cut_answer)
+    return match is not None and bool(cut_answer[: match.start()].lstrip("`json{ \n"))
+
+
+def _label_in_json(text: str, start: int = 0, *, is_cut: bool) -> re.Match[str] | None:
+    """The match for the answer's label: the last one, or the first if the text was cut off."""
+    matches = list(_LABEL_IN_JSON.finditer(text, start))
+    return matches[0 if is_cut else -1] if matches else None
+
+
+def _span_of_bare(label: str, spelled: str, start: int) -> tuple[int, int]:
+    if (first := spelled.rfind(label, start)) >= 0:
+        return first, first + len(label) + 1
+    if not _answer_in(spelled[start:]):
+        raise RequestError('the logprobs leave out the answer. Add "logprobs" to "omit".')
+    # Tokens that split a character do not spell it.
+    return start, len(spelled)
+
+
+def _probability(tokens: list[dict[str, Any]], first: int, last: int) -> float:
+    total, start = 0.0, 0
+    for token in tokens:
+        end = start + len(token["token"])
+        # A token with no text is a part of the character that the next one completes.
+        if max(end, start + 1) > first and start < last:
+            total += token["logprob"]
+        start = end
+    return math.exp(min(0.0, total))

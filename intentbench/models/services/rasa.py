@@ -13,12 +13,15 @@ from pydantic import JsonValue, NonNegativeFloat, PositiveInt
 
 from intentbench.core.errors import InputError
 from intentbench.data.formats.names import OUT_OF_SCOPE, RASA_FALLBACK
-from intentbench.models.services.addresses import Address
-from intentbench.models.services.credentials import optional_secret
-from intentbench.models.services.limits import Limits, Training, one_line, quoted
-from intentbench.models.services.plain_http import PlainHttp
-from intentbench.models.services.replies import Reply
-from intentbench.models.services.trainable import TrainableService
+from intentbench.models.services.calling import PlainHttp, safely_quoted
+from intentbench.models.services.credentials import Address, optional_secret
+from intentbench.models.services.service import Reply
+from intentbench.models.services.trainable import (
+    Limits,
+    TrainableService,
+    TrainingData,
+    one_line,
+)
 
 Step = dict[str, JsonValue]
 
@@ -74,7 +77,7 @@ class Rasa(TrainableService):
             self._take_turn()
             self._refuse_a_loaded_model()
 
-    def _train(self, training: Training) -> None:
+    def _train(self, training: TrainingData) -> None:
         document = _as_yaml(self._project(training))
 
         def train() -> str:
@@ -123,8 +126,9 @@ class Rasa(TrainableService):
     def _refuse_a_loaded_model(self) -> None:
         if status := self._status():
             raise InputError(
-                f"{self._name}: already serves {quoted(status['model_file'])}, which training "
-                'would replace. Use an empty server, or set "existing" to true to ask that model.'
+                f"{self._name}: already serves {safely_quoted(status['model_file'])}, which "
+                'training would replace. Use an empty server, or set "existing" to true to ask '
+                "that model."
             )
 
     def _status(self) -> dict[str, str] | None:
@@ -134,7 +138,7 @@ class Rasa(TrainableService):
 
         return self._caller.find("report its model", read, absent=requests.codes.conflict)
 
-    def _project(self, training: Training) -> dict[str, object]:
+    def _project(self, training: TrainingData) -> dict[str, object]:
         diet: Step = {"name": DIET, "epochs": self.epochs, "constrain_similarities": True}
         examples = {**training.examples, OUT_OF_SCOPE: training.out_of_scope}
         return {

@@ -1,43 +1,154 @@
-"""What every service shares: asking each text once, and accounting for the replies."""
+"""What every service shares: asking each text once, and keeping the replies as they arrive."""
 
+import json
+import math
+import os
 import time
 import uuid
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from importlib.metadata import version
+from pathlib import Path
 from typing import ClassVar
 
-from pydantic import JsonValue
+from filelock import FileLock
+from pydantic import Field, JsonValue, ValidationError
 
-from intentbench.core.errors import DataWarning, IntentbenchError, UnavailableError
+from intentbench.core.errors import (
+    InputError,
+    IntentbenchError,
+    UnavailableError,
+    warn,
+)
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
-from intentbench.models.services.addresses import Address, host_of
-from intentbench.models.services.calling import Caller, Pace
-from intentbench.models.services.credentials import redact
-from intentbench.models.services.failures import (
+from intentbench.models.services.calling import (
+    Caller,
+    Pace,
     RequestError,
     UnansweredError,
     as_request_error,
     excerpt,
+    safely_quoted,
 )
-from intentbench.models.services.limits import Limits, quoted
-from intentbench.models.services.replies import Reply, ReplyStore, TimedReply
+from intentbench.models.services.credentials import Address, host_of, redact
+from intentbench.support.cache import cache_folder, may_reuse
 from intentbench.support.digest import digest
+from intentbench.support.documents import Record
 from intentbench.support.progress import track
+from intentbench.support.replacing import write_text
 
 # After this many, the fault is the service's and not a text's.
 MOST_FAILURES_IN_A_ROW = 3
 # Asked after a refusal, to see whether the service takes other texts, if it has taken none yet.
 HARMLESS_TEXT = "hello"
 REFUSED = "(refused)"
-# Marks a setting that is left out of the replies' key while it is empty, so older keys still match.
-KEYED_IF_SET = {"keyed_if_set": True}
 
 Example = tuple[str, str | None]
+
+
+class Reply(Record):
+    """What a service said about one text. `intent` is `None` for no match."""
+
+    intent: str | None = None
+    confidence: float = Field(default=0.0, ge=0, le=1.0001)
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+class TimedReply(Record):
+    text: str
+    reply: Reply
+    seconds: float
+    received: float = Field(default_factory=time.time)
+
+
+class ReplyStore:
+    """A file of one bot's replies, with a line of JSON for each.
+
+    `lasting` replies are reused for as long as `key` is the same. Others serve only to resume an
+    unfinished run: after that the bot is asked afresh, since it may have changed. Several runs may
+    use the file at once, so each change to it is made under a lock.
+    """
+
+    def __init__(self, key: str, *, lasting: bool, oldest_seconds: float = math.inf) -> None:
+        self._replies = cache_folder("replies") / f"{key}.v1.jsonl"
+        # The texts that were being asked when a run stopped. A run of several folds has more.
+        self._unfinished = self._replies.with_suffix(".unfinished.json")
+        self._lock = FileLock(cache_folder("locks") / f"replies-{key[:32]}.lock")
+        self._lasting = lasting
+        self._oldest_seconds = oldest_seconds
+
+    def begin(self, texts: Collection[str]) -> dict[str, TimedReply]:
+        """Start a run on `texts`, and return the stored replies that it may reuse."""
+        with self._changing():
+            kept = {each.text: each for each in self._read()}
+            if not self._lasting and not self._has_recent_unfinished_run():
+                for text in texts:
+                    kept.pop(text, None)
+                write_text(self._replies, "".join(map(_line, kept.values())))
+                write_text(self._unfinished, json.dumps(list(texts)))
+        found = (kept[text] for text in texts if text in kept and may_reuse())
+        return {each.text: each for each in found if self._is_recent(each.received)}
+
+    def add(self, reply: TimedReply) -> None:
+        with self._changing(), self._replies.open("a+b") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+            # A line that a crash cut short must not take this one with it.
+            opening = b"" if file.read() in {b"", b"\n"} else b"\n"
+            file.write(opening + _line(reply).encode())
+
+    def finish(self, texts: Collection[str]) -> None:
+        """Mark the unfinished run as over, if `texts` include those on which it stopped."""
+        with self._changing():
+            with suppress(ValueError, TypeError):
+                if set(json.loads(_content(self._unfinished))).isdisjoint(texts):
+                    return
+            self._unfinished.unlink(missing_ok=True)
+
+    def discard(self) -> None:
+        with self._changing():
+            self._replies.unlink(missing_ok=True)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except OSError as error:
+            raise InputError(
+                f"{self._replies}: cannot keep replies ({error.strerror}). Check its permissions "
+                "and the free disk space."
+            ) from error
+
+    def _read(self) -> Iterator[TimedReply]:
+        """The stored replies. A damaged one is skipped, and so is asked for again."""
+        for line in _content(self._replies).splitlines():
+            with suppress(ValidationError):
+                if _line(reply := TimedReply.model_validate_json(line)).encode() == line + b"\n":
+                    yield reply
+
+    def _has_recent_unfinished_run(self) -> bool:
+        with suppress(OSError):
+            return self._is_recent(self._unfinished.stat().st_mtime)
+        return False
+
+    def _is_recent(self, moment: float) -> bool:
+        # A clock that was set back must not make an old answer new.
+        return abs(time.time() - moment) < self._oldest_seconds
+
+
+def _line(reply: TimedReply) -> str:
+    content = reply.model_dump(mode="json")
+    return json.dumps(content | {"checksum": digest(content)[:16]}) + "\n"
+
+
+def _content(path: Path) -> bytes:
+    with suppress(OSError):
+        return path.read_bytes()
+    return b""
 
 
 @dataclass(kw_only=True)
@@ -53,7 +164,6 @@ class Service(Pace, ABC):
 
     TITLE: ClassVar[str]
     ADDRESS: ClassVar[Address]
-    LIMITS: ClassVar[Limits] = Limits()
     metered: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -119,6 +229,10 @@ class Service(Pace, ABC):
         """Something that changes whenever the bot does, if the service tells it."""
         return None
 
+    def _queries(self, texts: Sequence[str]) -> Sequence[str]:
+        """The texts as they are sent."""
+        return texts
+
     def _label_for(self, intent: str) -> str | None:
         """The data's name for one of the service's intents.
 
@@ -158,24 +272,9 @@ class Service(Pace, ABC):
 
     def _key(self, *more: object) -> str:
         pace = {each.name for each in fields(Pace)}
-        unset = {
-            each.name
-            for each in fields(self)
-            if each.metadata == KEYED_IF_SET and not getattr(self, each.name)
-        }
-        settings = {name: value for name, value in asdict(self).items() if name not in pace | unset}
+        settings = {name: value for name, value in asdict(self).items() if name not in pace}
         code = [type(self).__name__, version("intentbench")]
         return digest(code, settings, self._target(), self._state, more)
-
-    def _queries(self, texts: Sequence[str]) -> list[str]:
-        plain = [self.LIMITS.plain_query(text) for text in texts]
-        queries = [self.LIMITS.cut(text) for text in plain]
-        if cut := [text for text, query in zip(plain, queries, strict=True) if text != query]:
-            self._warn(
-                f"it takes at most {self.LIMITS.query_length:,} characters, so {len(cut):,} "
-                f"longer texts are cut to that, such as {quoted(cut[0])}."
-            )
-        return queries
 
     def _ask_all(
         self, queries: Sequence[str], replies: dict[str, TimedReply]
@@ -229,7 +328,7 @@ class Service(Pace, ABC):
         if isinstance(outcome, TimedReply):
             return outcome
         if isinstance(self._try(control), RequestError):
-            raise outcome.for_user(f"{self._name} could not answer {quoted(query)}")
+            raise outcome.for_user(f"{self._name} could not answer {safely_quoted(query)}")
         return self._try(query)
 
     def _try(self, query: str) -> TimedReply | RequestError:
@@ -248,7 +347,7 @@ class Service(Pace, ABC):
             seconds = time.perf_counter() - started
             return TimedReply(text=query, reply=self._in_users_terms(reply), seconds=seconds)
 
-        return self._caller.call(f"answer {quoted(query)}", ask)
+        return self._caller.call(f"answer {safely_quoted(query)}", ask)
 
     def _in_users_terms(self, reply: Reply) -> Reply:
         if reply.intent is None:
@@ -288,7 +387,7 @@ class Service(Pace, ABC):
         if outside:
             self._warn(
                 f"{len(outside):,} of {len(answers):,} answers name no intent of the training "
-                f"data, such as {quoted(outside[0])}."
+                f"data, such as {safely_quoted(outside[0])}."
             )
         if prompt_tokens := sum(each.prompt_tokens for each in distinct):
             self._details["prompt_tokens"] = prompt_tokens
@@ -299,8 +398,8 @@ class Service(Pace, ABC):
         text, reason = next(iter(refusals.items()))
         self._warn(
             f"it refuses {count:,} of the texts while it answers others. They are scored as "
-            f"wrong, under the name {REFUSED}. The first is {quoted(text)}: {reason}"
+            f"wrong, under the name {REFUSED}. The first is {safely_quoted(text)}: {reason}"
         )
 
     def _warn(self, problem: str) -> None:
-        warnings.warn(f"{self._name}: {problem}", DataWarning, stacklevel=2)
+        warn(f"{self._name}: {problem}")

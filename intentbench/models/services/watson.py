@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from http import HTTPStatus
 from pathlib import Path
@@ -14,20 +15,32 @@ from ibm_cloud_sdk_core.authenticators import IAMAuthenticator
 from ibm_watson import AssistantV1, AssistantV2
 
 from intentbench.core.errors import InputError, ModelError
-from intentbench.models.services.addresses import Address
-from intentbench.models.services.credentials import read_secret
-from intentbench.models.services.failures import CredentialError, as_request_error, excerpt
-from intentbench.models.services.limits import Limits, Training, one_line, quoted
-from intentbench.models.services.replies import Reply
-from intentbench.models.services.service import KEYED_IF_SET
-from intentbench.models.services.trainable import TrainableService
-from intentbench.models.services.watson_actions import action_titles, is_generated
+from intentbench.data.formats.archive import Archive, is_zip
+from intentbench.data.formats.folders import folder_sources, zip_sources
+from intentbench.data.formats.source import Source, open_source
+from intentbench.data.formats.utterance import clean
+from intentbench.data.formats.vendors import watson
+from intentbench.models.services.calling import (
+    CredentialError,
+    as_request_error,
+    excerpt,
+    safely_quoted,
+)
+from intentbench.models.services.credentials import Address, read_secret
+from intentbench.models.services.service import Reply
+from intentbench.models.services.trainable import (
+    Limits,
+    TrainableService,
+    TrainingData,
+    one_line,
+)
 
 IAM = Address("WATSON_IAM_URL", example="https://iam.cloud.ibm.com", setting="iam_url")
 LITE_INTENTS = 100
 LARGEST_SYNCHRONOUS_BYTES = 1_400_000
 # Without a user id, IBM bills each query as a new monthly user.
 USER_ID = "intentbench"
+_GENERATED_NAME = re.compile(r"action_\d+_intent_\d+")
 
 
 def _without_entity_references(text: str) -> str:
@@ -46,7 +59,7 @@ class Watson(TrainableService):
     assistant: str = ""
     environment: str = ""
     # The assistant's export, for its actions' titles, if the training data is not that export.
-    export: str = field(default="", metadata=KEYED_IF_SET)
+    export: str = ""
     iam_url: str = ""
     credential_variable: str = "WATSON_API_KEY"
     lite_plan: bool = False
@@ -116,7 +129,7 @@ class Watson(TrainableService):
         client.set_http_config({"timeout": self.timeout_seconds, "allow_redirects": False})
         return client
 
-    def _train(self, training: Training) -> None:
+    def _train(self, training: TrainingData) -> None:
         workspace = {
             "name": self._bot_name,
             "language": self.language,
@@ -194,10 +207,10 @@ class Watson(TrainableService):
         if not intents:
             return Reply()
         name = intents[0]["intent"]
-        is_untitled = is_generated(name) and not (self._titles or self._is_temporary)
-        if is_untitled and not any(map(is_generated, self._labels)):
+        is_untitled = _is_generated(name) and not (self._titles or self._is_temporary)
+        if is_untitled and not any(map(_is_generated, self._labels)):
             raise InputError(
-                f"{self._name} answers with generated names, such as {quoted(name)}, and "
+                f"{self._name} answers with generated names, such as {safely_quoted(name)}, and "
                 f"{self.export or self._data or 'the data'} has no actions to give their titles. "
                 'Set "export" to the path of the assistant\'s JSON export.'
             )
@@ -211,3 +224,34 @@ class Watson(TrainableService):
         if self.export or (self._data and Path(self._data).exists()):
             return action_titles(Path(self.export or self._data))
         return {}
+
+
+def _is_generated(intent: str) -> bool:
+    return _GENERATED_NAME.match(intent) is not None
+
+
+def action_titles(export: Path) -> dict[str, str]:
+    """The title of each generated intent name in an export: a file, folder or zip."""
+    titles: dict[str, str] = {}
+    for source in _sources(export):
+        # A file that is no export of Watson's has no titles.
+        with suppress(InputError):
+            if watson.is_json(source.json):
+                titles |= _titles_in(source)
+    return titles
+
+
+def _sources(export: Path) -> Iterable[Source]:
+    if (source := open_source(export, None)) is None:
+        return folder_sources(export, None)
+    return zip_sources(export, Archive(source), None) if is_zip(source) else [source]
+
+
+def _titles_in(source: Source) -> dict[str, str]:
+    """Read the file twice, with and without its actions, and pair each name with its title."""
+    bare = Source(source.path, lambda: source.data.replace(b'"actions"', b'"unread"'))
+    return {
+        named.intent: clean(titled.intent, source.name, titled.line)
+        for named, titled in zip(watson.read_json(bare), watson.read_json(source), strict=True)
+        if named.intent and titled.intent and _is_generated(named.intent)
+    }

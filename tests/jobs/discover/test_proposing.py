@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from intentbench.encoders.vectors import unit
+from intentbench.encoders.encoder import unit
 from intentbench.jobs.discover import proposing
 from intentbench.jobs.discover.proposing import KnownIntents, Namer, propose
 

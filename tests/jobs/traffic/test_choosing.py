@@ -1,6 +1,6 @@
 import numpy as np
 
-from intentbench.encoders.vectors import unit
+from intentbench.encoders.encoder import unit
 from intentbench.jobs.traffic.sampling import AnsweredLog, choose_for_training
 
 

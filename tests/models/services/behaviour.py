@@ -178,7 +178,7 @@ class TemporaryBotBehaviour(ServiceBehaviour):
             assert server.bots
             raise KeyboardInterrupt
 
-        monkeypatch.setattr("intentbench.models.services.replies.ReplyStore.add", interrupt)
+        monkeypatch.setattr("intentbench.models.services.service.ReplyStore.add", interrupt)
 
         assert run().status == 130
         assert server.bots == {}

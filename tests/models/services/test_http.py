@@ -1,6 +1,5 @@
 import threading
 import time
-from datetime import UTC, datetime
 from email.utils import formatdate
 from itertools import pairwise
 from urllib.parse import parse_qsl
@@ -234,10 +233,6 @@ class TestRefusals:
         assert len(server.requests) <= answered + 2
 
 
-def in_iso(moment):
-    return datetime.fromtimestamp(moment, UTC).isoformat()
-
-
 class TestPace:
     stand_in = InHouseBot
 
@@ -269,75 +264,34 @@ class TestPace:
         assert "Check the quota" in outcome.err
         assert 60 < times[-1] <= 120
 
-    @pytest.mark.parametrize(
-        "header",
-        [
-            lambda moment: {"Retry-After": formatdate(moment, usegmt=True)},
-            lambda moment: {"X-RateLimit-Reset": moment},
-        ],
-    )
-    def test_a_pause_that_ends_past_the_deadline_is_not_waited_for(self, run, server, header):
-        server.fail("lions", 429, headers=header(time.time() + 86_400))
+    def test_a_pause_that_ends_past_the_deadline_is_not_waited_for(self, run, server):
+        server.fail("lions", 429, headers={"Retry-After": "900"})
 
         outcome = run()
 
         assert (outcome.status, len(server.requests)) == (3, 1)
-        assert "It asks for a pause of 8" in outcome.err
+        assert "It asks for a pause of 900 s" in outcome.err
 
-    @pytest.mark.parametrize(
-        "headers",
-        [
-            lambda moment: {"X-RateLimit-Reset": round(moment * 1e3)},
-            lambda moment: {"X-RateLimit-Reset": round(moment * 1e6)},
-            lambda moment: {"X-RateLimit-Reset": in_iso(moment)},
-            lambda moment: {"X-RateLimit-Reset": 90},
-            lambda moment: {"X-RateLimit-Reset-After": 90.0},
-            lambda moment: {"X-Rate-Limit-Reset": moment},
-            lambda moment: {"RateLimit-Reset": 90},
-            lambda moment: {"RateLimit": '"day";r=7;t=80000, "minute";r=0;t=90'},
-            lambda moment: {"Retry-After": round(moment)},
-            lambda moment: {"Retry-After": "soon", "retry-after-ms": 90_000},
-            lambda moment: {"Retry-After": "inf", "x-ms-retry-after-ms": 90_000},
-            lambda moment: {"anthropic-ratelimit-tokens-reset": in_iso(moment)},
-            lambda moment: {
-                "x-ratelimit-remaining-requests": 499,
-                "x-ratelimit-reset-requests": "23h59m",
-                "x-ratelimit-remaining-tokens": 0,
-                "x-ratelimit-reset-tokens": "1m29.5s500ms",
-            },
-        ],
-    )
-    def test_a_reset_is_waited_for_in_any_unit_and_spelling(self, run, server, times, headers):
-        self.throttle_once(server, times, lambda moment: {"headers": headers(moment)})
-
-        assert is_perfect(run(test=ONE_ROW))
-        assert times[1] - times[0] == pytest.approx(90, abs=5)
-
-    def test_a_reset_inside_openrouters_error_is_waited_for(self, run, server, times):
-        def fault(moment):
-            headers = {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": f"{moment * 1e3:.0f}"}
-            return {"body": {"error": {"code": 429, "metadata": {"headers": headers}}}}
-
-        self.throttle_once(server, times, fault)
-
-        assert is_perfect(run(test=ONE_ROW))
-        assert times[1] - times[0] == pytest.approx(90, abs=5)
-
-    def throttle_once(self, server, times, fault):
-        """`fault` is given the moment 90 s after the first request."""
+    def test_a_pause_may_be_given_as_a_date(self, run, server, times):
         note_time = server.before_each_request
 
         def throttle(request):
             if not times:
-                server.fail("lions", 429, times=1, **fault(time.time() + 90))
+                date = formatdate(time.time() + 90, usegmt=True)
+                server.fail("lions", 429, times=1, headers={"retry-after": date})
             note_time(request)
 
         server.before_each_request = throttle
 
-    def test_a_quotas_reset_does_not_stop_the_retry_of_another_failure(self, run, server):
-        server.fail("lions", 503, times=1, headers={"X-RateLimit-Reset": time.time() + 86_400})
+        assert is_perfect(run(test=ONE_ROW))
+        assert times[1] - times[0] == pytest.approx(90, abs=5)
+
+    @pytest.mark.parametrize("pause", ["soon", "inf", "-3", "Fri, 01 Jan 99999 00:00:00 GMT"])
+    def test_a_pause_that_cannot_be_read_leaves_the_usual_backoff(self, run, server, times, pause):
+        server.fail("lions", 429, times=1, headers={"Retry-After": pause})
 
         assert is_perfect(run(test=ONE_ROW))
+        assert times[1] - times[0] < 1
 
     def test_a_request_with_no_reply_meets_its_deadline(self, run, server):
         released = threading.Event()

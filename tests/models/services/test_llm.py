@@ -6,7 +6,7 @@ import pytest
 from intentbench.core.errors import InputError
 from intentbench.core.rows import Row
 from intentbench.models.handle import ModelHandle
-from intentbench.models.services.completions import read_label
+from intentbench.models.services.prompts import read_label
 from intentbench.splits.split import Split
 from tests.models.services.behaviour import TEST, TRAIN, ServiceBehaviour, examples_of, is_perfect
 from tests.models.services.loopback import SECRET, Loopback, best_match, require, route
@@ -212,22 +212,13 @@ class TestLlm(ServiceBehaviour):
         assert (outcome.status, server.requests) == (2, [])
         assert 'no intent "wether". Did you mean "weather"?' in outcome.err
 
-    def test_with_no_description_the_prompt_and_the_key_are_the_first_releases(
-        self, run, entry, server, monkeypatch
-    ):
+    def test_with_no_description_the_prompt_mentions_none(self, run, server):
         run()
-        monkeypatch.setattr("intentbench.models.services.service.version", lambda name: "0")
-        settings = {"url": "http://127.0.0.1:1/v1", "model": "tiny"}
 
         assert server.last["messages"][0]["content"] == (
             'Name the intent of the user\'s message. Reply with JSON: {"intent": NAME}. If no '
             'intent fits, NAME is "out_of_scope". NAME is one of: ["bank", "music", "weather", '
             '"zoo", "out_of_scope"]'
-        )
-        assert (
-            ModelHandle("bot", entry.with_settings(settings))
-            .model._key()
-            .startswith("382ffc7d3b6f")
         )
 
     def test_a_spent_quota_is_not_retried(self, run, server):

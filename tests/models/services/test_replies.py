@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from intentbench.models.services import replies
-from intentbench.models.services.replies import Reply, ReplyStore, TimedReply
+from intentbench.models.services import service
+from intentbench.models.services.service import Reply, ReplyStore, TimedReply
 
 
 def reply_to(text):
@@ -18,7 +18,7 @@ def test_a_reply_that_arrives_while_another_run_begins_is_kept(monkeypatch, last
     first.begin(["paid for"])
     first.finish(["paid for"])
     arrival = threading.Thread(target=first.add, args=[reply_to("paid for")])
-    read = replies._content
+    read = service._content
 
     def read_and_fall_behind(path):
         content = read(path)
@@ -28,7 +28,7 @@ def test_a_reply_that_arrives_while_another_run_begins_is_kept(monkeypatch, last
         return content
 
     with monkeypatch.context() as patch:
-        patch.setattr(replies, "_content", read_and_fall_behind)
+        patch.setattr(service, "_content", read_and_fall_behind)
         second.begin(["another"])
     arrival.join()
 

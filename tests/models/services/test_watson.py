@@ -9,7 +9,6 @@ import pytest
 
 from intentbench import load_split
 from intentbench.core.rows import Row
-from intentbench.models.services.watson_actions import action_titles
 from tests.models.services.behaviour import (
     TEST,
     TRAIN,
@@ -210,6 +209,8 @@ class TestWatson(VendorBehaviour, ManyBotsBehaviour):
 
     def test_ibms_sample_export_gives_the_titles_that_it_is_read_under(self, shared):
         export = shared / "formats/watson-json/customer_care_sample_action_skill.json"
+
+        from intentbench.models.services.watson import action_titles
 
         titles = action_titles(export)
 

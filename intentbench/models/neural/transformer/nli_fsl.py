@@ -4,7 +4,6 @@ In NLI-FSL (Kumar et al. 2022) the hypotheses are the intents' names. DNNC share
 """
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,10 +16,9 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
-from intentbench.core.errors import DataWarning, InputError, suggest
+from intentbench.core.errors import InputError, suggest, warn
 from intentbench.core.rows import intent_words
-from intentbench.encoders.loading import DEFAULT_ENCODER, load_encoder
-from intentbench.encoders.vectors import Vectors
+from intentbench.encoders.encoder import DEFAULT_ENCODER, Vectors, load_encoder
 from intentbench.models.neural.model import Examples
 from intentbench.models.neural.training import shuffled_batches
 from intentbench.models.neural.transformer.model import TransformerModel
@@ -177,11 +175,9 @@ class NliFsl(EntailmentModel):
         words = {intent: intent_words(intent) for intent in self._intents}
         described = {intent_words(name): text for name, text in self.descriptions.items()}
         if unknown := [name for name in described if name not in words.values()]:
-            warnings.warn(
+            warn(
                 f"These descriptions are of no intent in the data, so they are not used: "
-                f"{', '.join(unknown)}.{suggest(unknown[0], words.values())}",
-                DataWarning,
-                stacklevel=2,
+                f"{', '.join(unknown)}.{suggest(unknown[0], words.values())}"
             )
         return {
             intent: described.get(name)
