@@ -1,5 +1,6 @@
 """A cell that misses print is an expected failure, pinned at what was measured."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -106,14 +107,14 @@ def test_this_machines_runs_do_not_move_a_committed_cell(publish):
 
 
 @pytest.mark.parametrize(
-    ("pinned", "status", "outcomes", "counts"),
+    ("pinned", "status", "outcomes", "shown_as"),
     [
-        (60, 0, "2 passed, 1 xfailed", "1 passed, 1 reproduced, 1 differs."),
-        (70, 1, "1 failed, 2 passed", "1 passed, 1 reproduced, 1 FAILED (differs)."),
+        (60, 0, "2 passed, 1 xfailed", "differs"),
+        (70, 1, "1 failed, 2 passed", "FAILED (differs)"),
     ],
 )
 def test_pytest_shows_both_figures_and_counts_each_status(
-    publish, capsys, pinned, status, outcomes, counts
+    publish, capsys, pinned, status, outcomes, shown_as
 ):
     entries = dataset("a", scoring(90)) + dataset("b", scoring(60))
     publish(entries, {column("a"): 90, column("b"): 90}, table=miss("b", pinned) + remark("b"))
@@ -122,7 +123,8 @@ def test_pytest_shows_both_figures_and_counts_each_status(
 
     out = capsys.readouterr().out
     assert outcomes in out
-    assert f"Cases by status: {counts}" in out
+    [shown] = re.findall(r"Cases by status: (.*)\.", out)
+    assert set(shown.split(", ")) == {"1 passed", "1 reproduced", f"1 {shown_as}"}
     assert ("measured 60.00, expected 90 ± 6.0" in out) is (status == 0)
 
 
