@@ -26,7 +26,7 @@ from intentbench.models.handle import ModelHandle
 from intentbench.models.protocol import Prediction
 from intentbench.registry.models import ModelEntry
 from intentbench.splits.split import Split
-from intentbench.support.cache import may_reuse, reusing
+from intentbench.support.cache import keeping_until_done, may_reuse, reusing
 
 TIMED_QUERIES = 20
 SECONDS_FOR_TIMING = 0.5
@@ -132,7 +132,8 @@ def run_here(task: Task) -> tuple[StoredAnswers, bool]:
 
 @contextmanager
 def _trained(task: Task, handle: ModelHandle) -> Iterator["_Answerer"]:
-    with reusing(task.may_reuse):
+    """A trained model. Its checkpoint stays until the block ends, in case scoring is stopped."""
+    with reusing(task.may_reuse), keeping_until_done():
         try:
             yield _Answerer(task, handle)
         finally:

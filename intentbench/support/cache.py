@@ -31,6 +31,7 @@ SCRATCH = r"\.[0-9a-f]{32}\."
 SECONDS_TO_WRITE = 3600
 SECONDS_PER_DAY = 86_400
 _reuse = ContextVar("reuse", default=True)
+_kept: ContextVar[list[Path]] = ContextVar("kept")
 
 
 def cache_root() -> Path:
@@ -69,6 +70,26 @@ def reusing(allowed: bool) -> Iterator[None]:
 
 def may_reuse() -> bool:
     return _reuse.get()
+
+
+@contextmanager
+def keeping_until_done() -> Iterator[None]:
+    """Files given to `keep_until_done` are removed when this block ends, unless it is cut short."""
+    files: list[Path] = []
+    token = _kept.set(files)
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+    for file in files:
+        file.unlink(missing_ok=True)
+
+
+def keep_until_done(file: Path) -> bool:
+    """Leave the file to an enclosing `keeping_until_done`, and say whether there is one."""
+    if (files := _kept.get(None)) is not None:
+        files.append(file)
+    return files is not None
 
 
 @dataclass(frozen=True)

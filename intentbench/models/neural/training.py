@@ -20,7 +20,7 @@ from torch import Tensor, nn
 from intentbench.core.errors import ModelError
 from intentbench.encoders.devices import require_memory
 from intentbench.models.neural.layers import lower_precision
-from intentbench.support.cache import cache_folder, may_reuse
+from intentbench.support.cache import cache_folder, keep_until_done, may_reuse
 from intentbench.support.digest import digest
 from intentbench.support.progress import track
 from intentbench.support.replacing import replacing
@@ -322,7 +322,9 @@ def train(
                 saved_at = time.monotonic()
         if progress.best_weights:
             network.load_state_dict(progress.best_weights)
-        if not checkpoint.keep:
+        # Scoring can take as long as training, so the weights outlast it unless they came quickly.
+        is_costly = progress.seconds >= seconds_between_checkpoints(0)
+        if not (checkpoint.keep or (is_costly and keep_until_done(checkpoint.path))):
             checkpoint.discard()
         elif first < steps:
             _save(network, {}, _Progress(steps, progress.seconds), checkpoint)

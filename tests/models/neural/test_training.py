@@ -11,10 +11,13 @@ import torch
 
 from intentbench.core.errors import ModelError
 from intentbench.core.rows import Row
+from intentbench.engine.experiment import Experiment
 from intentbench.models.neural import training
+from intentbench.models.neural.model import NeuralModel
 from intentbench.models.neural.training import Checkpoint, EarlyStopping, Optimisation, Run, train
 from intentbench.splits.seen_novel import SeenNovel
 from intentbench.splits.split import Split
+from intentbench.support.cache import reusing
 from tests.models.contract import ROWS
 
 BOT = Split("bot", ROWS)
@@ -92,6 +95,31 @@ def test_another_process_resumes_a_killed_training(fitted, tiny_entry, updates, 
     assert [each.confidence for each in resumed.predict(TEXTS)] == pytest.approx(
         [each.confidence for each in unbroken.predict(TEXTS)], abs=1e-5
     )
+
+
+@pytest.mark.parametrize(("interval", "trainings"), [(0, 1), (3600, 2)], ids=["costly", "quick"])
+def test_a_run_that_is_stopped_while_it_scores_keeps_a_costly_training(
+    interval, trainings, tiny_entry, updates, cache, monkeypatch
+):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    def run():
+        entry = tiny_entry("bert-base", "dropping", **TUNED)
+        return Experiment(Split("bot", ROWS, ROWS), "tiny", entry).run().trials[0].answers
+
+    monkeypatch.setattr(training, "seconds_between_checkpoints", lambda _: interval)
+    with monkeypatch.context() as patch:
+        patch.setattr(NeuralModel, "predict", stop)
+        with pytest.raises(KeyboardInterrupt):
+            run()
+
+    resumed = run()
+
+    assert updates == [*range(9)] * trainings
+    assert not list((cache / "checkpoints").iterdir())
+    with reusing(False):
+        assert resumed == run()
 
 
 @pytest.mark.parametrize("change", ["damage", "seed", "setting", "row"])
