@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from intentbench.data.downloads import fetch
+from intentbench.data.datasets import fetch
 from intentbench.engine.experiment import Experiment
 from intentbench.metrics.scores import SWEEP, score
 from intentbench.plugin.cases import case_marks

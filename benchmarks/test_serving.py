@@ -17,7 +17,7 @@ import pytest
 import intentbench
 from benchmarks.processes import start_python
 from intentbench.core.errors import MissingExtraError
-from intentbench.data.logs import streaming
+from intentbench.data.logs import stream_log
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry
 
@@ -86,7 +86,7 @@ def _batch_rate(folder, texts):
         # The first line is a header.
         times = [time.perf_counter() for _ in process.stdout][1:]
     assert (process.returncode, len(times)) == (0, 2 * len(texts))
-    first = next(streaming.stream_log(log, intentbench.ReadOptions()))
+    first = next(stream_log(log, intentbench.ReadOptions()))
     return (len(times) - len(first)) / (times[-1] - times[len(first) - 1])
 
 

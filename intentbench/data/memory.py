@@ -1,6 +1,5 @@
 """Reads data that is in memory, such as a DataFrame, by the same rules as a table in a file."""
 
-import math
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,10 +10,10 @@ from typing import Any
 from intentbench.core.errors import InputError, counted, listing, quoted, warn
 from intentbench.core.rows import Row
 from intentbench.data.formats import limits
-from intentbench.data.formats.collect import Collector
 from intentbench.data.formats.tables import headers
-from intentbench.data.formats.tables.grid import Cell, Grid, Nested, Record, as_text
-from intentbench.data.formats.tables.utterances import layouts, read_utterances
+from intentbench.data.formats.tables.grid import Cell, Grid, Nested, TableRow, as_text, is_missing
+from intentbench.data.formats.tables.labelled import layouts, read_utterances
+from intentbench.data.formats.utterances import Collector
 from intentbench.registry.base import ReadOptions
 
 _EXPECTED = (
@@ -77,13 +76,13 @@ def as_grid(data: Any, name: str) -> Grid:
         raise InputError(f"{name}: its columns differ in length: {sizes}.")
     limits.ROWS.check(len(columns[0][1]) if columns else 0, name)
     rows = zip(*(map(_cell, values) for _, values in columns), strict=True)
-    records = [Record(number, cells) for number, cells in enumerate(rows, 1)]
+    records = [TableRow(number, cells) for number, cells in enumerate(rows, 1)]
     return Grid(name, records, [title for title, _ in columns])
 
 
 def _rows(data: Any, options: ReadOptions, name: str) -> list[Row]:
     grid = as_grid(data, name)
-    if not grid.records:
+    if not grid.rows:
         raise InputError(f"{name}: holds no rows. {_EXPECTED}")
     for role, chosen in (
         (headers.TEXT, options.text_column),
@@ -206,7 +205,7 @@ def _is_sequence(value: object) -> bool:
 def _cell(value: Any) -> Cell:
     if isinstance(value, Enum | bytes):
         return _cell(value.value) if isinstance(value, Enum) else value.decode(errors="replace")
-    if value is None or (isinstance(value, float) and math.isnan(value)):
+    if is_missing(value):
         return None
     if isinstance(value, Mapping) or _is_sequence(value):
         is_flat = _is_sequence(value) and all(isinstance(each, str | int) for each in value)

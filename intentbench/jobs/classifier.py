@@ -12,8 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from intentbench.core.errors import InputError
 from intentbench.core.rows import Row
 from intentbench.core.threshold import answer_at, check_threshold
-from intentbench.data.formats.names import OUT_OF_SCOPE, spells_out_of_scope
-from intentbench.data.formats.utterance import clean
+from intentbench.data.formats.utterances import OUT_OF_SCOPE, clean, spells_out_of_scope
 from intentbench.engine.resolving import Model, open_model
 from intentbench.registry.loading import load_registry
 from intentbench.registry.models import DEFAULT_MODEL

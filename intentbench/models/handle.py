@@ -13,7 +13,7 @@ from typing import Any
 
 from intentbench.core.errors import InputError, IntentbenchError, MissingExtraError, ModelError
 from intentbench.core.rows import by_intent, canonical_order
-from intentbench.data.formats.names import spells_out_of_scope
+from intentbench.data.formats.utterances import spells_out_of_scope
 from intentbench.models.building import build_model, named_by
 from intentbench.models.protocol import Context, Prediction, Ranking
 from intentbench.registry.models import InMemoryModel, ModelEntry

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from intentbench.core.errors import InputError
-from intentbench.data.downloads import fetch
+from intentbench.data.datasets import fetch
 from intentbench.data.formats.predictions import read_answers
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
 from intentbench.registry.loading import load_registry

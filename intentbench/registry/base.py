@@ -98,3 +98,6 @@ class ReadOptions(FileOptions):
             return self
         pin = max(pins, key=lambda pin: len(pin.path))
         return self.model_copy(update=pin.model_dump(exclude={"path"}, exclude_none=True))
+
+
+NO_OPTIONS = ReadOptions()

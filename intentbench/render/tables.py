@@ -18,7 +18,7 @@ from rich.text import Text
 from tabulate import tabulate
 
 from intentbench.core.errors import escaped
-from intentbench.data.formats.writers import spreadsheet_safe
+from intentbench.data.formats.tables.grid import spreadsheet_safe
 
 Value = str | float | None
 # A table's headers, and its rows.

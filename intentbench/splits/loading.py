@@ -10,8 +10,7 @@ from pathlib import Path
 from intentbench.core.errors import InputError, IntentbenchError, UnrecognisedError, suggest, warn
 from intentbench.core.rows import Row, by_intent
 from intentbench.data.formats.catalogue import VENDOR_READERS, identify
-from intentbench.data.formats.reader import read, read_test
-from intentbench.data.formats.reading import Reading
+from intentbench.data.formats.reader import Reading, read, read_test
 from intentbench.data.formats.source import open_source
 from intentbench.data.memory import InMemoryData
 from intentbench.registry.base import ReadOptions

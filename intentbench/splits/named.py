@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from intentbench.core.errors import InputError, suggest, warn
 from intentbench.core.rows import Row, by_intent, canonical_order
-from intentbench.data.sources import read_source
+from intentbench.data.datasets import read_source
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import (
     DIFFICULT,

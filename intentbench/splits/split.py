@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from intentbench.core.rows import Row, normalise
-from intentbench.data.huggingface import to_dataset_dict
+from intentbench.data.datasets import to_dataset_dict
 
 if TYPE_CHECKING:
     from datasets import DatasetDict

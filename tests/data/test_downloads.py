@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from intentbench.core.errors import ChecksumError, UnavailableError
-from intentbench.data.downloads import fetch
+from intentbench.data.datasets import fetch
 from intentbench.registry.datasets import Repository
 
 CONTENT = b"text,intent\nhello,greet\n"
@@ -52,7 +52,7 @@ def test_an_altered_copy_is_fetched_again(host):
 def test_a_wrong_checksum_is_refused_and_not_kept(host, hosted, cache):
     hosted.write_bytes(CONTENT + b"bye,leave\n")
 
-    with pytest.raises(ChecksumError, match=r"rows\.csv: has the checksum"):
+    with pytest.raises(ChecksumError, match=r"rows\.csv: does not have the pinned checksum"):
         fetch(REPOSITORY, "rows.csv")
     assert not list((cache / "datasets").iterdir())
 
@@ -74,3 +74,7 @@ def test_an_unreachable_mirror_is_named_without_its_password(monkeypatch):
             fetch(REPOSITORY, "rows.csv")
 
     assert "hunter2" not in str(raised.value)
+
+
+def test_others_may_read_a_download_as_they_may_any_new_file(host, hosted):
+    assert fetch(REPOSITORY, "rows.csv").stat().st_mode == hosted.stat().st_mode

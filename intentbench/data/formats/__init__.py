@@ -1,11 +1,6 @@
 """Readers for the files that teams already have. `docs/formats.md` describes the rules.
 
-A path becomes `Source`s (`folders`, `archive`), `catalogue` names the format of each, and its
-utterances come from an entry of the registry (`declared`) or from code in `vendors` or `tables`.
-`collect` cleans them into rows.
+`reader` turns a path into `Source`s, and `catalogue` names the format of each. Its utterances come
+from an entry of the registry (`declared`), from `tables`, or from a vendor's own code here.
+`utterances` cleans them into rows.
 """
-
-from intentbench.data.formats.catalogue import FORMATS
-from intentbench.data.formats.reader import read, read_rows
-
-__all__ = ["FORMATS", "read", "read_rows"]

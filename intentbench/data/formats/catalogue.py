@@ -1,7 +1,7 @@
 """Lists the formats, and detects which one a file is in."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -13,37 +13,42 @@ from intentbench.core.errors import (
     quoted,
     suggest,
 )
-from intentbench.data.formats.archive import is_zip
+from intentbench.data.formats import agents, lines, lu, rasa
 from intentbench.data.formats.declared import read_declared, recognises
-from intentbench.data.formats.doubts import is_ours
-from intentbench.data.formats.json_tree import parse_json
-from intentbench.data.formats.source import Source
-from intentbench.data.formats.tables import delimited, parquet, records, workbook
+from intentbench.data.formats.folders import is_ours
+from intentbench.data.formats.source import (
+    JSON_LINES_SUFFIXES,
+    JSON_SUFFIXES,
+    OPENS_AS_JSON,
+    Source,
+    is_zip,
+)
+from intentbench.data.formats.tables import files, headers
 from intentbench.data.formats.tables.grid import Grid
+from intentbench.data.formats.tables.headers import DataTable
 from intentbench.data.formats.tree import Node
-from intentbench.data.formats.utterance import Utterance
-from intentbench.data.formats.vendors import dialogflow, lines, lu, rasa, watson
+from intentbench.data.formats.utterances import Utterance
 from intentbench.registry.formats import Format
 from intentbench.registry.loading import bundled_formats
 
 Formats = Mapping[str, Format]
 
 TABLE_READERS: dict[str, Callable[[Source], list[Grid]]] = {
-    "csv": delimited.read_delimited,
-    "tsv": partial(delimited.read_delimited, separator="\t"),
-    "watson-csv": partial(delimited.read_delimited, separator=","),
-    "jsonl": records.read_jsonl,
-    "json": records.read_json,
-    "parquet": parquet.read_parquet,
-    "xlsx": workbook.read_workbook,
+    "csv": files.read_delimited,
+    "tsv": partial(files.read_delimited, separator="\t"),
+    "watson-csv": partial(files.read_delimited, separator=","),
+    "jsonl": files.read_jsonl,
+    "json": files.read_json,
+    "parquet": files.read_parquet,
+    "xlsx": files.read_workbook,
 }
 CODED_READERS: dict[str, Callable[[Source], Iterable[Utterance]]] = {
     "rasa-yaml": rasa.read_yaml,
     "rasa-md": rasa.read_markdown,
     "rasa-stories": rasa.read_stories,
-    "watson-json": watson.read_json,
-    "dialogflow-es": dialogflow.read_es,
-    "dialogflow-cx": dialogflow.read_cx,
+    "watson-json": agents.read_watson,
+    "dialogflow-es": agents.read_es,
+    "dialogflow-cx": agents.read_cx,
     "luis-lu": lu.read_lu,
     "alexa-txt": lines.read_alexa,
     "botium-txt": lines.read_botium,
@@ -56,9 +61,9 @@ VENDOR_READERS = (*CODED_READERS, *bundled_formats())
 FORMATS = (*VENDOR_READERS, *TABLE_READERS)
 
 _CODED_SHAPES: dict[str, Callable[[Node], bool]] = {
-    "dialogflow-es": dialogflow.is_es,
-    "dialogflow-cx": dialogflow.is_cx,
-    "watson-json": watson.is_json,
+    "dialogflow-es": agents.is_es,
+    "dialogflow-cx": agents.is_cx,
+    "watson-json": agents.is_watson,
 }
 _OTHER_FILES = {
     b"\xd0\xcf\x11\xe0": "is an xls or password-protected workbook. Save it as plain xlsx or CSV.",
@@ -68,9 +73,7 @@ _OTHER_FILES = {
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _YAML_SUFFIXES = (".yml", ".yaml")
 _MARKUP_SUFFIXES = (*_YAML_SUFFIXES, ".md", ".lu")
-_OPENS_AS_JSON = re.compile(r'\s*+(?:\{\s*+["}]|\[\s*+["\[\]{])')
 _OPENS_AS_YAML = re.compile(r"(?:\s*+#.*+)*+\s*+(?:---|(?:- )?[\w.]++:\s)")
-_FIRST_TWO_LINES = re.compile(r"\s*+(.*+)\s*+(.?)")
 _NLU_SECTION = re.compile(r"^nlu:\s*+[-#]", re.MULTILINE)
 _MENTIONS_INTENT = re.compile(r"intent\s*+:", re.IGNORECASE)
 _DECLARE = "Name the whole export, give --format, or declare its format in intentbench.toml."
@@ -95,13 +98,23 @@ def check_format(name: str | None, own: Formats | None = None) -> None:
 
 def read_entry(entry: Format, source: Source) -> Iterable[Utterance]:
     """A file's utterances by a declared format, whether it is JSON, JSON Lines, YAML or a table."""
-    if entry.header and delimited.has_columns(source, entry.header):
-        roots = [records.as_tree(grid, entry.header) for grid in delimited.read_delimited(source)]
-    elif _OPENS_AS_JSON.match(source.text) and source.suffix not in _YAML_SUFFIXES:
-        roots = [records.json_lines(source) if _is_json_lines(source) else source.json]
+    if entry.header and files.has_columns(source, entry.header):
+        roots = [_as_tree(grid, entry.header) for grid in files.read_delimited(source)]
+    elif OPENS_AS_JSON.match(source.text) and source.suffix not in _YAML_SUFFIXES:
+        roots = [source.json_document]
     else:
         roots = source.yaml
     return read_declared(entry, source, roots)
+
+
+def _as_tree(grid: Grid, columns: Sequence[str]) -> Node:
+    """A table as a list of records, starting below the header row that has `columns`."""
+    for index, row in enumerate(grid.rows):
+        if headers.includes(row.cells, columns):
+            table = DataTable(grid, index)
+            table.check_widths()
+            return Node(table.nodes(), grid.file, row.line)
+    return Node(None, grid.file, 1)
 
 
 def identify(source: Source, own: Formats | None = None) -> str:
@@ -109,13 +122,13 @@ def identify(source: Source, own: Formats | None = None) -> str:
     name = _by_content(source, own or {})
     if name == "csv":
         for declared, entry in {**(own or {}), **bundled_formats()}.items():
-            if entry.header and delimited.has_columns(source, entry.header):
+            if entry.header and files.has_columns(source, entry.header):
                 return declared
     return name
 
 
 def _by_content(source: Source, own: Formats) -> str:
-    if source.data.startswith(parquet.SIGNATURE):
+    if source.data.startswith(files.PARQUET_SIGNATURE):
         return "parquet"
     if is_zip(source):
         return "xlsx"
@@ -150,15 +163,14 @@ def _declared(formats: Formats, roots: list[Node]) -> str | None:
 
 
 def _json_format(source: Source, own: Formats) -> str | None:
-    named_json = source.suffix in (".json", ".jsonl", ".ndjson")
-    if not _OPENS_AS_JSON.match(source.text):
+    if not OPENS_AS_JSON.match(source.text):
         return None
-    if _is_json_lines(source):
-        return (own and _declared(own, [records.json_lines(source)])) or "jsonl"
+    if source.is_json_lines:
+        return (own and _declared(own, [source.json_document])) or "jsonl"
     try:
         root = source.json
     except MalformedError:
-        if named_json or not source.suffix or source.suffix == ".txt":
+        if source.suffix in (*JSON_SUFFIXES, "", ".txt"):
             raise
         return None  # a table or YAML may start with a bracket too
     if is_ours(root):
@@ -171,14 +183,14 @@ def _json_format(source: Source, own: Formats) -> str | None:
     coded = (name for name, has_shape in _CODED_SHAPES.items() if has_shape(root))
     if name := _declared(own, [root]) or next(coded, None) or _declared(bundled_formats(), [root]):
         return name
-    if records.is_json(root):
+    if files.is_json(root):
         return "json"
-    if source.suffix in (".jsonl", ".ndjson"):
+    if source.suffix in JSON_LINES_SUFFIXES:
         return "jsonl"
     # Settings and results have these shapes too, so in a folder they are not taken for data.
-    if not source.listing and records.holds_table(root):
+    if not source.listing and files.holds_table(root):
         return "json"
-    if not source.listing and records.is_mapping_of_intents(root):
+    if not source.listing and files.is_mapping_of_intents(root):
         return "intents-json"
     raise UnrecognisedError(
         f"{source.name}: this JSON holds no utterances in a known layout{_keys(root)}. {_DECLARE}"
@@ -188,21 +200,6 @@ def _json_format(source: Source, own: Formats) -> str | None:
 def _keys(root: Node) -> str:
     keys = root.value if isinstance(root.value, dict) else ()
     return f" (its keys are {listing(map(quoted, keys))})" if keys else ""
-
-
-def _is_json_lines(source: Source) -> bool:
-    """Whether the first line is a whole value, and another line follows it."""
-    lines = _FIRST_TWO_LINES.match(source.text)
-    if not (lines and lines[2]):
-        return False
-    if source.suffix in (".jsonl", ".ndjson") and len(lines[1].strip()) > 1:
-        return True
-    source.check_value_count(",[{")
-    try:
-        parse_json(lines[1], source.name)
-    except MalformedError:
-        return False
-    return True
 
 
 def _yaml_format(source: Source, own: Formats) -> str:
@@ -215,7 +212,7 @@ def _yaml_format(source: Source, own: Formats) -> str:
         return "rasa-stories"
     if name := _declared(bundled_formats(), roots):
         return name
-    if not source.listing and len(roots) == 1 and records.is_mapping_of_intents(roots[0]):
+    if not source.listing and len(roots) == 1 and files.is_mapping_of_intents(roots[0]):
         return "intents-json"
     raise UnrecognisedError(
         f'{source.name}: has no "nlu" list, in which Rasa keeps its examples, and no other '
@@ -224,7 +221,7 @@ def _yaml_format(source: Source, own: Formats) -> str:
 
 
 def _text_format(source: Source, own: Formats) -> str:
-    if source.suffix not in _MARKUP_SUFFIXES and delimited.opens_with_header(source):
+    if source.suffix not in _MARKUP_SUFFIXES and files.opens_with_header(source):
         return "csv"  # whatever its cells may look like
     if source.suffix in _YAML_SUFFIXES or (
         source.suffix != ".md" and _NLU_SECTION.search(source.text)
@@ -241,7 +238,7 @@ def _text_format(source: Source, own: Formats) -> str:
         )
     if source.suffix == ".lu" or (source.suffix not in (".csv", ".tsv") and lu.is_lu(source)):
         return "luis-lu"
-    if source.suffix in (".jsonl", ".ndjson"):
+    if source.suffix in JSON_LINES_SUFFIXES:
         return "jsonl"
     if source.suffix == ".json":
         return "json"

@@ -1,25 +1,116 @@
-"""Read a file as a format's entry in the registry describes it."""
+"""Reads a file as a format's entry in the registry describes it."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from intentbench.core.errors import listing, quoted, warn, warn_at
 from intentbench.data.formats import limits
-from intentbench.data.formats.doubts import has_examples, lists_named
-from intentbench.data.formats.names import is_among, spells_out_of_scope
 from intentbench.data.formats.source import Source
+from intentbench.data.formats.tables import files, headers
 from intentbench.data.formats.tree import Node
-from intentbench.data.formats.utterance import SEVERAL_LABELS, Utterance
-from intentbench.data.formats.walking import ITEMS_SAMPLED, Trail, find, passes, walk
+from intentbench.data.formats.utterances import (
+    SEVERAL_LABELS,
+    Utterance,
+    fold,
+    is_among,
+    spells_out_of_scope,
+)
 from intentbench.registry.formats import Format, Place, Step, Test, parse_condition, parse_path
 
+# Recognising a format by the start of each list keeps that quick on a large file.
+ITEMS_SAMPLED = 200
+_EXAMPLE_KEYS = frozenset(
+    {"patterns", "examples", "utterances", "samples", "phrases", "questions", "sentences"}
+    | {"queries", "trainingphrases", "triggerphrases", "triggerqueries", "expressions", "utterance"}
+)
 Value = TypeVar("Value")
+
+
+class Trail(NamedTuple):
+    """The node that each step led to, and the keys that `{intent}` and `{language}` stood for."""
+
+    nodes: tuple[Node, ...]
+    captured: dict[str, str]
+
+    @property
+    def end(self) -> Node:
+        return self.nodes[-1]
+
+
+# Told of each node from which a step could not be taken, and of that step's position.
+DeadEnd = Callable[[Node, int], None]
+
+
+def walk(start: Node, path: Sequence[Step], dead_end: DeadEnd) -> Iterator[Trail]:
+    """Every way down `path`, in the order of the file."""
+
+    def onward(trails: Iterable[Trail], position: int) -> Iterator[Trail]:
+        step = path[position]
+        for nodes, captured in trails:
+            moves = _moves(nodes[-1], step)
+            if moves is None and step.optional:
+                moves = [("", nodes[-1])]
+            if moves is None:
+                dead_end(nodes[-1], position)
+            for key, child in moves or ():
+                keys = captured | {step.capture: key} if step.capture and key else captured
+                yield Trail((*nodes, child), keys)
+
+    trails = iter([Trail((start,), {})])
+    for position in range(len(path)):
+        trails = onward(trails, position)
+    return trails
+
+
+def find(start: Node, path: Sequence[Step], most: int | None = None) -> Iterator[Node]:
+    """The values at `path` that are not null, by way of at most `most` items of each list."""
+    if start.value is None:
+        return
+    if not path:
+        yield start
+        return
+    moves = _moves(start, path[0])
+    if moves is None and path[0].optional:
+        moves = [("", start)]
+    for _, child in islice(moves or (), most):
+        yield from find(child, path[1:], most)
+
+
+def passes(start: Node, test: Test) -> bool:
+    if test.value is None:
+        return any(find(start, test.path, ITEMS_SAMPLED)) != test.negated
+    values = (node for node in find(start, test.path) if isinstance(node.value, str | bool))
+    if test.value in ("true", "false"):  # a spreadsheet saves these in capitals
+        return any(node.text.lower() == test.value for node in values) != test.negated
+    return any(node.text == test.value for node in values) != test.negated
+
+
+def _moves(node: Node, step: Step) -> Iterable[tuple[str, Node]] | None:
+    """Where `step` leads from `node`, or None if the node has no such part."""
+    value = node.value
+    if step.capture:
+        return node.fields.items() if isinstance(value, dict) else None
+    if step.keys:
+        if not isinstance(value, list | dict):
+            return None
+        for key in step.keys:
+            if node.has(key):
+                return [(key, node[key])]
+            if isinstance(value, list) and key.isdecimal() and int(key[:9]) < len(value):
+                return [(key, value[int(key[:9])])]
+        return None
+    if not isinstance(value, list):
+        return None
+    if step.having:
+        field, wanted = step.having
+        value = [item for item in value if item.has(field) and item[field].value == wanted]
+    return (("", item) for item in value)
 
 
 def recognises(entry: Format, root: Node) -> bool:
@@ -34,7 +125,7 @@ def read_declared(entry: Format, source: Source, roots: Sequence[Node]) -> Itera
         copy = source.path.parent / entry.copied_to.replace("{stem}", source.path.stem)
         if source.listing and source.neighbour(Path(os.path.normpath(copy))):
             return
-    reader = _Reader(entry, source)
+    reader = _DeclaredReader(entry, source)
     for root in roots:
         places = [place for place in entry.places if _applies(place, root)]
         if not places and (len(roots) > 1 or recognises(entry, root)) and has_examples(root):
@@ -66,7 +157,7 @@ def _applies(place: Place, root: Node) -> bool:
     return any(find(root, path, ITEMS_SAMPLED)) or any(find(root, path))
 
 
-class _Reader:
+class _DeclaredReader:
     def __init__(self, entry: Format, source: Source) -> None:
         self._entry = entry
         self._from_name: dict[str, str] = {}
@@ -78,7 +169,7 @@ class _Reader:
         self._seen: set[int] = set()
 
     def note_stray_lists(self, root: Node) -> None:
-        for key, node in lists_named(root, self._entry.stray_lists, self._seen):
+        for key, node in _lists_named(root, self._entry.stray_lists, self._seen):
             problem = f"left out {quoted(key)}, which may hold utterances. If so, move them."
             self.left_out[problem].append(node.line)
 
@@ -204,3 +295,50 @@ def _condition(texts: Sequence[Step], conditions: Sequence[str]) -> Callable[[Tr
         for condition in conditions
     ]
     return lambda trail: any(all(test(trail) for test in tests) for tests in choices)
+
+
+def has_examples(root: Node) -> bool:
+    """Whether a tree seems to hold utterances, in whatever layout."""
+    if files.is_mapping_of_intents(root) and any(" " in text for text in _texts(root)):
+        return True
+    if files.holds_table(root) or (files.is_json(root) and root.items[0].is_list_of_texts):
+        return True
+    for node in _descendants(root):
+        if isinstance(node.value, dict):
+            if headers.names_text_and_intent(node.value):
+                return True
+            lists = (child for key, child in node.value.items() if fold(key) in _EXAMPLE_KEYS)
+            if any(" " in text for child in lists for text in _texts(child)):
+                return True
+    return False
+
+
+def _lists_named(
+    node: Node, words: Sequence[str], seen: Container[int]
+) -> Iterator[tuple[str, Node]]:
+    """The lists of texts whose key holds one of `words`, skipping nodes whose id is in `seen`."""
+    if id(node) in seen:
+        return
+    if isinstance(node.value, list):
+        for item in node.value:
+            yield from _lists_named(item, words, seen)
+    elif isinstance(node.value, dict):
+        for key, child in node.value.items():
+            if not (child.value and child.is_list_of_texts):
+                yield from _lists_named(child, words, seen)
+                continue
+            is_seen = id(child) in seen or id(child.items[0]) in seen
+            if not is_seen and any(fold(word) in fold(key) for word in words):
+                yield key, child
+
+
+def _texts(node: Node) -> Iterator[str]:
+    return (each.value for each in _descendants(node) if isinstance(each.value, str))
+
+
+def _descendants(node: Node) -> Iterator[Node]:
+    yield node
+    if isinstance(node.value, list | dict):
+        children = node.value if isinstance(node.value, list) else list(node.value.values())
+        for child in children[:ITEMS_SAMPLED]:
+            yield from _descendants(child)

@@ -1,15 +1,18 @@
-"""The files of a folder or zip that may hold training data."""
+"""The files of a folder or zip: which are opened, and which of the rest deserve a warning."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from intentbench.core.errors import InputError
 from intentbench.data.formats import limits
-from intentbench.data.formats.archive import Archive
-from intentbench.data.formats.projects import RasaProjects
-from intentbench.data.formats.source import Loader, Source, read_file, unreadable
+from intentbench.data.formats.declared import ITEMS_SAMPLED, has_examples
+from intentbench.data.formats.source import Archive, Loader, Source, read_file, unreadable
+from intentbench.data.formats.tables import files
+from intentbench.data.formats.tree import Node
 from intentbench.registry.formats import Format
 from intentbench.registry.loading import bundled_formats
 
@@ -19,6 +22,14 @@ DOCUMENT_SUFFIXES = (".yml", ".yaml", ".json", ".md", ".lu")
 TEXT_SUFFIXES = (".txt", ".in", ".train", ".valid", ".dev", ".test", ".ft")
 
 _TOOL_FOLDERS = ("__MACOSX", "__pycache__", "node_modules", "site-packages")
+# What `rasa data split nlu` writes: every training row a second time.
+_SPLIT_FOLDER = "train_test_split"
+_ROOT_NAMES = frozenset(
+    {"domain", "config", "endpoints", "credentials", "actions", "models", "results", "tests"}
+) | {_SPLIT_FOLDER}
+_NLU_SUFFIXES = (".yml", ".yaml", ".md", ".json")
+_NLU_DATA = re.compile(rb'^\W{0,3}nlu:|^## *intent:|"rasa_nlu_data"', re.MULTILINE)
+_TRAINING_WORDS = re.compile(rb"intent|nlu|utterance|usersays|trainingphrases", re.IGNORECASE)
 
 
 def is_opened(path: Path, formats: Mapping[str, Format]) -> bool:
@@ -85,16 +96,16 @@ def _listing(folder: Path) -> Iterator[tuple[Path, list[str]]]:
 
     visited = set()
     count = 0
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         real = Path(parent).resolve()
-        if real in visited or "pyvenv.cfg" in files:
+        if real in visited or "pyvenv.cfg" in names:
             folders.clear()
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not _is_ignored(name))
-        count += len(files) + len(folders)
+        count += len(names) + len(folders)
         limits.FILES.check(count, str(folder))
-        yield Path(parent), [name for name in files if not _is_ignored(name)]
+        yield Path(parent), [name for name in names if not _is_ignored(name)]
 
 
 def _is_ignored(name: str) -> bool:
@@ -102,3 +113,90 @@ def _is_ignored(name: str) -> bool:
     hidden = name.startswith((".", "~$")) and name != ".."
     ours = name.startswith("intentbench") and "baseline" in name
     return hidden or ours or name in _TOOL_FOLDERS or name.lower() == "readme.md"
+
+
+class RasaProjects:
+    """The Rasa projects at or below `top`. Like `rasa train`, we read only their `data/`."""
+
+    def __init__(self, top: Path, sources: Iterable[Source]) -> None:
+        self._top = top
+        marked, with_data = set(), []
+        for source in sources:
+            for folder, name in self._steps(source.path):
+                if name.removesuffix(".yml").removesuffix(".yaml") in _ROOT_NAMES:
+                    marked.add(folder)
+                elif name == "data" and source.suffix in _NLU_SUFFIXES:
+                    with_data.append((folder, source))
+        self._roots: set[Path] = set()
+        for folder, source in with_data:
+            if folder in marked and folder not in self._roots and _NLU_DATA.search(source.load()):
+                self._roots.add(folder)
+
+    def leave_out(self, path: Path) -> bool:
+        return any(
+            name == _SPLIT_FOLDER or (folder in self._roots and name != "data")
+            for folder, name in self._steps(path)
+        )
+
+    def _steps(self, path: Path) -> Iterable[tuple[Path, str]]:
+        """Each folder on the way to `path`, with the name that leads on from it."""
+        folder = self._top
+        for name in path.parts[len(folder.parts) :]:
+            yield folder, name
+            folder /= name
+
+
+def is_ours(root: Node) -> bool:
+    """Whether intentbench wrote the file: a saved run, a baseline, a shard or a model."""
+    return root.has("format") and str(root["format"].value).startswith("intentbench ")
+
+
+def is_text(source: Source) -> bool:
+    """Whether a `.txt` or similar file decodes and is not empty."""
+    try:
+        return bool(source.text.strip())
+    except InputError:
+        if is_damaged_training_data(source):
+            raise
+        return False
+
+
+def is_labelled_list(source: Source) -> bool:
+    """Whether a text file's lines are pairs of a phrase and a label that repeats."""
+    try:
+        rows = files.read_delimited(source)[0].rows[:ITEMS_SAMPLED]
+    except InputError:
+        return False
+    pairs = [(row.text(0), row.text(1)) for row in rows if row.width == 2]
+    if len(pairs) <= len(rows) / 2:
+        return False
+    labels, texts = sorted(map(set, zip(*pairs, strict=True)), key=len)
+    return len(labels) <= len(texts) / 2 and any(" " in text for text in texts)
+
+
+def is_damaged_training_data(source: Source) -> bool:
+    """Whether an unreadable file looks like training data, which makes its damage an error."""
+    if source.suffix in TEXT_SUFFIXES:
+        return "utterances" in source.path.name.lower() or b"__label__" in _start(source)
+    near_path = "/".join(source.path.parts[-3:]).encode(errors="replace")
+    content = source.data.replace(b"\0", b"")
+    return source.suffix == ".lu" or any(map(_TRAINING_WORDS.search, (near_path, content)))
+
+
+def may_hold_utterances(source: Source) -> bool:
+    if source.suffix not in DOCUMENT_SUFFIXES or source.suffix in TABLE_SUFFIXES:
+        return True
+    try:
+        if source.suffix in (".md", ".lu") or not source.text.strip():
+            return False
+        roots = [source.json] if source.suffix == ".json" else source.yaml
+        return any(not is_ours(root) and has_examples(root) for root in roots)
+    except InputError:
+        return True
+
+
+def _start(source: Source) -> bytes:
+    try:
+        return source.data[:1000].replace(b"\0", b"")
+    except InputError:
+        return b""

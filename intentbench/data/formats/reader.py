@@ -1,14 +1,15 @@
-"""Read rows from a file, a folder or a zip."""
+"""Reads rows from a file, a folder or a zip, and records how each file was understood."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from intentbench.core.errors import InputError, MalformedError, UnrecognisedError, listing, warn
 from intentbench.core.rows import Row
-from intentbench.data.formats import doubts
-from intentbench.data.formats.archive import Archive, is_zip
+from intentbench.data.formats import folders
 from intentbench.data.formats.catalogue import (
     CODED_READERS,
     TABLE_READERS,
@@ -19,29 +20,82 @@ from intentbench.data.formats.catalogue import (
     own_formats,
     read_entry,
 )
-from intentbench.data.formats.collect import Collector
 from intentbench.data.formats.folders import (
     TABLE_SUFFIXES,
     TEXT_SUFFIXES,
+    RasaProjects,
     folder_sources,
     is_opened,
     zip_sources,
 )
-from intentbench.data.formats.projects import RasaProjects
-from intentbench.data.formats.reading import Reading
-from intentbench.data.formats.source import Source, open_source
-from intentbench.data.formats.tables import delimited, headers
+from intentbench.data.formats.source import Archive, Source, is_zip, open_source
+from intentbench.data.formats.tables import files, headers
 from intentbench.data.formats.tables.grid import Grid
-from intentbench.data.formats.tables.layout import column_names, has_known_header
-from intentbench.data.formats.tables.utterances import layouts, read_utterances, shared_options
-from intentbench.registry.base import FileOptions, ReadOptions
+from intentbench.data.formats.tables.labelled import layouts, read_utterances, shared_options
+from intentbench.data.formats.tables.layout import has_known_header, split_at_header
+from intentbench.data.formats.utterances import Collector
+from intentbench.registry.base import NO_OPTIONS, FileOptions, PinnedFile, ReadOptions
 from intentbench.registry.loading import bundled_formats
-
-NO_OPTIONS = ReadOptions()
 
 _NOTHING_FOUND = "Check that it has both texts and intents, or name its format with --format."
 _DELIMITED = ("csv", "tsv", "watson-csv")
 _UNOPENED_SUFFIXES = (".zip", ".xls", ".ods")
+
+
+@dataclass
+class Reading:
+    """The result of reading the file, folder or zip at `path`: its rows, and how they were read."""
+
+    path: Path
+    rows: list[Row] = field(default_factory=list)
+    # For each file that was read, the options that say how, with nothing left to guess.
+    files: dict[Path, FileOptions] = field(default_factory=dict)
+    # The files of a folder that hold no training data.
+    ignored: list[Path] = field(default_factory=list)
+    # The ignored files that might hold some after all, by their paths inside the folder.
+    skipped: list[str] = field(default_factory=list)
+    # Entities and slots that the files mark, and that rows do not keep.
+    annotations: int = 0
+
+    @property
+    def formats(self) -> Counter[str]:
+        """How many files were read in each format."""
+        return Counter(options.format or "" for options in self.files.values())
+
+
+def pinned(options: ReadOptions, readings: Sequence[Reading], folder: Path) -> ReadOptions:
+    """`options`, with all that the `readings` guessed filled in. Paths are relative to `folder`."""
+    if any(reading.path not in reading.files for reading in readings):  # a folder or a zip
+        skipped = [path for reading in readings for path in reading.skipped]
+        options = options.model_copy(update={"leave_out": (*(options.leave_out or ()), *skipped)})
+    files = {path: found for reading in readings for path, found in reading.files.items()}
+    kinds = [found.model_dump(exclude_none=True) for found in files.values()]
+    # In a folder, a format filters the files. Pinning a table's would exclude any table added
+    # later.
+    given = {reading.path for reading in readings}
+    loose = {path for path, found in files.items() if path in given or found.table_shape}
+    is_uniform = all(kind == kinds[0] for kind in kinds) and loose <= given
+    if is_uniform and all(map(_is_harmless_elsewhere, files.values())):
+        return options.model_copy(update=kinds[0])
+    pins = [
+        PinnedFile(path=_seen_from(folder, path), **kind)
+        for path, kind in zip(files, kinds, strict=True)
+        if path in loose
+    ]
+    rest = {found.format for path, found in files.items() if path not in loose}
+    name = rest.pop() if len(rest) == 1 else options.format
+    return options.model_copy(update={"format": name, "per_file": tuple(pins)})
+
+
+def _is_harmless_elsewhere(found: FileOptions) -> bool:
+    """Whether a test set that is added later would be refused under these options, not misread."""
+    by_name = not any(isinstance(each, int) for each in (found.text_column, found.intent_column))
+    return by_name and found.table_shape in (None, "rows") and found.split_cells in (None, "none")
+
+
+def _seen_from(folder: Path, path: Path) -> str:
+    whole, folder = path.absolute(), folder.absolute()
+    return (whole.relative_to(folder) if whole.is_relative_to(folder) else whole).as_posix()
 
 
 def read_rows(
@@ -56,7 +110,7 @@ def read_rows(
 
 def read(path: Path, options: ReadOptions = NO_OPTIONS, formats: Formats | None = None) -> Reading:
     """Like `read_rows`, but returns a `Reading`, which also says how each file was read."""
-    reader = _Reader(path, options, own_formats(formats))
+    reader = _PathReader(path, options, own_formats(formats))
     source = open_source(path, options.encoding)
     if source is None:
         reader.add_many(partial(folder_sources, path, options.encoding))
@@ -82,7 +136,7 @@ def read_test(path: Path, training: Reading, options: ReadOptions, formats: Form
         raise
 
 
-class _Reader:
+class _PathReader:
     def __init__(self, path: Path, options: ReadOptions, own: Formats) -> None:
         for each in (options, *options.per_file):
             check_format(each.format, own)
@@ -92,7 +146,7 @@ class _Reader:
         self._entries = {**own, **bundled_formats()}
         self._collector = Collector(str(path), options)
         self._reading = Reading(path)
-        self._passed_over: dict[Path, InputError] = {}
+        self._skipped: dict[Path, InputError] = {}
         self._seen_as: dict[Path, str] = {}
         # Files of a folder that count only if it holds no bot's export.
         self._reserves: list[tuple[Path, Callable[[], None], str]] = []
@@ -117,7 +171,7 @@ class _Reader:
                 if self._member_format(source, NO_OPTIONS) not in (None, "json", "rasa-stories"):
                     outside.append(self._inside(source.path))
         self._add_reserves()
-        self._reading.skipped = [path for path in seen if path not in self._reading.files]
+        self._reading.ignored = [path for path in seen if path not in self._reading.files]
         if outside:
             warn(
                 f"{self._path}: left out {listing(outside)}, since a Rasa project trains on its "
@@ -125,18 +179,18 @@ class _Reader:
             )
 
     def finish(self) -> Reading:
-        reading, passed_over = self._reading, self._passed_over
+        reading, skipped = self._reading, self._skipped
         reading.rows, reading.annotations = self._collector.finish(), self._collector.annotations
         if not reading.rows:
             named = self._options.for_file(self._path).format
             read_as = f" when read as {named}" if named else ""
-            why = f"Left out {next(iter(passed_over.values()))}" if passed_over else _NOTHING_FOUND
+            why = f"Left out {next(iter(skipped.values()))}" if skipped else _NOTHING_FOUND
             raise InputError(f"{self._path}: holds no labelled utterances{read_as}. {why}")
-        for path, problem in passed_over.items():
+        for path, problem in skipped.items():
             if self._options.leave_out is not None:
                 raise InputError(f"{problem} {self._how_to_settle(path)}")
             warn(f"Left out {problem}")
-        reading.doubted = list(map(self._inside, passed_over))
+        reading.skipped = list(map(self._inside, skipped))
         return reading
 
     def _how_to_settle(self, path: Path) -> str:
@@ -190,23 +244,23 @@ class _Reader:
                 self._add(source, name, options)
         except UnrecognisedError as error:
             # Configuration, stories and notes are expected beside the data.
-            if doubts.may_hold_utterances(source):
-                self._passed_over[source.path] = error
+            if folders.may_hold_utterances(source):
+                self._skipped[source.path] = error
         except MalformedError as error:
-            if source.suffix in TABLE_SUFFIXES or doubts.is_damaged_training_data(source):
+            if source.suffix in TABLE_SUFFIXES or folders.is_damaged_training_data(source):
                 raise
             if source.suffix not in TEXT_SUFFIXES:
-                self._passed_over[source.path] = error
+                self._skipped[source.path] = error
 
     def _add_member_table(self, source: Source, name: str, options: ReadOptions) -> None:
         grids = TABLE_READERS[name](source)
         add = partial(self._add_tables, source, name, grids, options)
         # The results of an earlier test would put every utterance in a second time.
         is_pinned = options.format and options is not self._options
-        names = (column_names(grid, options) for grid in grids)
+        names = (split_at_header(grid, options).names for grid in grids)
         if not is_pinned and any(map(headers.PREDICTED.columns, names)):
             problem = "holds predictions. Name it directly to use it as training data."
-            self._passed_over[source.path] = InputError(f"{source.name}: {problem}")
+            self._skipped[source.path] = InputError(f"{source.name}: {problem}")
             return
         reason = (
             f"{source.name}: no header names a text and an intent column. "
@@ -231,7 +285,7 @@ class _Reader:
                     raise UnrecognisedError(reason)
                 add()
             except UnrecognisedError as error:
-                self._passed_over[path] = error
+                self._skipped[path] = error
 
     def _member_format(self, source: Source, options: ReadOptions) -> str | None:
         """The format of a file in a folder, or `None` to skip it.
@@ -246,7 +300,7 @@ class _Reader:
             raise UnrecognisedError(f"{source.name}: not opened in a folder. Name it directly.")
         if not is_opened(source.path, self._entries):
             return None
-        if source.suffix in TEXT_SUFFIXES and not doubts.is_text(source):
+        if source.suffix in TEXT_SUFFIXES and not folders.is_text(source):
             return None
         if wanted and wanted != self._options.format:  # per_file gives this file's format
             check_fetched(source)
@@ -254,13 +308,13 @@ class _Reader:
         name = self._seen_as[source.path] = identify(source, self._own)
         is_table = source.suffix in TABLE_SUFFIXES or source.suffix == ".json"
         if name == "csv" and not is_table:
-            if delimited.opens_with_header(source) or doubts.is_labelled_list(source):
+            if files.opens_with_header(source) or folders.is_labelled_list(source):
                 raise UnrecognisedError(f"{source.name}: is a table. End its name in .csv or .tsv.")
             return None
         if wanted in (None, name):
             return name
-        if name not in ("json", "rasa-stories") or doubts.may_hold_utterances(source):
-            self._passed_over[source.path] = InputError(
+        if name not in ("json", "rasa-stories") or folders.may_hold_utterances(source):
+            self._skipped[source.path] = InputError(
                 f"{source.name}: is {name}, and only the format {wanted} was asked for."
             )
         return None

@@ -1,27 +1,37 @@
 """One file to read, whether it lies on disk or in a zip."""
 
+import io
 import os
 import re
 import stat
+import zipfile
+import zlib
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 from intentbench.core.errors import InputError, MalformedError
 from intentbench.data.formats import limits
-from intentbench.data.formats.json_tree import parse_json
-from intentbench.data.formats.tree import Node
-from intentbench.data.formats.yaml_tree import parse_yaml
+from intentbench.data.formats.tree import Node, parse_json, parse_yaml
 
 Loader = Callable[[], bytes]
 
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+JSON_SUFFIXES = (".json", *JSON_LINES_SUFFIXES)
+OPENS_AS_JSON = re.compile(r'\s*+(?:\{\s*+["}]|\[\s*+["\[\]{])')
+
+_FIRST_TWO_LINES = re.compile(r"\s*+(.*+)\s*+(.?)")
 _OPENS_WITH_BRACKET = re.compile(rb"[\s\0\xbb\xbf\xef\xfe\xff]*+[\[{]")
 
 _NAME_THE_ENCODING = (
     "Save it as UTF-8, or name its encoding with --encoding: Excel on Windows writes cp1252 "
     'in Western Europe and the Americas, and utf-16 for "Unicode text".'
 )
+_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
+_DIRECTORY_ENTRY = b"PK\x01\x02"
 
 
 @dataclass
@@ -91,6 +101,33 @@ class Source:
         return parse_json(self.text, self.name)
 
     @cached_property
+    def is_json_lines(self) -> bool:
+        """Whether the first line is a whole value, and another line follows it."""
+        lines = _FIRST_TWO_LINES.match(self.text)
+        if not (lines and lines[2]):
+            return False
+        self.check_value_count(",[{")
+        try:
+            parse_json(lines[1], self.name)
+        except MalformedError:
+            # A fault in the first line is reported there, unless an indented document opens on it.
+            goes_on = lines[1].rstrip().endswith(("[", "{", ","))
+            return self.suffix in JSON_LINES_SUFFIXES and not goes_on
+        return True
+
+    def json_lines(self) -> Iterator[Node]:
+        """The value on each line of a JSON Lines file."""
+        self.check_value_count(",[{")
+        for number, line in enumerate(self.lines, start=1):
+            if line.strip():
+                yield parse_json(line.removeprefix("\ufeff"), self.name, number)
+
+    @cached_property
+    def json_document(self) -> Node:
+        """The file's JSON. JSON Lines count as one list."""
+        return Node(list(self.json_lines()), self.name, 1) if self.is_json_lines else self.json
+
+    @cached_property
     def yaml(self) -> list[Node]:
         self._check_line_count()
         limits.YAML_COMMAS.check(self.text.count(","), self.name)
@@ -137,3 +174,52 @@ def read_file(path: Path) -> bytes:
 
 def unreadable(path: Path | str, error: OSError) -> InputError:
     return InputError(f"{path}: cannot read ({error.strerror}). Check the path and permissions.")
+
+
+def is_zip(source: Source) -> bool:
+    return source.data.startswith(_SIGNATURES)
+
+
+class Archive:
+    def __init__(self, source: Source) -> None:
+        self._name = source.name
+        limits.FILES.check(source.data.count(_DIRECTORY_ENTRY), source.name)
+        with self._reporting_damage():
+            self._zip = zipfile.ZipFile(io.BytesIO(source.data))
+        self.members = [info for info in self._zip.infolist() if not info.filename.endswith("/")]
+        unpacked = sum(info.file_size for info in self.members)
+        limits.UNPACKED_SIZE.check(unpacked, source.name)
+        if unpacked > limits.EXPANSION_APPLIES_FROM:
+            limits.EXPANSION.check(unpacked // len(source.data), source.name)
+
+    @property
+    def is_workbook(self) -> bool:
+        return any(info.filename == "xl/workbook.xml" for info in self.members)
+
+    def read(self, info: zipfile.ZipInfo) -> bytes:
+        limits.FILE_SIZE.check(info.file_size, f"{self._name}/{info.filename}")
+        with self._reporting_damage():
+            if info.flag_bits & 1:
+                raise zipfile.BadZipFile("it needs a password")
+            # The other methods unpack without a bound on memory.
+            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise zipfile.BadZipFile("it is not compressed with Deflate")
+            # Asking for one byte too many exposes a member that understates its size.
+            probe = copy(info)
+            probe.file_size += 1
+            with self._zip.open(probe) as member:
+                data = member.read(probe.file_size)
+            if len(data) != info.file_size:
+                raise zipfile.BadZipFile("a member is not of its stated size")
+        return data
+
+    @contextmanager
+    def _reporting_damage(self) -> Iterator[None]:
+        damage = (zipfile.BadZipFile, zlib.error, EOFError, OverflowError, RuntimeError, ValueError)
+        try:
+            yield
+        except damage as error:
+            raise InputError(
+                f"{self._name}: cannot unpack ({error or 'it is cut short'}). "
+                "Export it again, or unpack it and name the folder."
+            ) from error

@@ -1,9 +1,26 @@
 """JSON and YAML as one kind of tree, in which every value knows its line."""
 
+import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
-from intentbench.core.errors import InputError, quoted
-from intentbench.data.formats.names import fold
+from intentbench.core.errors import InputError, MalformedError, quoted
+from intentbench.data.formats import limits
+from intentbench.data.formats.utterances import fold
+
+# In valid JSON, these are the line ends and the start of every key and value, in order.
+_TOKEN = re.compile(r'(\n)|"(?:[^"\\]++|\\.)*+"|[\[{]|[\w.+-]++')
+# Objects become tuples of pairs, which keep a repeated key and so stay in step with the tokens.
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=tuple,
+    parse_int=str,
+    parse_float=str,
+    parse_constant=lambda word: "" if word == "NaN" else word,  # how pandas writes an empty cell
+)
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89abAB]")
 
 
 @dataclass(slots=True)
@@ -99,6 +116,133 @@ class Node:
         return self
 
 
-def put(mapping: dict[str, Node], key: str, child: Node) -> None:
+def _put(mapping: dict[str, Node], key: str, child: Node) -> None:
     child.repeats_key = key in mapping
     mapping[key] = child
+
+
+def parse_json(text: str, file: str, first_line: int = 1) -> Node:
+    try:
+        parsed = _DECODER.decode(text)
+    except RecursionError:
+        raise limits.NESTING.exceeded(f"{file}:{first_line}") from None
+    except json.JSONDecodeError as error:
+        raise MalformedError(
+            f"{file}:{first_line + error.lineno - 1}: not valid JSON at column {error.colno} "
+            f"({error.msg.removesuffix(' at')}). Look for a comment, a stray or missing comma "
+            "or quote, or a file that was cut short."
+        ) from error
+    if len(text) > limits.LIST_ENTRIES.most:
+        _check_entry_count(parsed, file)
+    return _locate(parsed, file, _token_lines(text, first_line), depth=0)
+
+
+def _check_entry_count(parsed: object, file: str) -> None:
+    """Raise if the lists have too many entries, before the slower work of finding their lines."""
+    level, entries = [parsed], 0
+    while level:
+        lists = [value for value in level if isinstance(value, list)]
+        entries += sum(map(len, lists))
+        limits.LIST_ENTRIES.check(entries, file)
+        level = [pair[1] for value in level if isinstance(value, tuple) for pair in value]
+        level += chain.from_iterable(lists)
+
+
+def _token_lines(text: str, line: int) -> Iterator[int]:
+    for token in _TOKEN.finditer(text):
+        if token.lastindex:
+            line += 1
+        else:
+            yield line
+
+
+def _locate(parsed: object, file: str, lines: Iterator[int], depth: int) -> Node:
+    line = next(lines)
+    if parsed is None or isinstance(parsed, str | bool):
+        return Node(parsed, file, line)
+    if depth >= limits.NESTING.most:
+        raise limits.NESTING.exceeded(f"{file}:{line}")
+    if isinstance(parsed, list):
+        return Node([_locate(item, file, lines, depth + 1) for item in parsed], file, line)
+    assert isinstance(parsed, tuple)
+    mapping: dict[str, Node] = {}
+    for key, value in parsed:
+        next(lines)
+        _put(mapping, key, _locate(value, file, lines, depth + 1))
+    return Node(mapping, file, line)
+
+
+def with_pairs_joined(text: str) -> str:
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
+def parse_yaml(text: str, file: str) -> list[Node]:
+    """The documents of a YAML file, in which `no`, `007` and `null` stay the text they are."""
+    import yaml
+
+    # libyaml is far quicker, but refuses an emoji that is escaped as a pair, as Rasa writes it.
+    quick = yaml.__with_libyaml__ and not _ESCAPED_SURROGATE.search(text)
+    loader = yaml.CBaseLoader if quick else yaml.BaseLoader
+    try:
+        # Checked first, since libyaml's composer crashes the process on very deep nesting.
+        events: Iterator[Any] = yaml.parse(text, loader)
+        depth = 0
+        for event in events:
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            if depth > limits.NESTING.most:
+                raise limits.NESTING.exceeded(f"{file}:{event.start_mark.line + 1}")
+        return list(map(_YamlNodes(file).convert, yaml.compose_all(text, loader)))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may see it first
+            raise limits.NESTING.exceeded(f"{file}:{line}") from error
+        problem = ", ".join(filter(None, (error.context, error.problem)))
+        raise MalformedError(
+            f"{file}:{line}: not valid YAML ({problem}). Check the indentation (spaces, not tabs), "
+            "and put quotes around text that holds a colon or starts with a bracket or a star."
+        ) from error
+    except (ValueError, OverflowError) as error:
+        raise MalformedError(
+            f"{file}: has an escape that is not a valid character. Remove it."
+        ) from error
+    except yaml.YAMLError as error:
+        stray = yaml.reader.Reader.NON_PRINTABLE.search(text)
+        line = text.count("\n", 0, stray.start() if stray else 0) + 1
+        raise MalformedError(
+            f"{file}:{line}: holds a control character, which YAML does not allow. Remove it."
+        ) from error
+
+
+class _YamlNodes:
+    """Turns PyYAML's nodes into ours. An alias is the same node again, and is written out."""
+
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._seen: set[object] = set()
+        self._repeated = 0
+
+    def convert(self, node: Any, depth: int = 0) -> Node:
+        line = node.start_mark.line + 1
+        if node in self._seen:
+            self._repeated += 1 + len(node.value)
+            limits.ALIASES.check(self._repeated, f"{self._file}:{line}")
+            limits.NESTING.check(depth, f"{self._file}:{line}")
+        self._seen.add(node)
+        if node.id == "scalar":
+            style = node.style or ""
+            value = with_pairs_joined(node.value) if style == '"' else node.value
+            # A block's text starts on the line below its `|` or `>`.
+            return Node(value or None, self._file, line + (style in ("|", ">")), style)
+        if node.id == "sequence":
+            return Node([self.convert(item, depth + 1) for item in node.value], self._file, line)
+        own: dict[str, Node] = {}
+        merged: dict[str, Node] = {}
+        for pair in node.value:
+            key, child = (self.convert(each, depth + 1) for each in pair)
+            if key.value == "<<":
+                for base in child.items if isinstance(child.value, list) else [child]:
+                    merged = base.fields | merged
+            else:
+                _put(own, key.value if isinstance(key.value, str) else "", child)
+        return Node(merged | own, self._file, line)

@@ -11,7 +11,10 @@ from pathlib import Path
 
 from intentbench.core.errors import InputError, listing, quoted, warn
 from intentbench.core.rows import Row
-from intentbench.data.formats.names import (
+from intentbench.data.formats import rasa
+from intentbench.data.formats.tables.grid import spreadsheet_safe
+from intentbench.data.formats.tables.shapes import may_seem_packed
+from intentbench.data.formats.utterances import (
     FASTTEXT_PREFIX,
     OUT_OF_SCOPE,
     RASA_FALLBACK,
@@ -19,12 +22,7 @@ from intentbench.data.formats.names import (
     is_among,
     spells_out_of_scope,
 )
-from intentbench.data.formats.tables.formulas import spreadsheet_safe
-from intentbench.data.formats.tables.packing import may_seem_packed
-from intentbench.data.formats.vendors import rasa
 from intentbench.support.replacing import write_text
-
-__all__ = ["WRITABLE_FORMATS", "spreadsheet_safe", "write_rows"]
 
 # What YAML forbids in a block, or takes for the end of a line, and what Rasa takes for an escape.
 _UNFIT_FOR_A_BLOCK = re.compile(

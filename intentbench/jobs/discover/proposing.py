@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from intentbench.data.formats.names import fold, spells_out_of_scope
+from intentbench.data.formats.utterances import fold, spells_out_of_scope
 from intentbench.encoders.encoder import Vectors, unit
 from intentbench.models.lexical import words_of
 from intentbench.models.similarity import nearest

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from intentbench.core.rows import Answer, Row
 from intentbench.core.threshold import answer_at
-from intentbench.data.logs.message import Message
+from intentbench.data.logs import Message
 from intentbench.engine.keys import settings_digest
 from intentbench.engine.tasks import PlannedTraining, plan_tasks
 from intentbench.jobs.gate.baseline import Baseline, rows_of

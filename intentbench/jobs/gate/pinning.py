@@ -9,8 +9,7 @@ import tomlkit
 
 from intentbench.core.errors import listing, quoted
 from intentbench.core.rows import Row, RowCounts
-from intentbench.data.formats import read
-from intentbench.data.formats.reading import Reading, pinned
+from intentbench.data.formats.reader import Reading, pinned, read
 from intentbench.registry.base import FileOptions, ReadOptions
 from intentbench.registry.catalogue import Registry
 
@@ -73,8 +72,8 @@ def reading_text(reading: Reading) -> str:
         f"  {row.place}  {quoted(row.text)} -> {row.intent or 'out of scope'}"
         for row in _spread(reading.rows)
     ]
-    if reading.skipped:
-        names = (str(path.relative_to(reading.path)) for path in reading.skipped)
+    if reading.ignored:
+        names = (str(path.relative_to(reading.path)) for path in reading.ignored)
         lines.append(f"  Not read: {listing(names)}.")
     return "\n".join(lines)
 

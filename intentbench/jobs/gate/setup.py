@@ -9,7 +9,7 @@ import tomlkit
 
 from intentbench.core.errors import InputError, IntentbenchError
 from intentbench.core.threshold import check_threshold
-from intentbench.data.formats.reading import Reading
+from intentbench.data.formats.reader import Reading
 from intentbench.data.outputs import Output
 from intentbench.engine.resolving import split_inputs
 from intentbench.jobs.gate.api import open_gate, run_gate

@@ -13,8 +13,7 @@ from pydantic import JsonValue
 from intentbench.core.errors import InputError
 from intentbench.core.rows import normalise
 from intentbench.core.threshold import check_threshold
-from intentbench.data.formats.predicted_names import with_true_names
-from intentbench.data.formats.predictions import answers_in, read_predictions
+from intentbench.data.formats.predictions import answers_in, read_predictions, with_true_names
 from intentbench.data.memory import as_grid
 from intentbench.data.outputs import Output
 from intentbench.engine.cache import Provenance

@@ -12,8 +12,7 @@ from pydantic import JsonValue
 
 from intentbench.core.errors import MissingExtraError, warn
 from intentbench.core.rows import Row, RowCounts
-from intentbench.data.logs import Message
-from intentbench.data.logs.streaming import stream_log
+from intentbench.data.logs import Message, stream_log
 from intentbench.engine.resolving import DataSource, inputs_of, open_data, open_model
 from intentbench.metrics.intents import OUT_OF_SCOPE_NAME
 from intentbench.models.protocol import Prediction, Ranking

@@ -25,8 +25,7 @@ from starlette.requests import ClientDisconnect
 
 from intentbench.core.errors import InputError, warn
 from intentbench.data.formats import limits
-from intentbench.data.formats.names import RASA_FALLBACK
-from intentbench.data.formats.utterance import clean
+from intentbench.data.formats.utterances import RASA_FALLBACK, clean
 from intentbench.models.protocol import Ranking
 from intentbench.models.services.credentials import optional_secret
 from intentbench.models.trained import TrainedModel

@@ -19,13 +19,11 @@ from intentbench.core.errors import (
     warn_at,
 )
 from intentbench.core.rows import normalise
-from intentbench.data.formats.names import OUT_OF_SCOPE, fold, spells_out_of_scope
 from intentbench.data.formats.source import open_source
 from intentbench.data.formats.tables import headers
-from intentbench.data.formats.tables.formulas import spreadsheet_safe, unescaped
-from intentbench.data.formats.utterance import clean
-from intentbench.data.logs.reader import read_grids
-from intentbench.data.logs.tables import Table, check_widths, split_at_header
+from intentbench.data.formats.tables.grid import spreadsheet_safe, unescaped
+from intentbench.data.formats.utterances import OUT_OF_SCOPE, clean, fold, spells_out_of_scope
+from intentbench.data.logs import read_tables
 from intentbench.jobs.traffic.sampling import AnsweredLog, draw
 from intentbench.support.digest import digest
 
@@ -153,12 +151,11 @@ def _text_id(text: str) -> str:
 def _read_rows(path: Path) -> list[_Row]:
     source = open_source(path, None)
     try:
-        grids = read_grids(source, "intent") if source else []
+        tables = read_tables(source, "intent") if source else []
     except MalformedError as error:
         raise InputError(
             f'{path}: is not UTF-8 text. Save it as "CSV UTF-8" or as xlsx.'
         ) from error
-    tables = [split_at_header(grid, "intent") for grid in grids]
     sheets = [
         table
         for table in tables
@@ -173,10 +170,10 @@ def _read_rows(path: Path) -> list[_Row]:
     return [row for table in sheets for row in _table_rows(table)]
 
 
-def _table_rows(table: Table) -> Iterator[_Row]:
+def _table_rows(table: headers.DataTable) -> Iterator[_Row]:
     from openpyxl.utils import get_column_letter
 
-    check_widths(table)
+    table.check_widths()
     file = table.grid.file
     intent, *rivals = headers.INTENT.columns(table.names)
     if rivals:

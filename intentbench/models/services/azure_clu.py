@@ -13,7 +13,7 @@ from azure.core.credentials import AzureKeyCredential
 from azure.core.rest import HttpRequest
 
 from intentbench.core.errors import InputError, ModelError
-from intentbench.data.formats.names import LUIS_NONE
+from intentbench.data.formats.utterances import LUIS_NONE
 from intentbench.models.services.calling import Caller, excerpt
 from intentbench.models.services.credentials import Address, read_secret
 from intentbench.models.services.service import Reply

@@ -12,7 +12,7 @@ import yaml
 from pydantic import JsonValue, NonNegativeFloat, PositiveInt
 
 from intentbench.core.errors import InputError
-from intentbench.data.formats.names import OUT_OF_SCOPE, RASA_FALLBACK
+from intentbench.data.formats.utterances import OUT_OF_SCOPE, RASA_FALLBACK
 from intentbench.models.services.calling import PlainHttp, safely_quoted
 from intentbench.models.services.credentials import Address, optional_secret
 from intentbench.models.services.service import Reply

@@ -15,11 +15,10 @@ from ibm_cloud_sdk_core.authenticators import IAMAuthenticator
 from ibm_watson import AssistantV1, AssistantV2
 
 from intentbench.core.errors import InputError, ModelError
-from intentbench.data.formats.archive import Archive, is_zip
+from intentbench.data.formats import agents
 from intentbench.data.formats.folders import folder_sources, zip_sources
-from intentbench.data.formats.source import Source, open_source
-from intentbench.data.formats.utterance import clean
-from intentbench.data.formats.vendors import watson
+from intentbench.data.formats.source import Archive, Source, is_zip, open_source
+from intentbench.data.formats.utterances import clean
 from intentbench.models.services.calling import (
     CredentialError,
     as_request_error,
@@ -236,7 +235,7 @@ def action_titles(export: Path) -> dict[str, str]:
     for source in _sources(export):
         # A file that is no export of Watson's has no titles.
         with suppress(InputError):
-            if watson.is_json(source.json):
+            if agents.is_watson(source.json):
                 titles |= _titles_in(source)
     return titles
 
@@ -252,6 +251,6 @@ def _titles_in(source: Source) -> dict[str, str]:
     bare = Source(source.path, lambda: source.data.replace(b'"actions"', b'"unread"'))
     return {
         named.intent: clean(titled.intent, source.name, titled.line)
-        for named, titled in zip(watson.read_json(bare), watson.read_json(source), strict=True)
+        for named, titled in zip(agents.read_watson(bare), agents.read_watson(source), strict=True)
         if named.intent and titled.intent and _is_generated(named.intent)
     }

@@ -5,7 +5,7 @@ import zipfile
 import pytest
 
 from intentbench.core.errors import DataWarning
-from intentbench.data.formats import read_rows
+from intentbench.data.formats.reader import read_rows
 from intentbench.registry.base import ReadOptions
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import intentbench
 from intentbench.core.errors import InputError
-from intentbench.data.formats import read_rows
+from intentbench.data.formats.reader import read_rows
 from intentbench.data.outputs import Output
 from intentbench.registry.loading import load_registry
 from tests.data.formats.test_entries import HELPDESK

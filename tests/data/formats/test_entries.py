@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.data.formats import FORMATS, limits, read_rows
-from intentbench.data.formats import read as read_with_account
+from intentbench.data.formats import limits
+from intentbench.data.formats.catalogue import FORMATS
+from intentbench.data.formats.reader import read as read_with_account
+from intentbench.data.formats.reader import read_rows
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.loading import load_registry
 

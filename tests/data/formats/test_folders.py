@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.data.formats import read_rows
 from intentbench.data.formats.folders import would_read
+from intentbench.data.formats.reader import read_rows
 
 NLU = "nlu:\n- intent: greet\n  examples: |\n    - hi\n"
 HI = [("hi", "greet")]

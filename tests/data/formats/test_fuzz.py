@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.data.formats import FORMATS, read_rows
-from intentbench.data.formats.json_tree import parse_json
+from intentbench.data.formats.catalogue import FORMATS
 from intentbench.data.formats.predictions import read_predictions
+from intentbench.data.formats.reader import read_rows
+from intentbench.data.formats.tree import parse_json
 from intentbench.registry.base import ReadOptions
 
 SEEDS = {

@@ -9,7 +9,8 @@ import pytest
 
 from intentbench.core.errors import InputError
 from intentbench.core.rows import Row
-from intentbench.data.formats import limits, read_rows
+from intentbench.data.formats import limits
+from intentbench.data.formats.reader import read_rows
 from intentbench.data.formats.writers import write_rows
 from tests.data.formats.past_limits import LONG, PAST_A_LIMIT
 

@@ -3,7 +3,7 @@
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.data.formats import read_rows
+from intentbench.data.formats.reader import read_rows
 
 ROWS = [("hi, Bo", "Greet_User"), ("hello, you", "Greet_User"), ("bye, now", "Say_Bye")]
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.data.formats import read_rows
+from intentbench.data.formats.reader import read_rows
 
 LAYOUTS = {
     "block": ("nlu.yml", lambda text: f"nlu:\n- intent: ship\n  examples: |\n    - {text}\n"),
@@ -111,7 +111,7 @@ def test_a_slip_that_loses_examples_warns(write, read, entry, message):
         ("  examples:\n  - note: this\n", r":4: .*colon"),
         ("  examples: [a]\n  examples: [b]\n", r':4: the key "examples" appears twice'),
         ("\texamples: [a]\n", r":3: not valid YAML.*tabs"),
-        ("  examples: *gone\n", r':3: the YAML alias "\*gone"'),
+        ("  examples: *gone\n", ":3: not valid YAML .found undefined alias"),
         ("  examples: [\x1b]\n", r":3: holds a control character"),
         ("  examples: {a: b}\n", r":3: expected a list"),
     ],

@@ -5,8 +5,7 @@ import warnings
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.data.formats import read, read_rows
-from intentbench.data.formats.reading import pinned
+from intentbench.data.formats.reader import pinned, read, read_rows
 from intentbench.registry.base import ReadOptions
 
 NLU = "nlu:\n- intent: greet\n  examples: |\n    - hi [Bo](name) of [Oslo](city)\n    - hello\n"
@@ -61,7 +60,7 @@ def test_the_account_holds_every_file_and_counts_annotations(write_many):
     folder = write_many({"nlu.yml": NLU, "domain.yml": "intents: [greet]\n", "run.py": ""})
     reading = read(folder)
     assert (reading.formats, reading.annotations) == ({"rasa-yaml": 1}, 2)
-    assert reading.skipped == [folder / "domain.yml", folder / "run.py"]
+    assert reading.ignored == [folder / "domain.yml", folder / "run.py"]
 
 
 @pytest.mark.parametrize(

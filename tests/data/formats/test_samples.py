@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from intentbench.data.formats import FORMATS, read_rows
+from intentbench.data.formats.catalogue import FORMATS
+from intentbench.data.formats.reader import read_rows
 from intentbench.data.formats.writers import write_rows
 from intentbench.registry.base import ReadOptions
 

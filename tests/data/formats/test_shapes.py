@@ -5,7 +5,7 @@ import json
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.data.formats import read_rows
+from intentbench.data.formats.reader import read_rows
 from tests.data.formats.test_tables import table
 
 BOT = {

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.data.formats import read_rows
+from intentbench.data.formats.reader import read_rows
 
 ROWS = [
     ("héllo, there", "greet"),
@@ -146,7 +146,7 @@ def test_options_choose_columns_by_name_or_number(write, read):
     ("options", "message"),
     [
         ({"text_column": "txt"}, r'no column "txt". Did you mean "text"\?.*--text-column'),
-        ({"intent_column": 0}, r"--intent-column a number from 1 to 2"),
+        ({"intent_column": 0}, r'--intent-column a name or a number: 1 is "text"'),
         ({"text_column": 2}, r"cannot hold both"),
         ({"format": "cvs"}, r'--format "cvs" is not known. Did you mean'),
     ],

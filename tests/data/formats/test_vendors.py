@@ -1,7 +1,7 @@
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.data.formats import read_rows
+from intentbench.data.formats.reader import read_rows
 
 HI_AND_EH = [("hi Bo", "greet"), ("eh", None)]
 

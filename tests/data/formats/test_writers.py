@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from intentbench.core.errors import DataWarning, InputError
 from intentbench.core.rows import Row
-from intentbench.data.formats import read_rows
-from intentbench.data.formats.tables.formulas import unescaped
-from intentbench.data.formats.utterance import clean
-from intentbench.data.formats.writers import spreadsheet_safe, write_rows
+from intentbench.data.formats.reader import read_rows
+from intentbench.data.formats.tables.grid import spreadsheet_safe, unescaped
+from intentbench.data.formats.utterances import clean
+from intentbench.data.formats.writers import write_rows
 
 AWKWARD = [
     *["=1+1", "'=x", "-", "@", "'", '"', ",", ";", "\t", "\n", " ", "\x85", "\u2028", "\ufeff"],

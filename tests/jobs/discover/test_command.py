@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import intentbench
-from intentbench.data.formats import read_rows
+from intentbench.data.formats.reader import read_rows
 
 OPENINGS = ["please", "can you", "i want to", "how do i", "help me"]
 SUBJECTS = {

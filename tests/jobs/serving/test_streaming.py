@@ -8,7 +8,8 @@ import tracemalloc
 import pytest
 
 from intentbench.core.errors import InputError
-from intentbench.data.logs import read_log, streaming
+from intentbench.data import logs
+from intentbench.data.logs import read_log
 from intentbench.registry.base import ReadOptions
 
 TEXTS = [f"{text} {n}" for n in range(40) for text in ("héllo", 'a 5" screen', "two\nlines,\tso")]
@@ -21,14 +22,14 @@ def table(separator=",", texts=TEXTS):
 
 
 def streamed(path, options):
-    return [each for batch in streaming.stream_log(path, options) for each in batch]
+    return [each for batch in logs.stream_log(path, options) for each in batch]
 
 
 @pytest.fixture(params=[7, 8])
 def small_pieces(request, monkeypatch):
-    monkeypatch.setattr(streaming, "BYTES_PER_READ", 40 + request.param)
-    monkeypatch.setattr(streaming, "LINES_PER_PIECE", request.param)
-    monkeypatch.setattr(streaming, "TOP_ROWS", 4)
+    monkeypatch.setattr(logs, "BYTES_PER_READ", 40 + request.param)
+    monkeypatch.setattr(logs, "LINES_PER_PIECE", request.param)
+    monkeypatch.setattr(logs, "TOP_ROWS", 4)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -75,14 +76,14 @@ def test_an_endless_line_is_refused(tmp_path):
 
 @pytest.mark.parametrize("name", ["log.txt", "log.csv"])
 def test_memory_stays_level(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(streaming, "LINES_PER_PIECE", 300)
+    monkeypatch.setattr(logs, "LINES_PER_PIECE", 300)
 
     def peak(rows):
         header = "text\n" * name.endswith(".csv")
         (tmp_path / name).write_text(header + f"{'where is my card ' * 20}\n" * rows)
         tracemalloc.start()
         try:
-            assert sum(map(len, streaming.stream_log(tmp_path / name, ReadOptions()))) >= rows
+            assert sum(map(len, logs.stream_log(tmp_path / name, ReadOptions()))) >= rows
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

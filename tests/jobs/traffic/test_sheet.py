@@ -8,7 +8,7 @@ import warnings
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError
-from intentbench.data.formats import read_rows
+from intentbench.data.formats.reader import read_rows
 from intentbench.jobs.traffic.sampling import AnsweredLog, draw
 from intentbench.jobs.traffic.sheet import holds_labels, read_sheet, sheet_csv
 

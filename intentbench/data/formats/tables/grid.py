@@ -1,10 +1,16 @@
-"""A table's cells as text, whatever kind of file held them."""
+"""A table's cells as text, whatever kind of file they came from."""
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
+from intentbench.data.formats import limits
+
 Cell = str | None  # None is an explicit null, which only JSON and Parquet have
+# Apostrophes are skipped over, so that text which already starts with one gets another.
+_FORMULA = re.compile(r"'*+[\t\r]|['\s]*+[=+\-@]")
 
 
 class Nested(str):
@@ -20,7 +26,7 @@ class Nested(str):
         return cell
 
 
-class Record(NamedTuple):
+class TableRow(NamedTuple):
     line: int
     cells: Sequence[Cell]
     cell_lines: Sequence[int] = ()  # in indented JSON, each cell has a line of its own
@@ -45,11 +51,15 @@ class Record(NamedTuple):
             width -= 1
         return width
 
+    def texts(self) -> list[str]:
+        """The trimmed cells, up to the last filled one, or to just past the limit on columns."""
+        return [self.text(column) for column in range(min(self.width, limits.COLUMNS.most + 1))]
+
 
 @dataclass
 class Grid:
     file: str
-    records: list[Record]  # without the blank ones
+    rows: list[TableRow]  # without the blank ones
     names: list[str] | None = None  # set when the format itself names the columns
     sheet: str = ""
     separator: str = ""
@@ -58,6 +68,11 @@ class Grid:
     @property
     def place(self) -> str:
         return f'{self.file} (sheet "{self.sheet}")' if self.sheet else self.file
+
+
+def is_missing(value: object) -> bool:
+    """An empty cell of a DataFrame is None or NaN."""
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def as_text(value: object) -> str:
@@ -69,3 +84,13 @@ def as_text(value: object) -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return str(value)
+
+
+def spreadsheet_safe(cell: str) -> str:
+    """The cell, behind an apostrophe if it starts as a formula does: with `=`, `+`, `-` or `@`."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def unescaped(cell: str) -> str:
+    """The inverse of `spreadsheet_safe`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell

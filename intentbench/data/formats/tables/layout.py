@@ -1,4 +1,4 @@
-"""Find a table's header, and which columns hold its text and its intents."""
+"""Finds which columns of a table hold its texts and its intents."""
 
 import re
 from collections import Counter
@@ -10,30 +10,31 @@ from intentbench.core.errors import (
     UnrecognisedError,
     listing,
     quoted,
-    suggest,
     warn,
     warn_at,
 )
 from intentbench.data.formats import limits
-from intentbench.data.formats.names import fold
 from intentbench.data.formats.tables import headers
-from intentbench.data.formats.tables.grid import Grid, Record
-from intentbench.data.formats.tables.guess import guess_columns
-from intentbench.data.formats.tables.headers import INTENT, TEXT, Role
+from intentbench.data.formats.tables.grid import Grid, TableRow
+from intentbench.data.formats.tables.headers import INTENT, TEXT, DataTable, Role, columns_called
+from intentbench.data.formats.utterances import fold
 from intentbench.registry.base import ReadOptions
 
-Choice = str | int | None
-
+ACROSS_ADVICE = " For utterances side by side, give --table-shape across."
 WORDS_IN_A_COLUMN_NAME = 2
 
 _MORE_TEXTS = re.compile("alternat|paraphras|rephras|variation|variant|similar")
+# How many times more varied, or more often spaced, one column must be to count as the text.
+CLEAR_LEAD = 1.25
 
 
 @dataclass
-class Layout:
+class LabelledTable:
+    """A table with a row for each utterance, and the columns of its texts and its intents."""
+
     grid: Grid
     names: list[str]  # empty when there is no header
-    body: list[Record]
+    body: list[TableRow]
     text: int
     intent: int
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -45,19 +46,19 @@ class Layout:
         return next(iter(role.columns(free)), None)
 
 
-def find_layout(grid: Grid, options: ReadOptions) -> Layout:
+def find_layout(grid: Grid, options: ReadOptions) -> LabelledTable:
     """Find a table's columns: by the options, else by the header, else by the content."""
-    names, above, body = split_at_header(grid, options)
-    if names and grid.names is None:
-        body = _without_repeats(grid, grid.records[len(above)], body)
+    table = split_at_header(grid, options)
+    table.drop_repeated_headers()
+    names, body = table.names, table.body
     width = len(names) or _usual_width(body)
     limits.COLUMNS.check(width, grid.place)
     suspects = body
     if width - 1 in headers.ANSWER.columns(names) and _roles_named(names, options) == 2:
         suspects = [record for record in body if not _splits_only_its_answer(grid, record, width)]
-    check_widths(grid, suspects, len(grid.records[len(above)].cells) if names else 0, width)
-    text = chosen_column(grid, names, width, TEXT, options.text_column)
-    intent = chosen_column(grid, names, width, INTENT, options.intent_column)
+    table.check_widths(suspects, width, ACROSS_ADVICE)
+    text = table.column(TEXT, options.text_column, width)
+    intent = table.column(INTENT, options.intent_column, width)
     if text is not None and text == intent:
         raise InputError(
             f"{grid.place}: column {text + 1} cannot hold both the text and the intent. "
@@ -65,72 +66,49 @@ def find_layout(grid: Grid, options: ReadOptions) -> Layout:
         )
     guessed = text is None or intent is None
     if text is None or intent is None:
-        text, intent = guess_columns(grid, names, body, width, text, intent)
-    layout = Layout(grid, names, body, text, intent, options)
+        text, intent = _guess_columns(table, width, text, intent)
+    layout = LabelledTable(grid, names, body, text, intent, options)
     if guessed and not names:
         _settle_first_row(layout)
     if options.text_column is None:
         _warn_of_more_texts(layout)
     warn_at(
         grid.file,
-        [record.line for record in above if record.text(text) and record.text(intent)],
+        [record.line for record in table.above if record.text(text) and record.text(intent)],
         "left out a row above the header. If it is an utterance, move it below.",
     )
     return layout
 
 
 def has_known_header(grid: Grid, options: ReadOptions) -> bool:
-    names, _, _ = split_at_header(grid, options)
-    return _roles_named(names, options) == 2
+    return _roles_named(split_at_header(grid, options).names, options) == 2
 
 
-def column_names(grid: Grid, options: ReadOptions) -> list[str]:
-    return split_at_header(grid, options)[0]
-
-
-def split_at_header(
-    grid: Grid, options: ReadOptions
-) -> tuple[list[str], list[Record], list[Record]]:
-    """The column names, the rows above them such as a title, and the rows below."""
-    records = grid.records
-    if grid.names is not None:
-        return grid.names, [], records
-    for index, record in enumerate(records[: headers.ROWS_SEARCHED]):
-        if _roles_named(names := _names(record), options) == 2:
-            return names, records[:index], records[index + 1 :]
-    start = title_length(records)
-    if start < len(records) and _is_partly_known_header(records[start:], options):
-        return _names(records[start]), records[:start], records[start + 1 :]
-    return [], [], records
-
-
-def _names(record: Record) -> list[str]:
-    return [record.text(column) for column in range(min(record.width, limits.COLUMNS.most + 1))]
+def split_at_header(grid: Grid, options: ReadOptions) -> DataTable:
+    """The header is the first row that names both columns, or else one that is partly known."""
+    for index, row in enumerate(grid.rows[: headers.ROWS_SEARCHED]):
+        if _roles_named(row.texts(), options) == 2:
+            return DataTable(grid, index)
+    start = title_length(grid.rows)
+    is_header = grid.rows and _is_partly_known_header(grid.rows[start:], options)
+    return DataTable(grid, start if is_header else None)
 
 
 def _roles_named(names: Sequence[str], options: ReadOptions) -> int:
     choices = ((TEXT, options.text_column), (INTENT, options.intent_column))
-    return sum(bool(_by_name(names, choice) or role.columns(names)) for role, choice in choices)
+    return sum(bool(columns_called(names, each) or role.columns(names)) for role, each in choices)
 
 
-def _by_name(names: Sequence[str], choice: Choice) -> list[int]:
-    if not isinstance(choice, str) or choice.isdecimal():
-        return []
-    exact = [index for index, name in enumerate(names) if name == choice]
-    wanted = fold(choice)
-    return exact or [index for index, name in enumerate(names) if wanted and fold(name) == wanted]
-
-
-def title_length(records: list[Record]) -> int:
+def title_length(records: list[TableRow]) -> int:
     """How many rows at the top have one filled cell, as a title has."""
     top = records[: headers.ROWS_SEARCHED]
-    return next((index for index, row in enumerate(top) if sum(map(bool, _names(row))) > 1), 0)
+    return next((index for index, row in enumerate(top) if sum(map(bool, row.texts())) > 1), 0)
 
 
-def _is_partly_known_header(records: list[Record], options: ReadOptions) -> bool:
+def _is_partly_known_header(records: list[TableRow], options: ReadOptions) -> bool:
     """Whether the first row has a known column name and is not data, like `hi there,question`."""
-    names = _names(records[0])
-    if _by_name(names, options.text_column) or _by_name(names, options.intent_column):
+    names = records[0].texts()
+    if columns_called(names, options.text_column) or columns_called(names, options.intent_column):
         return True
     is_known = _roles_named(names, options) or headers.OTHER.columns(names)
     return bool(is_known) and not any(
@@ -140,57 +118,12 @@ def _is_partly_known_header(records: list[Record], options: ReadOptions) -> bool
     )
 
 
-def _without_repeats(grid: Grid, header: Record, body: list[Record]) -> list[Record]:
-    """The rows without repeats of the header, which joining files end to end leaves behind."""
-    names = [fold(name) for name in _names(header)]
-    known = set(names) - {""}
-    longest = 2 * max(map(len, _names(header))) + 3
-    repeats = set()
-    for record in body:
-        short = [cell for cell in record.cells if cell and len(cell) <= longest]
-        if len(known) < 2 or len(short) < len(known) or not known.issubset(map(fold, short)):
-            continue
-        if [fold(name) for name in _names(record)] != names:
-            raise InputError(
-                f"{grid.file}:{record.line}: repeats the header with its columns in another "
-                "order. Give all the rows one order, or save the two tables as two files."
-            )
-        repeats.add(record.line)
-    warn_at(grid.file, sorted(repeats), "left out a repeat of the header. Remove it.")
-    return [record for record in body if record.line not in repeats] if repeats else body
-
-
-def _usual_width(body: list[Record]) -> int:
+def _usual_width(body: list[TableRow]) -> int:
     widths = Counter(width for record in body if (width := record.width) > 1)
     return min(widths, key=lambda width: (-widths[width], width), default=1)
 
 
-def chosen_column(
-    grid: Grid, names: list[str], width: int, role: Role, choice: Choice
-) -> int | None:
-    flag = f"--{role.what}-column"
-    if choice is not None and str(choice) in names:
-        found = [index for index, name in enumerate(names) if name == str(choice)]
-    elif isinstance(choice, int) or (choice and choice.isdecimal() and len(choice) < 10):
-        found = [int(choice) - 1] if 1 <= int(choice) <= width else []
-    else:
-        found = role.columns(names) if choice is None else _by_name(names, choice)
-    if len(found) > 1:
-        rivals = listing(f"{quoted(names[index])} ({index + 1})" for index in found)
-        raise InputError(
-            f"{grid.place}: the {role.what} could be in any of the columns {rivals}. "
-            f"Name or number one with {flag}."
-        )
-    if choice is not None and not found:
-        shown = names or (_names(grid.records[0]) if grid.records else [])
-        raise UnrecognisedError(
-            f"{grid.place}: has no column {quoted(str(choice))}.{suggest(str(choice), shown)} "
-            f"Give {flag} a number from 1 to {width}, or one of: {listing(map(quoted, shown))}."
-        )
-    return found[0] if found else None
-
-
-def _settle_first_row(layout: Layout) -> None:
+def _settle_first_row(layout: LabelledTable) -> None:
     """Decide whether the first row is a header in unknown words.
 
     It may be if it is the only row of its intent, while other intents have many.
@@ -203,9 +136,9 @@ def _settle_first_row(layout: Layout) -> None:
     alone = [label for label, size in sizes.items() if size == 1]
     if first.text(layout.intent) not in alone or len(alone) > max(1, len(sizes) // 4):
         return
-    place, cells = f"{layout.grid.file}:{first.line}", listing(map(quoted, _names(first)))
+    place, cells = f"{layout.grid.file}:{first.line}", listing(map(quoted, first.texts()))
     if len(sizes) > 1 and len(first.text(layout.text).split()) <= WORDS_IN_A_COLUMN_NAME:
-        layout.names, layout.body = _names(first), body[start + 1 :]
+        layout.names, layout.body = first.texts(), body[start + 1 :]
         warn(
             f"{place}: took {cells} for a header. If it is an utterance, add "
             f"--text-column {layout.text + 1} --intent-column {layout.intent + 1}."
@@ -217,7 +150,7 @@ def _settle_first_row(layout: Layout) -> None:
         )
 
 
-def _warn_of_more_texts(layout: Layout) -> None:
+def _warn_of_more_texts(layout: LabelledTable) -> None:
     """Warn of a second column of utterances, such as an FAQ's other wordings of each question."""
     for column, name in enumerate(layout.names):
         if column in (layout.text, layout.intent) or not _MORE_TEXTS.search(fold(name)):
@@ -229,7 +162,7 @@ def _warn_of_more_texts(layout: Layout) -> None:
             )
 
 
-def _splits_only_its_answer(grid: Grid, record: Record, width: int) -> bool:
+def _splits_only_its_answer(grid: Grid, record: TableRow, width: int) -> bool:
     """Whether a row's extra cells come from unquoted commas in its last column.
 
     A comma in prose is followed by a space, and a separator is not.
@@ -241,17 +174,117 @@ def _splits_only_its_answer(grid: Grid, record: Record, width: int) -> bool:
     return spaced == width and not any('"' in cell for cell in cells[: width - 1])
 
 
-def check_widths(grid: Grid, body: list[Record], header_cells: int, width: int) -> None:
-    """Raise if a row has too many cells, as when its text holds the separator."""
-    separator = grid.separator
-    if not separator:
-        return
-    padded = max(width, header_cells)  # a spreadsheet pads the header as far as its last note
-    for record in body:
-        if len(record.cells) > padded and record.width > width:
-            shown = "a tab" if separator == "\t" else f'"{separator}"'
-            raise InputError(
-                f"{grid.file}:{record.line}: has {record.width} cells, but the table has "
-                f"{width} columns. Put quotes around text that holds {shown}, or add a header "
-                "that names every column. For utterances side by side, give --table-shape across."
-            )
+@dataclass(frozen=True)
+class _Profile:
+    column: int
+    filled: int
+    distinct: int
+    spaced: int
+    worded: int
+    length: float
+
+    @property
+    def repeats(self) -> bool:
+        return 1 < self.distinct <= self.filled * 2 / 3
+
+    @property
+    def is_prose(self) -> bool:
+        return not self.repeats and self.distinct > 1 and self.worded > self.filled / 2
+
+
+def _guess_columns(
+    table: DataTable, width: int, text: int | None, intent: int | None
+) -> tuple[int, int]:
+    """The text and intent columns, going by what they hold. One may be known already."""
+    names, body = table.names, table.body
+    profiles = [_profile(body, column) for column in range(width) if column not in (text, intent)]
+    free = [profile for profile in profiles if profile.filled]
+    answers = headers.ANSWER.columns(names)
+    if text is None and intent is None:
+        # A header such as "keywords, response" names its columns, and neither is ours.
+        if names and not any(profile.repeats for profile in free if profile.column not in answers):
+            raise _undecided(table, width)
+        if len(free) == 2 and not names:
+            if found := _order(*free, has_gap=width > 2):
+                return found
+            raise _undecided(table, width)
+    labels = [profile for profile in free if profile.repeats]
+    doubtful = len(free) > 1 or (intent is None and not labels)
+    if text is None:
+        free = [profile for profile in free if profile.column not in answers or intent is None]
+        texts = [one for one in free if one.is_prose and one.column not in answers]
+        only_other = free if intent is not None and free and free[0].worded else []
+        text = _only(texts) if len(free) > 1 else _only(only_other)
+    if intent is None:
+        # A column of row numbers is no column of labels, even when it is the only other one.
+        intent = _only(labels or [one for one in free if one.worded and len(free) == 1])
+    if text is None or intent is None or text == intent:
+        raise _undecided(table, width, text, intent)
+    if names and doubtful:
+        warn(
+            f"{table.grid.place}: took {quoted(names[text])} for the text and "
+            f"{quoted(names[intent])} for the intent. Confirm or change that with "
+            "--text-column and --intent-column."
+        )
+    return text, intent
+
+
+def _profile(body: list[TableRow], column: int) -> _Profile:
+    cells = [cell for record in body if (cell := record.text(column))]
+    return _Profile(
+        column,
+        filled=len(cells),
+        distinct=len(set(cells)),
+        spaced=sum(" " in cell for cell in cells),
+        worded=sum(any(map(str.isalpha, cell)) for cell in cells),
+        length=sum(map(len, cells)) / max(1, len(cells)),
+    )
+
+
+def _only(profiles: list[_Profile]) -> int | None:
+    return profiles[0].column if len(profiles) == 1 else None
+
+
+def _order(left: _Profile, right: _Profile, *, has_gap: bool) -> tuple[int, int] | None:
+    """The text and intent columns, if the evidence favours one order and none is against it.
+
+    `has_gap` means that there is also an empty column, which may be where the intents belong. The
+    text must then look like prose.
+    """
+    for text, intent in ((left, right), (right, left)):
+        if not text.worded:
+            continue
+        more_varied = text.distinct > CLEAR_LEAD * intent.distinct
+        more_spaced = text.spaced * intent.filled > CLEAR_LEAD * intent.spaced * text.filled
+        less_spaced = intent.spaced * text.filled > CLEAR_LEAD * text.spaced * intent.filled
+        if has_gap and not more_spaced:
+            continue
+        is_label = (
+            intent.spaced <= intent.filled / 2 and intent.distinct <= CLEAR_LEAD * text.distinct
+        )
+        # Ids beside sentences that repeat look like utterances beside their intents.
+        if more_varied and (not less_spaced or intent.length <= 2 * text.length):
+            if intent.distinct < intent.filled or more_spaced:
+                return text.column, intent.column
+        elif (more_spaced or not intent.worded) and is_label:
+            return text.column, intent.column
+    return None
+
+
+def _undecided(
+    table: DataTable, width: int, text: int | None = None, intent: int | None = None
+) -> UnrecognisedError:
+    grid = table.grid
+    if width < 2:
+        return UnrecognisedError(
+            f"{grid.place}: has one column, but a table needs one for the text and one for the "
+            "intent. Separate them by commas, semicolons or tabs; if this is not a table, name "
+            "its format with --format."
+        )
+    missing = [what for what, column in (("text", text), ("intent", intent)) if column is None]
+    missing = missing or ["text", "intent"]
+    return UnrecognisedError(
+        f"{grid.place}: cannot tell which column holds the {' or the '.join(missing)}. "
+        f"Give {' and '.join(f'--{what}-column' for what in missing)} a name or a number: "
+        f"{table.numbered_columns()}. If each column is an intent, give --table-shape columns."
+    )

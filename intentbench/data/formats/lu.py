@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from intentbench.core.errors import warn_at
 from intentbench.data.formats import limits
-from intentbench.data.formats.names import LUIS_NONE
 from intentbench.data.formats.source import Source
-from intentbench.data.formats.utterance import Utterance, locale_among
+from intentbench.data.formats.utterances import LUIS_NONE, Utterance, locale_among
 
 _CULTURE = re.compile(r">\s*!#\s*@app\.culture\s*=\s*([\w-]+)")
 _SWITCH = re.compile(r">\s*!#\s*@(enableSections|enableMergeIntents)\s*=\s*(\w+)")

@@ -1,20 +1,93 @@
-"""Turn the utterances of any format into rows, under the same options and checks."""
+"""What every reader yields, and how it is cleaned and checked into rows."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from intentbench.core.errors import InputError, listing, quoted, suggest, warn, warn_at
 from intentbench.core.rows import Row
 from intentbench.data.formats import limits
-from intentbench.data.formats.names import LUIS_NONE, fold, spells_out_of_scope
-from intentbench.data.formats.utterance import Utterance, clean
 from intentbench.registry.base import ReadOptions
 
+LONGEST_NAME = 200
+
+# What `convert` calls out of scope, and what Watson takes for an ordinary intent.
+OUT_OF_SCOPE = "out_of_scope"
+RASA_FALLBACK = "nlu_fallback"
+LUIS_NONE = "None"
+FASTTEXT_PREFIX = "__label__"
+
+_OUT_OF_SCOPE_SPELLINGS = frozenset(
+    {"outofscope", "oos", "outofdomain", "ood", "nonodesdetected", "nlufallback"}
+)
+_WHOLE_NUMBER = re.compile(r"(-?)0*(\d{1,20})(?:[.,]0+)?")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_LOCALE = re.compile(r"[a-z]{2}[-_](?:[a-z]{2}|\d{3})", re.IGNORECASE)
+SEVERAL_LABELS = "left out a row with several labels, since an utterance has one intent. Keep one."
 _EMPTY_CELLS = ("nan", "NaN", "<NA>", "#N/A", "#REF!", "#NAME?", "#VALUE!")
 _VENDORS_FALLBACKS = (LUIS_NONE, "unresolvedIntent", "AMAZON.FallbackIntent")
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """A name without its case, spaces and punctuation: `Intent Name` is `intent_name`."""
+    folded = unicodedata.normalize("NFKC", name[:LONGEST_NAME]).casefold()
+    return "".join(char for char in folded if unicodedata.category(char)[0] in "LMN")
+
+
+def spells_out_of_scope(label: str) -> bool:
+    """Whether a table's label is one of the usual ways to write out of scope."""
+    return fold(label) in _OUT_OF_SCOPE_SPELLINGS
+
+
+def is_among(name: str, patterns: Iterable[str]) -> bool:
+    """Whether `name` matches one of `patterns`. A pattern that ends in `*` matches any ending."""
+    name = name.strip()
+    return any(
+        name.startswith(each[:-1]) if each.endswith("*") else name == each for each in patterns
+    )
+
+
+def plain_number(name: str) -> str:
+    """A whole number in its shortest spelling, so `4.0` and `04` give `4`. Other names stay."""
+    number = _WHOLE_NUMBER.fullmatch(name)
+    return number[1] + number[2] if number else name
+
+
+class Utterance(NamedTuple):
+    text: str
+    intent: str | None  # None when out of scope, and empty when nobody has labelled it
+    line: int
+    language: str = ""
+    annotations: int = 0  # entities and slots, which a row does not keep
+    file: str = ""  # if it is not the file that is being read
+
+
+def clean(text: str, file: str, line: int) -> str:
+    """Trimmed, with one spelling for each accent, line end and no-break space."""
+    # Files that are joined end to end keep their byte-order marks.
+    text = text.strip().lstrip("\ufeff").lstrip()
+    if len(text) > limits.LENGTH.most:
+        raise limits.LENGTH.exceeded(f"{file}:{line}")
+    if text.isascii() and text.isprintable():  # most texts, for which the rest changes nothing
+        return text
+    if stray := _NOT_TEXT.search(text):
+        raise InputError(
+            f"{file}:{line}: holds U+{ord(stray[0]):04X}, which is a NUL or half of an emoji, "
+            "not a character. Remove it."
+        )
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return unicodedata.normalize("NFC", text)
+
+
+def locale_among(*names: str) -> str:
+    """The first of `names` that is a locale, such as `de-DE` or `en_US`, or nothing."""
+    return next((name for name in names if _LOCALE.fullmatch(name)), "")
 
 
 class Collector:

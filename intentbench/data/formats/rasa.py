@@ -5,12 +5,10 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from intentbench.core.errors import InputError, warn, warn_at
-from intentbench.data.formats.names import OUT_OF_SCOPE, RASA_FALLBACK, is_among
+from intentbench.data.formats.declared import find
 from intentbench.data.formats.source import Source
-from intentbench.data.formats.tree import Node
-from intentbench.data.formats.utterance import Utterance
-from intentbench.data.formats.walking import find
-from intentbench.data.formats.yaml_tree import with_pairs_joined
+from intentbench.data.formats.tree import Node, with_pairs_joined
+from intentbench.data.formats.utterances import OUT_OF_SCOPE, RASA_FALLBACK, Utterance, is_among
 from intentbench.registry.formats import parse_path
 
 OUT_OF_SCOPE_INTENTS = (OUT_OF_SCOPE, f"{OUT_OF_SCOPE}/*", RASA_FALLBACK)
@@ -44,7 +42,7 @@ _NOT_AN_EXAMPLE = 'left out a line that does not start with "- ". Add the dash i
 
 
 def read_yaml(source: Source) -> Iterator[Utterance]:
-    reader = _Yaml(source)
+    reader = _YamlReader(source)
     unknown = []
     for document in source.yaml:
         entries = _entries(document)
@@ -67,7 +65,7 @@ def read_stories(source: Source) -> Iterator[Utterance]:
     if source.suffix == ".md":
         yield from _markdown_stories(source)
         return
-    reader = _Yaml(source)
+    reader = _YamlReader(source)
     for document in source.yaml:
         for step in _user_steps(document):
             user, intent = step["user"], _label(reader.text(step["intent"]))
@@ -150,7 +148,7 @@ def _user_steps(document: Node) -> Iterator[Node]:
         yield from (step for step in find(document, parse_path(path)) if step.has("user"))
 
 
-class _Yaml:
+class _YamlReader:
     """Reads one YAML file's values as Rasa does, and notes the lines with broken markup."""
 
     def __init__(self, source: Source) -> None:

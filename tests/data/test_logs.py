@@ -249,7 +249,7 @@ def test_rasas_button_payloads_are_no_messages(read):
         ("log.json", '[{"text": "hi"', "not valid JSON"),
         ("log.csv", "who,said\nann,hi\n", '--text-column a name or a number: 1 is "who"'),
         ("log.csv", "hi, there\nbye\n", "end the file's name in .txt"),
-        ("log.csv", "query,message\na,b\n", "cannot tell which column"),
+        ("log.csv", "query,message\na,b\n", "could be in any of the columns"),
         ("log.csv", "text,date\nhi, there,2024-03-25\n", "log.csv:2: has 3 cells"),
         ("log.csv", "```csv\ntext\nhi\n```\n", "code fence"),
         ("nlu.yml", "nlu:\n- intent: greet\n", "not a log"),

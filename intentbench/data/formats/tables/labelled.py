@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from intentbench.core.errors import InputError, UnrecognisedError, quoted, warn, warn_at
-from intentbench.data.formats import limits
-from intentbench.data.formats.names import (
+from intentbench.data.formats import agents, limits
+from intentbench.data.formats.tables import headers, shapes
+from intentbench.data.formats.tables.grid import Grid, Nested, TableRow
+from intentbench.data.formats.tables.layout import LabelledTable, find_layout, has_known_header
+from intentbench.data.formats.utterances import (
     FASTTEXT_PREFIX,
     OUT_OF_SCOPE,
+    SEVERAL_LABELS,
+    Utterance,
     fold,
     spells_out_of_scope,
 )
-from intentbench.data.formats.tables import headers, packing, shapes
-from intentbench.data.formats.tables.grid import Grid, Nested, Record
-from intentbench.data.formats.tables.layout import Layout, find_layout, has_known_header
-from intentbench.data.formats.utterance import SEVERAL_LABELS, Utterance
-from intentbench.data.formats.vendors import dialogflow
 from intentbench.registry.base import ReadOptions
 
 _DIALOGFLOW_CX_HEADER = ["intentdisplayname", "language", "phrase"]
@@ -24,9 +24,9 @@ _YES = frozenset({"true", "yes", "y", "t", "1", "1.0", "wahr", "vrai", "verdader
 _NO = frozenset({"false", "no", "n", "f", "0", "0.0", "falsch", "faux", "falso", "nein"})
 
 
-def layouts(grids: list[Grid], options: ReadOptions) -> list[Layout]:
+def layouts(grids: list[Grid], options: ReadOptions) -> list[LabelledTable]:
     """The tables of a file. Of several sheets, those with a known header are the data."""
-    filled = [grid for grid in grids if grid.records]
+    filled = [grid for grid in grids if grid.rows]
     chosen = (options.text_column, options.intent_column, options.table_shape)
     if len(filled) > 1 and (known := [one for one in filled if has_known_header(one, options)]):
         for grid in filled:
@@ -44,7 +44,7 @@ def layouts(grids: list[Grid], options: ReadOptions) -> list[Layout]:
     return [shapes.reshaped(grid, options) or find_layout(grid, options) for grid in filled]
 
 
-def read_utterances(layout: Layout) -> Iterator[Utterance]:
+def read_utterances(layout: LabelledTable) -> Iterator[Utterance]:
     """The table's utterances. What had to be guessed is written into `layout.options`."""
     flag_column = layout.column(headers.IN_SCOPE)
     # Only programs write that column, and they give each utterance a row.
@@ -55,19 +55,21 @@ def read_utterances(layout: Layout) -> Iterator[Utterance]:
         if len(cell := record.text(layout.text)) > limits.ROWS.most:
             limits.ROWS.check(sum(map(cell.count, "|;,\n")), f"{layout.grid.file}:{record.line}")
     shape = layout.options.table_shape or _shape(layout)
-    separator = layout.options.split_cells or (packing.WHOLE if is_plain else _separator(layout))
+    separator = layout.options.split_cells or (shapes.WHOLE if is_plain else _separator(layout))
     settled = {"table_shape": shape, "split_cells": separator}
     layout.options = layout.options.model_copy(update=settled)
     return _utterances(layout, separator, flag_column, grouped=shape == shapes.GROUPS)
 
 
-def shared_options(tables: Sequence[Layout]) -> dict[str, Any]:
+def shared_options(tables: Sequence[LabelledTable]) -> dict[str, Any]:
     """The options that say how all of a file's tables were read."""
     found = [_options(layout) for layout in tables]
     return dict(set.intersection(*(set(each.items()) for each in found))) if found else {}
 
 
-def label(layout: Layout, record: Record, column: int, flag_column: int | None) -> str | None:
+def label(
+    layout: LabelledTable, record: TableRow, column: int, flag_column: int | None
+) -> str | None:
     """A cell as an intent: None when out of scope, and empty when not filled in."""
     names = labels(layout, record, column, flag_column)
     if len(names) > 1:
@@ -79,7 +81,7 @@ def label(layout: Layout, record: Record, column: int, flag_column: int | None) 
 
 
 def labels(
-    layout: Layout, record: Record, column: int, flag_column: int | None
+    layout: LabelledTable, record: TableRow, column: int, flag_column: int | None
 ) -> list[str | None]:
     """Like `label`, for a cell that may list several."""
     in_scope = None if flag_column is None else _flag(layout, record, flag_column)
@@ -91,19 +93,19 @@ def labels(
     elif in_scope:
         return [name]
     else:
-        listed = packing.listed(name) if name.startswith("[") else None
-        names = [name] if listed is None else listed
+        several = shapes.as_list(name) if name.startswith("[") else None
+        names = [name] if several is None else several
     return [_intent(layout, name) for name in dict.fromkeys(names)] or [""]
 
 
-def _intent(layout: Layout, name: str) -> str | None:
+def _intent(layout: LabelledTable, name: str) -> str | None:
     name = name.removeprefix(FASTTEXT_PREFIX)
     # A table with no header is what Watson exports, and there the name is nothing special.
     is_ordinary = name == OUT_OF_SCOPE and not layout.names
     return None if spells_out_of_scope(name) and not is_ordinary else name
 
 
-def _flag(layout: Layout, record: Record, column: int) -> bool | None:
+def _flag(layout: LabelledTable, record: TableRow, column: int) -> bool | None:
     flag = record.text(column).lower()
     if flag and flag not in _YES and flag not in _NO:
         raise InputError(
@@ -113,7 +115,7 @@ def _flag(layout: Layout, record: Record, column: int) -> bool | None:
     return flag in _YES if flag else None
 
 
-def _nested(layout: Layout, record: Record, column: int) -> Sequence[tuple[str, int]]:
+def _nested(layout: LabelledTable, record: TableRow, column: int) -> Sequence[tuple[str, int]]:
     cell = record.cells[column] if column < len(record.cells) else None
     if not isinstance(cell, Nested):
         return ()
@@ -126,7 +128,7 @@ def _nested(layout: Layout, record: Record, column: int) -> Sequence[tuple[str, 
 
 
 def _utterances(
-    layout: Layout, separator: str, flag_column: int | None, *, grouped: bool
+    layout: LabelledTable, separator: str, flag_column: int | None, *, grouped: bool
 ) -> Iterator[Utterance]:
     is_cx, language_column = _is_cx(layout), layout.column(headers.LANGUAGE)
     labelled, several = None, []
@@ -144,34 +146,34 @@ def _utterances(
             continue
         for text, line in _texts(layout, record, separator):
             if is_cx:
-                text = dialogflow.without_csv_markup(text)
-                intent = intent and dialogflow.by_name(intent)
+                text = agents.without_csv_markup(text)
+                intent = intent and agents.by_name(intent)
             if text or not grouped:
                 yield Utterance(text, intent, line, labelled.text(language_column))
     warn_at(layout.grid.file, several, SEVERAL_LABELS)
 
 
-def _texts(layout: Layout, record: Record, separator: str) -> Sequence[tuple[str, int]]:
+def _texts(layout: LabelledTable, record: TableRow, separator: str) -> Sequence[tuple[str, int]]:
     cell, line = record.text(layout.text), record.line_of(layout.text)
     if not cell:
         values = _nested(layout, record, layout.text)
-        if separator == packing.WHOLE and values:
+        if separator == shapes.WHOLE and values:
             return [(" ".join(text for text, _ in values), line)]
         return values or [("", line)]
-    if separator == packing.WHOLE:
+    if separator == shapes.WHOLE:
         return [(cell, line)]
-    pieces = list(packing.split(cell, separator)) or [("", 0)]
+    pieces = list(shapes.split_cell(cell, separator)) or [("", 0)]
     if not layout.grid.separator:  # a sheet's row has one number, however many lines it shows
         return [(text, line) for text, _ in pieces]
     line += sum(record.text(column).count("\n") for column in range(layout.text))
     return [(text, line + offset) for text, offset in pieces]
 
 
-def _is_cx(layout: Layout) -> bool:
+def _is_cx(layout: LabelledTable) -> bool:
     return list(map(fold, layout.names)) == _DIALOGFLOW_CX_HEADER
 
 
-def _shape(layout: Layout) -> str:
+def _shape(layout: LabelledTable) -> str:
     """`GROUPS` if each intent is written once above its rows, as by merged cells; else `ROWS`."""
     if _is_cx(layout):
         return shapes.GROUPS
@@ -188,7 +190,7 @@ def _shape(layout: Layout) -> str:
     return shapes.GROUPS
 
 
-def _separator(layout: Layout) -> str:
+def _separator(layout: LabelledTable) -> str:
     pairs = [(record.text(layout.text), record.text(layout.intent)) for record in layout.body]
     lists = [
         values
@@ -197,18 +199,18 @@ def _separator(layout: Layout) -> str:
     ]
     if not lists:
         header = fold(layout.names[layout.text]) if layout.text < len(layout.names) else ""
-        return packing.find_separator(layout.grid.place, pairs, plural=header.endswith("s"))
+        return shapes.find_separator(layout.grid.place, pairs, plural=header.endswith("s"))
     repeats = len({intent for _, intent in pairs}) < len(pairs)
     if repeats and not any(" " in text.strip() for values in lists for text, _ in values):
         raise InputError(
             f"{layout.grid.file}:{lists[0][0][1]}: cannot tell whether this list holds several "
-            f"utterances or the words of one. Give --split-cells {packing.LIST} for several, "
-            f"or --split-cells {packing.WHOLE} for one."
+            f"utterances or the words of one. Give --split-cells {shapes.LIST} for several, "
+            f"or --split-cells {shapes.WHOLE} for one."
         )
-    return packing.LIST
+    return shapes.LIST
 
 
-def _check_quotes(layout: Layout) -> None:
+def _check_quotes(layout: LabelledTable) -> None:
     """Raise if two stray quotes have paired up and swallowed the rows between them."""
     separator = layout.grid.separator
     if not separator or not any('"' in line for line in layout.grid.lines):
@@ -237,7 +239,7 @@ def _check_quotes(layout: Layout) -> None:
                 )
 
 
-def _options(layout: Layout) -> dict[str, str | int | None]:
+def _options(layout: LabelledTable) -> dict[str, str | int | None]:
     shape = layout.options.table_shape
     found: dict[str, str | int | None] = {"split_cells": layout.options.split_cells}
     # Under a header such as pandas's "0,1", no option could say that the first row is one.

@@ -6,9 +6,14 @@ from itertools import islice
 
 from intentbench.core.errors import InputError, quoted, warn_at
 from intentbench.data.formats import limits
-from intentbench.data.formats.names import FASTTEXT_PREFIX, fold, spells_out_of_scope
 from intentbench.data.formats.source import Source
-from intentbench.data.formats.utterance import SEVERAL_LABELS, Utterance
+from intentbench.data.formats.utterances import (
+    FASTTEXT_PREFIX,
+    SEVERAL_LABELS,
+    Utterance,
+    fold,
+    spells_out_of_scope,
+)
 
 LINES_SAMPLED = 200
 

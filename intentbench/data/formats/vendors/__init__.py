@@ -1,1 +1,0 @@
-"""The formats that need code. The rest are entries in `registry/formats/`."""
