@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -132,6 +133,26 @@ def test_errors_are_messages_with_the_designed_status(
 
     assert (outcome.status, outcome.out) == (status, "")
     assert message in outcome.err
+
+
+def test_help_leads_with_a_teams_commands_and_ends_with_the_papers(cli):
+    commands = re.findall(r"(?m)^│ ([a-z]+) ", cli("--help").out)
+
+    assert (commands[0], commands[-1]) == ("init", "table")
+    assert commands.index("run") < commands.index("traffic") < commands.index("cache")
+
+
+def test_everyday_models_are_listed_before_the_papers(cli, project):
+    project("[models.mine]\nbase = 'bert-base'")
+
+    everyday, papers = (
+        set(re.findall(r"(?m)^[a-z][\w-]*", part))
+        for part in cli("list", "models").out.split("The papers' models")
+    )
+
+    assert {"fast", "tfidf", "rasa-server", "llm", "mine"} <= everyday - papers
+    assert {"bert-base", "nli-fsl", "recorded-luis"} <= papers - everyday
+    assert cli("list", "models", "--json").json[0]["name"] == "fast"
 
 
 @pytest.mark.parametrize("module", ["intentbench.cli.app", "intentbench.plugin.hooks"])

@@ -86,7 +86,7 @@ def test_a_narrow_console_gets_escapes(tmp_path):
     assert "价格".encode("ascii", "backslashreplace") in done.stdout
 
 
-@pytest.mark.parametrize("arguments", ["--help", "list models"])
+@pytest.mark.parametrize("arguments", ["--help", "run --help", "list models"])
 def test_a_closed_pipe_is_no_fault(closed_pipe, arguments):
     done = command(*arguments.split(), stdout=closed_pipe)
 

@@ -56,6 +56,29 @@ def test_a_model_with_no_encoder_groups_by_wording():
     assert subjects == {frozenset({"pizza"}), frozenset({"weather"})}
 
 
+@pytest.mark.parametrize(
+    ("to_known", "to_weather", "proposed"),
+    [
+        (("parcel", 0.99), (None, 0.99), True),
+        (("parcel", 0.99), (None, 1.0), True),
+        (("parcel", 0.99), (None, 0.01), True),
+        (("parcel", 0.99), ("parcel", 0.2), True),
+        (("parcel", 0.99), ("parcel", 0.99), False),
+        (("parcel", 0.99), ("parcel", 1.0), False),
+        # A bot whose every confidence is 1 does not say what it is sure of.
+        (("parcel", 1.0), ("parcel", 1.0), True),
+        (("parcel", 1.0), (None, 0.99), True),
+    ],
+)
+def test_only_confidence_in_an_intent_hides_a_subject(to_known, to_weather, proposed):
+    def bot(text):
+        return to_weather if text in TEXTS["weather"] else to_known
+
+    proposals = intentbench.discover("log.txt", "bot.json", model=bot).proposals
+
+    assert any(set(each.texts) <= set(TEXTS["weather"]) for each in proposals) == proposed
+
+
 @pytest.mark.parametrize("out", ["new.yml", "new.csv", "new.jsonl"])
 def test_the_chosen_proposals_are_written_as_training_data(cli, out):
     first, second, *_ = intentbench.discover("log.txt", model="tfidf").proposals

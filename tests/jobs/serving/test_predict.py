@@ -102,7 +102,7 @@ class TestExplaining:
         text = cli("predict", kept, SURE, "ωω", "--explain").out
 
         assert [each["intent"] for each in found["nearest"]] == ["book"] * 3
-        assert found["nearest"][0]["place"] == "bot.csv:2"
+        assert found["nearest"][0]["place"] == "bot.csv:5"
         assert f'bot.csv:2  "{SURE}"  book' in text
         assert 'No training example is like "ωω"' in text
 
@@ -135,7 +135,7 @@ class TestStoredModels:
         outcome = cli("predict", STORED / "v2/tfidf", *texts, "--explain", "--json")
 
         assert intents(outcome) == ["book", None]
-        assert outcome.json["predictions"][0]["nearest"][0]["place"] == "bot.csv:2"
+        assert outcome.json["predictions"][0]["nearest"][0]["place"] == "bot.csv:5"
 
 
 class TestLogs:

@@ -30,8 +30,8 @@ def covers(estimate, truth):
 
 
 def is_kept(known, made):
-    answered = made and known.log.confidence >= made.threshold
-    return made is None or 1 - known.share_right(answered) <= made.max_wrong + 1e-9
+    answered = known.log.confidence >= made.threshold
+    return 1 - known.share_right(answered) <= made.max_wrong + 1e-9
 
 
 def test_a_text_is_drawn_as_often_as_its_repeats_say():
@@ -93,7 +93,7 @@ def test_every_label_known_gives_the_truth(known):
 @pytest.mark.parametrize("known", [FLAT, REPETITIVE], ids=["flat", "repetitive"])
 def test_the_promise_holds_and_is_worth_having(known):
     made = [promise(known.evidence(draw(known.log, 200, seed)), 0.3) for seed in DRAWS]
-    assert fmean(is_kept(known, each) for each in made) >= 0.88
+    assert fmean(is_kept(known, each) for each in made if each) >= 0.88
     assert fmean(each.answered if each else 0 for each in made) > 0.3
 
 
@@ -126,6 +126,12 @@ def test_a_bot_that_answers_nothing_has_no_threshold_and_may_be_right():
     assert more_labels_needed(evidence, 0.5) is None
 
 
+def test_a_refusal_is_under_every_threshold_however_confident():
+    log = AnsweredLog.of(["a", "b"], {"a": (None, 0.99), "b": ("greet", 0.2)})
+    made = promise(Known(log, [None, "greet"]).evidence([0, 1]), 0)
+    assert (made.threshold, made.answered) == (0, 0.5)
+
+
 PARTLY_DONE = {
     "surest first": lambda known, rows: sorted(rows, key=lambda r: -known.log.confidence[r])[:100],
     "by text": lambda known, rows: sorted(rows)[:100],
@@ -146,8 +152,22 @@ def test_a_sheet_labelled_selectively_is_not_taken_for_a_random_one(way):
         partial, whole = share_right(evidence), share_right(FLAT.evidence(rows))
         assert covers(partial, whole.value)
         assert partial.low <= whole.low + 0.005
-        made, best = promise(evidence, 0.3), promise(FLAT.evidence(rows), 0.3)
-        assert made is None or made.threshold >= best.threshold
+
+
+@pytest.mark.parametrize("way", sorted(PARTLY_DONE.keys() - {"corrections only"}))
+def test_a_sheet_labelled_selectively_promises_only_what_is_true_and_no_more_than_the_whole(way):
+    for seed in range(10):
+        rows = draw(FLAT.log, 200, seed)
+        made = tightest_promise(FLAT.evidence(rows, PARTLY_DONE[way](FLAT, rows)))
+        assert is_kept(FLAT, made)
+        assert made.threshold >= promise(FLAT.evidence(rows), made.max_wrong).threshold
+
+
+def test_corrections_alone_promise_nothing():
+    for seed in range(10):
+        rows = draw(FLAT.log, 200, seed)
+        evidence = FLAT.evidence(rows, PARTLY_DONE["corrections only"](FLAT, rows))
+        assert promise(evidence, 0.99) is None
 
 
 def test_an_unlabelled_frequent_text_widens_the_interval_by_its_share():
