@@ -100,6 +100,7 @@ def notes(table):
     for remark in table.entry.remarks:
         parts = [", ".join(each) for each in (remark.train, remark.test) if each != ("full",)]
         cells = f"{', '.join(remark.system)} on {', '.join(remark.dataset)}"
+        parts += [] if remark.corrected is None else [f"should be {remark.corrected:g}"]
         places[remark.reason].append(f"{cells} ({'; '.join(parts)})" if parts else cells)
     return "\n".join(f"- **{' and '.join(cells)}.** {reason}" for reason, cells in places.items())
 
