@@ -5,6 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 
 import pytest
+from scipy.stats import ttest_ind
 
 from intentbench.core.rows import Answer, Row
 from intentbench.core.verdict import Verdict
@@ -13,7 +14,6 @@ from intentbench.jobs.papers.cells import PrintedTable, training_tier
 from intentbench.jobs.papers.measuring import FEW_SHOT_TOLERANCE, beats_chance, train_and_record
 from intentbench.jobs.papers.verdicts import recorded_runs, unless_stale
 from intentbench.metrics.scores import score
-from intentbench.metrics.statistics import welch_p_value
 from intentbench.plugin.cases import case_marks
 from intentbench.plugin.work import Work
 from intentbench.registry.loading import bundled, bundled_registry
@@ -143,7 +143,8 @@ def test_nli_fsl_leads_by_the_t_test(cell, baseline, seeds, train, bench):
 
     ours, theirs = (points(train(TABLE.system(each).model, split)) for each in (cell, baseline))
 
-    lead, p_value = fmean(ours) - fmean(theirs), welch_p_value(ours, theirs)
+    lead = fmean(ours) - fmean(theirs)
+    p_value = float(ttest_ind(ours, theirs, equal_var=False).pvalue)
     verdict = Verdict(
         lead > 0 and p_value < SIGNIFICANCE,
         f"On {split}, NLI-FSL leads {baseline.system} by {lead:.2f} points, at p = {p_value:.3f} "

@@ -24,6 +24,8 @@ PARTS = {
     "pairs": "intentbench.splits.pairs.",
     "splits": "intentbench.splits.",
     "metrics": "intentbench.metrics.",
+    "keys": "intentbench.engine.keys.",
+    "gate": "intentbench.jobs.gate.",
     "judging": "intentbench.",
 }
 

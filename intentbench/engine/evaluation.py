@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from pydantic import TypeAdapter
+
 from intentbench.core.rows import Answer, Row
 from intentbench.engine.cache import Provenance
 from intentbench.models.protocol import Prediction
@@ -67,9 +69,6 @@ class SavedRow(Record):
     file: str = ""
     line: int = 0
 
-    def restored(self) -> Row:
-        return Row(self.text, self.intent, self.file, self.line)
-
 
 class SavedAnswer(Record):
     row: SavedRow
@@ -86,18 +85,6 @@ class SavedTrial(Record):
     cached: bool
     provenance: Provenance
     not_evaluated: list[SavedRow]
-
-    def restored(self) -> Trial:
-        return Trial(
-            self.seed,
-            [Answer(each.row.restored(), each.predicted, each.confidence) for each in self.answers],
-            self.n_train,
-            self.fit_seconds,
-            self.latencies,
-            self.cached,
-            self.provenance,
-            [row.restored() for row in self.not_evaluated],
-        )
 
 
 class SavedEvaluation(Record):
@@ -121,7 +108,5 @@ class SavedRun(Document):
 
 
 def load_run(path: Path) -> list[Evaluation]:
-    return [
-        Evaluation(e.data, e.model, e.threshold, [each.restored() for each in e.trials], e.folds)
-        for e in SavedRun.read(path).results
-    ]
+    results = SavedRun.read(path).model_dump()["results"]
+    return TypeAdapter(list[Evaluation]).validate_python(results)

@@ -3,12 +3,11 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from statistics import NormalDist, fmean, stdev, variance
+from statistics import NormalDist, stdev
 
 import numpy as np
 from numpy.typing import NDArray
 
-from intentbench.core.errors import InputError
 from intentbench.core.rows import Answer, Row
 
 Interval = tuple[float, float]
@@ -44,20 +43,6 @@ def wilson_interval(share: float, rows: int) -> Interval:
     test = stats.binomtest(round(share * rows), rows)
     low, high = test.proportion_ci(CONFIDENCE_LEVEL, "wilson")
     return float(low), float(high)
-
-
-def welch_p_value(first: Sequence[float], second: Sequence[float]) -> float:
-    """The two-sided p of Welch's t-test that two models' scores over seeds have one mean."""
-    from scipy import stats
-
-    if min(len(first), len(second)) < 2:
-        raise InputError("A t-test needs at least two seeds of each model.")
-    if variance(first) == variance(second) == 0:
-        return float(first[0] == second[0])
-    summaries = [
-        figure for each in (first, second) for figure in (fmean(each), stdev(each), len(each))
-    ]
-    return float(stats.ttest_ind_from_stats(*summaries, equal_var=False).pvalue)
 
 
 def wins(

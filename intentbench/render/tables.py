@@ -22,7 +22,7 @@ from intentbench.data.formats.tables.grid import spreadsheet_safe
 
 Value = str | float | None
 # A table's headers, and its rows.
-Table = tuple[list[str], list[list[str]]]
+TextTable = tuple[list[str], list[list[str]]]
 
 GAP = "  "
 LONGEST_WHOLE_WORD = 30

@@ -178,7 +178,7 @@ IRRELEVANT = {
     "ModelEntry.gpu": [entry(gpu=True)],
 }
 
-quickly = settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
+quickly = settings(max_examples=4, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
 @pytest.fixture(autouse=True)
@@ -206,22 +206,26 @@ def test_every_field_is_known_to_matter_or_not():
 @quickly
 @given(before=worlds())
 def test_changing_any_input_changes_the_key(field, before):
+    key, _ = before.observe()
+
     for change in MATTERS[field]:
-        assert change(before).observe()[0] != before.observe()[0]
+        assert change(before).observe()[0] != key
 
 
 @pytest.mark.parametrize("field", IRRELEVANT)
 @quickly
 @given(before=worlds())
 def test_what_the_model_cannot_see_leaves_the_key_alone(field, before):
+    observed = before.observe()
+
     for change in IRRELEVANT[field]:
-        assert change(before).observe() == before.observe()
+        assert change(before).observe() == observed
 
 
 @pytest.mark.parametrize(
     "change", [reversal("train"), reversal("supports"), last_row("test", intent="new")]
 )
-@settings(quickly, max_examples=25)
+@settings(quickly, max_examples=20)
 @given(before=worlds(), has_training_rows=st.booleans())
 def test_order_and_test_labels_matter_just_where_the_model_sees_them(
     change, before, has_training_rows

@@ -14,6 +14,7 @@ from tests import toys
 from tests.project import project  # noqa: F401
 
 ROWS = toys.bot(count=6)
+TESTED = toys.utterances("book", 12)[6:]
 TABLE = """
 [datasets.mine]
 train = "bot.csv"
@@ -60,7 +61,7 @@ class Grumbler(toys.Words):
 @pytest.fixture
 def bot(project):  # noqa: F811
     project.write(ROWS)
-    project.write(ROWS[:6], "test.csv")
+    project.write(TESTED, "test.csv")
     return project
 
 
@@ -73,13 +74,14 @@ def run(model, **arguments):
 def test_a_model_that_reads_a_file_of_its_own_is_scored_afresh(bot):
     bot.configure('[datasets.mine]\ntrain = "bot.csv"\ntest = "test.csv"')
     bot.configure('[floors.guard]\nmodel = "remote"\nsplit = "mine"\nminimum = 0.9')
-    bot.answer(ROWS)
+    bot.answer(TESTED)
     bot.pytest().assert_outcomes(passed=1)
     run("remote", save="old.json")
 
-    bot.answer(ROWS, wrong=ROWS)
+    bot.answer(TESTED, wrong=TESTED)
 
-    after = run("remote", save="new.json")
+    with pytest.warns(DataWarning, match="match no intent"):
+        after = run("remote", save="new.json")
     assert (after.cached, after.metrics["accuracy"]) == (False, 0)
     assert intentbench.compare("old.json", "new.json").regression
     bot.pytest().assert_outcomes(failed=1)
@@ -93,9 +95,10 @@ def test_an_entry_that_opts_in_is_keyed_by_the_files_that_it_names(bot, monkeypa
     (said := bot.folder / "said").write_text("book")
     (bot.folder / "below").mkdir()
     monkeypatch.chdir("below")
+    other = ROWS[-1].intent
     first, second, stamp = run("reader"), run("reader"), said.stat()
 
-    said.write_text("else")
+    said.write_text(other)
     os.utime(said, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
 
     assert [(each.cached, each.metrics["accuracy"]) for each in (first, second, run("reader"))] == [
@@ -198,10 +201,9 @@ def test_a_recorded_cell_counts_only_for_the_rows_that_it_was_measured_on(bot, c
 def test_no_test_row_helps_to_choose_a_threshold(bot, cli, test):
     from tests.toy_models import TRAININGS
 
-    tested = toys.utterances("book", 12)[6:]
     bot.write(ROWS, "data/train.csv")
-    bot.write(tested, "data/test.csv")
-    bot.write(tested, "copied.csv")
+    bot.write(TESTED, "data/test.csv")
+    bot.write(TESTED, "copied.csv")
     bot.configure('[models.voter]\nclass = "tests.toy_models:WordVoter"')
     TRAININGS.clear()
 
@@ -213,7 +215,7 @@ def test_no_test_row_helps_to_choose_a_threshold(bot, cli, test):
 
 
 def test_a_test_set_alone_scores_a_bot_that_needs_no_training(bot, cli):
-    bot.answer(ROWS, wrong=ROWS[:3])
+    bot.answer(TESTED, wrong=TESTED[:3])
 
     [result] = cli("run", "--test", "test.csv", "--model", "remote", "--json").json["results"]
 

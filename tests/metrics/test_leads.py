@@ -71,7 +71,7 @@ def test_noise_ends_at_five_percent():
     assert [Lead("d", "a", "b", 0.1, p).beyond_noise for p in (0.0499, 0.05)] == [True, False]
 
 
-@pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning")
+@pytest.mark.filterwarnings("ignore:.*match no intent of the data")
 def test_the_leader_meets_each_other_model_on_distinct_in_scope_rows():
     test = [(f"text {number}", "a") for number in (*range(10), 0)] + [("other", None)]
 
@@ -87,7 +87,7 @@ def test_the_leader_meets_each_other_model_on_distinct_in_scope_rows():
     assert intentbench.run(None, models, test=[("other", None)]).leads == []
 
 
-@pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning")
+@pytest.mark.filterwarnings("ignore:.*match no intent of the data")
 def test_a_lead_that_rests_on_one_repeated_text_could_be_noise():
     test = [("often", "a")] * 20 + [(f"text {number}", "a") for number in range(10)]
     models = {"one": lambda t: "ab"[t != "often"], "ten": lambda t: "ab"[t == "often"]}

@@ -129,11 +129,11 @@ def test_latencies_are_pooled_over_folds_and_seeds(run):
     )
 
 
-@pytest.mark.parametrize("test", [BOT[:1], []], ids=["test set", "folds"])
+@pytest.mark.parametrize("test", [[("zoo visit", "zoo")], []], ids=["test set", "folds"])
 def test_a_run_is_cached_only_if_every_seed_was(run, test):
-    first = run("parrot", test)
+    first = run("timed", test)
 
-    later = [intentbench.run("bot", "parrot", seeds=seeds)[0] for seeds in (1, 2, 2)]
+    later = [intentbench.run("bot", "timed", seeds=seeds)[0] for seeds in (1, 2, 2)]
 
     assert [each.cached for each in (first, *later)] == [False, True, False, True]
 

@@ -5,13 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from intentbench.core.errors import InputError
 from intentbench.metrics.statistics import (
     harmonic_mean,
     paired_p_value,
     spread,
     standard_error,
-    welch_p_value,
     wilson_interval,
 )
 
@@ -47,32 +45,6 @@ def test_paired_p_value(lost, gained):
 
 def test_no_flip_is_no_evidence():
     assert paired_p_value(0, 0) == 1
-
-
-@pytest.mark.filterwarnings("ignore:Precision loss")
-@pytest.mark.parametrize(
-    ("ours", "theirs"),
-    [
-        ([0.81, 0.83, 0.80, 0.84, 0.82], [0.70, 0.79, 0.75]),
-        ([0.5, 0.6], [0.5, 0.6]),
-        ([0.5, 0.5], [0.6, 0.8]),
-        ([0.6, 0.8], [0.5, 0.5]),
-    ],
-)
-def test_welch_p_value(ours, theirs):
-    expected = stats.ttest_ind(ours, theirs, equal_var=False).pvalue
-
-    assert welch_p_value(ours, theirs) == pytest.approx(expected)
-
-
-def test_scores_that_never_vary_are_the_same_or_surely_differ():
-    assert (welch_p_value([1, 1], [1, 1]), welch_p_value([1, 1], [0, 0])) == (1, 0)
-
-
-@pytest.mark.parametrize("scores", [([0.8], [0.7, 0.6]), ([0.7, 0.6], [0.8])])
-def test_a_t_test_needs_two_seeds_on_each_side(scores):
-    with pytest.raises(InputError, match="two seeds"):
-        welch_p_value(*scores)
 
 
 def test_spread_is_the_sample_standard_deviation():

@@ -8,7 +8,7 @@ from intentbench.metrics.scores import Advice, TradeOff
 from intentbench.metrics.statistics import SIGNIFICANCE
 from intentbench.metrics.summary import Loss, Summary
 from intentbench.registry.datasets import ROBUSTNESS
-from intentbench.render.tables import Table, render
+from intentbench.render.tables import TextTable, render
 from intentbench.render.text import clipped, paragraph, percent, wrapped
 from intentbench.render.wording import flip_lines, kind_name, points_lost
 
@@ -141,7 +141,7 @@ def losses_heading(summaries: Sequence[Summary]) -> str:
     return f"Points of accuracy lost, against the same {rows} unchanged"
 
 
-def losses_table(summaries: Sequence[Summary]) -> Table:
+def losses_table(summaries: Sequence[Summary]) -> TextTable:
     """A line for each kind, and a column for each model."""
     kinds = summaries[0].robustness
     unchanged = (next(iter(each.robustness.values())).accuracy_before for each in summaries)

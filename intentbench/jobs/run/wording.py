@@ -23,7 +23,7 @@ from intentbench.metrics.statistics import Interval
 from intentbench.metrics.summary import Lead, Summary, leads
 from intentbench.registry.datasets import ROBUSTNESS
 from intentbench.registry.loading import load_registry
-from intentbench.render.tables import Table, render
+from intentbench.render.tables import TextTable, render
 from intentbench.render.text import duration, labelled, paragraph, percent, wrapped
 from intentbench.render.wording import TRAINING_DATA_ALONE
 
@@ -196,7 +196,7 @@ def _mean_heading(results: Results) -> str:
     return f"The mean of the {counted(len(results.by_data), 'split')}, each counting alike"
 
 
-def _means(results: Results, *, everything: bool) -> Table:
+def _means(results: Results, *, everything: bool) -> TextTable:
     """A line for each model, and a last one with the rows that each split gave."""
     means = results.means
     firsts = [summaries[0] for summaries in results.by_data.values()]
@@ -281,7 +281,7 @@ def _times(run: Summary) -> str:
     return time + " (cached)" * run.cached
 
 
-def comparison_table(summaries: Sequence[Summary]) -> Table:
+def comparison_table(summaries: Sequence[Summary]) -> TextTable:
     """The headline of a run with several models, which get a line each."""
 
     def shares(metric: str) -> list[str]:
