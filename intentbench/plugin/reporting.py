@@ -44,6 +44,7 @@ class RunFiles:
                 self._said.append(f"Error: {error}")
                 session.exitstatus = error.exit_status
 
+    @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         terminalreporter.section("intentbench files")
         terminalreporter.write_line("\n".join(self._said))

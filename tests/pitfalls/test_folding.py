@@ -80,7 +80,7 @@ def test_the_headline_pools_uneven_folds_everywhere(project, cli):
     assert "Accuracy: 50.0% of" in " ".join(cli(*run).out.split())
     project.configure('[gates.bot]\ndata = "bot.csv"\nmodel = "remote"\nfolds = 2')
     result = project.pytest("--ib-update", "--ib-summary", "gate.md")
-    result.stdout.fnmatch_lines(["*accuracy 50.0%*", "gate bot * 50.00 *"])
+    result.stdout.fnmatch_lines(["gate bot * 50.00 *", "*accuracy 50.0%*"])
     assert "accuracy 50.0%" in (project.folder / "gate.md").read_text()
     cli("report", "--out", "page.html", "--skip=audit", "--skip=curves", "--skip=papers")
     page = Page("page.html").text

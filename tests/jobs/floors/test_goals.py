@@ -2,7 +2,7 @@
 
 import pytest
 
-from intentbench.core.errors import InputError
+from intentbench.core.errors import DataWarning, InputError
 from intentbench.jobs.floors import judge_floor, judge_target, measure
 from tests import parrot
 from tests.parrot import dataset, scoring
@@ -92,7 +92,8 @@ def test_a_failed_floor_gives_the_gap_the_spread_and_the_first_seeds_mistakes(fl
 
 
 def test_a_floor_on_several_splits_gives_the_three_worst_mistakes_of_each(floor):
-    verdict = floor("split = ['easy', 'unsure', 'muddled'], minimum = 0.6")
+    with pytest.warns(DataWarning, match="match no intent"):
+        verdict = floor("split = ['easy', 'unsure', 'muddled'], minimum = 0.6")
 
     assert verdict.message.splitlines() == [
         "parrot on easy, unsure, muddled: accuracy 63.33% is 3.33 points over its floor of 60.00%",

@@ -23,7 +23,6 @@ FRAGILE = [
 VOTER = '[models.voter]\nclass = "tests.toy_models:WordVoter"'
 
 pytestmark = [
-    pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning"),
     pytest.mark.usefixtures("no_drawing"),
 ]
 

@@ -256,7 +256,10 @@ def test_a_function_gives_an_intent_with_or_without_a_confidence():
 
 
 def test_two_objects_of_one_class_are_two_results():
-    results = intentbench.run(ROWS, [lambda _: "book", lambda _: None, toys.Words(), toys.Words()])
+    with pytest.warns(DataWarning, match="is not trained here"):
+        results = intentbench.run(
+            ROWS, [lambda _: "book", lambda _: None, toys.Words(), toys.Words()]
+        )
 
     assert [each.model for each in results] == ["<lambda>", "<lambda> 2", "Words", "Words 2"]
     assert [each.metrics["accuracy"] for each in results[:2]] == [1 / 6, 0]
@@ -354,7 +357,8 @@ def test_a_mean_is_missing_where_one_split_lacks_the_metric():
 
 
 def test_results_are_a_data_frame_and_a_table_in_a_notebook():
-    results = intentbench.run(ROWS, {"<b>": toys.Words, "none": lambda _: None}, seeds=2)
+    with pytest.warns(DataWarning, match="is not trained here"):
+        results = intentbench.run(ROWS, {"<b>": toys.Words, "none": lambda _: None}, seeds=2)
 
     table, page = results.to_dataframe(), results._repr_html_()
 

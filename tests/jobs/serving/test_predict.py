@@ -102,7 +102,7 @@ class TestExplaining:
         text = cli("predict", kept, SURE, "ωω", "--explain").out
 
         assert [each["intent"] for each in found["nearest"]] == ["book"] * 3
-        assert found["nearest"][0]["place"] == "bot.csv:5"
+        assert found["nearest"][0]["place"] == "bot.csv:2"
         assert f'bot.csv:2  "{SURE}"  book' in text
         assert 'No training example is like "ωω"' in text
 

@@ -19,8 +19,6 @@ from intentbench.jobs.traffic.sampling import AnsweredLog, draw, sure_to_be_draw
 from intentbench.jobs.traffic.sheet import Sheet
 from tests.jobs.traffic.logs import Known, made_up
 
-pytestmark = pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning")
-
 DRAWS = range(120)
 FLAT, REPETITIVE = made_up(), made_up(skew=1.0)
 
