@@ -236,12 +236,11 @@ def _plain_pieces(blocks: Iterable[list[str]]) -> Iterator[list[Logged]]:
 
 def _table_pieces(file: str, lines: Iterator[str], choice: Choice) -> Iterator[list[Logged]]:
     """The messages of a CSV or TSV file, a piece at a time."""
-    pieces = iter(lambda: list(islice(lines, LINES_PER_PIECE)), [])
-    if not (first := next(pieces, None)):
+    if not (first := list(islice(lines, LINES_PER_PIECE))):
         return
     separator = log_separator(file, first, choice)
     top: list[TableRow] = []
-    for grid in files.stream_delimited(file, chain([first], pieces), separator):
+    for grid in files.stream_delimited(file, chain(first, lines), separator, LINES_PER_PIECE):
         done, grid.rows = top[-1].line if top else 0, top + grid.rows
         yield [each for each in table_messages([grid], choice) if each.line > done]
         top = grid.rows[:TOP_ROWS]

@@ -154,15 +154,17 @@ def json_messages(root: Node, choice: Choice) -> list[Logged]:
     records = [record for item in items for record in _records_in(item)]
     if choice is None and (logged := _vendor_messages(records, root.file)):
         return logged
-    return table_messages([files.json_grid(root.file, map(_as_mapping, records))], choice)
+    return table_messages([files.json_grid(root.file, map(_flattened, records))], choice)
 
 
-def _as_mapping(record: Node) -> Node:
-    """A bare string is a message. Loggers may write a key twice, and then the last one counts."""
+def _flattened(record: Node) -> Node:
+    """A record with its strings alone. A bare string is a message."""
     fields = record.value if isinstance(record.value, dict) else {"text": record}
-    for node in fields.values():
-        node.repeats_key = False
-    return Node(fields, record.file, record.line)
+    cells = {
+        name: Node(node.value if isinstance(node.value, str) else "", node.file, node.line)
+        for name, node in fields.items()
+    }
+    return Node(cells, record.file, record.line)
 
 
 def _records_in(node: Node) -> Iterator[Node]:
@@ -279,6 +281,9 @@ def split_log(grid: Grid, choice: Choice) -> DataTable:
     top = [row.texts() for row in grid.rows[: headers.ROWS_SEARCHED]]
     table = DataTable(grid, _header_row(top, choice))
     table.drop_repeated_headers()
+    # A message that is cut at a comma looks like one with a note, so every row must be padded too.
+    whole = [len(row.cells) for row in table.body if row.width >= len(table.names)]
+    table.padded_width = min([table.padded_width, *whole])
     return table
 
 

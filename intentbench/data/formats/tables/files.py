@@ -49,22 +49,20 @@ def read_delimited(source: Source, separator: str | None = None) -> list[Grid]:
 
 
 def stream_delimited(
-    file: str, pieces: Iterable[list[str]], separator: str | None
+    file: str, lines: Iterator[str], separator: str | None, size: int
 ) -> Iterator[Grid]:
-    """Like `read_delimited`, with a grid of the rows that each piece of lines completes."""
-    lines: list[str] = []
+    """Like `read_delimited`, with a grid of the rows that each further `size` lines complete."""
+    piece = list(islice(lines, size))
+    separator, first, is_last = _settled(piece, separator), 1, len(piece) < size
     quoting: Quoting = csv.QUOTE_MINIMAL
-    first = 1
-    for piece in chain(pieces, [[]]):
-        if not (lines := lines + piece):
-            return
-        limits.FILE_SIZE.check(sum(map(len, lines)), file)
-        separator = _settled(lines, separator) if first == 1 else separator or ""
-        end = _end_of_last_row(lines, separator, quoting) if piece else len(lines)
+    while piece:
+        limits.FILE_SIZE.check(sum(map(len, piece)), file)
+        end = len(piece) if is_last else _end_of_last_row(piece, separator, quoting)
         if quoting != csv.QUOTE_NONE:
-            quoting = _quoting(lines[:end], separator)
-        yield _delimited(file, lines[:end], separator, quoting, first)
-        lines, first = lines[end:], first + end
+            quoting = _quoting(piece[:end], separator)
+        yield _delimited(file, piece[:end], separator, quoting, first)
+        fresh = list(islice(lines, size))
+        piece, first, is_last = piece[end:] + fresh, first + end, len(fresh) < size
 
 
 def sample_rows(lines: Iterable[str], separator: str, most: int) -> list[list[str]]:

@@ -108,12 +108,15 @@ class DataTable:
     def __init__(self, grid: Grid, header_at: int | None) -> None:
         self.grid = grid
         self.header: TableRow | None = None
+        self.padded_width = 0
         self.names = grid.names or []
         self.above: list[TableRow] = []
         self.body = grid.rows
         if grid.names is None and header_at is not None:
             self.header = grid.rows[header_at]
             self.names = self.header.texts()
+            # A spreadsheet pads the header as far as its last note.
+            self.padded_width = len(self.header.cells)
             self.above, self.body = grid.rows[:header_at], grid.rows[header_at + 1 :]
 
     def column(self, role: Role, choice: Choice, width: int) -> int | None:
@@ -148,7 +151,7 @@ class DataTable:
         return self.names or (self.body[0].texts() if self.body else [])
 
     def check_widths(
-        self, rows: Iterable[TableRow] | None = None, width: int = 0, advice: str = ""
+        self, rows: Sequence[TableRow] | None = None, width: int = 0, advice: str = ""
     ) -> None:
         """Raise if a row has too many cells, as when its text holds the separator.
 
@@ -157,10 +160,8 @@ class DataTable:
         separator, width = self.grid.separator, width or len(self.names)
         if not (separator and width):
             return
-        # A spreadsheet pads the header as far as its last note.
-        padded = max(width, len(self.header.cells) if self.header else 0)
         for row in self.body if rows is None else rows:
-            if len(row.cells) > padded and row.width > width:
+            if len(row.cells) > self.padded_width and row.width > width:
                 shown = "a tab" if separator == "\t" else f'"{separator}"'
                 raise InputError(
                     f"{self.grid.file}:{row.line}: has {row.width} cells, but the table has "
