@@ -3,7 +3,7 @@
 import pytest
 
 from intentbench.core.errors import counted
-from intentbench.core.verdict import KnownMiss, Verdict
+from intentbench.core.verdict import Verdict
 from intentbench.engine.recorded_runs import RecordedRun, Recordings
 from intentbench.jobs.papers.verdicts import unless_stale
 from intentbench.plugin.cases import case_marks
@@ -33,7 +33,9 @@ def test_canary(folder, bench):
         verdict = unless_stale(Verdict(True, "", *figures, "canary unmoved"), recordings)
     else:
         message = f"Some runs of {model} hold no canary. {advice}"
-        verdict = unless_stale(KnownMiss(False, message, *figures, "unchecked"), recordings)
+        verdict = unless_stale(
+            Verdict(False, message, *figures, "unchecked", known_miss=True), recordings
+        )
     bench.conclude(f"canary {model}", verdict)
 
 

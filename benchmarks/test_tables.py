@@ -2,7 +2,7 @@
 
 import pytest
 
-from intentbench.core.verdict import KnownMiss, Verdict
+from intentbench.core.verdict import Verdict
 from intentbench.jobs.papers.cells import Check, PrintedTable, checks
 from intentbench.jobs.papers.claims import PrintedClaim
 from intentbench.plugin.cases import case_marks
@@ -64,7 +64,7 @@ def test_every_cell_that_can_be_trained_has_a_recorded_run(name, bench):
     figures = f"{lacking} not-run", f"0 of {len(trainable)}", "incomplete" if lacking else ""
     message = f"{lacking} cells have no recorded run. docs/status.md lists them."
 
-    bench.conclude(name, (KnownMiss if lacking else Verdict)(not lacking, message, *figures))
+    bench.conclude(name, Verdict(not lacking, message, *figures, known_miss=bool(lacking)))
 
 
 @pytest.mark.parametrize(

@@ -17,11 +17,9 @@ class Verdict:
     measured: str = ""
     expected: str = ""
     status: str = ""
+    # A miss that is on record. Its case is an expected failure: neither green nor red.
+    known_miss: bool = False
 
     def __post_init__(self) -> None:
         # pytest prints a failure's message as it is, and a message may quote users' text.
         object.__setattr__(self, "message", escaped(self.message))
-
-
-class KnownMiss(Verdict):
-    """A miss that is on record. Its case is an expected failure: neither green nor red."""

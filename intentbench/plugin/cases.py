@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from intentbench.core.verdict import KnownMiss, Verdict
+from intentbench.core.verdict import Verdict
 from intentbench.jobs.floors import judge_floor, judge_target, measure
 from intentbench.plugin.outcomes import outcome_of
 from intentbench.plugin.selection import CASE_MARK
@@ -138,7 +138,7 @@ class Bench:
         # JUnit's XML shows these.
         properties = {"case": name, **line}.items()
         self.item.user_properties += [(f"intentbench_{key}", value) for key, value in properties]
-        if isinstance(verdict, KnownMiss):
+        if verdict.known_miss:
             reason = f"measured {verdict.measured}, expected {verdict.expected}"
             self.item.add_marker(pytest.mark.xfail(reason=reason, raises=TargetMissed, strict=True))
             failure = TargetMissed

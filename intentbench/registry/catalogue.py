@@ -191,12 +191,10 @@ def _seen_novel_parts(name: str, entry: SplitEntry) -> list[str]:
     return []
 
 
-def _require(name: str, known: Collection[str], kind: str, listing: str) -> None:
+def _require(name: str, known: Collection[str], kind: str, listed_as: str = "") -> None:
     if name not in known:
-        raise InputError(
-            f'There is no {kind} "{name}".{suggest(name, known)} '
-            f"`intentbench list {listing}` shows them all."
-        )
+        where = f" `intentbench list {listed_as}` shows them all." if listed_as else ""
+        raise InputError(f'There is no {kind} "{name}".{suggest(name, known)}{where}')
 
 
 def _require_part(part: str, known: list[str], whole: str) -> None:
@@ -217,7 +215,7 @@ def broken_references(registry: Registry, name: str, entry: Entry) -> Iterator[s
 
 def _checks(registry: Registry, name: str, entry: Entry) -> Iterator[Check]:
     if isinstance(entry, Origin) and entry.repository:
-        yield "repository", partial(_among, entry.repository, list(registry.repositories))
+        yield "repository", partial(_require, entry.repository, registry.repositories, "entry")
     match entry:
         case Dataset():
             yield "train", partial(_has_rows, registry, name, entry)
@@ -238,9 +236,9 @@ def _checks(registry: Registry, name: str, entry: Entry) -> Iterator[Check]:
             for system in entry.systems:
                 yield "systems", partial(registry.model, system.model)
         case Table():
-            yield "name", partial(_among, name.partition("/")[0], list(registry.papers))
+            yield "name", partial(_require, name.partition("/")[0], registry.papers, "entry")
             for dataset in {column.dataset for column in entry.columns} - {"average"}:
-                yield "columns", partial(_among, dataset, list(registry.datasets))
+                yield "columns", partial(_require, dataset, registry.datasets, "entry")
         case Claim():
             higher, lower = zip(*entry.comparisons.values(), strict=True)
             yield "higher", partial(_are_cells, registry, chain(*higher))
@@ -259,11 +257,6 @@ def check_gate_name(name: str) -> None:
         )
 
 
-def _among(name: str, known: list[str]) -> None:
-    if name not in known:
-        raise InputError(f'There is no entry "{name}".{suggest(name, known)}')
-
-
 def _has_rows(registry: Registry, name: str, dataset: Dataset) -> None:
     if "/" in name:
         raise InputError("A dataset's name cannot hold a slash.")
@@ -273,7 +266,7 @@ def _has_rows(registry: Registry, name: str, dataset: Dataset) -> None:
 
 def _is_split_key(registry: Registry, name: str, entry: Entry) -> None:
     dataset, _, part = name.partition("/")
-    _among(dataset, list(registry.datasets))
+    _require(dataset, registry.datasets, "entry")
     if not part or "/" in part:
         raise InputError(f'Name it "{dataset}/PART".')
     if part == FULL and not isinstance(entry, ReleasedPart):

@@ -122,7 +122,7 @@ Conditions = Annotated[tuple[Annotated[str, AfterValidator(_condition)], ...], O
 Markup = Annotated[tuple[Annotated[str, AfterValidator(_markup)], ...], ONE_OR_MORE]
 
 
-class Place(Entry):
+class FormatPart(Entry):
     """One part of a JSON or YAML file that holds utterances.
 
     Every path starts at the top of the file. Where it begins as `texts` does, it follows the
@@ -150,7 +150,7 @@ class Place(Entry):
         return bool(self.intent or self.out_of_scope_when) or "{intent}" in self.texts
 
 
-class Format(Place):
+class Format(FormatPart):
     """A JSON or YAML format: how to recognise it, where its utterances are, and its markup."""
 
     description: str = ""
@@ -160,7 +160,7 @@ class Format(Place):
     something."""
     header: Names = ()
     """Column names. A CSV file that has them is read as a list of records."""
-    also: tuple[Place, ...] = ()
+    also: tuple[FormatPart, ...] = ()
     """Further parts of the file that hold utterances."""
     out_of_scope: Names = ()
     """Intents that mean out of scope. A final `*` stands for any ending."""
@@ -190,7 +190,7 @@ class Format(Place):
     read."""
 
     @property
-    def places(self) -> tuple[Place, ...]:
+    def places(self) -> tuple[FormatPart, ...]:
         return (self, *self.also)
 
     @model_validator(mode="after")

@@ -1,17 +1,15 @@
 """Finds the split that a user means by a name or a path."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from intentbench.core.errors import InputError, IntentbenchError, UnrecognisedError, suggest, warn
+from intentbench.core.errors import InputError, IntentbenchError, suggest, warn
 from intentbench.core.rows import Row, by_intent
-from intentbench.data.formats.catalogue import VENDOR_READERS, identify
 from intentbench.data.formats.reader import Reading, read, read_test
-from intentbench.data.formats.source import open_source
 from intentbench.data.memory import InMemoryData
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
@@ -114,9 +112,10 @@ class Data:
     def _report_idle_options(self) -> None:
         in_memory = any(isinstance(each, InMemoryData) for each in (self.source, self.test))
         if self.options != ReadOptions() and not in_memory:
-            files = {row.file for reading in self._files.values() for row in reading.rows}
+            files = {str(file) for reading in self._files.values() for file in reading.files}
+            has_tables = any(reading.has_tables for reading in self._files.values())
             name = self.test if self.test and self.split_name else self.label
-            warn_of_idle_options(str(name), self.options, files)
+            warn_of_idle_options(str(name), self.options, files, has_tables=has_tables)
 
     @cached_property
     def split_name(self) -> SplitName | None:
@@ -181,31 +180,18 @@ def _report_unseen_intents(split: Split) -> None:
         )
 
 
-def warn_of_idle_options(name: str, options: ReadOptions, files: Collection[str]) -> None:
+def warn_of_idle_options(
+    name: str, options: ReadOptions, files: Collection[str], *, has_tables: bool = True
+) -> None:
     """Warn of each given option that applies to none of the `files`. A named split has no files."""
-    given = [field for field, value in options if value not in (None, (), [])]
-    if not files:
-        _warn(name, given, "reading a file of your own, and this is a named split")
-        return
-    columns = [field for field in given if field in _COLUMN_OPTIONS]
-    if columns and all(_is_export(Path(file), options) for file in files):
-        _warn(name, columns, "reading a table, and this is a bot's export")
-    if options.encoding and all(Path(file).suffix.lower() in _BINARY_SUFFIXES for file in files):
-        _warn(name, ["encoding"], "reading a text file, and this is a binary one")
-
-
-def _is_export(file: Path, options: ReadOptions) -> bool:
-    if options.format:
-        return options.format in VENDOR_READERS
-    if file.is_file() and (source := open_source(file, options.encoding)):
-        try:
-            return identify(source) in VENDOR_READERS
-        except UnrecognisedError:  # it was read, so its format is the project's own
-            return True
-    # A member of a zip, or a sheet of a workbook, cannot be opened by its name.
-    return file.suffix.lower() in (".json", ".yml", ".yaml", ".lu")
-
-
-def _warn(name: str, fields: Iterable[str], purpose: str) -> None:
-    for option in fields:
-        warn(f"{name}: --{option.replace('_', '-')} has no effect. It is for {purpose}.")
+    is_binary = all(Path(file).suffix.lower() in _BINARY_SUFFIXES for file in files)
+    for option in (option for option, value in options if value not in (None, (), [])):
+        if not files:
+            purpose = "a file of your own, and this is a named split"
+        elif option in _COLUMN_OPTIONS and not has_tables:
+            purpose = "a table, and this is a bot's export"
+        elif option == "encoding" and is_binary:
+            purpose = "a text file, and this is a binary one"
+        else:
+            continue
+        warn(f"{name}: --{option.replace('_', '-')} has no effect. It is for reading {purpose}.")

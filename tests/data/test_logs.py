@@ -289,3 +289,22 @@ def test_a_typed_header_of_known_columns_is_a_header(read):
     [message] = read("log.txt", "date, question\n2024-03-25, where is it\n")
 
     assert message.text == "where is it"
+
+
+def test_a_comma_after_the_header_does_not_excuse_one_in_a_message(read):
+    with pytest.raises(InputError, match=r"log\.csv:3: has 3 cells"):
+        read("log.csv", "id,text,\n1,hello\n2,hi, there\n")
+
+
+def test_a_repeated_header_is_no_message(read):
+    with pytest.warns(DataWarning, match=r"log\.csv:3: left out a repeat of the header"):
+        messages = read("log.csv", "text\nhello\ntext\nText\n")
+
+    assert [each.text for each in messages] == ["hello", "Text"]
+
+
+def test_json_gives_only_strings_and_may_repeat_a_key(read):
+    with pytest.warns(DataWarning, match=r"log\.jsonl:2: left out a row with no text"):
+        messages = read("log.jsonl", '{"text": "hi", "at": 1, "at": 2}\n{"text": true}\n')
+
+    assert [each.text for each in messages] == ["hi"]

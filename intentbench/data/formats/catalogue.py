@@ -56,9 +56,7 @@ CODED_READERS: dict[str, Callable[[Source], Iterable[Utterance]]] = {
     "fasttext": lines.read_fasttext,
     "seq-in": lines.read_seq_in,
 }
-# The formats that are not plain tables.
-VENDOR_READERS = (*CODED_READERS, *bundled_formats())
-FORMATS = (*VENDOR_READERS, *TABLE_READERS)
+FORMATS = (*CODED_READERS, *bundled_formats(), *TABLE_READERS)
 
 _CODED_SHAPES: dict[str, Callable[[Node], bool]] = {
     "dialogflow-es": agents.is_es,

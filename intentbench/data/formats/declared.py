@@ -21,7 +21,7 @@ from intentbench.data.formats.utterances import (
     is_among,
     spells_out_of_scope,
 )
-from intentbench.registry.formats import Format, Place, Step, Test, parse_condition, parse_path
+from intentbench.registry.formats import Format, FormatPart, Step, Test, parse_condition, parse_path
 
 # Recognising a format by the start of each list keeps that quick on a large file.
 ITEMS_SAMPLED = 200
@@ -152,7 +152,7 @@ def _last_key(path: str) -> str:
     return next((step.keys[0] for step in reversed(parse_path(path)) if step.keys), path)
 
 
-def _applies(place: Place, root: Node) -> bool:
+def _applies(place: FormatPart, root: Node) -> bool:
     path = parse_path(place.texts) + (parse_path(place.pieces) if place.pieces else ())
     return any(find(root, path, ITEMS_SAMPLED)) or any(find(root, path))
 
@@ -173,7 +173,7 @@ class _DeclaredReader:
             problem = f"left out {quoted(key)}, which may hold utterances. If so, move them."
             self.left_out[problem].append(node.line)
 
-    def utterances(self, root: Node, place: Place) -> Iterator[Utterance]:
+    def utterances(self, root: Node, place: FormatPart) -> Iterator[Utterance]:
         path = parse_path(place.texts)
         intents, languages = _values(path, place.intent), _values(path, place.language)
         entities = [_beside(path, parse_path(each), _count) for each in place.entities]
@@ -214,7 +214,7 @@ class _DeclaredReader:
                         self.left_out[problem].append(node[key].line)
                         self._seen.add(id(node[key]))
 
-    def _text(self, node: Node, place: Place) -> tuple[str, int, int]:
+    def _text(self, node: Node, place: FormatPart) -> tuple[str, int, int]:
         """An utterance without its markup, its line, and how many marks it had."""
         pieces = list(find(node, parse_path(place.pieces))) if place.pieces else [node]
         text, marks = _unmarked("".join(each.text for each in pieces), self._entry.markup, node)

@@ -49,7 +49,7 @@ def would_read(folder: Path, file: Path, formats: Mapping[str, Format] | None = 
     target = file.resolve()
     # Links give one file several names, and any of them may be the one that is read.
     paths = []
-    for parent, names in _listing(folder):
+    for parent, names in _walk(folder):
         paths += [parent / name for name in names if (parent / name).resolve() == target]
         if target.is_relative_to(real := parent.resolve()):
             parts = target.relative_to(real).parts
@@ -63,7 +63,7 @@ def would_read(folder: Path, file: Path, formats: Mapping[str, Format] | None = 
 
 
 def folder_sources(folder: Path, encoding: str | None) -> Iterator[Source]:
-    paths = (parent / name for parent, names in _listing(folder) for name in names)
+    paths = (parent / name for parent, names in _walk(folder) for name in names)
     files = ((path, partial(read_file, path)) for path in paths if not path.is_fifo())
     return _sources(files, encoding, on_disk=True)
 
@@ -88,7 +88,7 @@ def _sources(
     return (Source(path, load, encoding, listing, on_disk) for path, load in ordered)
 
 
-def _listing(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+def _walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
     """Each folder that is entered, with the names of its files."""
 
     def refuse(error: OSError) -> None:

@@ -1,7 +1,7 @@
 """Formats with an utterance on each line: fastText, seq.in, Botium, early Botpress and Alexa."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from intentbench.core.errors import InputError, quoted, warn_at
@@ -32,12 +32,8 @@ def is_fasttext(source: Source) -> bool:
     return _mostly(source, _FASTTEXT_WORD.search)
 
 
-def read_fasttext(source: Source) -> Iterator[Utterance]:
-    return _without_columns(source, _fasttext(source))
-
-
-def _fasttext(source: Source) -> Iterator[Utterance]:
-    several = []
+def read_fasttext(source: Source) -> list[Utterance]:
+    utterances, several = [], []
     for number, line in _filled(source):
         labels = set(_FASTTEXT_LABEL.findall(line))
         # fastText's own scripts leave " , " between the label and the text.
@@ -45,8 +41,9 @@ def _fasttext(source: Source) -> Iterator[Utterance]:
         if len(labels) > 1:
             several.append(number)
         else:
-            yield Utterance(text, _label(next(iter(labels), "")), number)
+            utterances.append(Utterance(text, _label(next(iter(labels), "")), number))
     warn_at(source.name, several, SEVERAL_LABELS)
+    return _without_columns(source, utterances)
 
 
 def is_seq_in(source: Source) -> bool:
@@ -107,36 +104,29 @@ def is_alexa(source: Source) -> bool:
     return _mostly(source, _ALEXA_NAME.match) or any(map(source.neighbour, schemas))
 
 
-def read_alexa(source: Source) -> Iterator[Utterance]:
-    return _without_columns(source, _alexa(source))
-
-
-def _alexa(source: Source) -> Iterator[Utterance]:
-    stray = []
+def read_alexa(source: Source) -> list[Utterance]:
+    utterances, stray = [], []
     for number, line in _filled(source):
         if parts := _ALEXA_LINE.fullmatch(line):
             text, slots = _ALEXA_SLOT.subn(r"\1", parts[2] or "")
             intent = None if parts[1] == "AMAZON.FallbackIntent" else parts[1]
-            yield Utterance(text, intent, number, annotations=slots)
+            utterances.append(Utterance(text, intent, number, annotations=slots))
         else:
             stray.append(number)
     warn_at(source.name, stray, "left out a line that does not start with an intent's name.")
+    return _without_columns(source, utterances)
 
 
-def _without_columns(source: Source, utterances: Iterable[Utterance]) -> Iterator[Utterance]:
-    """Pass `utterances` through, but raise if their tabs show the file to be a wider table."""
-    tabbed, count = [], 0
-    for utterance in utterances:
-        count += 1
-        if "\t" in utterance.text:
-            tabbed.append(utterance.line)
-        yield utterance
-    if len(tabbed) > count / 2:
+def _without_columns(source: Source, utterances: list[Utterance]) -> list[Utterance]:
+    """The same `utterances`, unless their tabs show the file to be a wider table."""
+    tabbed = [each.line for each in utterances if "\t" in each.text]
+    if len(tabbed) > len(utterances) / 2:
         raise InputError(
             f"{source.name}:{tabbed[0]}: has more columns than an intent and a text. "
             "Give --format tsv, with --text-column and --intent-column."
         )
     warn_at(source.name, tabbed, "read a tab as part of the text. If a column follows, remove it.")
+    return utterances
 
 
 def _list_name(source: Source) -> str:

@@ -62,6 +62,10 @@ class Reading:
         """How many files were read in each format."""
         return Counter(options.format or "" for options in self.files.values())
 
+    @property
+    def has_tables(self) -> bool:
+        return any(name in TABLE_READERS for name in self.formats)
+
 
 def pinned(options: ReadOptions, readings: Sequence[Reading], folder: Path) -> ReadOptions:
     """`options`, with all that the `readings` guessed filled in. Paths are relative to `folder`."""
@@ -78,7 +82,7 @@ def pinned(options: ReadOptions, readings: Sequence[Reading], folder: Path) -> R
     if is_uniform and all(map(_is_harmless_elsewhere, files.values())):
         return options.model_copy(update=kinds[0])
     pins = [
-        PinnedFile(path=_seen_from(folder, path), **kind)
+        PinnedFile(path=seen_from(folder, path), **kind)
         for path, kind in zip(files, kinds, strict=True)
         if path in loose
     ]
@@ -93,7 +97,8 @@ def _is_harmless_elsewhere(found: FileOptions) -> bool:
     return by_name and found.table_shape in (None, "rows") and found.split_cells in (None, "none")
 
 
-def _seen_from(folder: Path, path: Path) -> str:
+def seen_from(folder: Path, path: Path) -> str:
+    """`path` as a TOML file in `folder` names it: relative if it lies inside, else absolute."""
     whole, folder = path.absolute(), folder.absolute()
     return (whole.relative_to(folder) if whole.is_relative_to(folder) else whole).as_posix()
 
@@ -185,6 +190,8 @@ class _PathReader:
             named = self._options.for_file(self._path).format
             read_as = f" when read as {named}" if named else ""
             why = f"Left out {next(iter(skipped.values()))}" if skipped else _NOTHING_FOUND
+            ignored = listing(map(self._inside, reading.ignored))
+            why += f" These files were not read: {ignored}." if ignored else ""
             raise InputError(f"{self._path}: holds no labelled utterances{read_as}. {why}")
         for path, problem in skipped.items():
             if self._options.leave_out is not None:

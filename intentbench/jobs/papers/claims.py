@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from intentbench.core.errors import counted
-from intentbench.core.verdict import KnownMiss, Verdict
+from intentbench.core.verdict import Verdict
 from intentbench.engine.evaluation import Trial
 from intentbench.jobs.papers.cells import Cell, Check, PrintedTable, checks
 from intentbench.jobs.papers.measuring import Runs, combine, judge_cell
@@ -140,14 +140,16 @@ class PrintedClaim:
             )
             return Verdict(False, message, found, expected)
         is_supported = found == "supported"
-        kind = Verdict if is_supported else KnownMiss
         recordings = [
             recorded
             for table, cell in self.cells.values()
             if cell not in trained and Check.RECORDED in checks(table, cell)
             for recorded in recordings_behind(table, cell).values()
         ]
-        return unless_stale(kind(is_supported, message, found, "supported", found), recordings)
+        return unless_stale(
+            Verdict(is_supported, message, found, "supported", found, known_miss=not is_supported),
+            recordings,
+        )
 
 
 def _on_record(table: PrintedTable, cell: Cell) -> Runs | None:

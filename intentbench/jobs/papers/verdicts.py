@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from intentbench.core.errors import InputError, counted, suggest
-from intentbench.core.verdict import KnownMiss, Verdict
+from intentbench.core.verdict import Verdict
 from intentbench.engine.evaluation import Trial
 from intentbench.engine.recorded_runs import PROJECT_RUNS, Recordings
 from intentbench.jobs.papers.cells import Cell, PrintedTable, can_be_recorded
@@ -52,7 +52,7 @@ def cell_verdict(
     if any(problems):
         message = "\n".join(filter(None, [message, *problems]))
         return Verdict(False, message, measured, expected, status)
-    return (KnownMiss if misses else Verdict)(not misses, message, measured, expected, status)
+    return Verdict(not misses, message, measured, expected, status, known_miss=bool(misses))
 
 
 def recorded_verdict(table: PrintedTable, cell: Cell) -> Verdict:
@@ -61,7 +61,7 @@ def recorded_verdict(table: PrintedTable, cell: Cell) -> Verdict:
     It raises `MissingExtraError` if that cannot be checked, unless the cell fails anyway.
     """
     verdict = cell_verdict(table, cell, recorded_runs(table, cell))
-    is_failure = not verdict.passed and not isinstance(verdict, KnownMiss)
+    is_failure = not verdict.passed and not verdict.known_miss
     if is_failure or verdict.status == "erratum":
         return verdict
     return unless_stale(verdict, recordings_behind(table, cell).values())

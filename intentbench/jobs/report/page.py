@@ -19,7 +19,7 @@ from intentbench.data.outputs import Output
 from intentbench.jobs.report.charts import Chart, export, inline_svg
 from intentbench.metrics.intents import shown
 from intentbench.render.tables import terminal_safe
-from intentbench.render.text import clipped, duration
+from intentbench.render.text import clipped, duration, percent
 from intentbench.render.wording import TRAINING_DATA_ALONE
 from intentbench.support.progress import track
 
@@ -165,11 +165,6 @@ def prose(message: str) -> Markup:
         pieces += [escaped(message[end : found.start()]), _SETTERS[kind](found[kind])]
         end = found.end()
     return Markup().join([*pieces, escaped(message[end:])])
-
-
-def percent(share: float | None) -> str:
-    """A share in percent, with one decimal and no sign."""
-    return "–" if share is None else f"{100 * share:.1f}"
 
 
 _SETTERS: dict[str, Callable[[str], Markup]] = {

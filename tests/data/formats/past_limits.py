@@ -31,5 +31,7 @@ PAST_A_LIMIT = {
     "rows.txt": (limits.ROWS, lambda: "__label__a b\n" * (MANY + 1)),
     "long.txt": (limits.LENGTH, lambda: f"__label__a {LONG}\n"),
     "deep-topic.yml": (limits.NESTING, lambda: 'a: "\\ud83d\\ude01"\nb: ' + "[" * 101 + "]" * 101),
+    "indented.yml": (limits.NESTING, lambda: "- " * 500_000),
+    "endless.yml": (limits.NESTING, lambda: "nlu: &itself [*itself]"),
     "laughs.yml": (limits.ALIASES, lambda: LAUGHS),
 }

@@ -159,3 +159,10 @@ def test_whether_a_new_file_would_be_read(write, tmp_path, folder, file, expecte
     (tmp_path / "linked").mkdir()
     (tmp_path / "bot/data/more").symlink_to(tmp_path / "linked")
     assert would_read(tmp_path / folder, tmp_path / file) is expected
+
+
+def test_a_folder_with_no_utterances_lists_the_files_that_were_not_read(write_many):
+    folder = write_many({"domain.yml": "intents:\n- greet\n", "notes/bot.docx": "hi"})
+
+    with pytest.raises(InputError, match=r"were not read: domain\.yml, notes/bot\.docx\.$"):
+        read_rows(folder)

@@ -6,7 +6,6 @@ import pkgutil
 import pytest
 
 from intentbench.core.errors import MissingExtraError
-from intentbench.core.verdict import KnownMiss
 from intentbench.engine import canary
 from intentbench.engine.recorded_runs import RecordedRun
 from intentbench.jobs.papers.cells import PrintedTable
@@ -62,8 +61,8 @@ def test_a_broken_model_turns_its_recorded_cell_red(monkeypatch, cell, target, b
     monkeypatch.setattr(target, breaking(pkgutil.resolve_name(target)))
     after = verdict_of(*cell)
 
-    assert before.passed or isinstance(before, KnownMiss)
-    assert (after.passed, isinstance(after, KnownMiss), after.status) == (False, False, "stale")
+    assert before.passed or before.known_miss
+    assert (after.passed, after.known_miss, after.status) == (False, False, "stale")
     assert "train the cell again with --ib-record" in after.message
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from intentbench.core.errors import InputError
-from intentbench.core.verdict import KnownMiss
 from intentbench.jobs.papers.claims import (
     ONE_SEED,
     OTHER_ROWS,
@@ -176,7 +175,7 @@ def test_a_projects_claim_is_a_case_that_only_support_passes(
     out = capsys.readouterr().out
     assert (status, f"1 {outcome}" in out) == (outcome == "failed", True)
     assert ("Its verdict on record is" in out) is (outcome == "failed")
-    assert isinstance(claim.verdict(trained(claim)), KnownMiss) is (outcome == "xfailed")
+    assert claim.verdict(trained(claim)).known_miss is (outcome == "xfailed")
 
 
 @pytest.mark.parametrize(

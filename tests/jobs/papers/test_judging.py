@@ -4,7 +4,6 @@ import math
 
 import pytest
 
-from intentbench.core.verdict import KnownMiss
 from tests.jobs.papers.paper import RESCORED, TRAINED, column, remark
 from tests.parrot import OUT_OF_SCOPE, TRAINING, dataset, scoring, write
 
@@ -197,7 +196,7 @@ def test_a_remark_explains_a_difference_in_its_own_cell_alone(publish, place, kn
 
     verdict = paper.verdicts[0]
     assert (verdict.status, verdict.passed) == ("differs", False)
-    assert isinstance(verdict, KnownMiss) is known
+    assert verdict.known_miss is known
     assert verdict.message.endswith("± 6.0. A known cause.") is known
 
 
@@ -348,7 +347,7 @@ def test_a_remark_that_names_a_metric_excuses_no_other(publish):
 
     paper = publish(dataset("a", scoring(60)), printed, table=remark("a", "metric = 'macro_f1'"))
 
-    assert [isinstance(each, KnownMiss) for each in paper.train().verdicts] == [False, True]
+    assert [each.known_miss for each in paper.train().verdicts] == [False, True]
 
 
 def test_a_cell_that_was_not_measured_says_why(publish):

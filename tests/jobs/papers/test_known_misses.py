@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from intentbench.core.errors import InputError
-from intentbench.core.verdict import KnownMiss
 from intentbench.jobs.papers.cells import Check, checks
 from intentbench.jobs.papers.verdicts import cell_verdict, recorded_verdict
 from intentbench.registry.loading import bundled_registry
@@ -36,7 +35,7 @@ def test_a_miss_that_moves_either_way_fails(publish, model, cause, pinned, fresh
 
     verdict = cell_verdict(table, table.cells[0], fresh=fresh)
 
-    assert (verdict.passed, isinstance(verdict, KnownMiss)) == (False, known)
+    assert (verdict.passed, verdict.known_miss) == (False, known)
     assert "measured 60.00, printed 90 ± 6.0" in verdict.message
     assert (f"moved from its pinned {pinned:g}" in verdict.message) is not known
 
@@ -47,7 +46,7 @@ def test_a_miss_that_comes_to_agree_with_print_fails(publish, model):
 
     [verdict] = publish(dataset("a", scoring(85)), {column("a"): 90}, **fields).train().verdicts
 
-    assert (verdict.passed, isinstance(verdict, KnownMiss)) == (False, False)
+    assert (verdict.passed, verdict.known_miss) == (False, False)
     assert "now agrees with print" in verdict.message
 
 
@@ -59,12 +58,12 @@ def test_a_pin_is_no_substitute_for_the_cause(publish):
 
 def test_a_bundled_table_must_pin_its_misses_and_is_told_how(publish):
     paper = publish(dataset("a", scoring(60)), {column("a"): 90}, model=STAND_IN).train()
-    assert isinstance(paper.verdicts[0], KnownMiss)
+    assert paper.verdicts[0].known_miss
 
     paper.table.is_bundled = True
 
     [verdict] = paper.verdicts
-    assert (verdict.passed, isinstance(verdict, KnownMiss)) == (False, False)
+    assert (verdict.passed, verdict.known_miss) == (False, False)
     [entry] = tomllib.loads(f"misses = [{verdict.message.splitlines()[-1]}]")["misses"]
     assert list(entry.values()) == ["ours", "a", "full", "full", 60]
 
@@ -78,7 +77,7 @@ def test_a_bundled_pin_whose_runs_are_lost_fails(publish):
     verdict = recorded_verdict(table, cell)
 
     assert Check.RECORDED in checks(table, cell)
-    assert (verdict.passed, isinstance(verdict, KnownMiss)) == (False, False)
+    assert (verdict.passed, verdict.known_miss) == (False, False)
 
 
 @pytest.mark.parametrize(("corrected", "status"), [(61, "reproduced"), (95, "differs")])
@@ -103,7 +102,7 @@ def test_this_machines_runs_do_not_move_a_committed_cell(publish):
     paper.train(record_to=Path("intentbench-runs")).train(seeds=2)
 
     assert paper.cells[0].measured == pytest.approx(70)
-    assert isinstance(recorded_verdict(paper.table, paper.table.cells[0]), KnownMiss)
+    assert recorded_verdict(paper.table, paper.table.cells[0]).known_miss
 
 
 @pytest.mark.parametrize(
@@ -143,7 +142,7 @@ def test_one_remark_explains_every_cell_that_it_lists(publish):
 
     paper = publish(entries, {column(name): 90 for name in "abc"}, table=table).train()
 
-    assert [isinstance(each, KnownMiss) for each in paper.verdicts] == [True, False, True]
+    assert [each.known_miss for each in paper.verdicts] == [True, False, True]
     with pytest.raises(InputError, match="remark on no cell: ours, c/full/full"):
         publish(entries, {column("a"): 90}, table=table)
 
@@ -155,4 +154,4 @@ def test_an_erratum_does_not_explain_a_miss_of_the_corrected_figure(publish, cau
 
     verdict = cell_verdict(paper.table, paper.table.corrected(paper.table.cells[0]))
 
-    assert (verdict.expected, isinstance(verdict, KnownMiss)) == ("95 ± 4.4", known)
+    assert (verdict.expected, verdict.known_miss) == ("95 ± 4.4", known)
