@@ -17,6 +17,7 @@ from intentbench.cli.output import (
     warn_if_all_is_idle,
     warn_if_given,
 )
+from intentbench.core.threshold import check_budget
 
 if TYPE_CHECKING:
     from intentbench.metrics.scores import Advice
@@ -75,7 +76,7 @@ def run(
     from intentbench.registry.models import DEFAULT_MODEL
     from intentbench.support.cache import reusing
 
-    api.check_budget(max_wrong)
+    check_budget(max_wrong)
     what = {"test": test, "seeds": seeds, "folds": folds, "perturb": perturb, "options": options}
     what["settings"] = flags.parse_settings(settings)
     warn_if_all_is_idle(everything, as_json)

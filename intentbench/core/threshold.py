@@ -28,3 +28,11 @@ def answer_at(guess: str | None, confidence: float, threshold: float) -> str | N
 def check_threshold(threshold: float | None) -> None:
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"The threshold is {threshold}. Give a confidence from 0 to 1.")
+
+
+def check_budget(max_wrong: float | None) -> None:
+    """Raise an `InputError` unless `max_wrong` is a share from 0 to 1."""
+    if max_wrong is not None and not 0 <= max_wrong <= 1:
+        raise InputError(
+            f"--max-wrong is {max_wrong:g}. Give a share from 0 to 1, such as 0.05 for 5%."
+        )

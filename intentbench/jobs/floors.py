@@ -9,7 +9,6 @@ from intentbench.core.rows import RowCounts
 from intentbench.core.verdict import Verdict
 from intentbench.engine.experiment import Experiment, run_all
 from intentbench.metrics.coverage import Coverage, kind_of_row
-from intentbench.metrics.intents import confusions
 from intentbench.metrics.summary import Summary, summarise
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.goals import Floor, Measure, Target
@@ -82,7 +81,7 @@ def judge_floor(registry: Registry, floor: Floor) -> Verdict:
     message += f"\nMeasured on {_rows(measurement.rows, kind_of_row(floor.metric))}."
     for summary in measurement.summaries:
         message += "".join(f"\n{line}" for line in _robustness(summary))
-        if pairs := confusions(summary.evaluation.trials[0].answers)[:CONFUSIONS_SHOWN]:
+        if pairs := summary.confusions[:CONFUSIONS_SHOWN]:
             message += f"\nMost confused on {summary.data}: {', '.join(map(str, pairs))}"
     expected = f">= {100 * floor.level:.2f} on {_rows(measurement.rows)}"
     return Verdict(passed, message, f"{100 * figure:.2f}", expected)

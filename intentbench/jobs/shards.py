@@ -1,6 +1,6 @@
 """What each shard of a pytest run found, and the verdict on them all."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,33 +65,26 @@ def merge_shards(*paths: str | Path, record_to: str | Path | None = None) -> Mer
     The shards' recorded runs are added to this machine's cache, and to `record_to` if it is given.
     """
     files = {file.resolve(): file for path in paths or ["."] for file in _files(Path(path))}
-    merged = merge({file: ShardResult.read(file) for file in files.values()})
-    for run in merged.runs:
+    shards = {file: ShardResult.read(file) for file in files.values()}
+    _check_whole(shards)
+    cases = [case for shard in shards.values() for case in _cases(shard)]
+    every_run = (run for shard in shards.values() for run in shard.runs)
+    newest = {
+        (run.provenance.model, run.split, run.inputs, run.provenance.seed): run
+        for run in sorted(every_run, key=lambda run: run.provenance.created)
+    }
+    for run in newest.values():
         run.keep()
         if record_to is not None:
             run.keep(Path(record_to))
-    return merged
+    return Merged(sorted(cases, key=lambda case: case.name), list(newest.values()))
 
 
-def _files(path: Path) -> Iterator[Path]:
+def _files(path: Path) -> list[Path]:
     found = sorted(path.rglob(FILE_PATTERN)) if path.is_dir() else [path]
     if not found:
         raise InputError(f"{path}: holds no {FILE_PATTERN}. `pytest --ib-shard K/N` writes them.")
-    yield from found
-
-
-def merge(shards: Mapping[Path, ShardResult]) -> Merged:
-    """Join the shards. Raises `InputError` unless they are exactly the shards of one run."""
-    _check_whole(shards)
-    cases = [case for shard in shards.values() for case in _cases(shard)]
-    runs = {
-        (run.provenance.model, run.split, run.inputs, run.provenance.seed): run
-        for run in sorted(
-            (run for shard in shards.values() for run in shard.runs),
-            key=lambda run: run.provenance.created,
-        )
-    }
-    return Merged(sorted(cases, key=lambda case: case.name), list(runs.values()))
+    return found
 
 
 def _cases(shard: ShardResult) -> list[Case]:
@@ -103,6 +96,7 @@ def _cases(shard: ShardResult) -> list[Case]:
 
 
 def _check_whole(shards: Mapping[Path, ShardResult]) -> None:
+    """Raise an `InputError` unless these are exactly the shards of one run."""
     (first_path, first), *_ = shards.items()
     paths: dict[int, Path] = {}
     for path, shard in shards.items():

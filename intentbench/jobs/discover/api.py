@@ -73,10 +73,8 @@ def discover(
     options, registry = options or ReadOptions(), registry or load_registry()
     messages = open_log(log, options)
     asked = None if bot is None else Bot.open(bot, model, settings, options, registry)
-    reads = [
-        *([Path(log)] if isinstance(log, str | Path) else []),
-        *(asked.inputs if asked else []),
-    ]
+    reads = [Path(log)] if isinstance(log, str | Path) else []
+    reads += asked.inputs if asked else []
     output = None if out is None else Output(out, reads=reads)
     if output and output.path.is_file() and not overwrite:
         raise InputError(f"{out}: already exists. Choose another name, or add --overwrite.")

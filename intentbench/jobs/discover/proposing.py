@@ -55,6 +55,7 @@ LEAST_COHESION = 0.25
 # A proposal for a bot needs one in SMALLEST_SHARE of the log's messages, or LARGE_ENOUGH of them.
 SMALLEST_SHARE, LARGE_ENOUGH = 100, 8
 
+# The most words in a proposal's name.
 MOST_WORDS = 3
 # A word joins the name only if it scores this share of the best word's score.
 LEAST_SHARE_OF_BEST = 0.4
@@ -150,6 +151,7 @@ def _smoothed(vectors: Vectors) -> Vectors:
 
 
 def _merged(vectors: Vectors, distance: float) -> Ints:
+    """A group for each unit vector, merged closest first up to a mean cosine `distance`."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.spatial.distance import squareform
 
@@ -242,12 +244,10 @@ def _groups(counts: Ints, vectors: Vectors, bot: KnownIntents | None) -> Iterato
 
 def _joined(groups: list[Ints], vectors: Vectors) -> list[Ints]:
     """Join groups that lie close together, since they are likely wordings of one intent."""
-    from scipy.cluster.hierarchy import fclusterdata
-
     if len(groups) < 2:
         return groups
     centres = unit(np.stack([vectors[members].sum(axis=0) for members in groups]))
-    joined = fclusterdata(centres, JOINING_DISTANCE, "distance", "cosine", method="average")
+    joined = _merged(centres, JOINING_DISTANCE)
     return [
         np.concatenate([groups[index] for index in np.flatnonzero(joined == label)])
         for label in np.unique(joined)

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from intentbench.core.errors import InputError, suggest
-from intentbench.core.threshold import check_threshold
+from intentbench.core.threshold import check_budget, check_threshold
 from intentbench.data.logs import Message, read_log
 from intentbench.engine.bot import Bot
 from intentbench.engine.resolving import (
@@ -33,7 +33,6 @@ from intentbench.jobs.report.sections import (
     traffic_sections,
 )
 from intentbench.jobs.report.study import Study, Subject, gathering_warnings
-from intentbench.jobs.run.api import check_budget
 from intentbench.metrics.scores import DEFAULT_MAX_WRONG
 from intentbench.metrics.summary import Summary, summarise
 from intentbench.registry.base import ReadOptions

@@ -182,7 +182,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "plain": terminal_safe,
     "commas": "{:,}".format,
     "counted": counted,
-    "percent": percent,
+    "percent": lambda share: "–" if share is None else percent(share),
     "short": "{:g}".format,
     "duration": duration,
 }

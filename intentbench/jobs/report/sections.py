@@ -20,7 +20,7 @@ from intentbench.jobs.run.wording import verdict_lines
 from intentbench.jobs.traffic.api import LogStudy
 from intentbench.jobs.traffic.wording import grown_most, promise_lines
 from intentbench.metrics.scores import CALIBRATION_BINS, Advice, trade_offs
-from intentbench.metrics.statistics import SIGNIFICANCE, Interval, wilson_interval
+from intentbench.metrics.statistics import SIGNIFICANCE, wilson_interval
 from intentbench.metrics.summary import Summary, leads
 from intentbench.render.wording import kind_name, points_lost
 
@@ -151,7 +151,6 @@ def leaderboard_section(
     is_gated: bool = False,
 ) -> Section:
     """The models side by side. With several, the choice between them also opens the page."""
-    intervals = {each.model: each.intervals for each in summaries}
     ranked = sorted(summaries, key=lambda each: -(each.metrics["accuracy"] or 0))
     # A lead that could be noise decides nothing, so these are all as good as the leader.
     level = {lead.over for lead in leads(summaries) if not lead.beyond_noise}
@@ -162,7 +161,7 @@ def leaderboard_section(
         "Comparison" if len(summaries) > 1 else "Speed and learning",
         summaries[0].data,
         summaries=ranked,
-        intervals=intervals,
+        intervals={each.model: each.intervals for each in summaries},
         verdict=verdict_lines(summaries),
         choice=_choice([each.model for each in contenders]),
         timed=_by_speed(contenders),
@@ -170,7 +169,7 @@ def leaderboard_section(
         is_gated=is_gated,
         seeds_note=seeds_text(summaries),
         warnings=dict.fromkeys(w for each in summaries for w in each.coverage.warnings(each.model)),
-        cost=_cost(f"{anchor}-training-time", summaries, intervals),
+        cost=_cost(f"{anchor}-training-time", summaries),
         learning=_learning(f"{anchor}-learning-curves", curves),
     )
 
@@ -192,14 +191,12 @@ def _by_speed(contenders: Sequence[Summary]) -> list[tuple[str, float]]:
     return sorted(times.items(), key=lambda each: each[1])
 
 
-def _cost(
-    name: str, summaries: Sequence[Summary], intervals: Mapping[str, Mapping[str, Interval]]
-) -> Chart:
+def _cost(name: str, summaries: Sequence[Summary]) -> Chart:
     series = []
     for each in summaries:
         accuracy, points = each.metrics["accuracy"], []
         if accuracy is not None and each.fit_seconds > 0:
-            points = [percent_point(each.fit_seconds, accuracy, intervals[each.model]["accuracy"])]
+            points = [percent_point(each.fit_seconds, accuracy, each.intervals["accuracy"])]
         series.append(Series(each.model, points, joined=False))
     seconds = [point.x for each in series for point in each.points] or [1]
     limits = min(seconds) / 3, max(seconds) * 3

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 
 from intentbench.core.errors import InputError
 from intentbench.core.rows import normalise
-from intentbench.core.threshold import check_threshold
+from intentbench.core.threshold import check_budget, check_threshold
 from intentbench.data.formats.predictions import answers_in, read_predictions, with_true_names
 from intentbench.data.memory import as_grid
 from intentbench.data.outputs import Output
@@ -278,11 +278,3 @@ def comes_free(summary: Summary) -> bool:
     """Whether the run was cross-validated, so that a threshold needs no further training."""
     entry = summary.evaluation.entry
     return bool(summary.folds and entry and ModelHandle(summary.model, entry).learns)
-
-
-def check_budget(max_wrong: float | None) -> None:
-    """Raise an `InputError` unless `max_wrong` is a share from 0 to 1."""
-    if max_wrong is not None and not 0 <= max_wrong <= 1:
-        raise InputError(
-            f"--max-wrong is {max_wrong:g}. Give a share from 0 to 1, such as 0.05 for 5%."
-        )

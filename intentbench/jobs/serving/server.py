@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http import HTTPStatus
 from types import FrameType
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
@@ -35,8 +35,7 @@ from intentbench.support.progress import announce
 # As many as Rasa ranks by default.
 RANKED_INTENTS = 10
 
-Answer = TypeVar("Answer")
-
+# Concurrent requests are gathered into batches, which a model answers much faster.
 LARGEST_BATCH = 64
 # Clients that were just answered tend to ask again at once. The next batch waits for them for at
 # most this share of the time that the last one took.
@@ -122,19 +121,19 @@ class ErrorReply(BaseModel):
     code: int
 
 
-class Batcher(Generic[Answer]):
+class Batcher:
     """Calls `work` with one batch at a time, in a thread, so that the server goes on listening."""
 
-    def __init__(self, work: Callable[[list[str]], Sequence[Answer]]) -> None:
+    def __init__(self, work: Callable[[list[str]], Sequence[Ranking]]) -> None:
         self._work = work
         self._thread = ThreadPoolExecutor(1)
-        self._waiting: list[tuple[str, asyncio.Future[Answer]]] = []
+        self._waiting: list[tuple[str, asyncio.Future[Ranking]]] = []
         self._worker: asyncio.Task[None] | None = None
         self._expected = 0
         self._is_full = asyncio.Event()
 
-    async def ask(self, text: str) -> Answer:
-        future: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+    async def ask(self, text: str) -> Ranking:
+        future: asyncio.Future[Ranking] = asyncio.get_running_loop().create_future()
         self._waiting.append((text, future))
         if len(self._waiting) >= self._expected:
             self._is_full.set()
@@ -154,7 +153,7 @@ class Batcher(Generic[Answer]):
                     async with asyncio.timeout(PATIENCE * (time.monotonic() - started)):
                         await self._is_full.wait()
 
-    async def _answer(self, batch: list[tuple[str, asyncio.Future[Answer]]]) -> None:
+    async def _answer(self, batch: list[tuple[str, asyncio.Future[Ranking]]]) -> None:
         texts, loop = [text for text, _ in batch], asyncio.get_running_loop()
         try:
             answers = await loop.run_in_executor(self._thread, self._work, texts)

@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from pydantic import JsonValue
 
 from intentbench.core.errors import InputError, counted, warn
-from intentbench.core.threshold import answer_at, check_threshold
+from intentbench.core.threshold import answer_at, check_budget, check_threshold
 from intentbench.data.logs import Log, Message, log_name, open_log
 from intentbench.data.outputs import Output
 from intentbench.encoders.encoder import Vectors
@@ -65,44 +66,6 @@ class Week(Overview):
     """The messages of the week that begins on the Monday `start`."""
 
     start: date
-
-
-def unfamiliar_texts(vectors: Vectors, examples: Vectors) -> Bools:
-    """Which texts are unusually far from the training data. `examples` must have no repeats."""
-    some = examples[:: -(-len(examples) // EXAMPLES_COMPARED)]
-    to_a_fellow = nearest(some, examples, 2)[1][:, -1]
-    return np.asarray(
-        nearest(vectors, examples)[1][:, 0] < np.quantile(to_a_fellow, USUAL_UNFAMILIAR) - 1e-4
-    )
-
-
-@dataclass(frozen=True)
-class Tallier:
-    """Makes overviews from each text's answer and whether it is unfamiliar."""
-
-    answers: Mapping[str, str | None]
-    unfamiliar: Mapping[str, bool]
-    intents: Sequence[str]
-
-    def overview(self, messages: Sequence[Message]) -> Overview:
-        given = Counter(self.answers[message.text] for message in messages)
-        counts = {intent: count for intent, count in given.items() if intent is not None}
-        largest_first = sorted(counts, key=lambda intent: (-counts[intent], intent))
-        return Overview(
-            messages=len(messages),
-            answered=sum(counts.values()) / len(messages),
-            unfamiliar=sum(self.unfamiliar[message.text] for message in messages) / len(messages),
-            intents={intent: counts[intent] / len(messages) for intent in largest_first},
-            unreached=[intent for intent in self.intents if intent not in counts],
-        )
-
-    def weeks(self, messages: Sequence[Message]) -> list[Week]:
-        """The weeks that have a dated message, in order."""
-        by_week = defaultdict(list)
-        for message in messages:
-            if message.date:
-                by_week[message.date - timedelta(days=message.date.weekday())].append(message)
-        return [Week(**vars(self.overview(by_week[day])), start=day) for day in sorted(by_week)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -229,20 +192,42 @@ class LogStudy:
         return choose_for_training(self.log, self._vectors, self._examples, intents, size)
 
     def _without_labels(self, threshold: float) -> Traffic:
-        unfamiliar = unfamiliar_texts(self._vectors, self._examples).tolist()
-        tallier = Tallier(
-            {text: answer_at(*said, threshold) for text, said in self.answers.items()},
-            dict(zip(self.log.texts, unfamiliar, strict=True)),
-            self._bot.split.intents,
-        )
+        said = {text: answer_at(*guess, threshold) for text, guess in self.answers.items()}
+        unfamiliar = set(compress(self.log.texts, _are_unfamiliar(self._vectors, self._examples)))
+        intents = self._bot.split.intents
+
+        def overview(texts: Sequence[str]) -> Overview:
+            counts = Counter(intent for text in texts if (intent := said[text]) is not None)
+            largest_first = sorted(counts, key=lambda intent: (-counts[intent], intent))
+            return Overview(
+                messages=len(texts),
+                answered=counts.total() / len(texts),
+                unfamiliar=sum(text in unfamiliar for text in texts) / len(texts),
+                intents={intent: counts[intent] / len(texts) for intent in largest_first},
+                unreached=[intent for intent in intents if intent not in counts],
+            )
+
+        by_week = defaultdict(list)
+        for message in self._messages:
+            if day := message.date:
+                by_week[day - timedelta(days=day.weekday())].append(message.text)
         return Traffic(
-            **vars(tallier.overview(self._messages)),
+            **vars(overview([message.text for message in self._messages])),
             log=self._name,
             bot=self._bot.split.name,
             model=self._bot.model.name,
             at_threshold=threshold,
-            weeks=tallier.weeks(self._messages),
+            weeks=[Week(**vars(overview(by_week[day])), start=day) for day in sorted(by_week)],
         )
+
+
+def _are_unfamiliar(vectors: Vectors, examples: Vectors) -> Bools:
+    """Which texts are unusually far from the training data. `examples` must have no repeats."""
+    some = examples[:: -(-len(examples) // EXAMPLES_COMPARED)]
+    to_a_fellow = nearest(some, examples, 2)[1][:, -1]
+    return np.asarray(
+        nearest(vectors, examples)[1][:, 0] < np.quantile(to_a_fellow, USUAL_UNFAMILIAR) - 1e-4
+    )
 
 
 def _with_labels(
@@ -278,11 +263,7 @@ def _check_request(
         raise InputError(f"The sample is {sample}. Give a number of rows, such as 200.")
     if seed is not None and not 0 <= seed < 2**64:
         raise InputError(f"The seed is {seed}. Give a whole number from 0 to {2**64 - 1}.")
-    if max_wrong is not None and not 0 <= max_wrong <= 1:
-        raise InputError(
-            f"The share of wrong answers allowed is {max_wrong}. Give a share from 0 to 1, such "
-            "as 0.05."
-        )
+    check_budget(max_wrong)
     if max_wrong is not None and labels is None:
         raise InputError(
             "--max-wrong needs --labels, since only labels show which answers are wrong. "

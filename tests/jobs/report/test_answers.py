@@ -24,6 +24,8 @@ VOTER = '[models.voter]\nclass = "tests.toy_models:WordVoter"'
 
 pytestmark = [
     pytest.mark.usefixtures("no_drawing"),
+    # The models here are functions with set answers.
+    pytest.mark.filterwarnings("ignore:.*is not trained here"),
 ]
 
 
@@ -76,7 +78,8 @@ def test_speed_breaks_a_tie_only_where_it_differs(project, seconds, is_told):
 
 
 def test_a_leak_is_told_beside_the_answer(project):
-    page = report(project.write(ROWS), "words", test=project.write(ROWS[:4], "test.csv"))
+    with pytest.warns(UserWarning, match="also trained on"):
+        page = report(project.write(ROWS), "words", test=project.write(ROWS[:4], "test.csv"))
 
     assert "words is 100.0% accurate" in page.opening
     assert "4 of 4 test rows are also trained on" in page.opening

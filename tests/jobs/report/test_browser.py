@@ -210,16 +210,17 @@ def test_arabic_alone_runs_from_the_right(show, awkward):
     ids=["phone", "wide"],
 )
 def test_nothing_is_cut_off_and_no_line_number_wraps(show, written, width, whole):
+    places = []
     for each in written:
         page = show(each, width)
         page.evaluate(OPEN_EVERYTHING)
-        lines = page.locator(".place span").evaluate_all(
+        places += page.locator(".place span").evaluate_all(
             "ends => ends.map((end) => [end.getClientRects().length, /:\\d+$/.test(end.innerText)])"
         )
 
         assert page.evaluate(CUT_OFF, whole) == []
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert all(line == [1, True] for line in lines)
+    assert set(map(tuple, places)) == {(1, True)}
 
 
 def test_a_phones_first_screen_shows_the_failure_and_its_reasons_follow_whole(show, two_gates):

@@ -211,5 +211,6 @@ def test_the_manuals_examples_hold(team, cli, capsys):
     team.configure("\n".join(blocks(page, "toml")).replace("perturb", "model = 'words'\nperturb"))
 
     # The last column may differ with the release of scikit-learn.
-    assert all(line[:33] in printed for line in blocks(page, "text")[0].splitlines()[:11])
+    quoted = [line[:33] for line in blocks(page, "text")[0].splitlines()[:11]]
+    assert [line in printed for line in quoted] == [True] * 11
     team.pytest("--ib-update").assert_outcomes(passed=2)

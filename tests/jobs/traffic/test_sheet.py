@@ -74,6 +74,7 @@ def test_a_new_sheet_has_blank_intents_and_no_formula():
     assert text.startswith("\ufeffid,text,intent,suggested")
     rows = list(csv.DictReader(io.StringIO(text)))
     assert {(row["intent"], row["suggested"]) for row in rows} == {("", "greet")}
+    assert any(row["text"].endswith("=1+1") for row in rows)
     assert not any(row["text"].startswith(("=", "+")) for row in rows)
 
 

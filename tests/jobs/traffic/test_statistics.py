@@ -32,6 +32,11 @@ def is_kept(known, made):
     return 1 - known.share_right(answered) <= made.max_wrong + 1e-9
 
 
+def in_doubt(known, *arguments, **named):
+    with pytest.warns(DataWarning, match="cover any labels"):
+        return known.evidence(*arguments, **named)
+
+
 def test_a_text_is_drawn_as_often_as_its_repeats_say():
     log, size = REPETITIVE.log, 100
     drawn = np.bincount(np.concatenate([draw(log, size, seed) for seed in range(400)])) / 400
@@ -50,6 +55,8 @@ def test_a_larger_draw_holds_the_smaller_one():
 
 @pytest.mark.parametrize("known", [FLAT, REPETITIVE], ids=["flat", "repetitive"])
 @pytest.mark.parametrize("done", [200, 100])
+# In so many draws, one half-labelled sheet looks selective by chance.
+@pytest.mark.filterwarnings("ignore:.*the labelled rows differ from the blank ones")
 def test_estimates_are_unbiased_and_their_intervals_cover(known, done):
     sheets = [draw(known.log, 200, seed) for seed in DRAWS]
     evidence = [known.evidence(rows, rows[:done]) for rows in sheets]
@@ -145,8 +152,7 @@ PARTLY_DONE = {
 def test_a_sheet_labelled_selectively_is_not_taken_for_a_random_one(way):
     for seed in range(10):
         rows = draw(FLAT.log, 200, seed)
-        with pytest.warns(DataWarning, match="cover any labels"):
-            evidence = FLAT.evidence(rows, PARTLY_DONE[way](FLAT, rows))
+        evidence = in_doubt(FLAT, rows, PARTLY_DONE[way](FLAT, rows))
         partial, whole = share_right(evidence), share_right(FLAT.evidence(rows))
         assert covers(partial, whole.value)
         assert partial.low <= whole.low + 0.005
@@ -156,7 +162,7 @@ def test_a_sheet_labelled_selectively_is_not_taken_for_a_random_one(way):
 def test_a_sheet_labelled_selectively_promises_only_what_is_true_and_no_more_than_the_whole(way):
     for seed in range(10):
         rows = draw(FLAT.log, 200, seed)
-        made = tightest_promise(FLAT.evidence(rows, PARTLY_DONE[way](FLAT, rows)))
+        made = tightest_promise(in_doubt(FLAT, rows, PARTLY_DONE[way](FLAT, rows)))
         assert is_kept(FLAT, made)
         assert made.threshold >= promise(FLAT.evidence(rows), made.max_wrong).threshold
 
@@ -164,7 +170,7 @@ def test_a_sheet_labelled_selectively_promises_only_what_is_true_and_no_more_tha
 def test_corrections_alone_promise_nothing():
     for seed in range(10):
         rows = draw(FLAT.log, 200, seed)
-        evidence = FLAT.evidence(rows, PARTLY_DONE["corrections only"](FLAT, rows))
+        evidence = in_doubt(FLAT, rows, PARTLY_DONE["corrections only"](FLAT, rows))
         assert promise(evidence, 0.99) is None
 
 
@@ -192,6 +198,7 @@ def test_the_top_of_a_sheet_serves_without_its_ids_or_other_rows():
         (REPETITIVE, np.random.default_rng(0).permutation(800)[:100], "repeats"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*the labelled rows say nothing about")
 def test_rows_picked_in_another_way_are_refused(known, rows, trait):
     with pytest.raises(InputError, match=trait):
         known.evidence(rows, ids=False)
@@ -208,7 +215,7 @@ def test_a_sheet_that_the_bot_was_trained_on_is_refused():
 def test_labelling_only_where_the_bot_is_right_or_wrong_leaves_the_rest_in_doubt(right):
     known = made_up(chance_right=lambda _: 0.5)
     rows = draw(known.log, 200, 0).tolist()
-    evidence = known.evidence(rows, [row for row in rows if known.right[row] == right])
+    evidence = in_doubt(known, rows, [row for row in rows if known.right[row] == right])
     assert covers(share_right(evidence), known.share_right())
     assert promise(evidence, 0.2) is None
 
@@ -225,5 +232,5 @@ def test_regular_blanks_leave_no_doubt_about_a_bot_that_is_always_right_or_wrong
 def test_corrections_sorted_to_the_top_of_a_sheet_without_ids_leave_the_rest_in_doubt():
     known = made_up(chance_right=lambda _: 0.5)
     rows = sorted(draw(known.log, 200, 0).tolist(), key=known.right.__getitem__)
-    evidence = known.evidence(rows, [row for row in rows if not known.right[row]], ids=False)
+    evidence = in_doubt(known, rows, [row for row in rows if not known.right[row]], ids=False)
     assert covers(share_right(evidence), known.share_right())
