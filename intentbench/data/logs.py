@@ -236,7 +236,7 @@ def _plain_pieces(blocks: Iterable[list[str]]) -> Iterator[list[Logged]]:
 
 def _table_pieces(file: str, lines: Iterator[str], choice: Choice) -> Iterator[list[Logged]]:
     """The messages of a CSV or TSV file, a piece at a time."""
-    if not (first := list(islice(lines, LINES_PER_PIECE))):
+    if not (first := list(islice(lines, files.LINES_SAMPLED))):
         return
     separator = log_separator(file, first, choice)
     top: list[TableRow] = []
