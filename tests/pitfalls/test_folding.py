@@ -44,7 +44,9 @@ def test_row_order_never_changes_the_folds(sizes, seed, data):
 def test_no_edit_moves_a_pinned_row(before, after):
     pinned = assign_folds(corpus(before)).fold_of
     edited = assign_folds(corpus(after), pinned=pinned).fold_of
-    assert all(edited[text] == pinned[text] for text in edited.keys() & pinned.keys())
+    shared = edited.keys() & pinned.keys()
+    assert shared
+    assert all(edited[text] == pinned[text] for text in shared)
 
 
 def test_scores_and_baselines_are_the_same_in_every_process(project):

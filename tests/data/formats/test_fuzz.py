@@ -73,6 +73,7 @@ def check(tmp_path_factory):
     def check(name, content, options):
         path = folder / name
         path.write_bytes(content)
+        rows_checked = 0
         for reader, given_path in (
             (read_rows, path),
             (read_rows, folder),
@@ -88,9 +89,16 @@ def check(tmp_path_factory):
                 assert outcome.startswith(str(folder))
             elif reader is read_rows:
                 assert all(row.text and row.intent != "" and row.line > 0 for row in outcome)
+                rows_checked += len(outcome)
         path.unlink()
+        return rows_checked
 
     return check
+
+
+@pytest.mark.parametrize("name", SEEDS)
+def test_each_seed_gives_rows_until_it_is_damaged(check, name):
+    assert check(name, SEEDS[name].encode(), ReadOptions(split_cells="|")) > 0
 
 
 @pytest.mark.parametrize("name", SEEDS)

@@ -24,6 +24,7 @@ def _no_unexpected_warning():
 @pytest.fixture(scope="module")
 def expected(shared):
     counts = json.loads((shared / "formats/expected.json").read_text())
+    assert counts
     return {shared / "formats" / name: count for name, count in counts.items()}
 
 
