@@ -104,7 +104,8 @@ class Experiment:
                 "optimistic. Score it on other rows, with --test."
             )
         label = f"{'Cross-validating' if folds else 'Running'} {self.model}"
-        answered = map(self._with_refusals, run_tasks(self.tasks, label))
+        expect(tasks := self.tasks)
+        answered = iter([self._with_refusals(_trial(t)) for t in track(tasks, label, len(tasks))])
         trials = [
             _pooled(list(islice(answered, len(each.tasks))), each.split, each.folds)
             if each.folds

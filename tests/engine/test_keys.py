@@ -249,8 +249,10 @@ def test_candidates_share_a_training_unless_the_model_trains_for_each(before):
         keys.keys_of(handle, replace(before.task.split, candidates=each), 0)
         for each in (None, ("zoo",))
     )
+    handle.model.hardware = "other"
+    on_other_hardware = keys.keys_of(handle, before.task.split, 0)
 
-    assert first.model == second.model
+    assert first.model == second.model != on_other_hardware.model
     assert (first.training != second.training) == before.task.entry.trains_per_test
 
 
@@ -282,7 +284,7 @@ MODEL = "class Model:\n    def fit(self, *rows): pass\n    def predict(self, tex
 def test_a_models_code_is_all_that_it_imports_nearby_in_any_way(module, file):
     imports = (
         "import spy_first, os.path\nfrom . import near\nfrom ..far import NAME\n"
-        "def later():\n    import spy_late.part\n    from spy_package import thing\n"
+        "def later():\n    import spy_late.part\n    from spy_package.inner import thing\n"
     )
     read = {
         file: imports + MODEL,
@@ -291,7 +293,7 @@ def test_a_models_code_is_all_that_it_imports_nearby_in_any_way(module, file):
         "spy/sub/near.py": "",
         "spy/far.py": "NAME = 1",
         "spy_late/part.py": "",
-        "spy_package/__init__.py": "import torch",
+        "spy_package/inner/__init__.py": "import torch",
     }
 
     code = code_of(f"{module}:Model", read | {"spy/unused.py": ""})
