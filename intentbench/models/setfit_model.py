@@ -12,8 +12,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from intentbench.encoders.weights import weights_file
-from intentbench.models.adapters import most_probable, ranked
-from intentbench.models.protocol import Prediction, Ranking
+from intentbench.models.protocol import Prediction, Ranking, most_probable, ranked
 
 
 @dataclass

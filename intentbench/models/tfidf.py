@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from intentbench.models.adapters import most_probable, ranked
 from intentbench.models.lexical import LexicalFeatures
-from intentbench.models.protocol import Prediction, Ranking
+from intentbench.models.protocol import Prediction, Ranking, most_probable, ranked
 from intentbench.support.progress import track
 
 Numbers = NDArray[np.intp]

@@ -19,6 +19,7 @@ from intentbench.core.rows import Row
 from intentbench.engine import keys
 from intentbench.engine.tasks import Task
 from intentbench.models.handle import ModelHandle
+from intentbench.registry.loading import bundled_registry
 from intentbench.registry.models import ModelEntry
 from intentbench.splits.split import Split
 
@@ -347,3 +348,19 @@ def test_a_model_is_keyed_by_the_installed_libraries_that_it_imports(monkeypatch
     handle = ModelHandle("spy", ModelEntry.model_validate({"class": "spy:Model"}))
 
     assert keys.package_versions(handle) == {"scikit-learn": version("scikit-learn")}
+
+
+@pytest.mark.parametrize(
+    ("model", "libraries"),
+    [
+        ("tfidf", {"numpy", "scikit-learn", "scipy"}),
+        ("bert-base", {"numpy", "tokenizers", "torch"}),
+    ],
+)
+def test_an_upgrade_of_a_library_that_a_model_never_uses_retrains_nothing(model, libraries):
+    """Code is read by the file, so a helper in the wrong file would bring its imports along."""
+    if "torch" in libraries:
+        pytest.importorskip("torch")
+    handle = ModelHandle(model, bundled_registry().model(model))
+
+    assert keys.package_versions(handle).keys() == libraries

@@ -9,8 +9,7 @@ from sklearn.pipeline import make_pipeline
 
 from intentbench.core.errors import InputError, ModelError
 from intentbench.engine.resolving import open_model
-from intentbench.models.adapters import most_probable, ranked
-from intentbench.models.protocol import Prediction
+from intentbench.models.protocol import Prediction, most_probable, ranked
 from intentbench.registry.loading import load_registry
 from intentbench.splits.split import Split
 from tests.models.contract import ROWS

@@ -21,7 +21,6 @@ from intentbench.encoders.encoder import (
     load_encoder,
     unit,
 )
-from intentbench.models.adapters import ranked
 from intentbench.models.kernel.head import (
     OUT_OF_SCOPE,
     SHARPNESS,
@@ -34,7 +33,7 @@ from intentbench.models.kernel.head import (
 )
 from intentbench.models.kernel.spelling import Speller
 from intentbench.models.lexical import LexicalFeatures, words_of
-from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking
+from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking, ranked
 
 QUERIES_PER_CHUNK = 8192
 NO_INTENTS: Positions = np.empty(0, dtype=np.int64)

@@ -16,9 +16,15 @@ from torch import Tensor
 from intentbench.core.errors import InputError
 from intentbench.encoders.devices import Precision, as_memory_error, choose_device, choose_dtype
 from intentbench.encoders.weights import files_digest
-from intentbench.models.adapters import most_probable, ranked
 from intentbench.models.neural.training import Checkpoint, Run, seed_torch
-from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking
+from intentbench.models.protocol import (
+    NO_CONTEXT,
+    Context,
+    Prediction,
+    Ranking,
+    most_probable,
+    ranked,
+)
 from intentbench.support.cache import may_reuse
 from intentbench.support.digest import digest
 
