@@ -116,7 +116,7 @@ def test_train_never_replaces_other_files(cli, tmp_path):
         ("table qi2020/8 --format latx", 2, 'Did you mean "latex"?'),
         ("predict nowhere hello", 2, "intentbench train"),
         ("show curekart", 3, "INTENTBENCH_MIRROR"),
-        ("show banking77", 3, "has the checksum"),
+        ("show banking77", 3, "does not have the pinned checksum"),
     ],
 )
 def test_errors_are_messages_with_the_designed_status(
