@@ -36,13 +36,14 @@ def standard_error(share: float, rows: int) -> float:
 def wilson_interval(share: float, rows: int) -> Interval:
     """A share's 95% interval by Wilson's method, which holds for few rows and near 0 or 1.
 
-    A mean over seeds is taken to the nearest whole number of rows.
+    A mean over seeds may lie between two whole numbers of rows, and its interval between theirs.
     """
     from scipy import stats
 
-    test = stats.binomtest(round(share * rows), rows)
-    low, high = test.proportion_ci(CONFIDENCE_LEVEL, "wilson")
-    return float(low), float(high)
+    counts = sorted({math.floor(share * rows), math.ceil(share * rows)})
+    ends = [stats.binomtest(k, rows).proportion_ci(CONFIDENCE_LEVEL, "wilson") for k in counts]
+    low, high = (float(np.interp(share * rows, counts, each)) for each in zip(*ends, strict=True))
+    return low, high
 
 
 def wins(

@@ -118,7 +118,7 @@ def test_a_fold_with_nothing_to_test_is_not_trained(run):
     summary = run("timed", [], BOT[5:9], folds=10)
 
     assert summary.n_test == 4
-    assert all(len(texts) < 4 for texts, _, _ in TRAININGS)
+    assert max(len(texts) for texts, _, _ in TRAININGS) < 4
 
 
 def test_latencies_are_pooled_over_folds_and_seeds(run):

@@ -62,7 +62,10 @@ def test_auroc_agrees_with_scikit_learn_where_every_answer_is_an_intent(answers)
 
 @given(answers=answer_lists, threshold=confidences)
 def test_metrics_stay_in_range(answers, threshold):
-    for metric, figure in score(answers, threshold).items():
+    scores = score(answers, threshold)
+
+    assert (scores["accuracy"] is not None) == any(each.row.intent for each in answers)
+    for metric, figure in scores.items():
         assert figure is None or (-1 if metric.endswith("mcc") else 0) <= figure <= 1
 
 

@@ -79,6 +79,7 @@ class ModelContract:
         rankings = model.rankings(texts)
 
         assert [each.answer for each in rankings] == model.predict(texts)
+        assert any(each.answer.intent for each in rankings)
         assert model.rank(texts, 2) == [each.intents[:2] for each in rankings]
         for answer, intents in rankings:
             confidences = [each.confidence for each in intents]

@@ -113,6 +113,7 @@ def test_a_name_that_resembles_one_of_the_bots_words_gains_no_confidence():
     repaired, as_typed = model.predict(texts), trained(split, repair_typos=False).predict(texts)
 
     assert model.model.read_as(texts)[:2] == ["low card", "open a dock"]
+    assert None in [each.intent for each in as_typed]
     for after, before in zip(repaired, as_typed, strict=True):
         assert after.confidence <= before.confidence + 1e-5
         assert before.intent is not None or after.intent is None

@@ -21,7 +21,7 @@ def test_only_watson_has_no_model_and_every_training_has_a_cost():
 
     cited = {cell.system for table, cell in cells if table.system(cell) is None}
     assert cited == {"watson-classic", "watson-enhanced"}
-    assert all(table.minutes(cell) for table, cell in cells if table.needs_training(cell))
+    assert min(table.minutes(cell) for table, cell in cells if table.needs_training(cell)) > 0
 
 
 def test_nli_fsl_takes_the_papers_epochs_and_warm_up_on_each_dataset():
