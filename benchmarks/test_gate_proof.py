@@ -6,7 +6,7 @@ from statistics import fmean
 import pytest
 
 from benchmarks.gate.bots import Drawn, Real
-from benchmarks.gate.edits import MISTAKEN, MISTAKEN_ASIDE, WELL_MEANT, WELL_MEANT_ASIDE
+from benchmarks.gate.edits import MISTAKEN, WELL_MEANT
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry
 from intentbench.support.progress import track
@@ -23,10 +23,11 @@ BOTS = {
     Drawn("hwu64", intents=36, fewest=8, most=30, seed=100): (100, 101, 102),
     (LARGEST := Drawn("banking77", intents=66, fewest=28, most=46, seed=100)): (101,),
 }
-KINDS = {"gate": WELL_MEANT + MISTAKEN, "gate-aside": WELL_MEANT_ASIDE + MISTAKEN_ASIDE}
+KINDS = WELL_MEANT + MISTAKEN
 FIGURES = (
     "caught",
     "caught-with-traffic",
+    "caught-for-another-model",
     "false-alarms",
     "false-alarms-with-traffic",
     "lines-named",
@@ -37,18 +38,19 @@ pytestmark = pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWar
 
 @pytest.fixture(scope="module")
 def outcomes():
-    """By group of kinds. A case fills it, since only a case can skip when data cannot be had."""
-    return {}
+    """A case fills it, since only a case can skip when data cannot be had."""
+    return []
 
 
-def try_edits(kinds):
-    from benchmarks.gate.proof import GatedBot
+def try_edits():
+    from benchmarks.gate.proof import Team
 
     found = []
     for source, seeds in track(BOTS.items(), "Editing bots", len(BOTS)):
-        bot = GatedBot(REGISTRY, source.material(REGISTRY))
-        edits = kinds[::2] if source == LARGEST else kinds
-        found += filter(None, (bot.outcome(edit, seed) for edit in edits for seed in seeds))
+        team = Team(REGISTRY, source.material(REGISTRY))
+        kinds = KINDS[::2] if source == LARGEST else KINDS
+        edits = (team.edited(kind, seed) for kind in kinds for seed in seeds)
+        found += [each.outcome() for each in edits if each]
     return found
 
 
@@ -67,25 +69,20 @@ def print_counts(outcomes):
     ]
     print(f"\n{render(['', 'edits', *FIGURES], lines)}")
     for each in outcomes:
-        is_false_alarm = each.well_meant and not each.harmful and each.alarms_with_traffic
-        if is_false_alarm or (each.harmful and not each.alarms):
+        is_false_alarm = each.well_meant and not each.harms_ours and each.alarms_with_traffic
+        if is_false_alarm or ((each.harms_ours or each.harms_teams) and not each.alarms):
             print(each)
 
 
 @pytest.mark.parametrize(
-    ("name", "group", "figure"),
-    [
-        target_case(REGISTRY, f"{group}-{figure}", group, figure)
-        for group in KINDS
-        for figure in FIGURES
-    ],
+    ("name", "figure"), [target_case(REGISTRY, f"gate-{figure}", figure) for figure in FIGURES]
 )
-def test_share_of_edits(name, group, figure, outcomes, bench):
+def test_share_of_edits(name, figure, outcomes, bench):
     from benchmarks.gate.proof import tallies
 
-    if group not in outcomes:
-        outcomes[group] = try_edits(KINDS[group])
-        print_counts(outcomes[group])
-    counted = tallies(outcomes[group])[figure]
+    if not outcomes:
+        outcomes += try_edits()
+        print_counts(outcomes)
+    counted = tallies(outcomes)[figure]
     bench.item.user_properties.append(("edits", f"{sum(counted)} of {len(counted)}"))
     bench.target(name, fmean(counted))

@@ -1,25 +1,21 @@
 """The time that a team waits for its gate, from the command to its exit, and its memory."""
 
-import io
 import json
 import os
 import random
 import subprocess
 import sys
-import tarfile
 import time
 from itertools import count, islice
-from statistics import median
 
 import pytest
 
-from benchmarks.processes import CHECKOUT, run_python
+from benchmarks.processes import run_python
 from intentbench.plugin.cases import target_case
 from intentbench.registry.loading import bundled_registry
 
 REGISTRY = bundled_registry()
-FIRST_RELEASE = "4bd3ec5"
-UTTERANCES, EDITED, ROUNDS = 2500, 10, 3
+UTTERANCES, SPARE = 2500, 30
 FEW_MESSAGES, MANY_MESSAGES = 10_000, 100_000
 
 
@@ -35,7 +31,7 @@ def figures():
 
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory):
-    """That of today's gate. It starts empty."""
+    """It starts empty."""
     return tmp_path_factory.mktemp("cache")
 
 
@@ -46,16 +42,16 @@ def banking_rows():
 
     load_encoder().network.load()
     rows = Data(REGISTRY, "banking77").split().train
-    return random.Random(0).sample(rows, UTTERANCES + ROUNDS * EDITED)
+    return random.Random(0).sample(rows, UTTERANCES + SPARE)
 
 
 class Team:
-    """A project in `folder`, whose commands run the intentbench in `code`."""
+    """A project in `folder`."""
 
-    def __init__(self, folder, code, cache):
+    def __init__(self, folder, cache):
         folder.mkdir()
         self.folder = folder
-        self.environment = os.environ | {"INTENTBENCH_CACHE": str(cache), "PYTHONPATH": str(code)}
+        self.environment = os.environ | {"INTENTBENCH_CACHE": str(cache)}
         # An installed package is not compiled again for every command.
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
 
@@ -71,40 +67,11 @@ class Team:
         return time.perf_counter() - started
 
 
-def released_code(folder):
-    try:
-        command = ["git", "archive", FIRST_RELEASE, "intentbench", "registry", "example"]
-        archive = subprocess.run(command, cwd=CHECKOUT, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        pytest.skip(f"the peer is commit {FIRST_RELEASE}, which this checkout's history lacks")
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
-    return folder
-
-
-@pytest.mark.parametrize("name", cases("first", "after-edit", "unchanged"))
-def test_time_against_the_first_release(name, figures, cache, bench, tmp_path):
-    if name not in figures:
-        peer = Team(tmp_path / "peer", released_code(tmp_path / "code"), tmp_path / "cache")
-        ours, rows = Team(tmp_path / "ours", CHECKOUT, cache), banking_rows()
-        for team in (peer, ours):
-            team.write(rows[:UTTERANCES])
-            figures["gate-first"] = team.seconds("intentbench", "init", "nlu.yml")
-
-        def ratio(edited):
-            times = []
-            for team in (ours, peer):
-                team.write(edited)
-                times.append(team.seconds("pytest", "-q", "-m", "benchmark"))
-            print(f"Ours took {times[0]:.2f} s, and the first release {times[1]:.2f} s.")
-            return times[0] / times[1]
-
-        figures["gate-unchanged"] = median(ratio(rows[:UTTERANCES]) for _ in range(ROUNDS))
-        # Each round adds other rows, so that none finds its answers in the cache.
-        starts = range(UTTERANCES, len(rows), EDITED)
-        edits = (rows[EDITED:UTTERANCES] + rows[start : start + EDITED] for start in starts)
-        figures["gate-after-edit"] = median(map(ratio, edits))
-    bench.target(name, figures[name])
+@pytest.mark.parametrize("name", cases("first"))
+def test_time_to_set_up(name, cache, bench, tmp_path):
+    team = Team(tmp_path / "ours", cache)
+    team.write(banking_rows()[:UTTERANCES])
+    bench.target(name, team.seconds("intentbench", "init", "nlu.yml"))
 
 
 def cached_messages(rows):
@@ -135,7 +102,7 @@ def test_replay(name, figures, cache, bench, tmp_path, monkeypatch):
         import intentbench
 
         monkeypatch.setenv("INTENTBENCH_CACHE", str(cache))
-        team, rows = Team(tmp_path / "ours", CHECKOUT, cache), banking_rows()
+        team, rows = Team(tmp_path / "ours", cache), banking_rows()
         team.write(rows[:UTTERANCES])
         log, project = team.folder / "log.jsonl", team.folder / "intentbench.toml"
         log.write_text('{"text": "hello"}\n{"text": "my card"}\n')

@@ -9,6 +9,7 @@ import pytest
 import intentbench.models.neural
 from intentbench.cli.app import main
 from intentbench.core.errors import UnavailableError
+from tests.repository import CI_VARIABLES
 
 # `pytest -m benchmark` loads this file too, and must not need the `dev` extra.
 with suppress(ModuleNotFoundError):
@@ -38,6 +39,14 @@ def cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("INTENTBENCH_CACHE", str(folder))
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def outside_ci():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in CI_VARIABLES:
+            patch.delenv(name, raising=False)
+        yield
 
 
 @pytest.fixture

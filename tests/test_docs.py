@@ -135,6 +135,7 @@ def test_the_manual_has_every_metric_extra_and_variable():
 
 def test_the_manual_shows_every_kind_of_entry():
     shown = tomllib.loads("\n".join(blocks("docs/extending.md", "toml")))
+    shown |= {"claims": {}} if "[claims." in read("docs/papers.md") else {}
     split_kinds = get_args(get_args(SplitEntry)[0])
 
     assert set(shown) == set(vars(Registry()))

@@ -27,11 +27,11 @@ jobs:
       # Torch's CPU build is a tenth the size of the one on PyPI.
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/huggingface
           key: weights-${{ matrix.env == 'benchmarks' }}-${{ hashFiles('registry/models/*.toml') }}

@@ -16,7 +16,8 @@ class Material:
     """A bot's training rows, and what edits of it are made from and judged by.
 
     `spare` are right examples of its intents, and of out of scope, that it does not have yet.
-    `unbuilt` are examples of intents that it lacks, which its `traffic` also asks for.
+    `unbuilt` are examples of intents that it lacks, which its `traffic` also asks for. The
+    gate gets no label of `traffic`, but an edit may add those rows, as a team does from its log.
     """
 
     name: str
@@ -24,14 +25,15 @@ class Material:
     spare: list[Row]
     unbuilt: list[Row]
     held_out: list[Row]
-    traffic: list[str]
+    traffic: list[Row]
 
 
 @dataclass(frozen=True)
 class Drawn:
     """Some intents of a large dataset, with `fewest` to `most` examples each.
 
-    All of it comes from the dataset's training rows.
+    All of it comes from the dataset's training rows. A `terse` bot gets the shortest of them, so
+    that its users' messages are unlike its examples, as they are in production.
     """
 
     dataset: str
@@ -39,6 +41,7 @@ class Drawn:
     fewest: int
     most: int
     seed: int
+    terse: bool = False
 
     def material(self, registry):
         draw = random.Random(self.seed)
@@ -50,9 +53,12 @@ class Drawn:
         for position, group in enumerate(groups):
             draw.shuffle(group)
             size = draw.randint(self.fewest, self.most)
-            traffic += _take(group, MESSAGES)
+            asked = _take(group, MESSAGES)
+            traffic += asked if position < self.intents else [Row(r.text, None) for r in asked]
             if position < self.intents:
                 held_out += _take(group, HELD_OUT_ROWS)
+                if self.terse:
+                    group.sort(key=lambda row: len(row.text))
                 rows += _take(group, size)
                 spare += _take(group, SPARE_ROWS)
             else:
@@ -61,10 +67,8 @@ class Drawn:
         draw.shuffle(out_of_scope)
         rows += _take(out_of_scope, self.most)
         spare += _take(out_of_scope, SPARE_ROWS)
-        texts = [row.text for row in traffic + out_of_scope]
-        return Material(
-            f"{self.dataset}, {len(rows):,} rows", rows, spare, unbuilt, held_out, texts
-        )
+        name = f"{self.dataset}, {len(rows):,} rows"
+        return Material(name, rows, spare, unbuilt, held_out, traffic + out_of_scope)
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,10 @@ class Real:
             rows += group
         messages = _distinct(split.test)
         draw.shuffle(messages)
-        traffic = [row.text for row in _take(messages, len(messages) // 2)]
+        traffic = [
+            row if row.intent in groups else Row(row.text, None)
+            for row in _take(messages, len(messages) // 2)
+        ]
         held_out = [row for row in messages if row.intent in groups]
         name = f"{self.dataset}, {len(rows):,} rows"
         return Material(name, rows, spare, unbuilt, held_out, traffic)

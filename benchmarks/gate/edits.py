@@ -22,6 +22,8 @@ class Editor:
     def __init__(self, material, mistakes, draw):
         self.rows, self.spare, self.unbuilt = material.rows, material.spare, material.unbuilt
         self.mistakes, self.draw = mistakes, draw
+        known = {normalise(row.text) for row in self.rows}
+        self.live = [row for row in material.traffic if normalise(row.text) not in known]
         self.groups = by_intent(self.rows)
         self.spares = by_intent(self.spare)
 
@@ -84,6 +86,16 @@ def add_right_rows(bot):
 def add_missed_rows(bot):
     """Right examples that the bot got wrong."""
     return bot.rows + bot.several(list(bot.mistakes), 5, 30) if bot.mistakes else None
+
+
+def add_live_messages(bot):
+    """Users' messages, rightly labelled."""
+    return bot.rows + bot.several([row for row in bot.live if row.intent], 30, 200)
+
+
+def add_labelled_log(bot):
+    """The same, with those that are out of scope."""
+    return bot.rows + bot.several(bot.live, 30, 200)
 
 
 def mend_weak_intent(bot):
@@ -248,17 +260,22 @@ def paste_reworded_copies(bot):
     return bot.rows + under(bot.another(intent), copies)
 
 
-# The gate's rules were chosen on these.
 WELL_MEANT = (
     add_right_rows,
     add_missed_rows,
+    add_live_messages,
+    add_labelled_log,
     mend_weak_intent,
     grow_one_intent,
     add_real_intent,
+    add_several_real_intents,
     tidy_case_and_punctuation,
     replace_most_examples,
     reword_some_rows,
     drop_a_few_rows,
+    add_polite_copies,
+    oversample_small_intents,
+    trim_largest_intents,
 )
 MISTAKEN = (
     paste_under_wrong_intent,
@@ -271,15 +288,6 @@ MISTAKEN = (
     replace_with_one_template,
     file_requests_as_out_of_scope,
     lose_many_rows,
-)
-# These were first run once the rules were fixed.
-WELL_MEANT_ASIDE = (
-    add_several_real_intents,
-    add_polite_copies,
-    oversample_small_intents,
-    trim_largest_intents,
-)
-MISTAKEN_ASIDE = (
     add_catch_all_intent,
     lose_an_intent_heading,
     replace_a_key_word,

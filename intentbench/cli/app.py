@@ -54,7 +54,7 @@ class Commands(TyperGroup):
 
 # The commands under the headings of `--help`, in its order.
 COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Test a bot": [gate.init, run.run, data.audit, run.report],
+    "Test a bot": [gate.init, gate.gate, run.run, data.audit, run.report],
     "Learn from its users' messages": [traffic.traffic, traffic.discover],
     "Use a trained model": [trained.train, trained.predict, trained.serve],
     "Work with data and results": [data.show, data.convert, run.score, gate.compare],

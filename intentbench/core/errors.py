@@ -128,3 +128,15 @@ def quoted(text: str) -> str:
 def counted(count: int, noun: str) -> str:
     """A count with its noun, such as `1 row` or `1,200 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def choose(name: str | None, known: Sequence[str], kind: str, if_none: str) -> str:
+    """Check that `name` is one of `known`. It may be `None` if there is only one."""
+    if not known:
+        raise InputError(f"There is no {kind}. {if_none}")
+    if name is None and len(known) > 1:
+        raise InputError(f"There are several {kind}s: {', '.join(known)}. Name the {kind}.")
+    if name is not None and name not in known:
+        hint = suggest(name, known) or f" There are: {', '.join(known)}."
+        raise InputError(f'There is no {kind} "{name}".{hint}')
+    return name or known[0]

@@ -194,11 +194,6 @@ def expect(tasks: Iterable[Task]) -> None:
         cluster.expect(tasks)
 
 
-def run_tasks(tasks: Sequence[Task], label: str) -> list[Trial]:
-    expect(tasks)
-    return [_trial(task) for task in track(tasks, label, len(tasks))]
-
-
 def _trial(task: Task) -> Trial:
     cluster = _cluster.get()
     result, cached = (cluster and cluster.result(task)) or run_here(task)

@@ -15,6 +15,7 @@ from intentbench.engine.experiment import Experiment
 from intentbench.engine.keys import rows_digest
 from intentbench.engine.resolving import DataSource, Model, open_data, open_model
 from intentbench.jobs.floors import CONFUSIONS_SHOWN, DECIMALS
+from intentbench.jobs.gate.rules import is_spoilt
 from intentbench.metrics.summary import Summary, summarise
 from intentbench.models.protocol import Prediction
 from intentbench.models.trained import TrainedModel
@@ -25,9 +26,6 @@ from intentbench.registry.loading import find_project_file, load_registry
 from intentbench.registry.models import DEFAULT_MODEL
 from intentbench.splits.loading import Data
 from intentbench.splits.split import Split
-
-# A test set is spoilt when more of its utterances than both of these are also trained on.
-MAY_LEAK_SHARE, MAY_LEAK_UTTERANCES = 0.05, 1
 
 # A session's models, by their rows and settings. Each is kept beside the object that it was made
 # from, so that no other object can reuse that one's `id`.
@@ -166,7 +164,7 @@ def _check_unseen(split: Split) -> None:
     """Refuse a score that would count what the model has only memorised."""
     rows = split.leaked
     leaked, tested = (len({normalise(row.text) for row in part}) for part in (rows, split.test))
-    if leaked > max(MAY_LEAK_SHARE * tested, MAY_LEAK_UTTERANCES):
+    if is_spoilt(leaked, tested):
         raise InputError(
             f"{split.name}: {leaked:,} of {tested:,} test utterances are also trained on, so the "
             f"score would not hold for new messages. The first is at {rows[0].place}. Remove them "

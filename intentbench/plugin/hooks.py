@@ -54,7 +54,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--ib-no-cache", action="store_true", help="Neither use nor store cached results."
     )
     group.addoption(
-        "--ib-update", action="store_true", help="Accept each gate's bot as its new baseline."
+        "--ib-update",
+        action="store_true",
+        help="Accept the gates' alarms, and rewrite their baselines.",
+    )
+    group.addoption(
+        "--ib-against", metavar="REF", help="Compare the gates with this branch or commit."
+    )
+    group.addoption(
+        "--ib-show-text",
+        action="store_true",
+        help="Quote test rows and logged messages in the gates' verdicts, beside their places.",
     )
     group.addoption(
         "--ib-summary", type=Path, metavar="FILE", help="Write the gates' verdicts as Markdown."

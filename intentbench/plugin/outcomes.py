@@ -74,7 +74,7 @@ class Outcomes:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed and Path(report.nodeid).name == PROJECT_FILE:
-            from intentbench.jobs.gate.wording import error_markdown
+            from intentbench.jobs.gate.text import error_markdown
 
             problem = report.longreprtext
             self.cases[report.nodeid] = Outcome(

@@ -1,6 +1,5 @@
 """Collects a project's `intentbench.toml` as a test file."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,11 +8,11 @@ from typing import Any
 
 import pytest
 
-from intentbench.core.errors import DataWarning, InputError, IntentbenchError
+from intentbench.core.errors import InputError, IntentbenchError
 from intentbench.core.verdict import Verdict
-from intentbench.jobs.gate.api import open_gate, run_gate
-from intentbench.jobs.gate.bot import Bot
-from intentbench.jobs.gate.wording import error_markdown, gate_markdown, gate_text
+from intentbench.jobs.gate.api import OpenGate
+from intentbench.jobs.gate.project import Project
+from intentbench.jobs.gate.text import error_markdown, gate_markdown, gate_text
 from intentbench.jobs.papers.cells import Check, PrintedTable, project_check
 from intentbench.jobs.papers.claims import PrintedClaim
 from intentbench.jobs.papers.measuring import Trainings
@@ -70,40 +69,33 @@ class GoalCase(ProjectCase):
 class GateCase(ProjectCase):
     """A gate. Its data is read when it runs, so a gate that is not selected costs nothing."""
 
-    def __init__(self, *, gate: str, **arguments: Any) -> None:
-        super().__init__(**arguments)
-        self._gate = gate
+    def __init__(self, *, project: Project, gate: str, **arguments: Any) -> None:
+        super().__init__(registry=project.registry, **arguments)
+        self._project, self._gate = project, gate
 
-    def open(self) -> Bot:
+    def open(self) -> OpenGate:
         with self._summarising(IntentbenchError):
             update = self.config.getoption("ib_update")
-            return open_gate(self._gate, self._bench.registry, update=update)
+            return OpenGate.read(self._project, self._gate, update=update)
 
     def runtest(self) -> None:
-        with warnings.catch_warnings():
-            # The verdict carries these warnings, so pytest need not show them again.
-            warnings.simplefilter("ignore", DataWarning)
-            bot = self.open()
-            with self._summarising(InputError):
-                judge_gate(self._bench, bot)
+        opened, quote = self.open(), self.config.getoption("ib_show_text")
+        with self._summarising(InputError):
+            verdict = opened.run()
+        self.user_properties += [("intentbench_warning", each) for each in verdict.warnings]
+        text, outcome = gate_text(verdict, quote=quote), outcome_of(self)
+        outcome.note, outcome.markdown = text, gate_markdown(verdict, quote=quote)
+        if self.config.getoption("ib_report"):
+            from intentbench.jobs.report.gate import judged_gate_sections
 
-
-def judge_gate(bench: Bench, bot: Bot) -> None:
-    option = bench.item.config.getoption
-    verdict = run_gate(bot, update=option("ib_update"), hurry=not option("ib_report"))
-    bench.item.user_properties += [("intentbench_warning", each) for each in verdict.warnings]
-    text, outcome = gate_text(verdict), outcome_of(bench.item)
-    outcome.note, outcome.markdown = text, gate_markdown(verdict)
-    if option("ib_report"):
-        from intentbench.jobs.report.gate import judged_gate_sections
-
-        # Made where the gate ran, so that the bot is not asked twice.
-        sections = judged_gate_sections(bot, verdict, bench.registry)
-        outcome.sections = [vars(each) | {"charts": ()} for each in sections]
-    accuracy = verdict.metrics["accuracy"]
-    measured = "-" if accuracy is None else f"{100 * accuracy:.2f}"
-    status = "updated" if verdict.updated else ""
-    bench.conclude(f"gate {bot.name}", Verdict(verdict.passed, text, measured, "no drop", status))
+            # Made where the gate ran, so that the bot is not asked twice.
+            sections = judged_gate_sections(opened, verdict)
+            outcome.sections = [vars(each) | {"charts": ()} for each in sections]
+        accuracy = verdict.metrics.get("accuracy")
+        measured = "-" if accuracy is None else f"{100 * accuracy:.2f}"
+        status = "updated" if verdict.updated else "accepted" if verdict.accepted else ""
+        judged = Verdict(verdict.passed, text, measured, "no drop", status)
+        self._bench.conclude(f"gate {self._gate}", judged)
 
 
 class ProjectFile(pytest.File):
@@ -134,9 +126,10 @@ class ProjectFile(pytest.File):
         for name, claim in registry.claims.items():
             if claim.file == self.path:
                 yield self._claim_case(registry, PrintedClaim(registry, name), done)
-        for name in registry.gates:
+        project = Project.open(registry, self.config.getoption("ib_against"), self.path)
+        for name in project.names:
             marks = case_marks(own=True)
-            yield self._case(GateCase, marks, name=f"gate[{name}]", registry=registry, gate=name)
+            yield self._case(GateCase, marks, name=f"gate[{name}]", project=project, gate=name)
 
     def _table_cases(self, table: PrintedTable, done: Trainings) -> Iterator[pytest.Item]:
         """All are in the quick tier, so that a cell which is too costly fails and is not lost."""

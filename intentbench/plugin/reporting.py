@@ -10,6 +10,7 @@ from intentbench.core.errors import InputError, IntentbenchError
 from intentbench.data.outputs import Output
 from intentbench.engine.recorded_runs import own_runs
 from intentbench.engine.resolving import project_inputs
+from intentbench.jobs.gate.text import summary
 from intentbench.jobs.shards import Case, ShardResult
 from intentbench.plugin.outcomes import Outcome, Outcomes
 from intentbench.plugin.work import Shard
@@ -27,8 +28,8 @@ class RunFiles:
         self._interrupted = False
         self._said: list[str] = []
         self._writers: list[Callable[[pytest.Session], str]] = []
-        if summary := config.getoption("ib_summary"):
-            self._writers.append(partial(self._write_summary, self._folder / summary))
+        if markdown := config.getoption("ib_summary"):
+            self._writers.append(partial(self._write_summary, self._folder / markdown))
         if page := config.getoption("ib_report"):
             self._writers.append(partial(self._write_page, self._open_page(self._folder / page)))
         # Last, so that it holds the final exit status.
@@ -51,8 +52,8 @@ class RunFiles:
 
     def _write_summary(self, path: Path, _: pytest.Session) -> str:
         parts = [each.markdown for _, each in sorted(self._outcomes.cases.items())]
-        text = "\n\n".join(filter(None, parts)) or "No gate was run."
-        Output(path, reads=self._inputs(path)).sparing_data().write_text(text + "\n")
+        text = summary(filter(None, parts))
+        Output(path, reads=self._inputs(path)).sparing_data().write_text(text)
         return f"Wrote {path}"
 
     def _open_page(self, path: Path) -> Output:

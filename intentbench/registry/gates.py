@@ -23,21 +23,9 @@ class Sensitivity(Entry):
     """The smallest drop within one intent that fails, as a share of its utterances."""
 
 
-class Gate(ReadOptions, Sensitivity):
-    """A check that fails when an edit makes a bot worse than its baseline."""
+class Demands(Sensitivity):
+    """What a gate asks of a bot. To loosen any of it is an alarm."""
 
-    data: str = Field(min_length=1)
-    """The training data: a file, folder or zip."""
-    test: str | None = None
-    """A test set. Without one, `data` is cross-validated."""
-    model: str = DEFAULT_MODEL
-    """The model to train, or one that asks a running bot."""
-    folds: int | None = None
-    """The number of folds when there is no `test`. By default 5."""
-    perturb: Perturbation | None = None
-    """A robustness test, such as `typos`, to apply to the rows that are tested."""
-    threshold: Fraction = 0.0
-    """A guess with less confidence than this is answered as out of scope."""
     floors: dict[Metric, Fraction] = Field(default_factory=dict)
     """The lowest score to accept, for each metric that should have one."""
     intent_floors: dict[str, dict[Literal["precision", "recall", "f1"], Fraction]] = Field(
@@ -53,6 +41,23 @@ class Gate(ReadOptions, Sensitivity):
     traffic_limit: PositiveInt | None = None
     """The most different messages to replay. By default 500 for a service, 2,000 for a model of
     your own, and otherwise all."""
+
+
+class Gate(ReadOptions, Demands):
+    """A check that fails when an edit makes a bot worse than it was on the base branch."""
+
+    data: str = Field(min_length=1)
+    """The training data: a file, folder or zip."""
+    test: str | None = None
+    """A test set. Without one, `data` is cross-validated."""
+    model: str = DEFAULT_MODEL
+    """The model to train, or one that asks a running bot."""
+    folds: int | None = None
+    """The number of folds when there is no `test`. By default 5."""
+    perturb: Perturbation | None = None
+    """A robustness test, such as `typos`, to apply to the rows that are tested."""
+    threshold: Fraction = 0.0
+    """A guess with less confidence than this is answered as out of scope."""
     traffic_column: str | None = None
     """The log's column of messages, if it is not recognised."""
 

@@ -13,7 +13,7 @@ import pytest
 import intentbench
 from intentbench.engine.recorded_runs import RecordedRun
 from intentbench.jobs.gate.baseline import Baseline
-from intentbench.jobs.gate.bot import Bot
+from intentbench.jobs.gate.bot import GatedBot
 from intentbench.registry.gates import Gate
 from tests.stored.toy_encoder import ToyEncoder
 
@@ -198,6 +198,15 @@ def test_a_variant_of_fast_is_the_same_model_after_fast_gains_settings(v1):
     baseline = Baseline.read(v1 / BASELINE).model_copy(update=then)
     split = intentbench.load_split("bot.csv")
 
-    assert Bot("bot", gate, variant, split, baseline).has_old_model
+    assert baseline.is_of(GatedBot("bot", gate, variant, split))
     edited = variant.with_settings({"wording_weight": 0.4})
-    assert not Bot("bot", gate, edited, split, baseline).has_old_model
+    assert not baseline.is_of(GatedBot("bot", gate, edited, split))
+
+
+def test_a_baseline_with_digests_of_its_test_rows_and_an_acceptance(tmp_path, monkeypatch):
+    enter("v3", tmp_path, monkeypatch)
+
+    verdict = intentbench.gate()
+
+    assert (verdict.passed, verdict.comparison.overall.paired) == (True, 7)
+    assert [each.kind for each in Baseline.read(tmp_path / BASELINE).accepted] == ["loosened"]

@@ -1,5 +1,6 @@
 """Reads rows from a file, a folder or a zip, and records how each file was understood."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -98,9 +99,10 @@ def _is_harmless_elsewhere(found: FileOptions) -> bool:
 
 
 def seen_from(folder: Path, path: Path) -> str:
-    """`path` as a TOML file in `folder` names it: relative if it lies inside, else absolute."""
-    whole, folder = path.absolute(), folder.absolute()
-    return (whole.relative_to(folder) if whole.is_relative_to(folder) else whole).as_posix()
+    """`path` as a TOML file in `folder` names it: relative, unless it is absolute and outside."""
+    if path.is_absolute() and not path.is_relative_to(folder.absolute()):
+        return path.as_posix()
+    return Path(os.path.relpath(path, folder)).as_posix()
 
 
 def read_rows(

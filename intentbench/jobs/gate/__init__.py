@@ -1,1 +1,1 @@
-"""The gate: checks a bot against its baseline and its floors. See `docs/gate-method.md`."""
+"""The gate, which fails an edit that makes a bot worse. docs/gate.md gives its reasoning."""

@@ -1,176 +1,251 @@
-"""Run a project's gate, and compare saved runs."""
+"""Runs a project's gates, and records the alarms that their author accepts."""
 
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
+from statistics import fmean
 
-from intentbench.core.errors import DataWarning, InputError, counted, suggest
-from intentbench.data.logs import Message, read_log
+from intentbench.core.errors import (
+    DataWarning,
+    InputError,
+    IntentbenchError,
+    choose,
+    counted,
+    quoted,
+)
+from intentbench.core.rows import Row, normalise
+from intentbench.data.edits import ChangeKind
+from intentbench.data.logs import Message
 from intentbench.data.outputs import Output
-from intentbench.engine.evaluation import Evaluation, load_run
 from intentbench.engine.resolving import split_inputs
-from intentbench.jobs.gate.baseline import Baseline
-from intentbench.jobs.gate.bot import Bot, is_ours
-from intentbench.jobs.gate.comparison import Comparison, compare_runs
-from intentbench.jobs.gate.judging import GateVerdict, judge
-from intentbench.jobs.gate.promises import check_promises
-from intentbench.jobs.gate.robustness import check_perturbation
-from intentbench.jobs.gate.shortcut import SHORTCUT_TAKEN, old_replies_if_they_stand
-from intentbench.jobs.gate.snapshot import snapshot
-from intentbench.jobs.gate.untouched import is_untouched, recalled, remember
-from intentbench.models.handle import ModelHandle
-from intentbench.registry.base import ReadOptions
+from intentbench.engine.tasks import PlannedTraining, plan_tasks
+from intentbench.jobs.gate.baseline import Acceptance, Baseline, short_digest
+from intentbench.jobs.gate.bot import GatedBot, Guesses
+from intentbench.jobs.gate.evidence import (
+    Evidence,
+    answers_to_keep,
+    gather,
+    questions,
+    replayed_texts,
+)
+from intentbench.jobs.gate.project import NO_GATE, Base, NoBaseError, Project, read_bot
+from intentbench.jobs.gate.rules import Alarm
+from intentbench.jobs.gate.verdict import (
+    GateVerdict,
+    changed_settings,
+    impossible_requirements,
+    judge,
+)
+from intentbench.metrics.intents import intent_scores
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.gates import Gate, Sensitivity, baseline_name
+from intentbench.registry.gates import baseline_name
 from intentbench.registry.loading import load_registry
-from intentbench.registry.models import ModelEntry
-from intentbench.splits.loading import Data
-from intentbench.splits.split import Split
+from intentbench.support.digest import digest
 from intentbench.support.progress import announce
 
 
 def gate(
-    name: str | None = None, *, update: bool = False, registry: Registry | None = None
+    name: str | None = None,
+    *,
+    update: bool = False,
+    registry: Registry | None = None,
+    against: str | None = None,
 ) -> GateVerdict:
-    """Check a bot against its baseline, as `pytest -m benchmark` does, and return the verdict.
+    """Compare a bot with its base branch, as `intentbench gate` does, and return the verdict.
 
     `name` is a gate of the nearest `intentbench.toml`, and may be left out if there is only one.
-    With `update`, the bot as it is now becomes the new baseline. A failed gate raises nothing: look
-    at the verdict's `passed`.
+    `against` names another branch or commit to compare with. `update` accepts the alarms, and
+    rewrites the baseline. A failed gate raises nothing: look at the verdict's `passed`.
     """
-    return run_gate(open_gate(name, registry or load_registry(), update=update), update=update)
+    project = Project.open(registry or load_registry(), against)
+    name = choose(name, project.names, "gate", NO_GATE)
+    return OpenGate.read(project, name, update=update).run()
 
 
-def open_gate(name: str | None, registry: Registry, *, update: bool = False) -> Bot:
-    """Read a gate's data, baseline and traffic. Raises `InputError` if any is unusable."""
-    name = _choose(name, list(registry.gates), "gate", "Create one with `intentbench init DATA`.")
-    entry = registry.gates[name]
-    test = None if entry.test is None else entry.path(entry.test)
-    with _gathering_warnings() as found:
-        split = Data(registry, entry.path(entry.data), test, entry.read_options).split()
-        model = registry.model(entry.model)
-        baseline = Baseline.open(entry.path(baseline_name(name)), mend=update)
-        traffic, declared = _traffic(name, entry, split), list(_own_entries(registry, entry.model))
-        bot = Bot(name, entry, model, split, baseline, traffic, declared, found)
-        if not is_untouched(bot):
-            ModelHandle(entry.model, model)
-        check_promises(bot)
-        check_perturbation(bot)
-    return bot
+@dataclass(frozen=True)
+class OpenGate:
+    """A gate with its files read. `bot` is `None` if the gate was deleted.
 
-
-def run_gate(bot: Bot, *, update: bool = False, hurry: bool = False) -> GateVerdict:
-    """Train and judge an opened gate.
-
-    `hurry` skips the training that cannot change the outcome, so the verdict may have no
-    comparison.
+    `alarms` say why there is nothing to compare, and `warnings` arose while reading.
     """
-    hurry = hurry and not update
-    if hurry and (verdict := recalled(bot)):
+
+    project: Project
+    name: str
+    update: bool
+    recorded: Baseline | None
+    bot: GatedBot | None = None
+    base: Base | None = None
+    alarms: Sequence[Alarm] = ()
+    warnings: Sequence[str] = ()
+
+    @classmethod
+    def read(cls, project: Project, name: str, *, update: bool = False) -> "OpenGate":
+        """Raises `InputError` if the gate's data, log, baseline or requirements are unusable."""
+        opened = cls(project, name, update, Baseline.open(project.baseline_path(name), mend=update))
+        if name not in project.registry.gates:
+            alarm = Alarm("loosened", "The gate was deleted.", f"Restore [gates.{name}].")
+            return replace(opened, alarms=[alarm])
+        base, alarms = None, []
+        with _warnings() as found:
+            bot = read_bot(project.registry, name)
+            try:
+                base = project.base(bot, opened.recorded)
+                bot = replace(bot, earlier=base.bot, traffic=[*bot.traffic, *base.bot.traffic])
+            except NoBaseError as error:
+                alarms.append(Alarm("unchecked", str(error), ""))
+            if not bot.is_reproducible and base and not opened.recorded:
+                message = f"{baseline_name(name)} is gone, and the next change will need it."
+                alarms.append(Alarm("unchecked", message, ""))
+            if problems := list(impossible_requirements(bot)):
+                place = f"{project.file}: [gates.{name}]"
+                raise InputError("\n".join(f"{place} {problem}" for problem in problems))
+        if not (bot.handle.learns or bot.split.test or bot.traffic):
+            found.append(
+                f"{bot.gate.model} does not learn here, so it may know {bot.gate.data} by heart "
+                "and pass however it is broken. Give it rows that it has not seen, with --test (in "
+                f"{project.file.name}, `test`), or a log, with --traffic. If it has never seen "
+                f"{bot.gate.data}, that file will do as the test set."
+            )
+            if update:
+                raise InputError(found[-1])
+        return replace(opened, bot=bot, base=base, alarms=alarms, warnings=found)
+
+    def trainings(self) -> list[PlannedTraining]:
+        """The trainings that scoring the present rows needs."""
+        experiments = self.bot.experiments(questions(self.bot, self.base)) if self.bot else {}
+        planned = plan_tasks([task for each in experiments.values() for task in each.tasks])
+        return [replace(each, data=f"gate {self.name}") for each in planned]
+
+    def run(self) -> GateVerdict:
+        """Train and judge. On an update, also accept the alarms and write the baseline."""
+        bot, evidence, guesses = self.bot, None, Guesses()
+        verdict = GateVerdict(self.name, str(self.project.file), "", 0, {}, (), ())
+        if bot:
+            if bot.traffic and bot.handle.is_metered:
+                announce(_requests(bot, self.base))
+            private: list[Row | Message] = [*bot.traffic, *bot.split.test]
+            private += self.base.bot.split.test if self.base else ()
+            try:
+                with _warnings() as found:
+                    guesses = bot.ask(questions(bot, self.base))
+                    evidence = gather(self.base, bot, guesses) if self.base else None
+            except IntentbenchError as error:
+                error.args = (_without_messages(str(error), private),)
+                raise
+            verdict = judge(bot, guesses, evidence)
+            every = dict.fromkeys([*self.warnings, *found, *verdict.warnings])
+            verdict = replace(verdict, warnings=[_without_messages(e, private) for e in every])
+        verdict = replace(verdict, alarms=[*self.alarms, *verdict.alarms])
+        if self.update:
+            return self._updated(verdict, evidence, guesses)
+        return self._less_accepted(verdict, evidence)
+
+    def _updated(
+        self, verdict: GateVerdict, evidence: Evidence | None, guesses: Guesses
+    ) -> GateVerdict:
+        bot, verdict, accepted = self.bot, verdict.after_update(), []
+        if self.project.is_held(self.name):
+            accepted = [self._acceptance(alarm, evidence) for alarm in verdict.accepted]
+        elif not self.base:
+            verdict = replace(verdict, accepted=[])
+        baseline = Baseline.empty(accepted=accepted)
+        if bot:
+            if not (self.recorded or self.project.is_held(self.name)):
+                _refuse_chance(verdict, len(bot.split.intents))
+            traffic = answers_to_keep(bot, self.base, guesses)
+            baseline = Baseline.of(bot, verdict.answers, accepted=accepted, traffic=traffic)
+        reads = split_inputs(bot.split) if bot else ()
+        Output(self.project.baseline_path(self.name), reads=reads).write_text(baseline.text())
         return verdict
-    requests = [_requests(bot)] if bot.traffic and bot.is_service else []
-    for line in requests:
-        announce(line)
-    with _gathering_warnings() as found:
-        standing = old_replies_if_they_stand(bot) if hurry else None
-        replies = standing or bot.new.sit(*bot.questions)
-        verdict = judge(bot, replies)
-    every = list(dict.fromkeys([*bot.warnings, *found, *verdict.warnings]))
-    verdict = replace(verdict, notes=[*verdict.notes, *requests], warnings=every)
-    if standing:
-        return replace(
-            verdict, comparison=None, baseline_accuracy=None, notes=[*verdict.notes, SHORTCUT_TAKEN]
+
+    def _less_accepted(self, verdict: GateVerdict, evidence: Evidence | None) -> GateVerdict:
+        """Set aside the alarms that this change's author accepted, unless they have grown since."""
+        if not (verdict.alarms and self.recorded and self.project.is_held(self.name)):
+            return verdict
+        spent = self.project.spent(self.name)
+        given = [each for each in self.recorded.accepted if each not in spent]
+        alarms, accepted = list[Alarm](), list[Alarm]()
+        for alarm in verdict.alarms:
+            is_covered = bool(given) and self._acceptance(alarm, evidence).is_within(given)
+            (accepted if is_covered and alarm.can_be_accepted else alarms).append(alarm)
+        return replace(verdict, alarms=alarms, accepted=accepted)
+
+    def _acceptance(self, alarm: Alarm, evidence: Evidence | None) -> Acceptance:
+        changes, inputs = list(alarm.changes), ""
+        behind: list[object] = [normalise(pair.row.text) for pair in alarm.lost]
+        if evidence and alarm.lost:
+            behind += changed_settings(evidence)
+            changes += [
+                change
+                for change in evidence.edit.changes
+                if alarm.intent is None
+                or (change.source == alarm.intent and change.kind is not ChangeKind.ADDED)
+            ]
+        behind += [(c.kind, normalise(c.row.text), c.source, c.row.intent) for c in changes]
+        if evidence and evidence.base.stored is None and evidence.new.is_reproducible:
+            inputs = short_digest([_content(evidence.base.bot), _content(evidence.new)])
+        elif self.bot and alarm in self.alarms:
+            # Nothing was compared, so what is accepted is the whole bot as it is.
+            behind.append(_content(self.bot))
+        return Acceptance(
+            kind=alarm.kind,
+            intent=alarm.intent,
+            message=alarm.message,
+            against=self.project.commit.sha[:12] if self.project.commit else "",
+            inputs=inputs,
+            covers=" ".join(sorted(set(map(short_digest, behind or [alarm.message])))),
         )
-    if update:
-        output = Output(bot.gate.path(baseline_name(bot.name)), reads=split_inputs(bot.split))
-        baseline, verdict = snapshot(bot, replies, verdict), verdict.after_update()
-        remember(bot, baseline, verdict)
-        output.write_text(baseline.text())
-    elif bot.baseline and is_untouched(bot):
-        remember(bot, bot.baseline, verdict)
-    return verdict
 
 
-def _traffic(name: str, entry: Gate, split: Split) -> Sequence[Message]:
-    if entry.traffic is None:
-        return ()
-    path = entry.path(entry.traffic)
-    if path.resolve() in {Path(file).resolve() for file in {row.file for row in split.train}}:
+def _content(bot: GatedBot) -> str:
+    parts = bot.split.train, bot.split.test
+    rows = [sorted((row.text, row.intent or "") for row in part) for part in parts]
+    log = sorted(message.text for message in bot.traffic)
+    return digest(rows, log, bot.gate.model_dump(mode="json"), bot.settings_digest)
+
+
+def _refuse_chance(verdict: GateVerdict, intents: int) -> None:
+    """A bot that is no better than chance cannot get worse, so its gate would always pass."""
+    scores = [each for each in intent_scores(verdict.answers) if each.intent and each.rows]
+    if scores and fmean(each.recall or 0 for each in scores) <= 1 / intents:
         raise InputError(
-            f'{path}: is the traffic of the gate "{name}", and is also read as its training data. '
-            "Keep the log outside the data."
+            f"{verdict.model} is no better than chance on {verdict.data}, with an accuracy of "
+            f"{verdict.metrics['accuracy']:.1%}, so no gate could see it get worse. Check the "
+            "model, and that it names the intents as the data does."
         )
-    return read_log(path, ReadOptions(text_column=entry.traffic_column))
 
 
-def _own_entries(registry: Registry, model: str | None) -> Iterator[ModelEntry]:
-    """The project's entry for a model, then each of its `base` entries that is not built in."""
-    while model is not None and model in registry.models and not is_ours(model):
-        yield registry.models[model]
-        model = registry.models[model].base
-
-
-def _requests(bot: Bot) -> str:
+def _requests(bot: GatedBot, base: Base | None) -> str:
     different = len({message.text for message in bot.traffic})
     return (
-        f"Replaying {bot.gate.traffic} takes {counted(len(bot.replayed), 'request')} to "
-        f"{bot.gate.model}, for a log of {counted(different, 'different message')}. Set the "
+        f"Replaying {bot.gate.traffic} takes {counted(len(replayed_texts(bot, base)), 'request')} "
+        f"to {bot.gate.model}, for a log of {counted(different, 'different message')}. Set the "
         'gate\'s "traffic_limit" to send fewer.'
     )
 
 
+def _without_messages(text: str, private: Sequence[Row | Message]) -> str:
+    """A warning or an error, with a place in the stead of each user's message that it quotes."""
+    for each in private:
+        place = f"the text at {each.place}" if each.file else "a former test row"
+        text = text.replace(quoted(each.text), place)
+        # A service may echo it. A lone word could be part of our own sentence.
+        text = text.replace(each.text, place) if " " in each.text else text
+    return text
+
+
 @contextmanager
-def _gathering_warnings() -> Iterator[list[str]]:
-    """Collect the text of each `DataWarning` in the yielded list, and still issue it as usual."""
+def _warnings() -> Iterator[list[str]]:
+    """Collect the text of each `DataWarning`, for the verdict to carry. Others pass through."""
     found: list[str] = []
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", DataWarning)
             yield found
     finally:
-        for each in {str(each.message): each for each in caught}.values():
+        for each in caught:
             if issubclass(each.category, DataWarning):
                 found.append(str(each.message))
-            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
-
-
-def compare(
-    old: str | Path,
-    new: str | Path,
-    *,
-    model: str | None = None,
-    sensitivity: Sensitivity | None = None,
-) -> Comparison:
-    """Test whether the run saved in `new` is worse than the one saved in `old`.
-
-    Both are files from `intentbench run --save`. `model` picks the run if a file holds several.
-    `sensitivity` sets how large and how significant a drop must be to count.
-    """
-    runs = [_saved_run(Path(path), model) for path in (old, new)]
-    comparison = compare_runs(runs[0], runs[1], sensitivity or Sensitivity())
-    if not comparison.overall.paired:
-        raise InputError(f"{old} and {new} share no utterance. Compare runs on the same data.")
-    return comparison
-
-
-def _saved_run(path: Path, model: str | None) -> Evaluation:
-    runs = {run.model: run for run in load_run(path) if run.trials}
-    try:
-        wanted = model if len(runs) > 1 else None
-        return runs[_choose(wanted, list(runs), "model", "Save the run again.")]
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _choose(name: str | None, known: list[str], kind: str, if_none: str) -> str:
-    """Check that `name` is one of `known`. It may be `None` if there is only one."""
-    if not known:
-        raise InputError(f"There is no {kind}. {if_none}")
-    if name is None and len(known) > 1:
-        raise InputError(f"There are several {kind}s: {', '.join(known)}. Name the {kind}.")
-    if name is not None and name not in known:
-        hint = suggest(name, known) or f" There are: {', '.join(known)}."
-        raise InputError(f'There is no {kind} "{name}".{hint}')
-    return name or known[0]
+            else:
+                warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)

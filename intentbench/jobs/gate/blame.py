@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from intentbench.core.rows import Row
-from intentbench.jobs.gate.alarms import Alarm
-from intentbench.jobs.gate.edits import Change, ChangeKind, Edit, Label
-from intentbench.splits.split import Split
-
-# A row, and the wrong answer that it now gets.
-Mistake = tuple[Row, Label]
+from intentbench.data.edits import Change, ChangeKind, Edit, Label
+from intentbench.jobs.gate.evidence import Evidence
+from intentbench.jobs.gate.rules import Alarm, doubtful
+from intentbench.metrics.comparison import Pair
+from intentbench.metrics.intents import shown
 
 # This many mistakes are enough to rank the changes, and the cap keeps the work linear.
 MISTAKES_WEIGHED = 200
@@ -21,46 +20,57 @@ BASE_WEIGHT = 0.1
 
 @dataclass(frozen=True)
 class Culprit:
-    """A changed line that may be at fault.
+    """A changed line that may be at fault, and what happened to it, in words.
 
     A removed row has no line, so its `place` is where its intent now starts, or the data.
     """
 
     place: str
     change: Change
+    account: str
 
 
-def find_culprits(
-    edit: Edit, mistakes: Sequence[Mistake], alarms: Sequence[Alarm], split: Split
-) -> list[Culprit]:
-    """The changed lines that may be at fault: first those that an alarm names, then the rest.
+def find_culprits(evidence: Evidence, alarms: Sequence[Alarm]) -> list[Culprit]:
+    """The changed lines behind the alarms, the likeliest cause first.
 
-    Each group is sorted by its share of the blame for `mistakes`.
+    Right rows that came with the wrong ones are left out wherever the two can be told apart.
     """
-    # A stale baseline names every added row, which says less than any other alarm.
-    telling = [alarm for alarm in alarms if alarm.kind != "stale"] or alarms
-    named = {change for alarm in telling for change in alarm.changes}
-    changes = list(dict.fromkeys([*edit.changes, *(c for a in telling for c in a.changes)]))
-    if None not in (harmed := {alarm.intent for alarm in telling}):
-        mistakes = [each for each in mistakes if each[0].intent in harmed] or mistakes
-    replaced = _replaced_intents(edit)
-    starved = {change.source for change in named if change.kind is ChangeKind.REMOVED}
-    named |= {change for change in changes if change.source in starved & replaced}
+    edit, mistakes = evidence.edit, [pair for alarm in alarms for pair in alarm.lost]
+    named = [change for alarm in alarms for change in alarm.changes]
+    changes, replaced = list(dict.fromkeys([*named, *edit.changes])), _replaced_intents(edit)
     blame = dict(zip(changes, _blame(changes, mistakes[:MISTAKES_WEIGHED], replaced), strict=True))
+    suspects = {change for change in changes if blame[change]}
+    # The rows that took the place of an intent's examples share their blame.
+    starved = {change.source for change in named if change.kind is ChangeKind.REMOVED}
+    certain = {*named, *(c for c in changes if c.source in starved & replaced)}
+    likely = certain | suspects.intersection(doubtful(evidence))
+    likely |= {c for c in suspects if c.kind is not ChangeKind.ADDED or c.source in replaced}
 
     def rank(change: Change) -> tuple[bool, bool, float]:
-        # An added row can be opened in an editor, so it comes before the row it replaced.
+        # An added row can be opened in an editor, so it comes before the row that it replaced.
         gave_way = change.kind is ChangeKind.REMOVED and change.source in replaced
-        return change not in named, gave_way, -blame[change]
+        return change not in certain, gave_way, -blame[change]
 
+    chosen = likely or suspects
+    return placed(sorted((change for change in changes if change in chosen), key=rank), evidence)
+
+
+def placed(changes: Sequence[Change], evidence: Evidence) -> list[Culprit]:
+    split, doubted = evidence.new.split, set(doubtful(evidence))
     starts = {row.intent: row.place for row in reversed(split.train)}
-    culprits: dict[Row, Culprit] = {}
-    for change in sorted(changes, key=rank):
-        if blame[change] or change in named:
-            removed = change.kind is ChangeKind.REMOVED
-            place = starts.get(change.source, split.name) if removed else change.row.place
-            culprits.setdefault(change.row, Culprit(place, change))
-    return list(culprits.values())
+    found: dict[Row, Culprit] = {}
+    for change in changes:
+        source, intent, place = shown(change.source), shown(change.row.intent), change.row.place
+        if change.kind is ChangeKind.REMOVED:
+            place, account = starts.get(change.source, split.name), f"removed from {source}"
+        elif change.kind is ChangeKind.ADDED:
+            account = f"added to {intent}"
+        else:
+            account = f"{change.kind} from {source} to {intent}"
+        if change in doubted:
+            account += f", but looks like {shown(evidence.opinions[change.row].guess)}"
+        found.setdefault(change.row, Culprit(place, change, account))
+    return list(found.values())
 
 
 def _replaced_intents(edit: Edit) -> set[Label]:
@@ -73,7 +83,7 @@ def _replaced_intents(edit: Edit) -> set[Label]:
 
 
 def _blame(
-    changes: Sequence[Change], mistakes: Sequence[Mistake], replaced: set[Label]
+    changes: Sequence[Change], mistakes: Sequence[Pair], replaced: set[Label]
 ) -> list[float]:
     """A score for each change: how much of the blame for the mistakes it takes.
 
@@ -101,10 +111,10 @@ def _blame(
                 for c in changes
             ]
         )
-        for row, answer in mistakes:
-            links = (fed == number(answer)).astype(int)
-            links += drained == number(row.intent)
-            likeness = vectors @ features.transform([row.text]).toarray()[0]
+        for pair in mistakes:
+            links = (fed == number(pair.answer)).astype(int)
+            links += drained == number(pair.row.intent)
+            likeness = vectors @ features.transform([pair.row.text]).toarray()[0]
             weights = (links * (BASE_WEIGHT + likeness)) ** 2
             votes += weights / (weights.sum() or 1)
     return list(votes.tolist())

@@ -1,191 +1,182 @@
-"""A gate with its files read: the bot as it is now, and as it was at the baseline."""
+"""One version of a gated bot, and how it is trained and asked."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
-from intentbench.core.rows import Answer, Row
-from intentbench.core.threshold import answer_at
+from intentbench.core.rows import Row, by_intent, canonical_order, normalise
 from intentbench.data.logs import Message
-from intentbench.engine.keys import settings_digest
-from intentbench.engine.tasks import PlannedTraining, plan_tasks
-from intentbench.jobs.gate.baseline import Baseline, rows_of
-from intentbench.jobs.gate.edits import Edit, Label, find_edit
-from intentbench.jobs.gate.exam import Exam, Replies, folds_after
+from intentbench.engine.experiment import Experiment, run_all
 from intentbench.models.handle import ModelHandle
 from intentbench.models.protocol import Prediction
 from intentbench.registry.gates import Gate
-from intentbench.registry.loading import bundled_registry
 from intentbench.registry.models import ModelEntry
-from intentbench.splits.folds import DEFAULT_FOLDS, Folds
+from intentbench.splits.folds import DEFAULT_FOLDS, Folds, assign_folds
+from intentbench.splits.perturbations import perturb
 from intentbench.splits.split import Split
-from intentbench.support.digest import digest
 
-SETTINGS_DIGEST_LENGTH = 12
-SETTINGS_SINCE_VERSION_1 = {"precision", "repair_typos"}
-MESSAGE_DIGEST_LENGTH = 8
-# How many messages are replayed through a service, and how many a baseline keeps answers to.
-MESSAGES_SENT, MESSAGES_KEPT = 500, 2000
+# A new text is a rewording of an old one if their words and letters have this cosine.
+REWORDING_LIKENESS = 0.5
+_TEXTS_PER_BLOCK = 512
 
 
 @dataclass(frozen=True)
-class Bot:
-    """Everything that a gate judges: its settings, model, rows, baseline and traffic.
+class Guesses:
+    """A model's guesses, by text.
 
-    `declared` are the project's own model entries that `model` is built from. `warnings` arose
-    while the files were read.
+    `held_out` come from a model that was not trained on the text, and `whole` from the one that
+    was trained on every row. In a robustness test, `held_out` answer each text's perturbed form,
+    and `as_written` the text itself.
+    """
+
+    held_out: Mapping[str, Prediction] = field(default_factory=dict)
+    as_written: Mapping[str, Prediction] = field(default_factory=dict)
+    whole: Mapping[str, Prediction] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class GatedBot:
+    """A gate's settings, with the model, the rows and the log that they name.
+
+    `domain` holds the intents that a Rasa project declares. `settings_digest` stands for the
+    project's own settings of the model. An `earlier` version lends its folds, and whatever it was
+    tested on is asked again, even if that has left the data.
     """
 
     name: str
     gate: Gate
     model: ModelEntry
     split: Split
-    baseline: Baseline | None = None
     traffic: Sequence[Message] = ()
-    declared: Sequence[ModelEntry] = ()
-    warnings: Sequence[str] = ()
+    domain: frozenset[str] | None = None
+    settings_digest: str = ""
+    earlier: "GatedBot | None" = None
+    pinned: Mapping[str, int] = field(default_factory=dict)
+
+    @cached_property
+    def handle(self) -> ModelHandle:
+        return ModelHandle(self.gate.model, self.model)
+
+    @property
+    def learns_for_free(self) -> bool:
+        """Whether the model learns from its rows, and costs nothing to train on other rows."""
+        return self.handle.learns and not self.handle.is_metered
+
+    @property
+    def is_reproducible(self) -> bool:
+        """Whether the model's answers depend only on its rows and settings."""
+        model = self.model
+        is_closed = model.is_bundled and model.is_cacheable and not model.named_paths()
+        return is_closed and self.learns_for_free
 
     @property
     def fold_count(self) -> int | None:
-        if self.split.test:
-            return None
-        return DEFAULT_FOLDS if self.gate.folds is None else self.gate.folds
+        return None if self.gate.test is not None else self.gate.folds or DEFAULT_FOLDS
 
     @cached_property
-    def old(self) -> Exam | None:
-        """The baseline's rows under the present model.
-
-        `None` if there is no baseline, or if it was tested with other folds or a test set.
-        """
-        baseline, count = self.baseline, self.fold_count
-        if baseline is None or (baseline.folds, baseline.perturb) != (count, self.gate.perturb):
-            return None
-        train, test = rows_of(baseline.train), rows_of(baseline.test)
-        if not baseline.written_by:
-            # Version 1 did not count repeated rows, so they are taken to be as many as today.
-            copies = Counter(self.split.train)
-            train = [each for row in train for each in [row] * max(1, copies[row])]
-        folds = None if count is None else Folds(train, count, baseline.fold_of)
-        split = replace(self.split, train=train, test=test)
-        return Exam(self.gate.model, self.model, split, folds, perturb=self.gate.perturb)
-
-    @cached_property
-    def new(self) -> Exam:
-        count, earlier = self.fold_count, self.old.folds if self.old else None
-        folds = None if count is None else folds_after(earlier, self.split.train, count)
-        return Exam(self.gate.model, self.model, self.split, folds, self.old, self.gate.perturb)
-
-    @cached_property
-    def edit(self) -> Edit:
-        """What changed in the training rows since the baseline."""
-        return find_edit(self.old.split.train if self.old else self.split.train, self.split.train)
-
-    @cached_property
-    def has_old_rows(self) -> bool:
-        """Whether the training rows are exactly the baseline's."""
-        return self.old is not None and Counter(self.old.split.train) == Counter(self.split.train)
-
-    @property
     def folds(self) -> Folds | None:
-        return self.new.folds
+        """Each old text keeps its fold, so that no answer changes from a new deal."""
+        if self.fold_count is None:
+            return None
+        rows, pinned = self.split.train, dict(self.pinned)
+        if self.earlier and (old := self.earlier.folds):
+            pinned = {**_rewordings(old, rows), **old.fold_of}
+        # An intent that is left in a single fold would never be trained on while it is tested.
+        for group in by_intent(rows).values():
+            texts = {normalise(row.text) for row in group}
+            if len({pinned.get(text) for text in texts}) == 1:
+                for text in texts:
+                    pinned.pop(text, None)
+        return assign_folds(rows, self.fold_count, pinned=pinned)
 
-    @property
+    @cached_property
     def tested_rows(self) -> list[Row]:
-        return self.new.tested_rows
+        if self.folds is None:
+            return canonical_order(self.split.test)
+        fold_of = self.folds.fold_of
+        return canonical_order(row for row in self.split.train if normalise(row.text) in fold_of)
 
     @property
     def promised_rows(self) -> list[Row]:
         promised = [*self.gate.must_pass.items(), (None, self.gate.must_refuse)]
         return [Row(text, intent) for intent, texts in promised for text in texts]
 
-    @property
-    def is_service(self) -> bool:
-        return self._handle.is_metered
+    def with_gate(self, **settings: object) -> Self:
+        return replace(self, gate=self.gate.model_copy(update=settings))
 
-    @property
-    def can_be_rewound(self) -> bool:
-        """Whether the model learns from its rows, and can be retrained on the old ones for free."""
-        return self._handle.learns and not self.is_service
-
-    @cached_property
-    def _handle(self) -> ModelHandle:
-        return ModelHandle(self.gate.model, self.model)
-
-    @cached_property
-    def is_reproducible(self) -> bool:
-        """Whether the model's answers depend only on its rows and settings."""
-        model = self.model
-        return (
-            model.is_bundled
-            and model.is_cacheable
-            and self.can_be_rewound
-            and not model.named_paths()
+    def ask(self, questions: Iterable[str] = ()) -> Guesses:
+        """Train and test. The model that is trained on every row also answers the `questions`."""
+        experiments = self.experiments(questions)
+        runs = run_all(experiments.values())
+        said = {fold: run.predictions for fold, run in zip(experiments, runs, strict=True)}
+        tested = [(text, said[fold]) for fold, texts in self._tested.items() for text in texts]
+        return Guesses(
+            {text: answers[self._as_asked(text)] for text, answers in tested},
+            {text: answers[text] for text, answers in tested},
+            said.get(None, {}),
         )
 
-    @property
-    def settings_digest(self) -> str:
-        """A digest of the project's own model settings. Upgrading intentbench leaves it alone."""
-        chosen = [(each.base, each.import_path, each.settings) for each in self.declared]
-        return digest(chosen)[:SETTINGS_DIGEST_LENGTH]
+    def experiments(self, questions: Iterable[str] = ()) -> dict[int | None, Experiment]:
+        """The trainings that `ask` needs: one for each fold, and under `None` one on every row."""
+        asked = {
+            fold: [*texts, *map(self._as_asked, texts)] for fold, texts in self._tested.items()
+        }
+        asked[None] = [*asked.get(None, ()), *questions]
+        parts = self.folds.parts() if self.folds else []
+        return {
+            fold: self.experiment(self.split.train if fold is None else parts[fold][0], texts)
+            for fold, texts in asked.items()
+            if texts
+        }
 
-    @property
-    def has_old_model(self) -> bool:
-        """Whether the project asks for the same model as when the baseline was written."""
-        if self.baseline is None or self.baseline.model != self.gate.model:
-            return False
-        # Version 1 digested the whole entry, before the default models gained some settings.
-        older = {k: v for k, v in self.model.settings.items() if k not in SETTINGS_SINCE_VERSION_1}
-        entries = self.model, self.model.model_copy(update={"settings": older})
-        digests = [settings_digest(each)[:SETTINGS_DIGEST_LENGTH] for each in entries]
-        is_same = self.baseline.settings_digest in (self.settings_digest, *digests)
-        return is_same or is_ours(self.gate.model)
-
-    @property
-    def can_retrain_old(self) -> bool:
-        """Whether training can recreate the old bot.
-
-        If so, the stored answers are not used, since another release or CPU may have given them.
-        """
-        return self.is_reproducible and self.has_old_model
+    def experiment(self, train: Sequence[Row], texts: Iterable[str]) -> Experiment:
+        split = replace(self.split, train=train)
+        return Experiment.asking(split, self.gate.model, self.model, texts)
 
     @cached_property
-    def sampled(self) -> dict[str, str]:
-        """The sample of messages whose answers a baseline stores, by digest.
+    def _tested(self) -> dict[int | None, list[str]]:
+        """Today's and earlier tested texts, by their fold, or under `None` for a test set."""
+        old = self.earlier
+        fold_of = {**(old.folds.fold_of if old and old.folds else {})}
+        fold_of |= self.folds.fold_of if self.folds else {}
+        untestable = {normalise(row.text) for row in self.folds.not_evaluated} if self.folds else ()
+        tested: dict[int | None, list[str]] = defaultdict(list)
+        for row in [*self.tested_rows, *(old.tested_rows if old else ())]:
+            if (key := normalise(row.text)) not in untestable:
+                tested[fold_of.get(key)].append(row.text)
+        return dict(tested)
 
-        Those that the baseline already has are chosen first.
-        """
-        kept = {each.message for each in self.baseline.traffic} if self.baseline else set()
-        texts = sorted({message.text for message in self.traffic})
-        by_digest = {digest(text)[:MESSAGE_DIGEST_LENGTH]: text for text in texts}
-        limit = self.gate.traffic_limit or (MESSAGES_SENT if self.is_service else MESSAGES_KEPT)
-        chosen = sorted(by_digest, key=lambda key: (key not in kept, key))[:limit]
-        return {key: by_digest[key] for key in sorted(chosen)}
-
-    @cached_property
-    def replayed(self) -> list[str]:
-        """The different messages that the bot is asked."""
-        if self.is_reproducible and not self.gate.traffic_limit:
-            return sorted({message.text for message in self.traffic})
-        return sorted(self.sampled.values())
-
-    @property
-    def questions(self) -> tuple[list[str], list[str]]:
-        """The promised utterances and the replayed messages, for the bot trained on every row."""
-        return [row.text for row in self.promised_rows], self.replayed
-
-    def trainings(self) -> list[PlannedTraining]:
-        """The trainings that scoring the present rows needs."""
-        planned = plan_tasks(self.new.tasks(*self.questions))
-        return [replace(each, data=f"gate {self.name}") for each in planned]
-
-    def says(self, guess: Prediction) -> Label:
-        return answer_at(*guess, self.gate.threshold)
-
-    def answers(self, replies: Replies) -> list[Answer]:
-        return [Answer(row, *replies.held_out[row.text]) for row in self.tested_rows]
+    def _as_asked(self, text: str) -> str:
+        return perturb(text, self.gate.perturb) if self.gate.perturb else text
 
 
-def is_ours(model: str) -> bool:
-    """Whether the name is that of an entry that comes with intentbench."""
-    return model in bundled_registry().models
+def _rewordings(earlier: Folds, rows: Sequence[Row]) -> dict[str, int]:
+    """For each new text that rewords an old one of its intent, the old one's fold.
+
+    In any other fold it would give the old text's answer away, and hide the harm of rewording.
+    """
+    known = {row.text for row in earlier.rows}
+    new = by_intent(row for row in rows if row.text not in known)
+    old = by_intent(
+        row for row in earlier.rows if row.intent in new and normalise(row.text) in earlier.fold_of
+    )
+    if not old:
+        return {}
+    from intentbench.models.lexical import LexicalFeatures
+
+    features = LexicalFeatures()
+    features.fit_transform(sorted({row.text for name in old for row in (*old[name], *new[name])}))
+    fold_of = {}
+    for intent in old:
+        originals, texts = (sorted({row.text for row in each[intent]}) for each in (old, new))
+        columns = features.transform(originals).T
+        for start in range(0, len(texts), _TEXTS_PER_BLOCK):
+            block = texts[start : start + _TEXTS_PER_BLOCK]
+            likeness = (features.transform(block) @ columns).toarray()
+            for text, cosines in zip(block, likeness, strict=True):
+                if cosines.max() >= REWORDING_LIKENESS:
+                    original = originals[cosines.argmax()]
+                    fold_of[normalise(text)] = earlier.fold_of[normalise(original)]
+    return fold_of

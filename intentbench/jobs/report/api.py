@@ -19,9 +19,8 @@ from intentbench.engine.resolving import (
     open_models,
     open_several,
 )
-from intentbench.jobs.gate.api import run_gate
-from intentbench.jobs.gate.bot import Bot as GatedBot
-from intentbench.jobs.gate.judging import GateVerdict
+from intentbench.jobs.gate.api import OpenGate
+from intentbench.jobs.gate.verdict import GateVerdict
 from intentbench.jobs.report.gate import beside_gate, gate_run, gate_section, gated_subject
 from intentbench.jobs.report.page import Section, export_all, page_output, page_text
 from intentbench.jobs.report.papers import papers_section
@@ -99,9 +98,9 @@ def write_report(
 
     study = Study(registry, max_wrong, settings or {}, skip)
     sections, verdicts, n_leaked = [], [], {}
-    for number, (subject, bot) in enumerate(subjects, 1):
-        split, verdict = subject.data.split(), run_gate(bot) if bot else None
-        gated = gate_run(bot, verdict) if bot and verdict else None
+    for number, (subject, gate) in enumerate(subjects, 1):
+        split, verdict = subject.data.split(), gate.run() if gate else None
+        gated = gate_run(gate.bot, verdict) if gate and gate.bot and verdict else None
         with gathering_warnings(warned):
             evaluations = study.run(subject, handles, seeds)
             runs = [summarise(beside_gate(each, gated) if gated else each) for each in evaluations]
@@ -169,8 +168,8 @@ def _open_subjects(
     perturb: str | None,
     options: ReadOptions | None,
     registry: Registry,
-) -> list[tuple[Subject, GatedBot | None]]:
-    """The named data, or else the project's gates, or else the example, each with its gate's bot.
+) -> list[tuple[Subject, OpenGate | None]]:
+    """The named data, or else the project's gates, or else the example, each with its gate.
 
     Named data gets its gate's verdict, unless it is to be read or scored in another way.
     """
@@ -180,7 +179,7 @@ def _open_subjects(
     if _is_left_out(data) and gated:
         return [gated_subject(name, registry) for name in gated]
     named = ([*paths.values()] or DEFAULT_DATA) if _is_left_out(data) else data
-    subjects: list[tuple[Subject, GatedBot | None]] = []
+    subjects: list[tuple[Subject, OpenGate | None]] = []
     for source in open_several(named, test, options, registry):
         gates = [name for name, path in gated.items() if realpath(path) == realpath(source.label)]
         subjects += [gated_subject(name, registry) for name in gates] or [

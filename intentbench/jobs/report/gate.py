@@ -6,20 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from intentbench.core.errors import DataWarning
+from intentbench.data.edits import Label
 from intentbench.engine.cache import Provenance
 from intentbench.engine.evaluation import Evaluation, Trial
 from intentbench.engine.resolving import open_data
-from intentbench.jobs.gate.alarms import describe
-from intentbench.jobs.gate.api import open_gate
-from intentbench.jobs.gate.blame import Culprit
-from intentbench.jobs.gate.bot import Bot
-from intentbench.jobs.gate.comparison import Pair
-from intentbench.jobs.gate.edits import Label
-from intentbench.jobs.gate.judging import GateVerdict
-from intentbench.jobs.gate.wording import next_steps
+from intentbench.jobs.gate.api import OpenGate
+from intentbench.jobs.gate.bot import GatedBot
+from intentbench.jobs.gate.project import Project
+from intentbench.jobs.gate.text import next_steps
+from intentbench.jobs.gate.verdict import GateVerdict
 from intentbench.jobs.report.page import Section, fill
 from intentbench.jobs.report.sections import audit_section, model_section
 from intentbench.jobs.report.study import Study, Subject
+from intentbench.metrics.comparison import Pair
 from intentbench.metrics.summary import Summary, summarise
 from intentbench.registry.catalogue import Registry
 
@@ -42,17 +41,19 @@ class Move:
         return sum(repeats for _, repeats in self.messages)
 
 
-def gated_subject(name: str, registry: Registry) -> tuple[Subject, Bot]:
+def gated_subject(name: str, registry: Registry) -> tuple[Subject, OpenGate]:
     """A gate's data, to be scored on the gate's own folds so that the figures agree."""
-    bot = open_gate(name, registry)
+    opened = OpenGate.read(Project.open(registry), name)
+    bot = opened.bot
+    assert bot is not None
     gate, pinned = bot.gate, bot.folds.fold_of if bot.folds else None
     test = None if gate.test is None else gate.path(gate.test)
     data = open_data(gate.path(gate.data), test, gate.read_options, registry)
     data = replace(data, perturb=gate.perturb)
-    return Subject(data, bot.fold_count, gate.threshold, gate.model, pinned), bot
+    return Subject(data, bot.fold_count, gate.threshold, gate.model, pinned), opened
 
 
-def gate_run(bot: Bot, verdict: GateVerdict) -> Summary:
+def gate_run(bot: GatedBot, verdict: GateVerdict) -> Summary:
     """The answers that a gate judged, scored as a run. A gate keeps no times and no provenance."""
     unknown = Provenance(
         model=verdict.model, model_class="", settings_digest="", seed=0, packages={}, details={}
@@ -80,9 +81,11 @@ def beside_gate(run: Evaluation, gated: Summary) -> Evaluation:
     return replace(run, trials=[replace(first, answers=answers), *others])
 
 
-def judged_gate_sections(bot: Bot, verdict: GateVerdict, registry: Registry) -> list[Section]:
-    """The sections on a gate that pytest has judged: its verdict, its model and its data."""
-    study, run = Study(registry), gate_run(bot, verdict)
+def judged_gate_sections(opened: OpenGate, verdict: GateVerdict) -> list[Section]:
+    """The sections on a gate that was judged: its verdict, its model and its data."""
+    if not (bot := opened.bot):
+        return [gate_section(f"gate-{opened.name}", verdict)]
+    study, run = Study(opened.project.registry), gate_run(bot, verdict)
     return [
         gate_section(f"gate-{bot.name}", verdict),
         model_section(f"bot-{bot.name}", run, study.advice(run)),
@@ -99,20 +102,12 @@ def gate_section(anchor: str, verdict: GateVerdict) -> Section:
         f"Gate “{verdict.name}”",
         verdict.data,
         verdict=verdict,
-        first_culprit=_first_culprit(verdict),
+        first_culprit=next(iter(verdict.culprits), None),
         broken=[pair for pair in broken if not pair.is_relabelled],
         relabelled=[pair for pair in broken if pair.is_relabelled],
         moves=moves(verdict.replay.pairs),
-        describe=describe,
         steps=next_steps(verdict),
     )
-
-
-def _first_culprit(verdict: GateVerdict) -> Culprit | None:
-    """The line to look at first: one behind the first reason, if that reason names any."""
-    named = set(verdict.alarms[0].changes) if verdict.alarms else set()
-    behind = [each for each in verdict.culprits if each.change in named]
-    return next(iter(behind or verdict.culprits), None)
 
 
 def moves(replayed: Sequence[Pair]) -> list[Move]:

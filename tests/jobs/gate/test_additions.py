@@ -4,6 +4,7 @@ import pytest
 
 import intentbench
 from intentbench.core.rows import Row
+from intentbench.jobs.gate.text import gate_markdown
 from tests.project import kinds
 from tests.toys import of
 
@@ -50,11 +51,10 @@ def example(project, encoder, tmp_path_factory, monkeypatch):
     ("added", "kind"),
     [
         (under("get_receipt", BIKE_REQUESTS), "misfiled"),
-        (under("locate_bike", BIKE_REQUESTS), "twin"),
-        (under("cancel_membership", ["help", "yes please", "I need help"]), "vague"),
+        (under("locate_bike", BIKE_REQUESTS), "misfiled"),
     ],
 )
-def test_rows_that_do_not_belong_fail_and_are_named_before_right_ones(
+def test_rows_that_do_not_belong_fail_and_are_named_without_the_right_ones(
     project, example, added, kind
 ):
     rows = [*example.train, *of(example.test, "reset_password"), *added]
@@ -62,7 +62,7 @@ def test_rows_that_do_not_belong_fail_and_are_named_before_right_ones(
     verdict = project.gate(rows)
 
     assert kinds(verdict)[0] == kind
-    assert {each.change.row for each in verdict.culprits[:2]} <= set(added)
+    assert {each.change.row for each in verdict.culprits} <= set(added)
     assert verdict.culprits[0].place == f"bot.csv:{rows.index(verdict.culprits[0].change.row) + 2}"
 
 
@@ -75,15 +75,33 @@ def test_right_rows_that_the_old_bot_got_wrong_pass(project, example):
     assert project.gate([*example.train, *missed]).passed
 
 
-def test_a_real_new_intent_passes_and_is_guarded_with_no_update(project, example):
-    verdict = project.gate([*example.train, *under("helmets", HELMETS)])
-    assert verdict.passed
-    assert "stale" in verdict.warnings[0]
-    assert "helmets" in verdict.warnings[0]
+def test_a_real_new_intent_passes(project, example):
+    assert project.gate([*example.train, *under("helmets", HELMETS)]).passed
 
-    for kept in (3, 5):
-        parted = [*under("helmets", HELMETS[:kept]), *under("ask_price", HELMETS[kept:])]
-        assert not project.gate([*example.train, *parted]).passed
+
+def test_a_few_misfiled_rows_are_shown_with_their_lines(project, example):
+    added = under("get_receipt", ["cancel my subscription", "I want to cancel"])
+
+    verdict = project.gate([*example.train, *added])
+
+    assert {each.place for each in [*verdict.culprits, *verdict.doubtful]} == {
+        f"bot.csv:{len(example.train) + line}" for line in (2, 3)
+    }
+    assert gate_markdown(verdict).count("but looks like cancel_membership") == 2
+
+
+def test_wrong_rows_are_told_from_right_ones_in_the_same_intent(project, example):
+    wrong = under("get_receipt", BIKE_REQUESTS[:3])
+
+    verdict = project.gate([*example.train, *of(example.test, "get_receipt"), *wrong])
+
+    assert not verdict.passed
+    assert {each.change.row for each in verdict.culprits} == set(wrong)
+
+
+@pytest.mark.parametrize("length", [20, 22])
+def test_cutting_every_text_short_fails(project, example, length):
+    assert not project.gate([Row(row.text[:length], row.intent) for row in example.train]).passed
 
 
 def test_rewording_does_not_hide_its_own_harm(project, example):

@@ -83,7 +83,10 @@ def test_a_drop_too_small_to_matter_passes(project, cli, save):
     project.init(ROWS, "remote")
     project.answer(ROWS, ROWS[:12])
     assert kinds(project.gate(ROWS)) == ["drop"]
+    project.answer(ROWS)
     project.configure("min_drop = 0.07")
+    project.gate(ROWS, update=True)
+    project.answer(ROWS, ROWS[:12])
     assert project.gate(ROWS).passed
 
 

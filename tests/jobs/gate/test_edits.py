@@ -6,7 +6,7 @@ import pytest
 
 from intentbench.core.rows import Row
 from intentbench.jobs.gate.baseline import Baseline
-from intentbench.jobs.gate.wording import headline
+from intentbench.jobs.gate.text import headline
 from tests.project import kinds
 from tests.toys import INTENTS, bot, of, relabelled, utterances, without
 
@@ -26,14 +26,15 @@ HARMLESS = {
     + without(ROWS, ROWS[::9]),
     "added": bot(count=24),
     "dropped": without(ROWS, ROWS[::60]),
+    "half replaced": [row for number, row in enumerate(bot(count=28)) if number % 3],
     "new intent": ROWS + utterances("wifi"),
     "renamed": relabelled(ROWS, REFUNDS, "money_back"),
     "renamed and trimmed": relabelled(without(ROWS, REFUNDS[:1]), REFUNDS, "money_back"),
 }
 HARMFUL = {
-    "moved": relabelled(ROWS, REFUNDS[::4], "track"),
+    "misfiled": relabelled(ROWS, REFUNDS[::4], "track"),
     "removed": without(ROWS, REFUNDS[4:]),
-    "copied": ROWS + copied(REFUNDS[::2], "refund_new"),
+    "conflict": ROWS + copied(REFUNDS[::2], "refund_new"),
 }
 
 
@@ -49,10 +50,10 @@ def test_a_harmless_edit_passes(project, edit):
 def test_a_harmful_edit_fails_and_names_its_intent(project, edit):
     project.init(ROWS)
     first = project.gate(HARMFUL[edit]).alarms[0]
-    assert (first.kind, first.intent) == (edit, "refund")
+    assert (first.kind, "refund" in first.message) == (edit, True)
 
 
-@pytest.mark.parametrize("edit", ["moved", "copied"])
+@pytest.mark.parametrize("edit", ["misfiled", "conflict"])
 def test_the_lines_at_fault_come_before_innocent_changes(project, edit):
     project.init(ROWS)
     rows = utterances("track", 24)[20:] + HARMFUL[edit]
@@ -91,7 +92,7 @@ def test_an_intent_too_small_for_any_test_is_still_guarded(project):
     project.init(ROWS + small)
     verdict = project.gate(relabelled(ROWS + small, small[:1], "book"))
     assert not verdict.comparison.regression
-    assert kinds(verdict)[0] == "moved"
+    assert kinds(verdict) == ["collapse"]
 
 
 def test_swapped_intents_fail_though_every_answer_matches_its_label(project):
@@ -99,7 +100,7 @@ def test_swapped_intents_fail_though_every_answer_matches_its_label(project):
     swapped = relabelled(relabelled(ROWS, REFUNDS, "track"), of(ROWS, "track"), "refund")
     verdict = project.gate(swapped)
     assert verdict.metrics["accuracy"] == 1
-    assert [alarm.intent for alarm in verdict.alarms] == ["refund", "track"]
+    assert [a.intent for a in verdict.alarms if a.kind == "removed"] == ["refund", "track"]
 
 
 def test_mending_wrong_labels_passes(project):
@@ -119,21 +120,21 @@ def test_starving_an_intent_fails_even_if_the_model_copes(project):
     project.answer(ROWS)
     project.init(ROWS, "remote")
     [alarm] = project.gate(HARMFUL["removed"]).alarms
-    assert alarm.message.endswith("though it still has 20 right answers out of 20.")
+    assert alarm.message == "refund went from 20 examples that fit it to 4."
 
 
 @pytest.mark.filterwarnings("ignore:Trained on but not evaluated")
-def test_dropping_a_lone_row_is_only_noted(project):
+def test_dropping_a_lone_row_that_was_an_intent_fails(project):
     project.init(ROWS + utterances("wifi", 1))
     verdict = project.gate(ROWS)
-    assert verdict.passed
+    assert kinds(verdict) == ["removed"]
     assert "Intents that are gone: wifi." in verdict.notes
 
 
 def test_a_removed_intent_fails_until_it_is_accepted(project):
     project.init(ROWS)
     rows = without(ROWS, REFUNDS)
-    assert project.gate(rows).alarms[0].message.startswith("refund lost all 20 of its examples,")
+    assert project.gate(rows).alarms[0].message == "refund lost all of its examples (20)."
     accepting = project.gate(rows, update=True)
     assert accepting.passed
     assert accepting.accepted[0].kind == "removed"
@@ -143,15 +144,20 @@ def test_a_removed_intent_fails_until_it_is_accepted(project):
 def test_renamed_and_new_intents_are_noted(project):
     project.init(ROWS)
     notes = project.gate(HARMLESS["renamed"] + utterances("wifi")).notes
-    assert "refund was renamed to money_back." in notes
-    assert "New intents, which have no baseline yet: wifi." in notes
+    assert "refund renamed to money_back" in notes[0]
+    assert "New intents: wifi." in notes
 
 
 def test_an_intent_left_in_one_fold_is_spread_again(project):
     rows = bot(INTENTS[:2])
     project.init(rows)
     kept = of(
-        [line.row for line in Baseline.read(project.baseline).train if line.fold == 0], "book"
+        [
+            Row(line.text, line.intent)
+            for line in Baseline.read(project.baseline).train
+            if line.fold == 0
+        ],
+        "book",
     )
     assert kinds(project.gate(of(rows, "cancel") + kept))[0] == "removed"
 
@@ -159,8 +165,7 @@ def test_an_intent_left_in_one_fold_is_spread_again(project):
 @pytest.mark.parametrize("edit", HARMFUL)
 def test_a_test_file_that_lacks_the_intent_does_not_excuse_harm(project, edit):
     project.init(ROWS, test=project.write(utterances("book", 28)[20:], "test.csv"))
-    alarm = project.gate(HARMFUL[edit]).alarms[0]
-    assert alarm.message.endswith("no row of it is tested.")
+    assert kinds(project.gate(HARMFUL[edit]))[0] == edit
 
 
 @pytest.mark.filterwarnings("ignore:.*have no training rows")
@@ -173,7 +178,9 @@ def test_a_test_file_is_what_gets_scored(project):
     assert all(pair.row.file == "test.csv" for pair in verdict.comparison.broken)
 
 
-def test_rows_that_leave_the_test_file_are_noted(project):
-    project.init(ROWS, test=project.write(ROWS[:10], "test.csv"))
-    project.write(ROWS[:7], "test.csv")
-    assert "The test set lost 3 utterances." in project.gate(ROWS).notes[-1]
+@pytest.mark.parametrize(("left", "alarms"), [(2, []), (3, ["unchecked"])])
+def test_a_baseline_cannot_ask_again_the_rows_that_leave_the_test_file(project, left, alarms):
+    test = without(bot(count=28), ROWS)
+    project.init(ROWS, test=project.write(test, "test.csv"))
+    project.write(test[left:], "test.csv")
+    assert kinds(project.gate(ROWS)) == alarms

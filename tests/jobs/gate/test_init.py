@@ -8,6 +8,7 @@ import pytest
 
 import intentbench
 from intentbench.core.rows import Row
+from intentbench.jobs.gate.text import headline
 from tests import toys
 from tests.project import kinds
 
@@ -110,7 +111,7 @@ def test_a_failed_init_leaves_nothing_behind(project, cli, arguments):
 def test_the_data_may_be_the_project_folder_itself(project):
     project.write(ROWS)
     intentbench.init(".", model="words")
-    assert intentbench.gate().notes == ["Since the baseline: no training utterance changed."]
+    assert intentbench.gate().notes == ["Changes to the training data: none."]
 
 
 def test_the_baseline_moves_only_on_request(project):
@@ -142,7 +143,7 @@ def test_one_new_utterance_is_one_new_line(project):
 def test_a_baseline_of_another_method_fails(project):
     project.init(ROWS)
     project.configure("folds = 4")
-    assert kinds(project.gate(ROWS)) == ["baseline"]
+    assert kinds(project.gate(ROWS)) == ["unchecked"]
     assert project.gate(ROWS, update=True).passed
     assert project.gate(ROWS).passed
 
@@ -151,12 +152,64 @@ def test_a_baseline_of_other_data_fails(project):
     test = toys.without(toys.bot(count=28), ROWS)
     project.init(ROWS, test=project.write(test[:10], "test.csv"))
     project.write(test[10:], "test.csv")
-    assert kinds(project.gate(ROWS)) == ["unchecked"]
+    assert set(kinds(project.gate(ROWS))) == {"unchecked"}
 
 
 def test_a_change_of_threshold_is_judged_and_noted(project):
     project.init(ROWS)
     project.configure("threshold = 0.99")
     verdict = project.gate(ROWS)
-    assert "drop" in kinds(verdict)
+    assert headline(verdict) == (
+        'Gate "bot" failed: after the threshold changed from 0 to 0.99, the bot fell from 120 to 0 '
+        "right answers out of 120."
+    )
     assert "The threshold changed from 0 to 0.99." in verdict.notes
+
+
+ROUTER = """
+import json
+def answer(text):
+    return next((tool for tool in json.load(open("tools.json")) if text.startswith(tool)), None)
+"""
+CASES = toys.bot(count=3)
+
+
+@pytest.fixture
+def router(project):
+    """A function that does not learn, and the means to give it other tools."""
+    (project.folder / "the_router.py").write_text(ROUTER)
+    project.write(CASES)
+
+    def give(tools):
+        (project.folder / "tools.json").write_text(json.dumps(tools))
+
+    give(toys.INTENTS)
+    return give
+
+
+def test_a_model_that_does_not_learn_needs_rows_that_it_has_not_seen(project, router, cli):
+    before = files(project)
+
+    outcome = cli("init", "bot.csv", "--model", "the_router:answer")
+
+    assert (outcome.status, "--test" in outcome.err, "--traffic" in outcome.err) == (2, True, True)
+    assert files(project) == before
+
+
+def test_a_model_that_never_varies_may_not_lose_a_small_intent(project, router):
+    intentbench.init("bot.csv", test="bot.csv", model="the_router:answer")
+    router(toys.INTENTS[1:])
+
+    alarm = intentbench.gate().alarms[-1]
+
+    assert alarm.message == "book fell from 3 to 0 right answers out of 3."
+
+
+@pytest.mark.parametrize(("tools", "status"), [(0, 2), (1, 2), (2, 0)])
+def test_a_bot_at_chance_gets_no_gate(project, router, cli, tools, status):
+    router(toys.INTENTS[:tools])
+
+    outcome = cli("init", "bot.csv", "--test", "bot.csv", "--model", "the_router:answer")
+
+    assert (outcome.status, "no better than chance" in outcome.err) == (status, status == 2)
+    assert project.baseline.exists() == (status == 0)

@@ -19,10 +19,10 @@ def test_green_then_red_then_accepted(project):
     red = project.pytest()
     assert red.ret == 1
     red.stdout.fnmatch_lines(
-        ['Gate "bot" failed: refund had 5 * 20 to 12 right answers out of 20; look at bot.csv:*.']
+        ['Gate "bot" failed: 5 rows put under track look like refund; look at bot.csv:*.']
     )
-    red.stdout.fnmatch_lines(['  bot.csv:82: "refundg the refundh" moved from refund to track'])
-    project.pytest("--ib-update").stdout.fnmatch_lines(["- Accepted: refund had 5 of its 20*"])
+    red.stdout.fnmatch_lines(['  bot.csv:82: "refundg the refundh" moved from refund to track, *'])
+    project.pytest("--ib-update").stdout.fnmatch_lines(["- Accepted: 5 rows put under track*"])
     project.pytest().assert_outcomes(passed=1)
 
 
@@ -43,7 +43,7 @@ def test_a_missing_baseline_fails(project):
     "damage",
     [
         lambda text: text[:-20],
-        lambda text: text.replace('"format_version": 2', '"format_version": 3'),
+        lambda text: text.replace('"format_version": 3', '"format_version": 4'),
         lambda text: text.replace('"text"', '"txet"'),
     ],
 )

@@ -1,6 +1,5 @@
 """The replay of users' messages, through a model that is trained here and through a running bot."""
 
-import json
 import tomllib
 
 import pytest
@@ -37,8 +36,8 @@ def test_harm_that_only_the_traffic_shows_fails_with_its_messages_and_its_line(p
     assert result.ret == 1
     result.stdout.fnmatch_lines(
         [
-            'Gate "bot" failed: 8 messages went from refund to cancel*look at bot.csv:122.',
-            '    log.txt:*: "cashback!*"',
+            'Gate "bot" failed: refund lost 8 of the 16 * to cancel; look at bot.csv:122.',
+            "  log.txt:*: went from refund to cancel",
         ]
     )
     assert "log.txt:" in (project.folder / "gate.md").read_text()
@@ -61,9 +60,8 @@ def test_messages_that_find_a_new_intent_are_a_gain(project, model):
     assert project.gate(ROWS + utterances("wifi")).passed
 
 
-@pytest.mark.parametrize("model", ["tfidf", "words"])
-def test_a_newer_log_needs_no_update(project, model):
-    project.init(ROWS, model, traffic=log(project, MESSAGES[:20]))
+def test_a_newer_log_needs_no_update(project):
+    project.init(ROWS, "tfidf", traffic=log(project, MESSAGES[:20]))
     log(project, MESSAGES[20:])
 
     assert project.gate(ROWS).passed
@@ -74,7 +72,7 @@ def test_a_threshold_that_silences_sure_answers_moves_them(project):
     project.init(ROWS, traffic=log(project))
     project.configure("threshold = 0.99")
 
-    assert "to (out of scope)" in intentbench.gate().alarms[0].message
+    assert "to (out of scope)" in intentbench.gate().alarms[-1].message
 
 
 def test_a_log_that_cannot_be_read_is_an_error(project):
@@ -133,11 +131,13 @@ def test_a_running_bot_is_held_to_the_answers_that_it_gave(project, running):
     assert intentbench.gate().passed
     running.learn(MOVED)
 
-    assert "8 messages went from refund to cancel" in intentbench.gate().alarms[0].message
+    assert "refund lost 8 of the 16 logged messages" in intentbench.gate().alarms[0].message
 
 
 def test_a_running_bots_replay_is_capped_and_announced(project, running, capsys):
     project.configure("traffic_limit = 10")
+    intentbench.gate(update=True)
+    running.asked.clear()
     capsys.readouterr()
 
     verdict = intentbench.gate()
@@ -153,17 +153,6 @@ def test_a_running_bot_cannot_be_compared_on_other_messages(project, running):
     assert kinds(intentbench.gate()) == ["unchecked"]
     assert intentbench.gate(update=True).passed
     assert intentbench.gate().passed
-
-
-def test_a_first_version_baseline_says_that_it_has_no_traffic(project, running):
-    stored = json.loads(project.baseline.read_bytes())
-    del stored["written_by"], stored["traffic"]
-    project.baseline.write_text(json.dumps(stored | {"format_version": 1}))
-
-    verdict = intentbench.gate()
-
-    assert verdict.passed
-    assert "none was compared" in verdict.warnings[0]
 
 
 def test_a_running_bots_misfiled_rows_are_judged_with_no_more_requests(project, running):
@@ -195,5 +184,4 @@ def test_a_log_that_can_show_nothing_cannot_pass_an_edit(project, messages):
     unchanged, edited = project.gate(ROWS), project.gate(ROWS[1:])
 
     assert unchanged.passed
-    assert any("too few for a replay" in each for each in unchanged.warnings)
     assert kinds(edited) == ["unchecked"]

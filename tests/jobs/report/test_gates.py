@@ -24,7 +24,9 @@ def assert_leads_with_the_failure(page):
     order = [body.index(title) for title in ("Lines at fault", "What broke", "Scores", "Audit")]
     assert order == sorted(order)
     line = ROWS.index(MOVED[0]) + 2
-    assert f"{MOVED[0].text} moved from refund to cancel bot.csv:{line}" in body
+    assert (
+        f"{MOVED[0].text} moved from refund to cancel, but looks like refund bot.csv:{line}" in body
+    )
 
 
 @pytest.mark.parametrize("workers", [(), ("-n", "1")], ids=["in-process", "xdist"])

@@ -173,7 +173,7 @@ def test_a_gate_fails_harm_that_only_typos_show(team):
     taught = [Row(perturb(row.text, "typos").split()[1], row.intent) for row in MISTYPED]
     team.init([*TRAIN, *taught], test="test.csv")
     team.configure('perturb = "typos"')
-    assert kinds(intentbench.gate()) == ["baseline"]
+    assert kinds(intentbench.gate()) == ["loosened", "unchecked"]
     assert intentbench.gate(update=True).metrics["accuracy"] == 1
 
     verdict = team.gate(TRAIN)

@@ -9,9 +9,12 @@ from intentbench.core.rows import Row, canonical_order, normalise
 
 Label = str | None
 
+# The share that counts as most of something: of an intent, a test set or a log.
+MOST = 0.5
+
 
 class ChangeKind(StrEnum):
-    """How an utterance changed since the baseline."""
+    """How an utterance changed."""
 
     ADDED = "added"
     REMOVED = "removed"
@@ -37,10 +40,12 @@ class Edit:
     """All the differences between two versions of the training rows.
 
     `renamed` maps an intent's old name to its new one, and the other fields use the new names.
-    Sizes count each intent's distinct utterances.
+    `merged` maps an intent that is gone to the one that took its rows. Sizes count each intent's
+    distinct utterances.
     """
 
     renamed: Mapping[Label, Label]
+    merged: Mapping[Label, Label]
     changes: Sequence[Change]
     size_before: Counter[Label]
     size_after: Counter[Label]
@@ -53,11 +58,29 @@ class Edit:
     def new_intents(self) -> list[str]:
         return sorted(filter(None, self.size_after.keys() - self.size_before.keys()))
 
+    @property
+    def heirs(self) -> dict[Label, Label]:
+        """What each renamed or merged intent is called now."""
+        return {**self.renamed, **self.merged}
+
+    @property
+    def written(self) -> list[Change]:
+        """The changes that give a text a label of its own: not removals, copies or merges."""
+        return [
+            change
+            for change in self.changes
+            if change.kind in {ChangeKind.ADDED, ChangeKind.MOVED}
+            and (change.source, change.row.intent) not in self.merged.items()
+        ]
+
 
 def find_edit(old: Iterable[Row], new: Iterable[Row]) -> Edit:
     """Compare two versions of the rows. A change of case or punctuation alone is ignored."""
     before, after = by_text(old), by_text(new)
-    renamed = _renames(before, after)
+    heirs, known = _heirs(before, after), _sizes(before)
+    uses = Counter(heirs.values())
+    renamed = {old: new for old, new in heirs.items() if uses[new] == 1 and new not in known}
+    merged = {old: new for old, new in heirs.items() if old not in renamed}
     before = {
         text: {
             (name := renamed.get(intent, intent)): replace(row, intent=name)
@@ -70,7 +93,7 @@ def find_edit(old: Iterable[Row], new: Iterable[Row]) -> Edit:
         for text in sorted(before.keys() | after.keys())
         for change in _changes(before.get(text, {}), after.get(text, {}))
     ]
-    return Edit(renamed, changes, _sizes(before), _sizes(after))
+    return Edit(renamed, merged, changes, _sizes(before), _sizes(after))
 
 
 ByText = dict[str, dict[Label, Row]]
@@ -88,25 +111,19 @@ def _sizes(texts: ByText) -> Counter[Label]:
     return Counter(intent for rows in texts.values() for intent in rows)
 
 
-def _renames(before: ByText, after: ByText) -> dict[Label, Label]:
-    """The new name of each renamed intent.
-
-    An intent that is gone was renamed if a new intent has at least half of its texts. If several
-    went to one new intent, they were merged, and their rows count as moved.
-    """
+def _heirs(before: ByText, after: ByText) -> dict[Label, Label]:
+    """For each intent that is gone, the intent that took most of its texts, if one did."""
     old_sizes, new_sizes = _sizes(before), _sizes(after)
-    heirs = Counter(
+    taken = Counter(
         (old, new)
         for text, rows in before.items()
         for old in rows
         if old is not None and old not in new_sizes
         for new in after.get(text, ())
-        if new is not None and new not in old_sizes
+        if new is not None and new not in rows
     )
-    ranked = sorted(heirs, key=lambda pair: (heirs[pair], pair))
-    names = {old: new for old, new in ranked if 2 * heirs[old, new] >= old_sizes[old]}
-    uses = Counter(names.values())
-    return {old: new for old, new in names.items() if uses[new] == 1}
+    ranked = sorted(taken, key=lambda pair: (taken[pair], pair))
+    return {old: new for old, new in ranked if taken[old, new] >= MOST * old_sizes[old]}
 
 
 def _changes(before: dict[Label, Row], after: dict[Label, Row]) -> Iterable[Change]:

@@ -2,26 +2,25 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
+from intentbench.core.errors import counted, listing
 from intentbench.core.rows import Row, normalise
 from intentbench.core.threshold import answer_at
-from intentbench.engine.evaluation import Evaluation
-from intentbench.jobs.gate.edits import Label, by_text, find_edit
+from intentbench.data.edits import MOST, Label, by_text
 from intentbench.metrics.statistics import paired_p_value
 from intentbench.models.protocol import Prediction
 from intentbench.registry.gates import Sensitivity
 
 # Data on which a drop of this size could not be significant is called too small.
 DROP_THAT_MUST_SHOW = 0.05
-INTENTS_NAMED = 5
-# An intent that gains this many answers is noisy enough to lose as many by chance.
-RESTLESS_GAINS = 3
+# Fewer rows than this may change by chance or by a slip, and are no pattern.
+FEWEST_ROWS = 3
 # An intent that loses this share of its utterances, and this many, fails without a paired test.
 RUINED_SHARE, RUINED_ROWS = 0.66, 4
-# A comparison must cover these shares of the old utterances, and of the new ones.
-LEAST_SHARE_OF_OLD, LEAST_SHARE_OF_NEW = 0.5, 0.25
+# A comparison must cover most of the old utterances, and this share of the new ones.
+LEAST_SHARE_OF_NEW = 0.25
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Pair:
     """One utterance, with the old bot's answer and the new bot's.
 
     `row` has the utterance's present label, and no place if it has left the data. `old_intent` is
-    the label that it had at the baseline. An intent or answer of `None` is out of scope.
+    the label that it had before. An intent or answer of `None` is out of scope.
     """
 
     row: Row
@@ -50,6 +49,10 @@ class Pair:
     @property
     def is_relabelled(self) -> bool:
         return self.row.intent != self.old_intent
+
+    @property
+    def is_lost(self) -> bool:
+        return self.was_right and not self.is_right
 
     @property
     def old_support(self) -> float:
@@ -84,7 +87,7 @@ class Tally:
         return cls(
             paired=len(pairs),
             right=sum(pair.is_right for pair in pairs),
-            lost=sum(pair.was_right and not pair.is_right for pair in pairs),
+            lost=sum(pair.is_lost for pair in pairs),
             gained=sum(pair.is_right and not pair.was_right for pair in pairs),
         )
 
@@ -106,6 +109,22 @@ class Tally:
 
     def dropped(self, share: float, alpha: float) -> bool:
         return self.lost_at_least(share) and self.p_value < alpha
+
+    @property
+    def fall(self) -> str:
+        return (
+            f"fell from {self.was_right:,} to {self.right:,} right answers out of {self.paired:,}"
+        )
+
+    def __str__(self) -> str:
+        utterances = counted(self.paired, "distinct utterance")
+        if not (self.lost or self.gained):
+            return f"the bot answers the same {self.right:,} of {utterances} correctly"
+        p_value = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3g}"
+        return (
+            f"right answers went from {self.was_right:,} to {self.right:,} out of {utterances}, "
+            f"with {self.lost:,} lost and {self.gained:,} gained (paired test, {p_value})"
+        )
 
 
 @dataclass(frozen=True)
@@ -145,7 +164,7 @@ def pair_answers(
     old: Mapping[Row, Prediction],
     new: Mapping[str, Prediction],
     rows: Iterable[Row],
-    renamed: Mapping[Label, Label],
+    heirs: Mapping[Label, Label],
 ) -> list[Pair]:
     """Match each old answer with the new answer to the same utterance.
 
@@ -158,7 +177,7 @@ def pair_answers(
     for text, old_rows in by_text(old).items():
         for row in old_rows.values() if text in respelt else ():
             was, now = old[row], new.get(row.text, respelt[text])
-            intent, old_answer = (renamed.get(label, label) for label in (row.intent, was.intent))
+            intent, old_answer = (heirs.get(label, label) for label in (row.intent, was.intent))
             labelled = present.get(text, {intent: Row(row.text, intent)})
             today = labelled.get(intent) or next(iter(labelled.values()))
             pairs.append(
@@ -179,16 +198,16 @@ def compare_pairs(pairs: Sequence[Pair], sensitivity: Sensitivity) -> Comparison
     intents = {intent: Tally.of(group) for intent, group in by_old_intent(pairs).items()}
     # Testing many intents calls for a lower alpha. It is set by gains alone, which show how much
     # answers flip by chance, so that harm to one intent can never excuse harm to another.
-    restless = sum(tally.gained >= RESTLESS_GAINS for tally in intents.values())
+    restless = sum(tally.gained >= FEWEST_ROWS for tally in intents.values())
     ruined_share = max(RUINED_SHARE, sensitivity.min_intent_drop)
-    broken = [pair for pair in pairs if pair.was_right and not pair.is_right]
+    broken = [pair for pair in pairs if pair.is_lost]
     return Comparison(
         overall,
         intents,
         dropped=overall.dropped(sensitivity.min_drop, sensitivity.alpha),
         collapsed=[
             intent
-            for intent, tally in intents.items()
+            for intent, tally in sorted(intents.items(), key=lambda each: -each[1].net_loss)
             if tally.dropped(sensitivity.min_intent_drop, sensitivity.alpha / max(1, restless))
             or tally.lost_at_least(ruined_share, RUINED_ROWS)
         ],
@@ -197,35 +216,16 @@ def compare_pairs(pairs: Sequence[Pair], sensitivity: Sensitivity) -> Comparison
     )
 
 
-def compare_runs(old: Evaluation, new: Evaluation, sensitivity: Sensitivity) -> Comparison:
-    """Compare two saved runs by their first seeds.
-
-    Further seeds answer the same utterances, so they are not independent evidence.
-    """
-    before, after = (
-        {
-            each.row: at(Prediction(each.predicted, each.confidence), run.threshold)
-            for each in run.trials[0].answers
-        }
-        for run in (old, new)
-    )
-    answers = {row.text: answer for row, answer in after.items()}
-    pairs = pair_answers(before, answers, after, find_edit(before, after).renamed)
-    return replace(
-        compare_pairs(pairs, sensitivity),
-        models=(old.model, new.model),
-        too_few=too_few_shared(before, after),
-    )
-
-
-def too_few_shared(old: Iterable[Row], new: Iterable[Row]) -> str:
+def too_few_shared(
+    old: Iterable[Row], new: Iterable[Row], share_of_new: float = LEAST_SHARE_OF_NEW
+) -> str:
     """Why two sets of rows have too little in common to be compared, or else `""`."""
     before, after = ({normalise(row.text) for row in rows} for rows in (old, new))
     shared = len(before & after)
-    if shared >= max(LEAST_SHARE_OF_OLD * len(before), LEAST_SHARE_OF_NEW * len(after)):
+    if shared >= max(MOST * len(before), share_of_new * len(after)):
         return ""
     return (
-        f"The test set went from {len(before):,} to {len(after):,} utterances, and only "
+        f"The tested rows went from {len(before):,} to {len(after):,} utterances, and only "
         f"{shared:,} are in both, which is too few to compare."
     )
 
@@ -244,11 +244,6 @@ def too_small(labels: Sequence[Label], alpha: float) -> list[str]:
         return []
     verb, them = ("has", "it") if len(few) == 1 else ("have", "them")
     return [
-        f"{listed(few)} {verb} fewer than {needed} tested examples, so harm to {them} may be "
+        f"{listing(few)} {verb} fewer than {needed} tested examples, so harm to {them} may be "
         "missed. Add examples."
     ]
-
-
-def listed(names: Sequence[str]) -> str:
-    rest = f" and {len(names) - INTENTS_NAMED} more" if len(names) > INTENTS_NAMED else ""
-    return ", ".join(names[:INTENTS_NAMED]) + rest

@@ -1,0 +1,222 @@
+"""Turns the evidence, and what a gate requires whatever the old bot did, into its verdict."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from intentbench.core.errors import counted, listing, suggest
+from intentbench.core.rows import Answer
+from intentbench.core.threshold import answer_at
+from intentbench.data.edits import ChangeKind, by_text
+from intentbench.jobs.gate.blame import Culprit, find_culprits, placed
+from intentbench.jobs.gate.bot import GatedBot, Guesses
+from intentbench.jobs.gate.evidence import STAND_IN, Evidence, Replay
+from intentbench.jobs.gate.rules import Alarm, alarms_of, doubtful, strictest
+from intentbench.metrics.comparison import Comparison, Pair, compare_pairs, too_small
+from intentbench.metrics.coverage import Coverage
+from intentbench.metrics.intents import intent_scores
+from intentbench.metrics.scores import Scores, score
+from intentbench.metrics.summary import loss_to
+from intentbench.render.wording import loss_text
+from intentbench.splits.perturbations import perturbed
+
+
+@dataclass(frozen=True)
+class GateVerdict:
+    """The outcome of one gate: whether it passed, why not, and the scores behind it.
+
+    - `name`, `data`, `model`, `threshold`: the gate, and what it tested.
+    - `metrics`: the bot's present scores, as fractions, by metric.
+    - `alarms`: the reasons for failing. There are none if it passed.
+    - `answers`: the bot's answer to each tested row.
+    - `against`: where the old bot came from, such as `main (1a2b3c4)` or `the baseline`.
+    - `comparison`: those answers against the old bot's, or `None` if they were not compared.
+    - `culprits`: the changed lines that may be at fault, the likeliest first.
+    - `doubtful`: other changed lines whose label looks wrong. They do not fail the gate.
+    - `notes`: what changed.
+    - `warnings`: what deserves a look, but does not fail the gate.
+    - `updated`, `accepted`: whether the baseline was rewritten, and the alarms that were accepted.
+    - `coverage`: how many rows were trained on and tested.
+    - `replay`: what the old bot and the new one answered to the gate's log, if it has one.
+    - `baseline_accuracy`: the old bot's accuracy on its own rows, or `None` if not known.
+    """
+
+    name: str
+    data: str
+    model: str
+    threshold: float
+    metrics: Scores
+    alarms: Sequence[Alarm]
+    answers: Sequence[Answer] = field(repr=False)
+    comparison: Comparison | None = None
+    culprits: Sequence[Culprit] = ()
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    updated: bool = False
+    accepted: Sequence[Alarm] = ()
+    coverage: Coverage = field(default=Coverage(None, None), repr=False)
+    replay: Replay = field(default=Replay(), repr=False)
+    baseline_accuracy: float | None = None
+    against: str = ""
+    doubtful: Sequence[Culprit] = ()
+
+    @property
+    def passed(self) -> bool:
+        return not self.alarms
+
+    def after_update(self) -> "GateVerdict":
+        """This verdict once its alarms are accepted. Missed floors and required answers remain."""
+        return replace(
+            self,
+            updated=True,
+            alarms=[alarm for alarm in self.alarms if not alarm.can_be_accepted],
+            accepted=[*self.accepted, *(alarm for alarm in self.alarms if alarm.can_be_accepted)],
+        )
+
+
+def judge(bot: GatedBot, guesses: Guesses, evidence: Evidence | None) -> GateVerdict:
+    """The verdict on a bot. With no `evidence`, only the gate's requirements are judged."""
+    gate = bot.gate
+    answers = [Answer(row, *guesses.held_out[row.text]) for row in bot.tested_rows]
+    metrics = score(answers, gate.threshold)
+    coverage = Coverage.of_answers(answers, bot.split, cross_validated=bot.folds is not None)
+    distinct = [intent for rows in by_text(bot.tested_rows).values() for intent in rows]
+    verdict = GateVerdict(
+        bot.name,
+        bot.split.name,
+        gate.model,
+        gate.threshold,
+        metrics,
+        [*_missed_floors(bot, answers, metrics), *_wrong_answers(bot, guesses)],
+        answers,
+        warnings=[*coverage.warnings(gate.model), *too_small(distinct, gate.alpha)],
+        coverage=coverage,
+    )
+    if kind := gate.perturb:
+        plain = [Answer(row, *guesses.as_written[row.text]) for row in bot.tested_rows]
+        messy = [replace(each, row=perturbed(each.row, kind)) for each in answers]
+        loss = loss_text(loss_to(kind, [plain], [messy], gate.threshold))
+        note = f"Rows were tested in a perturbed form, and are listed as written. {loss}"
+        verdict = replace(verdict, notes=[note])
+    if evidence is None:
+        return verdict
+    alarms = [*alarms_of(evidence), *verdict.alarms]
+    if alarms and alarms[0].lost and (settings := changed_settings(evidence)):
+        cause = f"After {' and '.join(settings)}, {uncapitalised(alarms[0].message)}"
+        alarms[0] = replace(alarms[0], message=cause)
+    culprits = find_culprits(evidence, alarms)
+    named = {each.change for each in culprits}
+    return replace(
+        verdict,
+        alarms=alarms,
+        against=evidence.base.name,
+        comparison=compare_pairs(evidence.pairs, strictest(evidence)) if evidence.pairs else None,
+        culprits=culprits,
+        doubtful=placed([change for change in doubtful(evidence) if change not in named], evidence),
+        notes=[*verdict.notes, *_notes(evidence)],
+        replay=evidence.replay,
+        baseline_accuracy=evidence.old_accuracy,
+    )
+
+
+def impossible_requirements(bot: GatedBot) -> Iterator[str]:
+    """What the gate requires that no model could do, or that nothing would test."""
+    gate, intents, rows = bot.gate, bot.split.intents, bot.tested_rows
+    for name in ("intent_floors", "must_pass"):
+        for intent in getattr(gate, name):
+            if intent not in intents:
+                hint = suggest(intent, intents) or " Correct it or remove it."
+                yield f'field "{name}": {bot.split.name} has no intent "{intent}".{hint}'
+            elif name == "intent_floors" and all(row.intent != intent for row in rows):
+                yield f'field "{name}": no row of "{intent}" is tested. Add examples of it.'
+    for metric in gate.floors:
+        if score([Answer(row, row.intent, 1.0) for row in rows])[metric] is None:
+            yield (
+                f'field "floors": {metric} cannot be measured on the tested rows. Choose another '
+                "metric, or add the kind of rows that it needs."
+            )
+    if (kind := gate.perturb) and all(perturbed(row, kind) == row for row in rows):
+        yield f'field "perturb": "{kind}" changes no tested row, so it checks nothing. Change it.'
+
+
+def _missed_floors(bot: GatedBot, answers: Sequence[Answer], metrics: Scores) -> Iterator[Alarm]:
+    """An alarm for each missed floor. An intent's floors are judged after the threshold."""
+    limit = bot.gate.threshold
+    said = [replace(a, predicted=answer_at(a.predicted, a.confidence, limit)) for a in answers]
+    by_intent = {each.intent: each for each in intent_scores(said)}
+    coverage = Coverage.of_answers(answers)
+    figures: list[tuple[str | None, str, float | None, str, float]] = [
+        (None, metric, metrics[metric], coverage.rows_text(metric), floor)
+        for metric, floor in bot.gate.floors.items()
+    ]
+    for named, floors in bot.gate.intent_floors.items():
+        own = by_intent[named]
+        for measure, floor in floors.items():
+            rows = counted(own.rows, "row")
+            if measure == "precision":
+                rows = f"the {counted(own.guesses, 'row')} predicted as it"
+            figures.append((named, f"{measure} of {named}", getattr(own, measure), rows, floor))
+    for intent, name, figure, rows, floor in figures:
+        if (figure or 0.0) < floor:
+            message = f"The {name} is {figure or 0:.2%}, under its floor of {floor:.2%}, on {rows}."
+            step = "Improve the bot until it reaches the floor. A missed floor cannot be accepted."
+            yield Alarm("floor", message, step, intent)
+
+
+def _wrong_answers(bot: GatedBot, guesses: Guesses) -> Iterator[Alarm]:
+    for row in bot.promised_rows:
+        guess = guesses.whole[row.text]
+        if (answer := answer_at(*guess, bot.gate.threshold)) != row.intent:
+            wanted = "refused" if row.intent is None else row.intent
+            got = "refuses it" if answer is None else f"answers {answer}"
+            yield Alarm(
+                "must-pass",
+                f'"{row.text}" must be {wanted}, but the bot {got} (confidence {guess[1]:.2f}).',
+                "Add examples like the quoted utterance. A wrong answer to it cannot be accepted.",
+                row.intent,
+                lost=[Pair(row, row.intent, row.intent, answer)],
+            )
+
+
+def changed_settings(evidence: Evidence) -> list[str]:
+    """The changes to the gate's settings that can change an answer."""
+    base, new = evidence.base, evidence.new
+    found = []
+    if base.gate.model != new.gate.model:
+        found.append(f"the model changed from {base.gate.model} to {new.gate.model}")
+    elif not (base.stored.is_of(new) if base.stored else base.bot.model == new.model):
+        found.append("the model's class or settings changed")
+    if base.gate.threshold != new.gate.threshold:
+        found.append(
+            f"the threshold changed from {base.gate.threshold:g} to {new.gate.threshold:g}"
+        )
+    return found
+
+
+def _notes(evidence: Evidence) -> Iterator[str]:
+    edit, new, replay = evidence.edit, evidence.new, evidence.replay
+    kinds = Counter(change.kind for change in edit.changes)
+    changes = [f"{counted(kinds[kind], 'utterance')} {kind}" for kind in ChangeKind if kinds[kind]]
+    changes += [f"{old} renamed to {name}" for old, name in edit.renamed.items()]
+    changes += [f"{old} merged into {name}" for old, name in edit.merged.items()]
+    yield f"Changes to the training data: {', '.join(changes) or 'none'}."
+    gone = [intent for intent in edit.gone_intents if intent not in edit.merged]
+    for title, intents in (("New intents", edit.new_intents), ("Intents that are gone", gone)):
+        yield from [f"{title}: {listing(intents)}."] if intents else ()
+    if left := by_text(evidence.base.bot.split.test).keys() - by_text(new.split.test).keys():
+        yield f"The test set lost {counted(len(left), 'utterance')}, which were asked again."
+    yield from (f"{each[0].upper()}{each[1:]}." for each in changed_settings(evidence))
+    if evidence.retrained and not new.learns_for_free:
+        yield f"{new.gate.model} is not trained here, so {STAND_IN} judged the changed rows for it."
+    if replay.asked:
+        yield (
+            f"Replayed {counted(replay.asked, 'different message')} of {new.gate.traffic}. "
+            f"Counting repeats, the old bot was sure of {len(replay.pairs):,}, and the new bot "
+            f"answers {sum(pair.is_lost for pair in replay.pairs):,} of those differently."
+        )
+
+
+def uncapitalised(sentence: str) -> str:
+    """The sentence as part of another. It may start with a name, which must keep its case."""
+    first, space, rest = sentence.partition(" ")
+    return (first.lower() if first in {"The", "After"} else first) + space + rest
