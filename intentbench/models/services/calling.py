@@ -3,19 +3,20 @@
 Every wait ends at a deadline, and a failure has one form for every client library.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from http import HTTPStatus
 from threading import Thread
-from time import monotonic, sleep
+from time import monotonic, sleep, time
 from typing import Any, TypeVar
 
 import requests
 import tenacity
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from requests.structures import CaseInsensitiveDict
 from urllib3 import Retry
 from urllib3.exceptions import InvalidHeader
 
@@ -32,6 +33,9 @@ REFUSING_STATUSES = {400, 403, 406, 413, 414, 422, 451}
 LONGEST_BACKOFF_SECONDS = 30.0
 SECONDS_BETWEEN_POLLS = 2.0
 SECONDS_BETWEEN_SIGNS_OF_LIFE = 20.0
+_SECONDS_IN = {"d": 86_400, "h": 3600, "m": 60, "s": 1, "ms": 1e-3}
+_NUMBER = r"\d{1,20}(?:\.\d+)?"
+_PART_OF_DURATION = re.compile(rf"({_NUMBER})(ms|[dhms])")
 
 # When each named quota next allows a request. It outlives a model, as each fold builds its own.
 _next_turns: dict[str, float] = {}
@@ -78,9 +82,10 @@ class StatusError(RequestError):
     def __init__(self, status: int, body: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(f"HTTP {status} {excerpt(body)}".strip())
         self.status = status
+        self.body = body
         self.may_be_the_texts_fault = status in REFUSING_STATUSES
         self.is_throttling = status == HTTPStatus.TOO_MANY_REQUESTS
-        self.retry_after = _retry_after(headers or {})
+        self.retry_after = _asked_pause(headers or {}, is_throttled=self.is_throttling)
         # OpenAI's 429 for an account with no credit.
         is_spent = "insufficient_quota" in body
         self.may_pass = (status >= 500 or status in {408, 429}) and not is_spent
@@ -126,12 +131,37 @@ def as_request_error(error: Exception) -> RequestError:
     return RequestError(f"the reply is not as documented ({reason}).")
 
 
-def _retry_after(headers: Mapping[str, str]) -> float:
-    """The seconds that a reply asks us to wait, or 0 if it gives none that can be read."""
-    try:
-        return Retry().parse_retry_after(CaseInsensitiveDict(headers).get("Retry-After", "0"))
-    except (InvalidHeader, ValueError, OverflowError):
-        return 0.0
+def _asked_pause(headers: Mapping[str, str], *, is_throttled: bool) -> float:
+    """The seconds that a reply asks us to wait, or 0 if it gives none that can be read.
+
+    Any reply may say when its quotas reset. That counts only after a 429, for those used up.
+    """
+    said = {name.lower(): value.strip() for name, value in headers.items()}
+    exact = [f"{value}ms" for name, value in said.items() if name.endswith("retry-after-ms")]
+    resets = [
+        _seconds(value)
+        for name, value in said.items()
+        if is_throttled
+        and re.search("rate-?limit.*-reset", name)
+        and not _seconds(said.get(name.removesuffix("-after").replace("reset", "remaining"), ""))
+    ]
+    asked = map(_seconds, [*exact, said.get("retry-after", "")])
+    return next(filter(None, asked), max(resets, default=0.0))
+
+
+def _seconds(value: str) -> float:
+    """The seconds to wait, from a duration such as `30` or `1m30s`, a Unix time or a date."""
+    if re.fullmatch(_NUMBER, value):
+        # A Unix time has ten digits of seconds, and any more are those of a finer unit.
+        finer = len(str(int(number := float(value)))) - 10
+        return number if finer < 0 else max(0.0, number / 10.0**finer - time())
+    if not _PART_OF_DURATION.sub("", value):
+        return sum(float(n) * _SECONDS_IN[unit] for n, unit in _PART_OF_DURATION.findall(value))
+    with suppress(ValueError, OverflowError):
+        return max(0.0, datetime.fromisoformat(value).timestamp() - time())
+    with suppress(InvalidHeader, ValueError, OverflowError):
+        return Retry().parse_retry_after(value)
+    return 0.0
 
 
 def safely_quoted(text: str) -> str:

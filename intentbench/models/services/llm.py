@@ -5,32 +5,65 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from http import HTTPStatus
 from typing import Any
 
-import requests
 from pydantic import JsonValue, NonNegativeInt, PositiveInt
 
-from intentbench.core.errors import InputError, suggest
+from intentbench.core.errors import InputError, listing, suggest
 from intentbench.encoders.encoder import DEFAULT_ENCODER
-from intentbench.models.protocol import NO_CONTEXT, Context
-from intentbench.models.services.calling import PlainHttp, StatusError, excerpt, safely_quoted
+from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
+from intentbench.models.services.calling import (
+    PlainHttp,
+    RequestError,
+    StatusError,
+    as_request_error,
+    excerpt,
+    safely_quoted,
+)
 from intentbench.models.services.credentials import (
     Address,
     is_loopback,
     optional_secret,
     read_secret,
 )
-from intentbench.models.services.prompts import Prompter, no_match_label, read_label
-from intentbench.models.services.service import Example, Reply, ReplyStore, Service
+from intentbench.models.services.prompts import Prompt, Prompter, no_match_label, read_label
+from intentbench.models.services.service import (
+    KEYED_IF_SET,
+    Example,
+    Reply,
+    ReplyStore,
+    Service,
+    TimedReply,
+)
 
 OUTSIDE_THE_LABELS = "(outside the labels)"
 # OpenAI's limits on a schema's choices.
 MOST_CHOICES = 1000
 MANY_CHOICES = 250
 MOST_CHARACTERS_IN_MANY_CHOICES = 15_000
+# Shorter prompts fit any context, and no context holds fewer tokens than this.
+SHORTEST_PROMPT_TO_CHECK, SMALLEST_CONTEXT = 2000, 200
+# A prompt is checked only if it is this many times as long as one that fitted.
+GROWTH_TO_CHECK = 1.05
 # Ollama ignores the newer name, and OpenAI's reasoning models refuse the older. A refusal can be
 # detected and an ignored limit cannot, so the older is tried first.
 OLDER_LIMIT, NEWER_LIMIT = "max_tokens", "max_completion_tokens"
+# The fields that some providers reject, each with how a rejection names it.
+_DISPENSABLE = {
+    OLDER_LIMIT: rf"^(?=.*{OLDER_LIMIT})(?=.*{NEWER_LIMIT})",
+    "temperature": "temperature",
+    "logprobs": "log.?prob",
+    "response_format": "response.format|json.schema|structured output",
+    "seed": r"(?<![a-z])seed\b",
+}
+_OUT_OF_TOKENS = re.compile(
+    r"(?i)tokens.{0,40}(reached|exhausted)|(higher|increase).{0,12}max.{0,12}tokens"
+    "|json_validate_failed"
+)
+_OUT_OF_CONTEXT = re.compile(
+    "(?i)context.(length|size|window)|prompt is too long|input token count"
+)
 CHAT = "/chat/completions"
 _AZURE_DEPLOYMENT = re.compile(r"/openai/deployments/([^/?]+)")
 
@@ -49,7 +82,7 @@ class Llm(Service):
     encoder: str = DEFAULT_ENCODER
     instructions: str = "Name the intent of the user's message."
     # What each intent means, by its name.
-    descriptions: dict[str, str] = field(default_factory=dict)
+    descriptions: dict[str, str] = field(default_factory=dict, metadata=KEYED_IF_SET)
     structured: bool = True
     max_tokens: PositiveInt = 100
     # `parameters` are added to the request, replacing ours. `omit` names fields to leave out.
@@ -64,7 +97,8 @@ class Llm(Service):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._limit_name = OLDER_LIMIT
+        self._rejected: list[str] = []
+        self._length_to_check: float = SHORTEST_PROMPT_TO_CHECK
 
     def fit(
         self,
@@ -77,8 +111,16 @@ class Llm(Service):
         self._check_descriptions({*intents, *context.novel, *context.supports})
         super().fit(texts, intents, seed=seed, context=context)
 
-    def details(self) -> dict[str, JsonValue]:
-        return super().details() | {"model": excerpt(self._model)}
+    def predict(self, texts: Sequence[str]) -> list[Prediction]:
+        predictions = super().predict(texts)
+        self._details["model"] = excerpt(self._model)
+        if left_out := [name for name in self._rejected if name != OLDER_LIMIT]:
+            self._warn(
+                f"it was asked without {listing(left_out)}, which it rejects."
+                + " So every confidence is 1." * ("logprobs" in left_out)
+                + ' Add that to the setting "omit" to hide this warning.'
+            )
+        return predictions
 
     def _read_state(self) -> str | None:
         """The model's name: the setting, an Azure deployment's, or the server's only model's."""
@@ -141,7 +183,7 @@ class Llm(Service):
             )
 
     def _ask(self, text: str) -> Reply:
-        completion = self._complete(text)
+        completion = self._complete(self._prompter.prompt(text), self._rejected)
         label, probability = read_label(completion["choices"][0], structured=self.structured)
         usage = completion.get("usage") or {}
         tokens = {name: usage.get(name) or 0 for name in ("prompt_tokens", "completion_tokens")}
@@ -152,27 +194,53 @@ class Llm(Service):
         # Full confidence, or a threshold would turn this into a correct "out of scope".
         return Reply(intent=OUTSIDE_THE_LABELS, confidence=1.0, **tokens)
 
-    def _complete(self, text: str) -> Any:
-        request = self._request(text)
+    def _check(self, answered: TimedReply) -> None:
+        """Stop if the server cuts prompts to fit its context, as Ollama does in silence.
+
+        It then counts as many tokens for the prompt without its start as for the whole.
+        """
+        if (tokens := answered.reply.prompt_tokens) < SMALLEST_CONTEXT:
+            return
+        prompt = self._prompter.prompt(answered.text)
+        if prompt.size < self._length_to_check:
+            return
+        shorter = self._caller.call(
+            "count a prompt's tokens",
+            lambda: self._complete(prompt.without_start(), self._rejected)["usage"],
+        )
+        if shorter.get("prompt_tokens") == tokens:
+            self._store.discard()
+            raise InputError(
+                f"{self._name}: reads only {tokens:,} tokens of a longer prompt, and drops its "
+                "start. Give the model a larger context (OLLAMA_CONTEXT_LENGTH for Ollama), or "
+                'set "shortlist" and "shots" to offer fewer intents and examples.'
+            )
+        self._length_to_check = prompt.size * GROWTH_TO_CHECK
+
+    def _complete(self, prompt: Prompt, rejected: list[str]) -> Any:
+        """Ask without the fields `rejected`, and then without any other that an error names.
+
+        An error may only be quoting the text, so a field stays out only if that brings an answer.
+        """
+        request = self._request(prompt, rejected)
         try:
-            completion = self._send("POST", CHAT, json=request)
-        except requests.HTTPError as error:
-            if self._limit_name == NEWER_LIMIT or not _asks_for_newer_limit(error.response):
+            completion = self._send("POST", CHAT, json=request | self.parameters)
+        except Exception as error:
+            failure = as_request_error(error)
+            if not (isinstance(failure, StatusError) and failure.may_be_the_texts_fault):
                 raise
-            self._limit_name = NEWER_LIMIT
-            return self._complete(text)
-        # OpenRouter has already said 200 by the time that its provider fails.
-        failure = completion.get("error")
-        if (
-            isinstance(failure, dict)
-            and isinstance(failure.get("code"), int)
-            and failure["code"] >= 400
-        ):
-            raise StatusError(failure["code"], json.dumps(completion))
+            if problem := _fault_of_settings(failure, prompt):
+                raise problem from None
+            for name, sign in _DISPENSABLE.items():
+                if name in request.keys() - self.parameters and re.search(
+                    f"(?is){sign}", failure.body
+                ):
+                    return self._complete(prompt, [*rejected, name])
+            raise
+        self._rejected = rejected
         return completion
 
-    def _request(self, text: str) -> dict[str, Any]:
-        prompt = self._prompter.prompt(text)
+    def _request(self, prompt: Prompt, rejected: Sequence[str]) -> dict[str, Any]:
         request = {
             "model": self._model,
             "messages": prompt.messages,
@@ -182,7 +250,7 @@ class Llm(Service):
         }
         # OpenAI refuses a request that has both names.
         if {OLDER_LIMIT, NEWER_LIMIT}.isdisjoint([*self.omit, *self.parameters]):
-            request[self._limit_name] = self.max_tokens
+            request[NEWER_LIMIT if OLDER_LIMIT in rejected else OLDER_LIMIT] = self.max_tokens
         if self.structured:
             schema = {
                 "type": "object",
@@ -194,8 +262,9 @@ class Llm(Service):
                 "type": "json_schema",
                 "json_schema": {"name": "intent", "strict": True, "schema": schema},
             }
-        kept = {name: value for name, value in request.items() if name not in self.omit}
-        return kept | self.parameters
+        return {
+            name: value for name, value in request.items() if name not in [*self.omit, *rejected]
+        }
 
     @cached_property
     def _http(self) -> PlainHttp:
@@ -216,13 +285,23 @@ class Llm(Service):
             headers["api-key"] = key
         # Azure's portal shows the address of the whole route.
         url = base.removesuffix(CHAT) + path
-        return self._http.send(method, url, headers=headers, params=query, **options).json()
+        reply = self._http.send(method, url, headers=headers, params=query, **options).json()
+        # OpenRouter has already said 200 by the time that its provider fails.
+        match reply:
+            case {"error": {"code": int(status)}} if status >= HTTPStatus.BAD_REQUEST:
+                raise StatusError(status, json.dumps(reply))
+        return reply
 
 
-def _asks_for_newer_limit(reply: requests.Response | None) -> bool:
-    return (
-        reply is not None
-        and reply.status_code == requests.codes.bad_request
-        and OLDER_LIMIT in reply.text
-        and NEWER_LIMIT in reply.text
-    )
+def _fault_of_settings(failure: StatusError, prompt: Prompt) -> RequestError | None:
+    """The failure, if it means that the model had no room to read or to answer.
+
+    That too strikes some texts and spares others, but it is no refusal, and must not be scored.
+    """
+    if _OUT_OF_CONTEXT.search(failure.body):
+        is_texts_fault = len(prompt.messages[-1]["content"].encode()) > prompt.size / 2
+        advice = 'Give the model a larger context, or lower "shots", "shortlist" or "max_tokens".'
+        return None if is_texts_fault else RequestError(f"{failure}. {advice}")
+    if _OUT_OF_TOKENS.search(failure.body):
+        return RequestError(f'{failure}. Raise "max_tokens".')
+    return None

@@ -26,6 +26,8 @@ _END_OF_THINKING = re.compile(
     rf"(?i)</{_THINKING}>|\[/think\]|◁/think▷|<\|end_thinking\|>|<channel\|>"
     r"|<\|channel\|>final|assistantfinal"
 )
+# The reasons to finish that mean a limit was reached: OpenAI's, and those that gateways pass on.
+_OUT_OF_TOKENS = {"length", "model_length", "max_tokens", "max_output_tokens"}
 _WRAPPING = re.compile(r"<\|\w+\|>|</?(?:answer|response)>")
 # Some servers give tokens as the vocabulary spells them.
 _VOCABULARY_SPACES = str.maketrans("Ġ▁Ċ", "  \n")
@@ -37,6 +39,18 @@ class Prompt:
 
     labels: list[str]
     messages: list[dict[str, str]]
+
+    @property
+    def size(self) -> int:
+        """Its length in bytes."""
+        return sum(len(each["content"].encode()) for each in self.messages)
+
+    def without_start(self) -> "Prompt":
+        """Less what a server would drop first: the first example, or else the first words."""
+        system, *shown, query = self.messages
+        if not shown:
+            system = system | {"content": system["content"].split(maxsplit=5)[-1]}
+        return Prompt(self.labels, [system, *shown[2:], query])
 
 
 class Prompter:
@@ -138,12 +152,14 @@ def read_label(choice: dict[str, Any], *, structured: bool) -> tuple[str, float]
         raise RequestError(f"the model failed ({excerpt(json.dumps(choice.get('error')))}).")
     content = _text_of(message.get("content") or "")
     answer = _answer_in(content)
-    is_cut = ending == "length"
+    is_cut = ending.lower() in _OUT_OF_TOKENS
     if is_cut and (structured or not answer or _may_be_a_draft(answer)):
         raise RequestError(
             'the answer was cut off. Raise "max_tokens", or set "structured" to false if the '
             "server ignores schemas."
         )
+    if not answer and (content.strip() or _reasoning_in(message)):
+        raise RequestError('the answer is empty, as the model only thought. Raise "max_tokens".')
     if not answer:
         raise RefusalError("the answer is empty.")
     label = answer.strip("\"'`")
@@ -180,9 +196,13 @@ def _end_of_thinking(text: str) -> int:
     return max((match.end() for match in _END_OF_THINKING.finditer(text)), default=0)
 
 
+def _reasoning_in(message: dict[str, Any]) -> str:
+    return str(message.get("reasoning_content") or message.get("reasoning") or "").strip()
+
+
 def _end_of_reasoning_field(spelled: str, content: str, message: dict[str, Any]) -> int:
     """Where the thinking ends in the tokens, if only the reasoning field shows it; else 0."""
-    reasoning = (message.get("reasoning_content") or message.get("reasoning") or "").strip()
+    reasoning = _reasoning_in(message)
     if not reasoning or spelled.strip() == content.strip() or reasoning not in spelled:
         return 0
     return spelled.index(reasoning) + len(reasoning)

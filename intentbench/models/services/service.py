@@ -10,7 +10,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import ClassVar
 
@@ -45,6 +44,11 @@ MOST_FAILURES_IN_A_ROW = 3
 # Asked after a refusal, to see whether the service takes other texts, if it has taken none yet.
 HARMLESS_TEXT = "hello"
 REFUSED = "(refused)"
+# Replies are paid for, so their keys outlast a release. Change this only when what a service is
+# sent, or how its reply is read, changes.
+REQUESTS_VERSION = "0.2.0"
+# Marks a newer setting, which stays out of the replies' key while it is empty.
+KEYED_IF_SET = {"keyed_if_set": True}
 
 Example = tuple[str, str | None]
 
@@ -206,6 +210,8 @@ class Service(Pace, ABC):
                 f"{len(replies):,} answers come from an unfinished run. If the bot has changed "
                 'since, rerun with the setting "resume_minutes" at 0.'
             )
+        for each in replies.values():
+            self._check(each)
         refusals = self._ask_all([query for query in wanted if query not in replies], replies)
         self._confirm_same_bot()
         self._store.finish(wanted)
@@ -224,6 +230,9 @@ class Service(Pace, ABC):
     @abstractmethod
     def _ask(self, text: str) -> Reply:
         """One request, with no retry."""
+
+    def _check(self, answered: TimedReply) -> None:
+        """Raise an error if a reply, new or stored, shows that the service cannot be scored."""
 
     def _read_state(self) -> str | None:
         """Something that changes whenever the bot does, if the service tells it."""
@@ -271,9 +280,11 @@ class Service(Pace, ABC):
         return self._first_state or self.revision or None
 
     def _key(self, *more: object) -> str:
-        pace = {each.name for each in fields(Pace)}
-        settings = {name: value for name, value in asdict(self).items() if name not in pace}
-        code = [type(self).__name__, version("intentbench")]
+        settings, pace = asdict(self), asdict(Pace())
+        for each in fields(self):
+            if each.name in pace or (each.metadata == KEYED_IF_SET and not settings[each.name]):
+                del settings[each.name]
+        code = [type(self).__name__, REQUESTS_VERSION]
         return digest(code, settings, self._target(), self._state, more)
 
     def _ask_all(
@@ -298,6 +309,7 @@ class Service(Pace, ABC):
             if isinstance(outcome, RequestError):
                 refusals[query] = outcome
             else:
+                self._check(outcome)
                 replies[query] = outcome
                 self._store.add(outcome)
         if failures:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from http import HTTPStatus
 from pathlib import Path
@@ -26,7 +26,7 @@ from intentbench.models.services.calling import (
     safely_quoted,
 )
 from intentbench.models.services.credentials import Address, read_secret
-from intentbench.models.services.service import Reply
+from intentbench.models.services.service import KEYED_IF_SET, Reply
 from intentbench.models.services.trainable import (
     Limits,
     TrainableService,
@@ -58,7 +58,7 @@ class Watson(TrainableService):
     assistant: str = ""
     environment: str = ""
     # The assistant's export, for its actions' titles, if the training data is not that export.
-    export: str = ""
+    export: str = field(default="", metadata=KEYED_IF_SET)
     iam_url: str = ""
     credential_variable: str = "WATSON_API_KEY"
     lite_plan: bool = False

@@ -1,5 +1,6 @@
 import threading
 import time
+from datetime import UTC, datetime
 from email.utils import formatdate
 from itertools import pairwise
 from urllib.parse import parse_qsl
@@ -233,6 +234,10 @@ class TestRefusals:
         assert len(server.requests) <= answered + 2
 
 
+def in_iso(moment):
+    return datetime.fromtimestamp(moment, UTC).isoformat()
+
+
 class TestPace:
     stand_in = InHouseBot
 
@@ -272,19 +277,44 @@ class TestPace:
         assert (outcome.status, len(server.requests)) == (3, 1)
         assert "It asks for a pause of 900 s" in outcome.err
 
-    def test_a_pause_may_be_given_as_a_date(self, run, server, times):
+    @pytest.mark.parametrize(
+        "headers",
+        [
+            lambda moment: {"retry-after": formatdate(moment, usegmt=True)},
+            lambda moment: {"Retry-After": round(moment)},
+            lambda moment: {"Retry-After": 1, "retry-after-ms": 90_000},
+            lambda moment: {"Retry-After": "inf", "x-ms-retry-after-ms": 90_000},
+            lambda moment: {"RateLimit-Reset": 90},
+            lambda moment: {"X-RateLimit-Reset-After": 90.0},
+            lambda moment: {"X-Rate-Limit-Reset": moment},
+            lambda moment: {"X-RateLimit-Reset": round(moment * 1e3)},
+            lambda moment: {"X-RateLimit-Reset": round(moment * 1e6)},
+            lambda moment: {"anthropic-ratelimit-tokens-reset": in_iso(moment)},
+            lambda moment: {
+                "x-ratelimit-remaining-requests": 499,
+                "x-ratelimit-reset-requests": "23h59m",
+                "x-ratelimit-remaining-tokens": 0,
+                "x-ratelimit-reset-tokens": "1m29.5s500ms",
+            },
+        ],
+    )
+    def test_a_pause_is_waited_for_in_any_unit_and_spelling(self, run, server, times, headers):
         note_time = server.before_each_request
 
         def throttle(request):
             if not times:
-                date = formatdate(time.time() + 90, usegmt=True)
-                server.fail("lions", 429, times=1, headers={"retry-after": date})
+                server.fail("lions", 429, times=1, headers=headers(time.time() + 90))
             note_time(request)
 
         server.before_each_request = throttle
 
         assert is_perfect(run(test=ONE_ROW))
         assert times[1] - times[0] == pytest.approx(90, abs=5)
+
+    def test_a_quotas_reset_does_not_stop_the_retry_of_another_failure(self, run, server):
+        server.fail("lions", 503, times=1, headers={"X-RateLimit-Reset": time.time() + 86_400})
+
+        assert is_perfect(run(test=ONE_ROW))
 
     @pytest.mark.parametrize("pause", ["soon", "inf", "-3", "Fri, 01 Jan 99999 00:00:00 GMT"])
     def test_a_pause_that_cannot_be_read_leaves_the_usual_backoff(self, run, server, times, pause):

@@ -23,6 +23,8 @@ class ChatServer(Loopback):
         self.fixed_choice = None
         # OpenAI's reasoning models refuse "max_tokens". Ollama knows no other name.
         self.is_openai = False
+        # The status and the message with which it rejects each of these fields.
+        self.rejects = {}
 
     def settings(self):
         return {"url": f"{self.url}/v1", "shortlist": 0, "shots": 6}
@@ -42,6 +44,8 @@ class ChatServer(Loopback):
             not (self.is_openai and "max_tokens" in request.json),
             "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
         )
+        for name, (status, message) in self.rejects.items():
+            require(name not in request.json, message, status)
         *shown, text = [json.loads(each["content"]) for each in request.json["messages"][1:]]
         self.asked.append(text)
         rows = map(Row, shown[::2], (answer["intent"] for answer in shown[1::2]))
@@ -57,6 +61,22 @@ def choice(content, finish_reason="stop", refusal=None, tokens=None):
     }
     message = {"content": content, "refusal": refusal}
     return {"message": message, "finish_reason": finish_reason, "logprobs": logprobs}
+
+
+def said(message):
+    return {"error": {"message": message}}
+
+
+LIMIT_REACHED = (
+    "Could not finish the message because max_tokens or model output limit was reached. "
+    "Please try again with higher max_tokens."
+)
+REJECTIONS = {
+    "temperature": (400, "Unsupported value: 'temperature' does not support 0 with this model."),
+    "seed": (400, 'Invalid JSON payload received. Unknown name "seed": Cannot find field.'),
+    "logprobs": (403, "You are not allowed to request logprobs from this model"),
+    "response_format": (422, "This response_format type is unavailable now"),
+}
 
 
 def spelled(*parts):
@@ -152,7 +172,6 @@ class TestLlm(ServiceBehaviour):
         ("status", "body"),
         [
             (400, {"error": {"code": "content_filter", "param": "prompt", "status": 400}}),
-            (400, {"error": {"code": "context_length_exceeded"}}),
             (403, {"error": {"code": 403, "metadata": {"reasons": ["violence"]}}}),
             (200, {"error": {"code": 403, "message": "Your input was flagged"}}),
             (200, {"choices": [{"finish_reason": "content_filter"}]}),
@@ -168,6 +187,62 @@ class TestLlm(ServiceBehaviour):
         assert outcome.status == 0, outcome.err
         assert outcome.result["metrics"]["accuracy"] == 0.75
         assert "it refuses 1 of the texts" in outcome.err
+
+    @pytest.mark.parametrize(
+        ("status", "body", "advice"),
+        [
+            (400, said(LIMIT_REACHED), 'Raise "max_tokens"'),
+            (200, {"error": {"code": 400, "message": LIMIT_REACHED}}, 'Raise "max_tokens"'),
+            (400, {"error": {"code": "json_validate_failed"}}, 'Raise "max_tokens"'),
+            (200, {"choices": [choice("", "MAX_TOKENS")]}, 'Raise "max_tokens"'),
+            (200, {"choices": [choice('{"intent": "z', "model_length")]}, 'Raise "max_tokens"'),
+            (200, {"choices": [{"message": {"reasoning": "Let me see"}}]}, 'Raise "max_tokens"'),
+            (400, {"error": {"code": "context_length_exceeded"}}, "a larger context"),
+            (400, said("the request exceeds the available context size"), "a larger context"),
+        ],
+    )
+    def test_a_want_of_room_on_some_texts_is_never_a_score(self, run, server, status, body, advice):
+        server.fail("loan please|snow please", status, body=body)
+
+        outcome = run()
+
+        assert (outcome.status, outcome.out) == (3, "")
+        assert advice in outcome.err
+        server.faults.clear()
+        assert is_perfect(run())
+
+    def test_a_text_that_fills_the_context_by_itself_is_refused(self, run, server):
+        server.fail("lions lions", 400, body={"error": {"code": "context_length_exceeded"}})
+
+        outcome = run(test=[*TEST, Row("lions " * 1000, "zoo")])
+
+        assert outcome.result["metrics"]["accuracy"] == 0.8
+
+    @pytest.mark.parametrize("names", [*([name] for name in REJECTIONS), list(REJECTIONS)])
+    def test_a_field_that_the_provider_rejects_is_left_out(self, run, server, names):
+        server.is_openai = True
+        server.rejects = {name: REJECTIONS[name] for name in names}
+
+        outcome = run()
+
+        assert is_perfect(outcome)
+        assert REJECTIONS.keys() - server.last.keys() == set(names)
+        assert len(server.sent("/chat")) == len(TEST) + len(names) + 1
+        assert f"asked without {', '.join(names)}" in outcome.err
+        assert ("every confidence is 1" in outcome.err) == ("logprobs" in names)
+
+    def test_a_field_that_the_user_set_is_not_left_out(self, run, server):
+        server.rejects = {"seed": REJECTIONS["seed"]}
+
+        assert run(parameters={"seed": 9}).status == 2
+
+    def test_a_filter_that_quotes_the_text_costs_the_others_no_field(self, run, server):
+        server.fail("lions please", 403, body=said("Flagged: what temperature do lions please"))
+
+        outcome = run()
+
+        assert (outcome.status, server.last["temperature"]) == (0, 0)
+        assert "asked without" not in outcome.err
 
     @pytest.mark.parametrize(
         ("is_openai", "name"), [(False, "max_tokens"), (True, "max_completion_tokens")]
@@ -261,6 +336,52 @@ class TestLlm(ServiceBehaviour):
         with pytest.raises(InputError, match='Set "shortlist"'):
             ModelHandle("bot", entry).fit(Split("bot", rows), 0)
         assert server.requests == []
+
+
+class Ollama(ChatServer):
+    """It drops the oldest examples that do not fit, then the oldest words, and says nothing."""
+
+    context = 300
+
+    @route("POST", "/v1/chat/completions")
+    def complete(self, request):
+        system, *others = (len(each["content"].split()) for each in request.json["messages"])
+        while len(others) > 1 and system + sum(others) > self.context:
+            del others[0]
+        usage = {"prompt_tokens": min(self.context, system + sum(others))}
+        return super().complete(request) | {"usage": usage}
+
+
+class TestContext:
+    stand_in = Ollama
+    wordy = "Name the intent. " * 150
+
+    @pytest.mark.parametrize(("shots", "context"), [(0, 300), (6, 300), (6, 520)])
+    def test_a_prompt_that_is_cut_is_an_error_at_once(self, run, server, shots, context):
+        server.context = context
+
+        outcome = run(instructions=self.wordy, shots=shots)
+
+        assert (outcome.status, len(server.sent("/chat"))) == (2, 2)
+        assert "OLLAMA_CONTEXT_LENGTH" in outcome.err
+
+    @pytest.mark.parametrize("shots", [0, 6])
+    def test_a_long_prompt_that_fits_costs_one_more_request(self, run, server, shots):
+        server.context = 4096
+
+        assert run(instructions=self.wordy, shots=shots).status == 0
+        assert len(server.sent("/chat")) == len(TEST) + 1
+
+    def test_stored_answers_to_cut_prompts_are_dropped(self, run, server, monkeypatch):
+        with monkeypatch.context() as patch:
+            patch.setattr("intentbench.models.services.llm.Llm._check", lambda *_: None)
+            assert run(instructions=self.wordy).status == 0
+        assert run(instructions=self.wordy, test=TEST[:4]).status == 2
+        server.context = 4096
+
+        details = run(instructions=self.wordy, test=TEST[:4]).result["provenance"]["details"]
+
+        assert details["replies_reused"] == 0
 
 
 class ClassicAzure(ChatServer):
