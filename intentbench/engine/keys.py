@@ -114,9 +114,18 @@ class Code:
     is_installed: bool = False
     files: frozenset[Path] = frozenset()
 
+    @property
+    def own(self) -> dict[str, bytes]:
+        """The sources that are not intentbench's."""
+        return {n: source for n, source in self.sources.items() if not n.startswith("intentbench/")}
+
     @cached_property
     def digest(self) -> str:
-        return digest({name: sha256(source).hexdigest() for name, source in self.sources.items()})
+        return digest(checksums(self.sources))
+
+
+def checksums(sources: Mapping[str, bytes]) -> dict[str, str]:
+    return {name: sha256(source).hexdigest() for name, source in sources.items()}
 
 
 # Cached by module. An object from the module is kept too, to notice when it is imported afresh.

@@ -15,7 +15,7 @@ from intentbench.data.outputs import Output
 from intentbench.engine.cache import Provenance
 from intentbench.engine.canary import Canary, canary_of
 from intentbench.engine.evaluation import Trial
-from intentbench.engine.keys import code_of, rows_digest, settings_digest
+from intentbench.engine.keys import checksums, code_of, rows_digest, settings_digest
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import SplitName
@@ -32,6 +32,16 @@ CONFIDENCE_PARTS = 1000
 INPUTS_DIGEST_LENGTH = 16
 # The folder, beside intentbench.toml, of the runs that a project commits.
 PROJECT_RUNS = "intentbench-runs"
+# Commit f3d75ac counted these files of its own as part of a function's or an estimator's code.
+ADAPTERS_ONCE_DIGESTED = {
+    f"intentbench/{name}.py": checksum
+    for name, checksum in {
+        "core/errors": "bb039a4806cc2a8f077fd441a40927735738e64fac5c93063ede5ac0faf9060a",
+        "models/adapters": "f6ba3d9eae64d55a95775f1dabcebb4a33eda3f1d3531dec731745525ef30e3c",
+        "models/choosing": "c6bbdd141d2e8e6bb5777faab46cdb7a7d35d0f820600dae9990dae881027254",
+        "models/protocol": "11294dfc54b8006ddbfc8791ebad646a78a49b260fea7de30e6780c14dbbee6d",
+    }.items()
+}
 
 
 class RecordedRun(Document):
@@ -153,9 +163,12 @@ class Recordings:
         return ""
 
     def _by_seed(self, runs: Iterable[RecordedRun]) -> list[RecordedRun]:
-        """For each seed, the last run that counts. One with a digest of its inputs wins."""
-        ordered = sorted(runs, key=lambda run: bool(run.inputs))
-        by_seed = {run.provenance.seed: run for run in ordered if self._counts(run)}
+        """For each seed, the last run that counts. One with today's digest of its inputs wins."""
+        ordered = sorted(
+            filter(self._counts, runs),
+            key=lambda run: (bool(run.inputs), run.inputs == self._inputs(run.provenance.seed)),
+        )
+        by_seed = {run.provenance.seed: run for run in ordered}
         return [by_seed[seed] for seed in sorted(by_seed)]
 
     def _counts(self, run: RecordedRun) -> bool:
@@ -165,16 +178,18 @@ class Recordings:
         if run.provenance.settings_digest != settings_digest(self._entry):
             return False
         if run.inputs:
-            return run.inputs == self._inputs(seed)
+            return run.inputs in {self._inputs(seed), self._inputs(seed, ADAPTERS_ONCE_DIGESTED)}
         if self._own_data is None:
             return True
         # Another draw under a bundled split's name has the same labels, but not the same rows.
         return not _is_bundled_name(self._split) and run.has_labels_of(self._own_data.split(seed))
 
-    def _inputs(self, seed: int) -> str:
+    def _inputs(self, seed: int, more_code: dict[str, str] | None = None) -> str:
+        """A digest of the project's own rows and code, which no release of ours changes."""
         own = [] if self._own_data is None else [rows_digest(self._own_data.split(seed))]
         if not self._entry.is_bundled:
-            own.append(code_of(ModelHandle(self._model, self._entry)).digest)
+            code = code_of(ModelHandle(self._model, self._entry))
+            own.append(digest(checksums(code.own) | (more_code or {})))
         return digest(own)[:INPUTS_DIGEST_LENGTH] if own else ""
 
 

@@ -38,11 +38,10 @@ class RemoteTask:
     @classmethod
     def of(cls, task: Task, handle: ModelHandle) -> Self:
         code = code_of(handle)
-        own = {name: text for name, text in code.sources.items() if not _is_bundled(name)}
         return cls(
             replace(task, siblings=partial(tuple, list(task.also_answered(handle)))),
             code.digest,
-            {} if code.is_installed else own,
+            {} if code.is_installed else code.own,
             [str(path) for path in task.entry.named_paths()],
         )
 
@@ -78,10 +77,6 @@ def run_remote(pickled: bytes) -> RemoteResult | None:
         result, cached = run_here(task)
     siblings = [find_result(keys.result(each)) for each in task.siblings()]
     return RemoteResult(result, siblings, cached, keys.model)
-
-
-def _is_bundled(source: str) -> bool:
-    return source.startswith("intentbench/")
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """Files that a release stored keep opening. Add a folder for each release; edit none.
 
-Commit 4bd3ec5 wrote the files of `v1` and `v1-held-out`, and commit f3d75ac those of `v2`.
+Commit 4bd3ec5 wrote the files of `v1` and `v1-held-out`, and commit f3d75ac those of `v2`
+and `v2-own-models`.
 """
 
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,7 @@ import intentbench
 from intentbench.engine.recorded_runs import RecordedRun
 from intentbench.jobs.gate.baseline import Baseline
 from intentbench.jobs.gate.bot import GatedBot
+from intentbench.models.services.llm import Llm
 from intentbench.registry.gates import Gate
 from tests.stored.toy_encoder import ToyEncoder
 
@@ -152,6 +155,24 @@ class TestSecondRelease:
         [cell] = intentbench.table("ours/1")
 
         assert (cell.status, cell.measured) == ("reproduced", 100)
+
+    def test_recorded_runs_of_a_function_and_an_estimator_count_until_their_code_changes(self, v2):
+        shutil.copytree(HERE / "v2-own-models", v2, dirs_exist_ok=True)
+        (v2 / "project.toml").replace(v2 / "intentbench.toml")
+        assert [cell.measured for cell in intentbench.table("ours/1")] == [50, 100]
+
+        (v2 / "stored_rule.py").write_text("def answer(text):\n    return None\n")
+        del sys.modules["stored_rule"]
+
+        assert [cell.measured for cell in intentbench.table("ours/1")] == [None, 100]
+
+    def test_a_language_models_paid_replies_are_found(self, cache):
+        model = Llm(url="http://127.0.0.1:1/v1", model="tiny", shortlist=0, encoder="none")
+        model.fit(["a", "b"], ["x", "y"], seed=0)
+        shutil.copytree(HERE / "v2-own-models/replies", cache / "replies", dirs_exist_ok=True)
+        model._ask = None
+
+        assert model.predict(["c"]) == [("y", 0.75)]
 
     def test_a_recorded_run_with_a_canary(self, v2):
         run = RecordedRun.read(v2 / "recorded.json")
