@@ -128,6 +128,14 @@ def serve(
     log_messages: Annotated[
         bool, typer.Option("--log-messages", help="Log each message's text, with its answer.")
     ] = False,
+    cors: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ORIGIN",
+            help="Let pages of this site, such as http://localhost:3000, call the server from a "
+            "browser. Repeat it for several.",
+        ),
+    ] = None,
 ) -> None:
     """Serve a trained model over HTTP, as a Rasa server does: POST /model/parse.
 
@@ -137,4 +145,11 @@ def serve(
     """
     from intentbench.jobs.serving import api
 
-    api.serve(folder, host=host, port=port, threshold=threshold, log_messages=log_messages)
+    api.serve(
+        folder,
+        host=host,
+        port=port,
+        threshold=threshold,
+        log_messages=log_messages,
+        cors=cors or (),
+    )

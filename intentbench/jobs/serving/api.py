@@ -120,22 +120,24 @@ def serve(
     port: int = 5005,
     threshold: float | None = None,
     log_messages: bool = False,
+    cors: str | Sequence[str] = (),
 ) -> None:
     """Serve a trained model over HTTP as a Rasa server does, until SIGTERM or Ctrl-C.
 
-    If the environment has INTENTBENCH_TOKEN, a request must carry that token.
+    If the environment has INTENTBENCH_TOKEN, a request must carry that token. `cors` are the
+    origins, such as "http://localhost:3000", whose pages may call it from a browser.
     """
     if not all(map(find_spec, ("fastapi", "uvicorn"))):
         raise MissingExtraError("`intentbench serve`", "serve")
 
     from intentbench.jobs.serving import server
 
-    token = server.read_token()
+    token, origins = server.read_token(), server.read_origins(cors)
     with server.listen(host, port) as listener:
         model = load_model(folder, threshold=threshold)
         # Weights load on first use, which no client should have to wait for.
         model.rankings(["hello", "hello there"])
-        app = server.build_app(model, Path(folder).resolve().name, token, log_messages)
+        app = server.build_app(model, Path(folder).resolve().name, token, log_messages, origins)
         server.run(app, listener, has_token=bool(token))
 
 

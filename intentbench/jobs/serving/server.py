@@ -1,11 +1,13 @@
 """The server of `intentbench serve`, which answers as Rasa's HTTP API does about intents."""
 
 import asyncio
+import copy
 import errno
 import hmac
 import ipaddress
 import json
 import os
+import re
 import signal
 import socket
 import time
@@ -14,26 +16,37 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http import HTTPStatus
+from importlib.metadata import version
 from types import FrameType
 from typing import Any, Literal, Self
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, ValidationError
+from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from intentbench.core.errors import InputError, warn
+from intentbench.core.threshold import answer_at
 from intentbench.data.formats import limits
-from intentbench.data.formats.utterances import RASA_FALLBACK, clean
+from intentbench.data.formats.utterances import OUT_OF_SCOPE, RASA_FALLBACK, clean
 from intentbench.models.protocol import Ranking
 from intentbench.models.services.credentials import optional_secret
 from intentbench.models.trained import TrainedModel
 from intentbench.support.digest import digest
 from intentbench.support.progress import announce
 
+# The release whose answers this server follows.
+RASA_VERSION = "3.6.21"
 # As many as Rasa ranks by default.
 RANKED_INTENTS = 10
+# What a button sends, as in /order@0.9{"size": "large"}.
+_PAYLOAD = re.compile(r"/(?P<intent>[^{@]+)(?:@(?P<confidence>[0-9.]+))?(?P<entities>\{.+\})?")
 
 # Concurrent requests are gathered into batches, which a model answers much faster.
 LARGEST_BATCH = 64
@@ -55,9 +68,17 @@ _TOKEN_PARAMETER = {
     "description": "Needed if the server was started with one.",
 }
 
+# Swagger UI replaces this once it has loaded.
+_DOCS_WITHOUT_SCRIPTS = (
+    "This page needs scripts from cdn.jsdelivr.net, which have not loaded. Without a network, "
+    'read <a href="openapi.json">openapi.json</a>, which describes the same API.'
+)
+
 TOKEN_VARIABLE = "INTENTBENCH_TOKEN"
 # Past this many open connections, a request gets 503 rather than a place in an endless queue.
 MOST_CONNECTIONS = 1000
+# A request must arrive whole in this time, or silent clients could hold every connection.
+SECONDS_TO_ARRIVE = 10
 # Less than the 30 seconds after which Kubernetes kills a process.
 SECONDS_TO_FINISH = 25
 # More than the minute for which proxies keep an idle connection, or they would race its closing.
@@ -77,10 +98,11 @@ class Intent(BaseModel):
 
 
 class Parsed(BaseModel):
-    """A message's intent, and the likeliest intents, best first. No entities are extracted.
+    """A message's intent, and the likeliest intents, best first.
 
-    For a message that is out of scope, the intent is `nlu_fallback`. Its confidence is the
-    threshold, and it comes first in the ranking. An empty message has the intent null.
+    A message like the model's out-of-scope examples gets the intent `out_of_scope`. One that it is
+    unsure of gets `nlu_fallback`, with the threshold as its confidence. An empty message has the
+    intent null. Only a button's payload, such as `/order{"size": "large"}`, has entities.
     """
 
     text: str
@@ -89,15 +111,36 @@ class Parsed(BaseModel):
     intent_ranking: list[Intent]
 
     @classmethod
-    def of(cls, text: str, ranking: Ranking, threshold: float) -> Self:
-        intents = [
-            Intent(name=name, confidence=confidence)
-            for name, confidence in ranking.intents
-            if name is not None
-        ]
-        if ranking.answer.intent is None:
+    def of(cls, text: str, ranking: Ranking, threshold: float, *, knows_out_of_scope: bool) -> Self:
+        """`ranking` is the model's own, before any threshold."""
+        intents = [Intent(name=name, confidence=share) for name, share in ranking.intents if name]
+        guess, confidence = ranking.answer
+        if guess is None and knows_out_of_scope:
+            rest = 1 - intents[0].confidence if intents else confidence
+            intents.insert(0, Intent(name=OUT_OF_SCOPE, confidence=rest))
+        elif answer_at(guess, confidence, threshold) is None:
             intents.insert(0, Intent(name=RASA_FALLBACK, confidence=threshold))
         return cls(text=text, intent=intents[0], intent_ranking=intents)
+
+    @classmethod
+    def of_payload(cls, text: str) -> Self | None:
+        """What a payload says, or `None`. As in a Rasa with no domain, it may name any intent."""
+        if not (payload := _PAYLOAD.match(text.strip())):
+            return None
+        intent = Intent(name=payload["intent"].strip(), confidence=0)
+        with suppress(ValueError):
+            intent.confidence = min(1.0, float(payload["confidence"] or 1))
+        given: dict[str, object] = {}
+        with suppress(ValueError):
+            given = from_json(payload["entities"] or "{}")
+        start, end = payload.span("entities")
+        place = {"start": start, "end": end, "extractor": "RegexMessageHandler"}
+        entities: list[dict[str, object]] = [
+            {"entity": name, "value": value, **place}
+            for name, values in given.items()
+            for value in (values if isinstance(values, list) else [values])
+        ]
+        return cls(text=payload.string, intent=intent, entities=entities, intent_ranking=[intent])
 
     @classmethod
     def empty(cls, text: str) -> Self:
@@ -180,20 +223,33 @@ _BODY = {
 }
 
 
-def build_app(model: TrainedModel, name: str, token: str, log_messages: bool) -> FastAPI:
+def build_app(
+    model: TrainedModel, name: str, token: str, log_messages: bool, origins: Sequence[str] = ()
+) -> FastAPI:
     """The FastAPI app that serves `model`.
 
     `name` is what `/status` calls the model. An empty `token` lets every request in.
+    `origins` are the sites whose pages may call it.
     """
     app = FastAPI(
         title="intentbench",
         description="Finds a message's intent, and answers as a Rasa server does.",
+        version=version("intentbench"),
+        docs_url=None,
         redoc_url=None,
         # A redirect would repeat the token.
         redirect_slashes=False,
         exception_handlers={HTTPException: _as_rasa_fails},
     )
-    batcher = Batcher(lambda texts: model.rankings(texts, RANKED_INTENTS))
+    if origins:
+        app.add_middleware(
+            CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["*"]
+        )
+    # Rasa tells a learnt refusal from a doubt, so the threshold is applied after the model answers.
+    guesser = copy.copy(model)
+    guesser.threshold = 0
+    knows = any(row.intent is None for row in model.examples or ())
+    batcher = Batcher(lambda texts: guesser.rankings(texts, RANKED_INTENTS))
 
     @app.post(
         "/model/parse",
@@ -203,28 +259,43 @@ def build_app(model: TrainedModel, name: str, token: str, log_messages: bool) ->
     )
     async def parse(request: Request) -> Response:
         """Find the intent of one message."""
-        _check_token(request, token)
+        body = await _read_body(request)
+        _check_token(request, token, body)
         if request.query_params.get("emulation_mode"):
             raise HTTPException(
                 400, "Only Rasa's own format is supported. Leave out emulation_mode."
             )
-        text, cleaned = _read_text(await _read_body(request))
+        text, cleaned = _read_text(body)
         if not cleaned:
             return _reply(Parsed.empty(text))
+        if payload := Parsed.of_payload(text):
+            return _reply(payload)
         try:
             ranking = await batcher.ask(cleaned)
         except Exception as error:
             announce(f"Error: {error if log_messages else _without_text(error)}")
             raise HTTPException(500, "The model failed. See the server's log.") from None
         if log_messages:
-            announce(json.dumps({"text": text} | ranking.answer._asdict(), ensure_ascii=False))
-        return _reply(Parsed.of(text, ranking, model.threshold))
+            answer = ranking.answer._replace(intent=answer_at(*ranking.answer, model.threshold))
+            announce(json.dumps({"text": text} | answer._asdict(), ensure_ascii=False))
+        return _reply(Parsed.of(text, ranking, model.threshold, knows_out_of_scope=knows))
 
     @app.get("/status", openapi_extra={"parameters": [_TOKEN_PARAMETER]})
     async def status(request: Request) -> Status:
         """Say which model is loaded."""
         _check_token(request, token)
         return Status(file=name, id=digest(model.checksum, model.threshold)[:32])
+
+    @app.get("/version")
+    async def rasa_version() -> dict[str, str]:
+        """Say which release of Rasa the answers follow. It needs no token."""
+        return dict.fromkeys(["version", "minimum_compatible_version"], RASA_VERSION)
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> HTMLResponse:
+        page = bytes(get_swagger_ui_html(openapi_url="openapi.json", title=app.title).body).decode()
+        place = '<div id="swagger-ui">'
+        return HTMLResponse(page.replace(place, place + _DOCS_WITHOUT_SCRIPTS))
 
     # Checks of a Rasa server look at the root, and many monitors send HEAD.
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
@@ -237,11 +308,14 @@ def build_app(model: TrainedModel, name: str, token: str, log_messages: bool) ->
     return app
 
 
-def _check_token(request: Request, token: str) -> None:
+def _check_token(request: Request, token: str, body: bytes = b"") -> None:
     if not token:
         return
     scheme, _, credential = request.headers.get("authorization", "").partition(" ")
     given = [request.query_params.get("token", ""), credential * (scheme.lower() == "bearer")]
+    # Rasa's own client, which asks another server for intents, puts it in the body.
+    with suppress(ValueError, AttributeError):
+        given.append(str(from_json(body).get("token") or ""))
     if not any(hmac.compare_digest(each.encode(), token.encode()) for each in given):
         raise HTTPException(
             401,
@@ -306,6 +380,18 @@ def read_token() -> str:
     return token
 
 
+def read_origins(origins: str | Sequence[str]) -> list[str]:
+    """Origins as a browser sends them. Any other spelling would be refused in silence."""
+    origins = [origins] if isinstance(origins, str) else origins
+    for origin in origins:
+        if not re.fullmatch(r"\*|[\w+.-]+://[^/*?#\s,]+/?", origin):
+            raise InputError(
+                f"--cors {origin} is not an origin. Give a scheme, a host and any port, such as "
+                'http://localhost:3000, or "*" for every site.'
+            )
+    return [origin.lower().removesuffix("/") for origin in origins]
+
+
 def listen(host: str, port: int) -> socket.socket:
     if not 0 <= port <= HIGHEST_PORT:
         raise InputError(f"The port is {port}. Give a number from 0 to {HIGHEST_PORT}.")
@@ -334,8 +420,7 @@ def run(app: FastAPI, listener: socket.socket, *, has_token: bool) -> None:
         )
     config = uvicorn.Config(
         app,
-        # h11 bounds the size of a request's headers.
-        http="h11",
+        http=_Connection,
         ws="none",
         # The access log would show each URL, and so the token.
         access_log=False,
@@ -345,6 +430,37 @@ def run(app: FastAPI, listener: socket.socket, *, has_token: bool) -> None:
         timeout_graceful_shutdown=SECONDS_TO_FINISH,
     )
     _Server(config).run([listener])
+
+
+class _Connection(H11Protocol):
+    """Uvicorn's connection by h11, which bounds the headers' size, with a deadline for a request.
+
+    Uvicorn's own timeout covers only the silence that follows a reply.
+    """
+
+    _deadline: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._watch(is_arriving=True)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._watch(is_arriving=False)
+
+    def handle_events(self) -> None:
+        super().handle_events()
+        is_answering = self.cycle and not (self.cycle.more_body or self.cycle.response_complete)
+        self._watch(is_arriving=not (is_answering or self.timeout_keep_alive_task))
+
+    def _watch(self, *, is_arriving: bool) -> None:
+        if is_arriving:
+            self._deadline = self._deadline or self.loop.call_later(
+                SECONDS_TO_ARRIVE, self.transport.close
+            )
+        elif self._deadline:
+            self._deadline.cancel()
+            self._deadline = None
 
 
 class _Server(uvicorn.Server):

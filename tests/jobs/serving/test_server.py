@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -24,6 +24,7 @@ pytest.importorskip("fastapi", reason="it needs the `serve` extra")
 pytest.importorskip("uvicorn", reason="it needs the `serve` extra")
 
 TOKEN, THRESHOLD = "s3cret+/=token", 0.4
+SITE = "http://localhost:3000"
 SURE = "I forgot my password"
 SLOW_MODEL = """
 import pathlib, time
@@ -39,6 +40,15 @@ class Slow:
             while not pathlib.Path("go").exists():
                 time.sleep(0.02)
         return [("book", 0.9)] * len(texts)
+"""
+REFUSING_MODEL = """
+class Refusing:
+    def fit(self, texts, intents, *, seed): ...
+    def save(self, folder): ...
+    def predict(self, texts): ...
+    def rank_intents(self, texts, top):
+        guess = ("book", 0.25)
+        return [((None, 0.25) if "love" in text else guess, [guess]) for text in texts]
 """
 
 
@@ -99,7 +109,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(folder):
-    with serving(folder, INTENTBENCH_TOKEN=TOKEN) as server:
+    with serving(folder, f"--cors={SITE}/", INTENTBENCH_TOKEN=TOKEN) as server:
         yield server
 
 
@@ -126,6 +136,56 @@ class TestAnswers:
     @pytest.mark.parametrize("text", ["", " \n"])
     def test_an_empty_text_has_no_intent(self, server, text):
         assert server.parse(text)["intent"] == {"name": None, "confidence": 0}
+
+    @pytest.mark.parametrize(
+        ("text", "name", "confidence"),
+        [
+            ("/restart", "restart", 1),
+            (" /faq/hours@0.25 ", "faq/hours", 0.25),
+            ("/greet@7", "greet", 1),
+            ("/greet@1.2.3", "greet", 0),
+            ("/greet{broken}", "greet", 1),
+            ("/greet{%s}" % ('"a": {' * 1000), "greet", 1),
+        ],
+        ids=lambda value: str(value)[:20],
+    )
+    def test_a_payload_names_its_own_intent(self, server, text, name, confidence):
+        intent = {"name": name, "confidence": confidence}
+
+        assert server.parse(text) == {
+            "text": text.strip(),
+            "intent": intent,
+            "entities": [],
+            "intent_ranking": [intent],
+        }
+
+    def test_a_payload_gives_an_entity_for_each_value(self, server):
+        place = {"start": 6, "end": 32, "extractor": "RegexMessageHandler"}
+
+        assert server.parse('/order{"size": "L", "n": [1, 2]}')["entities"] == [
+            {"entity": name, "value": value, **place}
+            for name, value in [("size", "L"), ("n", 1), ("n", 2)]
+        ]
+
+    def test_a_learnt_refusal_is_not_the_fallback(self, project, tmp_path):
+        Path("refusing_model.py").write_text(REFUSING_MODEL)
+        project('[models.refusing]\nclass = "refusing_model:Refusing"')
+        intentbench.train(toys.write_csv("bot.csv", ROWS), "kept", "refusing", threshold=0.5)
+
+        with serving(tmp_path / "kept") as server:
+            learnt, unsure = server.parse("what is love"), server.parse("hmm")
+
+        assert learnt["intent_ranking"] == [
+            {"name": "out_of_scope", "confidence": 0.75},
+            {"name": "book", "confidence": 0.25},
+        ]
+        assert unsure["intent"] == {"name": "nlu_fallback", "confidence": 0.5}
+
+    @pytest.mark.parametrize(("token", "status"), [(TOKEN, 200), ("wrong", 401), (None, 401)])
+    def test_rasas_own_client_sends_the_token_in_the_body(self, server, token, status):
+        body = {"token": token, "text": SURE, "message_id": "1"}
+
+        assert server.post(json=body, params={}).status_code == status
 
     def test_json_is_taken_as_curl_sends_it_and_in_chunks(self, server):
         body = json.dumps({"text": SURE, "message_id": "1"}).encode()
@@ -226,7 +286,64 @@ def test_health_and_the_description_need_no_token(server):
 
     assert [server.send("GET", path).status_code for path in ("/", "/health", "/docs")] == [200] * 3
     assert server.send("HEAD", "/health").status_code == 200
-    assert set(described["paths"]) == {"/model/parse", "/status", "/health"}
+    assert set(described["paths"]) == {"/model/parse", "/status", "/version", "/health"}
+    assert described["info"]["version"] == intentbench.__version__
+
+
+def test_the_version_is_rasas(server):
+    assert server.send("GET", "/version").json() == {
+        "version": "3.6.21",
+        "minimum_compatible_version": "3.6.21",
+    }
+
+
+def test_the_page_of_docs_explains_itself_until_its_scripts_load(server):
+    page = server.send("GET", "/docs").text
+
+    assert re.search(r'<div id="swagger-ui">[^<]+not loaded[^<]+<a href="openapi.json"', page)
+
+
+class TestBrowsers:
+    def allowed(self, server, origin):
+        asking = {
+            "Origin": origin,
+            "Access-Control-Request-Method": "POST",
+            "Access-Control-Request-Headers": "authorization,content-type",
+        }
+        replies = [
+            server.send("OPTIONS", "/model/parse", headers=asking),
+            server.post(json={"text": SURE}, headers={"Origin": origin}),
+            server.post(data=b"broken", headers={"Origin": origin}),
+        ]
+        return [each.headers.get("Access-Control-Allow-Origin") for each in replies]
+
+    def test_only_the_named_site_may_call(self, server):
+        assert self.allowed(server, SITE) == [SITE] * 3
+        assert self.allowed(server, "http://localhost:4000") == [None] * 3
+
+    def test_by_default_none_may(self, folder, tmp_path):
+        with serving(shutil.copytree(folder, tmp_path / "kept")) as server:
+            assert self.allowed(server, SITE) == [None] * 3
+
+
+def test_requests_that_never_arrive_are_dropped_and_idle_clients_are_kept(server):
+    head = b"POST /model/parse HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n"
+    health = b"HEAD /health HTTP/1.1\r\nHost: x\r\n\r\n"
+    with ExitStack() as stack:
+        idle, second, *stalled = (
+            stack.enter_context(socket.create_connection(server.address, timeout=30))
+            for _ in range(5)
+        )
+        for client in (idle, second):
+            client.sendall(health)
+            assert client.recv(1000).startswith(b"HTTP/1.1 200")
+        stalled.append(second)
+        for client, start in zip(stalled, [b"", head[:9], head + b"{", head[:9]], strict=True):
+            client.sendall(start)
+
+        assert [client.recv(1) for client in stalled] == [b""] * 4
+        idle.sendall(health)
+        assert idle.recv(1000).startswith(b"HTTP/1.1 200")
 
 
 def test_the_log_holds_no_message_token_or_traceback(server):
@@ -288,7 +405,12 @@ class TestStarting:
         assert "is set, but empty" in cli("serve", "absent", "--port=0").err
 
     @pytest.mark.parametrize(
-        ("flag", "problem"), [("--port=70000", "from 0 to 65535"), ("--port=0", "no model.json")]
+        ("flag", "problem"),
+        [
+            ("--port=70000", "from 0 to 65535"),
+            ("--port=0", "no model.json"),
+            ("--cors=localhost:3000", "is not an origin"),
+        ],
     )
     def test_a_wrong_port_or_folder_is_an_error(self, cli, flag, problem):
         outcome = cli("serve", "absent", flag)
