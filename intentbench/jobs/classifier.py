@@ -1,9 +1,11 @@
 """Any intentbench model as a scikit-learn classifier, for pipelines and searches."""
 
+from collections.abc import Collection
 from itertools import count
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from pydantic import JsonValue
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -14,9 +16,12 @@ from intentbench.core.rows import Row
 from intentbench.core.threshold import answer_at, check_threshold
 from intentbench.data.formats.utterances import OUT_OF_SCOPE, clean, spells_out_of_scope
 from intentbench.engine.resolving import Model, open_model
+from intentbench.models.protocol import Ranking
 from intentbench.registry.loading import load_registry
 from intentbench.registry.models import DEFAULT_MODEL
 from intentbench.splits.split import Split
+
+JUST_ABOVE = 1.001
 
 
 class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -24,7 +29,8 @@ class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     A label such as `out_of_scope`, or `None`, marks an example that is out of scope. A text that
     the model refuses, or whose confidence is under `threshold`, gets that label too. If the
-    training labels have none, it gets `out_of_scope`, or -1 among numbers.
+    training labels have none, a `threshold` adds one to `classes_`: `out_of_scope`, or -1 among
+    numbers. With neither, every text gets the model's best guess.
     """
 
     def __init__(
@@ -52,38 +58,55 @@ class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         named = any(isinstance(label, str) for label in given)
         spelt = (label for label in given if isinstance(label, str) and spells_out_of_scope(label))
         self.out_of_scope_ = next(spelt, OUT_OF_SCOPE if named else _no_class(given))
-        # NaN is the one value that differs from itself.
-        labels = [self.out_of_scope_ if e is None or e != e else e for e in given]
-        self.classes_ = np.unique(labels)
+        labels = [self._label(each) for each in given]
+        self._trained_classes = np.unique(labels)
         rows = [Row(text, self._intent(label)) for text, label in zip(texts, labels, strict=True)]
         self.handle_ = open_model(load_registry(), self.model, self.settings)
         self.handle_.fit(Split("y", rows), self.random_state or 0)
         return self
 
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels that `predict` can give, in the order of `predict_proba`'s columns."""
+        check_is_fitted(self)
+        refusal = [self.out_of_scope_] if self.threshold else []
+        return np.unique([*self._trained_classes, *refusal])
+
     def predict(self, X: Any) -> NDArray[Any]:  # noqa: N803
         """The label of each text, after the threshold is applied."""
-        check_is_fitted(self)
         labels = {self._intent(label): label for label in self.classes_.tolist()}
-        labels[None] = self.out_of_scope_
-        said = (answer_at(*each, self.threshold) for each in self.handle_.predict(_texts(X)))
-        return np.array([labels.get(intent, intent) for intent in said])
+        said = (self._answer(each, labels) for each in self.handle_.rankings(_texts(X), 1))
+        return np.array([labels.get(intent, intent or self.out_of_scope_) for intent in said])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:  # noqa: N803
-        """Each text's probability for each of `classes_`.
+        """Each text's probability for each of `classes_`. The highest is that of `predict`'s label.
 
-        Any probability that the model leaves unassigned is shared evenly among them.
+        What the model leaves unassigned goes to out of scope if the text is refused, and is
+        otherwise shared evenly. A refusal is then raised just above the best guess, if need be.
         """
-        check_is_fitted(self)
         columns = {self._intent(label): at for at, label in enumerate(self.classes_.tolist())}
-        texts = _texts(X)
-        shares = np.zeros((len(texts), len(self.classes_)))
-        for row, ranking in zip(shares, self.handle_.rank(texts), strict=True):
-            for intent, confidence in ranking:
+        rankings = self.handle_.rankings(_texts(X))
+        shares = np.zeros((len(rankings), len(columns)))
+        for row, ranking in zip(shares, rankings, strict=True):
+            for intent, confidence in ranking.intents:
                 if intent in columns:
                     row[columns[intent]] = confidence
-        shares += np.maximum(0, 1 - shares.sum(axis=1, keepdims=True)) / len(self.classes_)
+            answer, left = self._answer(ranking, columns), max(0, 1 - row.sum())
+            if answer is None and None in columns:
+                row[columns[None]] += left
+            else:
+                row += left / len(row)
+            if answer in columns and row.argmax() != columns[answer]:
+                row[columns[answer]] = row.max() * JUST_ABOVE
         shares /= shares.sum(axis=1, keepdims=True)
         return shares
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:  # noqa: N803
+        """The share of texts that get their label. Refusing one that is out of scope is right."""
+        said = self.predict(X).tolist()
+        labels = map(self._label, _column(y, "y", "label"))
+        right = [label == answer for label, answer in zip(labels, said, strict=True)]
+        return float(np.average(right, weights=sample_weight))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -91,9 +114,17 @@ class IntentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.two_d_array = False
         return tags
 
+    def _answer(self, ranking: Ranking, classes: Collection[str | None]) -> str | None:
+        if None in classes:
+            return answer_at(*ranking.answer, self.threshold)
+        return (ranking.intents or [ranking.answer])[0].intent
+
+    def _label(self, given: Any) -> Any:
+        """The label as given, but with one spelling for out of scope."""
+        return self.out_of_scope_ if pd.isna(given) or spells_out_of_scope(str(given)) else given
+
     def _intent(self, label: object) -> str | None:
-        is_out = label == self.out_of_scope_ or spells_out_of_scope(str(label))
-        return None if is_out else str(label)
+        return None if label == self.out_of_scope_ else str(label)
 
 
 def _no_class(labels: list[Any]) -> int:
