@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from intentbench.core.errors import ChecksumError, InputError, UnavailableError
-from intentbench.support.cache import cache_root
+from intentbench.support.cache import cache_root, mark_used
 from intentbench.support.digest import checksum, digest
 from intentbench.support.progress import track
 from intentbench.support.replacing import write_text
@@ -98,6 +98,7 @@ def _remembered_checksum(file: Path) -> str:
     is_large = status.st_size > BYTES_HASHED_EACH_TIME
     with suppress(OSError, ValueError):
         if is_large and (noted := note.read_text("ascii")).startswith(stamp):
+            mark_used(note)
             return noted.removeprefix(stamp)
     has_settled = time.time() - status.st_ctime >= SECONDS_TO_SETTLE
     found = checksum(file)

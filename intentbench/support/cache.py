@@ -17,6 +17,7 @@ from intentbench.core.errors import InputError, suggest
 # Only files with these names are ever removed, since the cache's folder may hold others.
 KINDS = {
     "checkpoints": r"[0-9a-f]{32}\.safetensors",
+    "checksums": r"[0-9a-f]{64}",
     "datasets": r"[0-9a-f]{16}-.+|huggingface",
     "embeddings": r"[0-9a-f]{32}\.sqlite",
     "encoders": r"[0-9a-f]{32}\.graph",

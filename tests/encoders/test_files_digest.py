@@ -55,6 +55,15 @@ def test_a_setting_that_is_no_path_has_none(name):
     assert files_digest(name) == ""
 
 
+def test_pruning_removes_the_noted_checksums(folder, reads, cache, cli):
+    files_digest(str(folder))
+    assert list(cache.glob("checksums/*"))
+
+    cli("cache", "prune", "--all")
+
+    assert not list(cache.glob("checksums/*"))
+
+
 def test_a_large_file_is_read_again_only_once_it_changes(folder, reads):
     file = folder / "a/b/weights"
     first, second, stamp = files_digest(str(file)), files_digest(str(file)), file.stat()
