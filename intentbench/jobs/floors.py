@@ -21,7 +21,7 @@ DECIMALS = 12
 
 
 @dataclass(frozen=True)
-class Measurement:
+class MeanScore:
     """A metric's mean over some splits. `rows` says how many rows each of them gave it."""
 
     figure: float
@@ -29,7 +29,7 @@ class Measurement:
     rows: Sequence[int] = ()
 
 
-def measure(registry: Registry, entry: Measure) -> Measurement:
+def measure(registry: Registry, entry: Measure) -> MeanScore:
     """Score the entry's model on each of its splits, and average its metric."""
     experiments = [
         Experiment.named(registry, split, entry.model, entry.seeds, entry.threshold)
@@ -46,7 +46,7 @@ def measure(registry: Registry, entry: Measure) -> Measurement:
         _check_perturbed(entry, summary)
         figures.append(figure)
     rows = [summary.coverage.rows(entry.metric) for summary in summaries]
-    return Measurement(fmean(figures), summaries, rows)
+    return MeanScore(fmean(figures), summaries, rows)
 
 
 def _check_perturbed(entry: Measure, summary: Summary) -> None:

@@ -111,7 +111,7 @@ def test_sinusoids():
 
 def test_four_fifths_of_a_sparse_kernel_have_no_effect():
     torch.manual_seed(0)
-    effects = diet.Dense(200, 200, diet.WEIGHT_SPARSITY)(torch.eye(200))
+    effects = diet.KerasDense(200, 200, diet.WEIGHT_SPARSITY)(torch.eye(200))
 
     assert (effects == 0).float().mean().item() == pytest.approx(0.8, abs=0.01)
 

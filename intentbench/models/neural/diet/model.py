@@ -99,7 +99,7 @@ class Diet(NeuralModel):
         self._network.load_state_dict(load_file(folder / "diet.safetensors"))
 
 
-class Dense(nn.Module):
+class KerasDense(nn.Module):
     """A linear layer, initialised as Keras's is. A random `sparsity` share of it stays zero."""
 
     mask: Tensor
@@ -115,10 +115,10 @@ class Dense(nn.Module):
         return torch.addmm(self.bias.to(values.dtype), values, kernel.to(values.dtype))
 
 
-class Layer(nn.Module):
+class DietLayer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        dense = partial(Dense, sparsity=WEIGHT_SPARSITY)
+        dense = partial(KerasDense, sparsity=WEIGHT_SPARSITY)
         self.attention_norm, self.output_norm = (nn.LayerNorm(WIDTH, 1e-6) for _ in range(2))
         self.query, self.key, self.value = (dense(WIDTH, WIDTH, bias=False) for _ in range(3))
         self.merge = dense(WIDTH, WIDTH)
@@ -143,13 +143,13 @@ class DietNetwork(nn.Module):
     def __init__(self, features: int, label_counts: Tensor) -> None:
         super().__init__()
         self.register_buffer("label_counts", label_counts)
-        self.sparse = Dense(features, SPARSE_WIDTH)
-        self.entry = Dense(SPARSE_WIDTH, WIDTH, WEIGHT_SPARSITY)
-        self.layers = nn.ModuleList(Layer() for _ in range(LAYERS))
+        self.sparse = KerasDense(features, SPARSE_WIDTH)
+        self.entry = KerasDense(SPARSE_WIDTH, WIDTH, WEIGHT_SPARSITY)
+        self.layers = nn.ModuleList(DietLayer() for _ in range(LAYERS))
         self.norm = nn.LayerNorm(WIDTH, 1e-6)
-        self.text_embedding = Dense(WIDTH, EMBEDDING_WIDTH)
-        self.label_sparse = Dense(label_counts.shape[1], EMBEDDING_WIDTH)
-        self.label_embedding = Dense(EMBEDDING_WIDTH, EMBEDDING_WIDTH)
+        self.text_embedding = KerasDense(WIDTH, EMBEDDING_WIDTH)
+        self.label_sparse = KerasDense(label_counts.shape[1], EMBEDDING_WIDTH)
+        self.label_embedding = KerasDense(EMBEDDING_WIDTH, EMBEDDING_WIDTH)
         self.drop = Dropout(DROPOUT)
         for name in ("sparse", "entry", "text_embedding", "label_sparse", "label_embedding"):
             kernel = getattr(self, name).kernel

@@ -26,7 +26,7 @@ from intentbench.models.neural.training import (
     train,
     write_tensors,
 )
-from intentbench.models.neural.transformer.network import Architecture, Network
+from intentbench.models.neural.transformer.network import Architecture, Bert
 from intentbench.registry.base import Fraction
 from intentbench.support.progress import progress
 
@@ -42,7 +42,7 @@ class Classifier:
 
     def __init__(
         self,
-        network: Network,
+        network: Bert,
         tokenizer: Tokenizer,
         max_tokens: int,
         device: torch.device,
@@ -100,7 +100,7 @@ class Classifier:
     def load(
         cls, folder: Path, max_tokens: int, device: torch.device, dtype: torch.dtype
     ) -> "Classifier":
-        network = Network(Architecture(**json.loads((folder / "architecture.json").read_bytes())))
+        network = Bert(Architecture(**json.loads((folder / "architecture.json").read_bytes())))
         network.load_state_dict(load_file(folder / "network.safetensors"))
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         classifier = cls(network, tokenizer, max_tokens, device, dtype)
@@ -152,7 +152,7 @@ class TransformerModel(NeuralModel):
     warmup_steps: NonNegativeInt | None = None
     linear_decay: bool = True
 
-    def _start(self, network: Network) -> None:
+    def _start(self, network: Bert) -> None:
         self._classifier = Classifier(
             network, read_tokenizer(self.weights), self.max_tokens, self._device, self._dtype
         )

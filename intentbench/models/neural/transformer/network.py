@@ -93,7 +93,7 @@ class Layer(nn.Module):
         return output
 
 
-class Network(nn.Module):
+class Bert(nn.Module):
     """An encoder, whose weights must be loaded, under a head initialised as transformers does."""
 
     def __init__(self, shape: Architecture) -> None:
@@ -170,7 +170,7 @@ class Pretrained:
         pooler = "dense." if self._family == "bert" else "pooler."
         return {our_name(key).replace("pooler.dense.", pooler): theirs[key] for key in theirs}
 
-    def network(self, classes: int | None, *, sentence_vector: bool = False) -> Network:
+    def network(self, classes: int | None, *, sentence_vector: bool = False) -> Bert:
         """The loaded network, with a new head of `classes` outputs, or its own head for `None`.
 
         With `sentence_vector`, the head sits on what sentence-transformers would give.
@@ -187,7 +187,7 @@ class Pretrained:
             width = len(tensors["dense.bias"]) if "dense.bias" in tensors else shape.width
             shape = replace(shape, pooling="mean", dense_width=width, activation="tanh")
             shape = replace(shape, pooled_dropout=0.0, dense_dropout=0.0)
-        network = Network(shape)
+        network = Bert(shape)
         for name, weight in network.state_dict().items():
             if name in tensors and tensors[name].shape == weight.shape:
                 weight.copy_(tensors[name])
