@@ -45,7 +45,9 @@ def percentages(output):
 
 def assert_quoted(steps, outputs):
     intents = {row.intent for row in load_split("example").train} - {None}
-    for step in filter(lambda step: step.name, steps):
+    named = [step for step in steps if step.name]
+    assert named
+    for step in named:
         printed = outputs[step.name]
         assert wording(printed, intents) == wording(step.quoted, intents), REFRESH
         headline = pytest.approx(percentages(step.quoted)[:1], abs=POINTS_BETWEEN_CPUS)

@@ -140,7 +140,8 @@ def test_each_format_is_recognised_and_keeps_its_lines(write, read, name, conten
     reading, lines = read_with_account(path), path.read_text().split("\n")
     assert [(row.text, row.intent) for row in reading.rows] == expected
     assert list(reading.formats) == [name]
-    assert all(row.text[:2] in lines[row.line - 1] for row in reading.rows)
+    for row in reading.rows:
+        assert row.text.split()[0] in re.findall(r"\w+", lines[row.line - 1])
     assert read(path, format=name) == expected
 
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from intentbench.core.errors import DataWarning, InputError
@@ -60,7 +62,8 @@ def test_each_export_is_recognised_from_its_content(write, name):
     path = write("export", SINGLE_FILES[name])
     rows, lines = read_rows(path), path.read_text().split("\n")
     assert [(row.text, row.intent) for row in rows] == HI_AND_EH
-    assert all(row.text[:2] in lines[row.line - 1] for row in rows)
+    for row in rows:
+        assert row.text.split()[0] in re.findall(r"\w+", lines[row.line - 1])
 
 
 def test_watson_actions_are_named_by_title_and_never_merged(write, read):

@@ -147,6 +147,12 @@ def test_dropout_zeroes_its_share_at_every_position_and_rescales_the_rest(share)
     assert (dropped == 0).float().mean(0).tolist() == pytest.approx([share] * 4, abs=0.01)
 
 
+def test_short_sequences_share_a_pass_and_one_over_the_budget_has_its_own():
+    groups = layers.passes([5, 7, layers.CPU_TOKENS_PER_PASS + 1], CPU)
+
+    assert sorted(map(sorted, groups)) == [[0, 1], [2]]
+
+
 @given(st.lists(st.integers(1, 3000), min_size=1, max_size=30))
 def test_passes_cover_each_sequence_once_and_keep_to_the_budget(lengths):
     groups = list(layers.passes(lengths, CPU))
