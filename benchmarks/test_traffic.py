@@ -48,11 +48,13 @@ def sampling(name):
     right = np.array([guess == label for guess, label in zip(log.guesses, truth, strict=True)])
     in_scope = np.array([label is not None for label in truth])
 
+    unseen = log.counts * ~log.is_trained_on
+
     def covers(estimate, among):
-        return estimate.low <= np.average(right, weights=log.counts * among) <= estimate.high
+        return estimate.low <= np.average(right, weights=unseen * among) <= estimate.high
 
     def wrong_at(threshold):
-        return np.average(~right, weights=log.counts * clears(log.confidence, threshold))
+        return np.average(~right, weights=unseen * clears(log.confidence, threshold))
 
     outcomes = []
     for seed in track(range(DRAWS), name, DRAWS):

@@ -94,7 +94,9 @@ def _own_flags(
 def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # A file or a pipe holds any text, whatever Windows would encode it as by default.
+            encoding = "utf-8" if stream is sys.stdout and not stream.isatty() else None
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     # Rich prints the help and the progress, and would exit with 1 at a closed pipe.
     Console.on_broken_pipe = lambda self: discard(self.file)  # type: ignore[method-assign]
     with _exit_statuses(), _plain_warnings():

@@ -8,7 +8,7 @@ import typer
 
 from intentbench.cli import options as flags
 from intentbench.cli.output import FAILED, print_json, say, warn_if_all_is_idle, warn_if_given
-from intentbench.core.errors import InputError
+from intentbench.core.errors import InputError, listing
 
 
 class FailOn(StrEnum):
@@ -84,6 +84,7 @@ def show(
     utterances = sum(map(len, groups.values()))
     out_of_scope = len(split.train) - utterances
     parts = {"train": split.train, "test": split.test}
+    skipped = list(map(str, source.unread))
     if as_json:
         document: dict[str, object] = {
             "intents": len(groups),
@@ -91,6 +92,7 @@ def show(
             "out_of_scope": out_of_scope,
             "n_test": len(split.test),
             "n_leaked": len(coverage.leaked),
+            "skipped": skipped,
         }
         if split.novel:
             document |= {"novel": split.novel, "candidates": split.candidates}
@@ -115,6 +117,9 @@ def show(
     else:
         sizes = [[intent, str(len(group))] for intent, group in groups.items()]
         say(render(["intent", "rows"], sizes))
+    if skipped:
+        names = ", ".join(skipped) if rows else listing(skipped)
+        say("\n" + wrapped(f"Files that were skipped: {names}"))
 
 
 @flags.reads_files

@@ -1,6 +1,7 @@
 """What `intentbench gate` writes for CI: a summary, JUnit XML, a page and GitHub's annotations."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -113,6 +114,6 @@ def annotations(verdict: GateVerdict, project: Path) -> Iterator[str]:
     marks += [("warning", c.place, f"This row was {c.account}.") for c in verdict.doubtful[:LISTED]]
     escapes = {character: f"%{ord(character):02X}" for character in "%\r\n:,"}
     for level, place, message in marks:
-        file, _, line = place.rpartition(":")
+        file, _, line = re.sub(r"(?<=:1):\d+$", "", place).rpartition(":")  # less any column
         path = Path(os.path.relpath(file, root)).as_posix().translate(str.maketrans(escapes))
         yield f"::{level} file={path},line={line}::{terminal_safe(message).replace('%', '%25')}"

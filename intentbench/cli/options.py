@@ -62,6 +62,10 @@ Format = Annotated[
     ),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
+_USER_ROWS = (
+    "Which rows of a log the users wrote: COLUMN=VALUE, COLUMN!=VALUE or all; may be repeated."
+)
+UserRows = Annotated[list[str] | None, typer.Option(help=_USER_ROWS)]
 Settings = Annotated[
     list[str] | None,
     typer.Option(
@@ -81,20 +85,23 @@ _READING_FLAGS: dict[str, tuple[Any, str]] = {
     "language": (str | None, "The language to read, if an export has several."),
     "out_of_scope": (list[str] | None, "A label that means out of scope; may be repeated."),
     "encoding": (str | None, "The files' encoding, if it is not UTF-8."),
+    "user_rows": (list[str] | None, _USER_ROWS),
 }
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the flags for reading files, which reach it as its `options`."""
+    signature = inspect.signature(command)
+    reads_a_log = not {"log", "traffic"}.isdisjoint(signature.parameters)
+    names = [name for name in _READING_FLAGS if reads_a_log or name != "user_rows"]
 
     @functools.wraps(command)
     def with_flags(**arguments: Any) -> None:
         from intentbench.registry.base import ReadOptions
 
-        flags = {name: arguments.pop(name) for name in _READING_FLAGS}
+        flags = {name: arguments.pop(name) for name in names}
         command(options=ReadOptions(**{k: v for k, v in flags.items() if v}), **arguments)
 
-    signature = inspect.signature(command)
     own = [each for each in signature.parameters.values() if each.name != "options"]
     added = [
         inspect.Parameter(
@@ -104,6 +111,7 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
             annotation=Annotated[kind, typer.Option(help=text, rich_help_panel="Reading files")],
         )
         for name, (kind, text) in _READING_FLAGS.items()
+        if name in names
     ]
     with_flags.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {each.name: each.annotation for each in own + added}

@@ -78,6 +78,7 @@ def predict(
     encoding: Annotated[
         str | None, typer.Option(help="The log's encoding, if it is not UTF-8.")
     ] = None,
+    user_rows: flags.UserRows = None,
     as_json: flags.Json = False,
 ) -> None:
     """Classify messages with a trained model. With --file, the answers are printed as CSV.
@@ -91,13 +92,13 @@ def predict(
     if bool(texts) == (file is not None):
         raise InputError('Give either messages, such as "I lost my card", or a log with --file.')
     if file is not None:
-        options = ReadOptions(text_column=text_column, encoding=encoding)
+        options = ReadOptions(text_column=text_column, encoding=encoding, user_rows=user_rows or ())
         stream = api.predict_log(
             folder, file, threshold=threshold, top=top, explain=explain, options=options
         )
         say_each(api.json_lines(stream) if as_json else api.csv_lines(stream))
         return
-    warn_if_given("without --file", text_column=text_column, encoding=encoding)
+    warn_if_given("without --file", text_column=text_column, encoding=encoding, user_rows=user_rows)
     _warn_of_file_names(texts or [])
     model = api.load_model(folder, threshold=threshold)
     answers = api.classify(model, [Message(text) for text in texts or []], top=top, explain=explain)

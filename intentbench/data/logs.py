@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any
 
-from intentbench.core.errors import InputError, MalformedError
+from intentbench.core.errors import InputError, MalformedError, warn_at
+from intentbench.data.dates import Logged, read_days, refuse_dates_alone
 from intentbench.data.formats import limits
 from intentbench.data.formats.source import (
     JSON_SUFFIXES,
@@ -29,13 +30,12 @@ from intentbench.data.formats.tables.headers import Choice, DataTable
 from intentbench.data.formats.utterances import clean
 from intentbench.data.memory import as_grid, is_table
 from intentbench.data.transcripts import (
-    Logged,
     json_messages,
     log_separator,
     opens_as_a_table,
-    read_days,
     split_log,
     table_messages,
+    typed_transcript,
 )
 from intentbench.registry.base import NO_OPTIONS, ReadOptions
 
@@ -73,12 +73,12 @@ class Message:
 def read_log(path: Path, options: ReadOptions = NO_OPTIONS) -> list[Message]:
     """The users' messages in a log, in order and with their repeats.
 
-    Only the options `text_column` and `encoding` apply. A log with no message is an error.
+    Only the options `text_column`, `user_rows` and `encoding` apply. No message is an error.
     """
     source = open_source(path, options.encoding)
     if source is None:
         raise InputError(f"{path}: is a folder, but a log is one file. {_EXPECTED}")
-    return _as_messages(_logged(source, options.text_column), source.name)
+    return _as_messages(_logged(source, options), source.name)
 
 
 def log_name(log: Log) -> str:
@@ -97,16 +97,26 @@ def open_log(log: Log, options: ReadOptions = NO_OPTIONS) -> list[Message]:
             raise InputError("The log is not a list of texts. Give one, a DataFrame or a path.")
         records = [TableRow(line, [text]) for line, text in enumerate(texts, start=1)]
         grid = Grid(log_name(log), records, ["text"])
-    return _as_messages(table_messages([grid], options.text_column), grid.file)
+    return _as_messages(table_messages([grid], options), grid.file)
 
 
 def _as_messages(logged: Sequence[Logged], file: str) -> list[Message]:
     limits.ROWS.check(len(logged), file)
     if not logged:
         raise InputError(f"{file}: holds no messages. {_EXPECTED}")
+    refuse_dates_alone(logged, file)
+    return _cleaned(logged, file, read_days(logged, file))
+
+
+def _cleaned(
+    logged: Sequence[Logged], file: str, days: Iterable[datetime.date | None]
+) -> list[Message]:
+    most = limits.LENGTH.most
+    long = [each.line for each in logged if len(each.text) > most]
+    warn_at(file, long, f"read only the first {most:,} characters of a longer message.")
     return [
-        Message(clean(each.text, file, each.line), file, each.line, day)
-        for each, day in zip(logged, read_days(logged, file), strict=True)
+        Message(clean(each.text.lstrip()[:most], file, each.line), file, each.line, day)
+        for each, day in zip(logged, days, strict=False)
     ]
 
 
@@ -131,21 +141,23 @@ def _is_binary(source: Source) -> bool:
     return source.data.startswith(files.PARQUET_SIGNATURE) or is_zip(source)
 
 
-def _logged(source: Source, choice: Choice) -> list[Logged]:
+def _logged(source: Source, options: ReadOptions) -> list[Logged]:
+    choice = options.text_column
     if _is_binary(source):
-        return table_messages(_grids(source, choice), choice)
+        return table_messages(_grids(source, choice), options)
     if source.suffix in _TRAINING_SUFFIXES:
         raise InputError(f"{source.name}: is named like training data, not a log. {_EXPECTED}")
     is_named_json = source.suffix in JSON_SUFFIXES
     if source.text.strip() and (is_named_json or OPENS_AS_JSON.match(source.text)):
         try:
-            return json_messages(source.json_document, choice)
+            return json_messages(source.json_document, options)
         except MalformedError:
             if is_named_json:
                 raise
     if source.suffix in _DELIMITED_SUFFIXES or opens_as_a_table(source.name, source.lines, choice):
-        return table_messages(_grids(source, choice), choice)
-    return _plain(source.lines, first=1)
+        return table_messages(_grids(source, choice), options)
+    turns = typed_transcript(source.name, source.lines)
+    return table_messages([turns], options) if turns else _plain(source.lines, first=1)
 
 
 def _plain(lines: list[str], first: int) -> list[Logged]:
@@ -167,16 +179,14 @@ def stream_log(log: str | Path, options: ReadOptions) -> Iterator[list[Message]]
             for piece in _pieces(path, file, options):
                 logged = iter(piece)
                 while batch := list(islice(logged, MESSAGES_PER_BATCH)):
+                    if is_empty:
+                        refuse_dates_alone(batch, str(path))
                     is_empty = False
-                    yield [_message(each, str(path)) for each in batch]
+                    yield _cleaned(batch, str(path), repeat(None))
     except OSError as error:
         raise unreadable(path, error) from error
     if is_empty:
         raise InputError(f"{path}: holds no messages. {_EXPECTED}")
-
-
-def _message(logged: Logged, file: str) -> Message:
-    return Message(clean(logged.text, file, logged.line), file, logged.line)
 
 
 def _pieces(path: Path, file: Any, options: ReadOptions) -> Iterable[list[Logged]]:
@@ -184,14 +194,14 @@ def _pieces(path: Path, file: Any, options: ReadOptions) -> Iterable[list[Logged
     if not _is_text(Source(path, lambda: first), options.encoding):
         data = first + file.read(limits.FILE_SIZE.most)
         limits.FILE_SIZE.check(len(data), str(path))
-        return [_logged(Source(path, lambda: data, options.encoding), choice)]
+        return [_logged(Source(path, lambda: data, options.encoding), options)]
     rest = iter(partial(file.read1, BYTES_PER_READ), b"")
     blocks = _lines(chain([first], rest), path, options.encoding or "UTF-8")
     top = next(blocks, [])
     top[:1] = [line.removeprefix("\ufeff") for line in top[:1]]
     blocks = chain([top], blocks)
     if path.suffix.lower() in _DELIMITED_SUFFIXES or opens_as_a_table(str(path), top, choice):
-        return _table_pieces(str(path), chain.from_iterable(blocks), choice)
+        return _table_pieces(str(path), chain.from_iterable(blocks), options)
     return _plain_pieces(blocks)
 
 
@@ -201,9 +211,10 @@ def _is_text(start: Source, encoding: str | None) -> bool:
         return False
     try:
         text = codecs.getincrementaldecoder(encoding or "UTF-8")().decode(start.data)
-        return "\0" not in text and not OPENS_AS_JSON.match(text.removeprefix("\ufeff"))
     except (LookupError, TypeError, ValueError):
         return False
+    text = text.removeprefix("\ufeff")
+    return not ("\0" in text or OPENS_AS_JSON.match(text) or typed_transcript("", text.split("\n")))
 
 
 def _lines(blocks: Iterable[bytes], path: Path, encoding: str) -> Iterator[list[str]]:
@@ -234,13 +245,13 @@ def _plain_pieces(blocks: Iterable[list[str]]) -> Iterator[list[Logged]]:
         first += len(lines)
 
 
-def _table_pieces(file: str, lines: Iterator[str], choice: Choice) -> Iterator[list[Logged]]:
+def _table_pieces(file: str, lines: Iterator[str], options: ReadOptions) -> Iterator[list[Logged]]:
     """The messages of a CSV or TSV file, a piece at a time."""
     if not (first := list(islice(lines, files.LINES_SAMPLED))):
         return
-    separator = log_separator(file, first, choice)
+    separator = log_separator(file, first, options.text_column)
     top: list[TableRow] = []
     for grid in files.stream_delimited(file, chain(first, lines), separator, LINES_PER_PIECE):
         done, grid.rows = top[-1].line if top else 0, top + grid.rows
-        yield [each for each in table_messages([grid], choice) if each.line > done]
+        yield [each for each in table_messages([grid], options) if each.line > done]
         top = grid.rows[:TOP_ROWS]

@@ -4,7 +4,6 @@ import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from itertools import starmap
 from typing import Any
 
 from intentbench.core.errors import InputError, counted, listing, quoted, warn
@@ -69,7 +68,7 @@ def read_in_memory(data: Any, options: ReadOptions, name: str = "data") -> InMem
 
 
 def as_grid(data: Any, name: str) -> Grid:
-    """The object as a table. A missing value is a null, which as an intent is out of scope."""
+    """The object as a table. As an intent, `None` is out of scope, and NaN is unlabelled."""
     columns = _columns(data, name)
     if len({len(values) for _, values in columns}) > 1:
         sizes = listing(f"{quoted(title)} has {len(values):,}" for title, values in columns)
@@ -94,8 +93,8 @@ def _rows(data: Any, options: ReadOptions, name: str) -> list[Row]:
                 f"Rename one, or pass options=ReadOptions({role.what}_column=...)."
             )
     [layout] = layouts([grid], options)
-    if _is_frame(data) and (missing := sum(each.is_null(layout.intent) for each in layout.body)):
-        # pandas does not tell None, which is out of scope, from a cell that was never filled in.
+    if is_table(data) and (missing := sum(each.is_null(layout.intent) for each in layout.body)):
+        # A table does not tell None, which is out of scope, from a cell that was never filled in.
         warn(
             f"{name}: took {counted(missing, 'row')} with no intent as out of scope. "
             "Drop any that are only unlabelled."
@@ -168,14 +167,23 @@ def _mapping_columns(data: Mapping[Any, Any], name: str) -> Columns:
                 f"intent's texts belongs. {_EXPECTED}"
             )
     lists = [(key, list(values)) for key, values in data.items()]
-    if len({len(values) for _, values in lists}) == 1 and any(starmap(_is_column, lists)):
+    if len({len(values) for _, values in lists}) == 1 and _are_columns(lists):
         return [(str(key), values) for key, values in lists]
     return _record_columns([(text, key) for key, texts in lists for text in texts], name)
 
 
-def _is_column(key: Any, values: list[Any]) -> bool:
-    """Whether a list is a table's column and not an intent's texts: it repeats, or is "text"."""
-    return str(key).lower() == "text" or 0 < 2 * len(set(map(str, values))) <= len(values)
+def _are_columns(lists: Sequence[tuple[Any, list[Any]]]) -> bool:
+    """Whether lists of one length are a table's columns, and not each an intent's texts.
+
+    They are if one repeats itself, as labels do, or if one is "text" and another holds no phrases.
+    """
+    texts = [list(map(str, values)) for _, values in lists]
+    if any(0 < 2 * len(set(each)) <= len(each) for each in texts):
+        return True
+    are_phrases = (
+        len(set(each)) == len(each) and any(" " in one for one in each) for each in texts
+    )
+    return "text" in (str(key).lower() for key, _ in lists) and not all(are_phrases)
 
 
 def _record_columns(records: list[Any], name: str) -> Columns:
@@ -206,7 +214,7 @@ def _cell(value: Any) -> Cell:
     if isinstance(value, Enum | bytes):
         return _cell(value.value) if isinstance(value, Enum) else value.decode(errors="replace")
     if is_missing(value):
-        return None
+        return None if value is None else ""
     if isinstance(value, Mapping) or _is_sequence(value):
         is_flat = _is_sequence(value) and all(isinstance(each, str | int) for each in value)
         return Nested([(str(each), 0) for each in value] if is_flat else None)

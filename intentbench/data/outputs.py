@@ -3,10 +3,10 @@
 import os
 import re
 import shutil
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Self
 
 from intentbench.core.errors import InputError
@@ -15,6 +15,8 @@ from intentbench.support.replacing import explaining_failure, replacing, write_t
 
 # Hidden folders inside an output folder, for new contents: while being written, and once complete.
 _PARTIAL, _WHOLE = ".intentbench-partial", ".intentbench-whole"
+# What file managers and git add to a folder.
+_BYSTANDER = re.compile(r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini|\.git(attributes|ignore|keep)")
 _STORED_KIND = re.compile(rb'\{\s*"format":\s*"(intentbench [^"]*)"')
 _SUFFIXES_OF_DATA_AND_CODE = frozenset(
     ".cfg .csv .ini .ipynb .jsonl .lu .parquet .py .toml .tsv .xlsx .yaml .yml .zip".split()  # noqa: SIM905
@@ -107,12 +109,13 @@ def current_contents(folder: Path) -> Path:
 
 
 def files_in(folder: Path) -> list[str]:
-    """The names of an `OutputFolder`'s files, without what an unfinished write has left."""
+    """The names of an `OutputFolder`'s files, less leftovers and what other programs add."""
     names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     return sorted(
         name.as_posix()
         for name in names
-        if name.parts[0] not in {_PARTIAL, _WHOLE} and not re.match(SCRATCH, name.name)
+        if name.parts[0] not in {_PARTIAL, _WHOLE}
+        and not (re.match(SCRATCH, name.name) or _BYSTANDER.fullmatch(name.name))
     )
 
 
@@ -142,4 +145,7 @@ def _refuse_inputs(output: Path, file: Path, reads: Iterable[Path]) -> None:
 def _probe(file: Path) -> None:
     """Raise unless a file can be created at this path. Nothing is left behind."""
     folders = Path(os.path.realpath(file)).parents
-    TemporaryFile(dir=next(folder for folder in folders if folder.exists())).close()
+    # Not by `tempfile`, which on Windows takes a refusal for a clash of names, and tries on.
+    probe = next(folder for folder in folders if folder.exists()) / f".{uuid.uuid4().hex}.probe"
+    probe.touch(exist_ok=False)
+    probe.unlink()

@@ -1,170 +1,132 @@
-"""Finds the users' messages and their dates in a table, or in a vendor's log."""
+"""Finds the users' messages in a table, or in a vendor's log."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
-from itertools import product
-from typing import NamedTuple
+from itertools import compress
 
-from intentbench.core.errors import (
-    InputError,
-    MalformedError,
-    quoted,
-    warn,
-    warn_at,
-)
+from intentbench.core.errors import InputError, MalformedError, quoted, warn, warn_at
+from intentbench.data.dates import TIME, Logged, only_dates
 from intentbench.data.formats.tables import files, headers
 from intentbench.data.formats.tables.grid import Grid, TableRow
 from intentbench.data.formats.tables.headers import Choice, DataTable, Role, folded
 from intentbench.data.formats.tree import Node, parse_json
 from intentbench.data.formats.utterances import fold
+from intentbench.data.speakers import is_about_the_speaker, names_a_speaker, users_rows
+from intentbench.registry.base import ReadOptions
 
 _TEXT = Role(
     "text",
-    *headers.TEXT.words,
-    """user_text message_text query_text input_text request_text customer_message
-    request_utterance msg body transcript""",
+    *headers.TEXT.words[:2],
+    " ".join(
+        f"{who}_{what}"
+        for who in ("user", "customer", "client", "visitor", "human")
+        for what in ("text", "message", "msg", "question", "query", "input", "prompt", "request")
+    ),
+    *headers.TEXT.words[2:],
+    "message_text query_text input_text request_text request_utterance msg body transcript",
 )
-_TIME = Role(
-    "date",
-    "date day datum fecha dato päivä tarih дата 日期 日付 날짜",
-    """timestamp datetime created created_at create_time sent sent_at received received_at
-    logged_at request_time request_timestamp message_date date_sent ts zeitstempel 日時""",
-    "time when zeit 时间",
-)
-_SPEAKER = folded("role sender speaker author from direction type sender_type event source")
-_NOT_THE_USER = folded("bot chatbot assistant agent operator system tool outbound outgoing")
 _REPEATS = folded("count counts frequency freq occurrences repeats hits")
-# Rasa's SQL store and Dialogflow's BigQuery export keep each turn as JSON in one cell.
-_VENDOR_COLUMNS = ({"type_name", "data"}, {"request", "request_time"})
+_MESSAGE_ID = Role("id", "message_id msg_id")
+# Tables of Rasa's events, from its tracker store, broker or elsewhere, and Dialogflow's BigQuery.
+_VENDOR_COLUMNS = (
+    "type_name data",
+    "sender_id data",
+    "event timestamp text",
+    "request request_time",
+)
+# A line of a typed transcript: perhaps a time, then "Customer: where is my order".
+_TURN = re.compile(r"\[?(\d[\d/.:, TZ+-]*(?:[AP]M)?)?[]\s-]*([^\W\d][^:]{0,30}):\s+(.*)")
 # No text holds this control character, so as a separator it leaves each line one cell.
 _NO_SEPARATOR = "\x1f"
 
-_TIME_OF_DAY = re.compile(r"[T\s,]\s*\d{1,2}:\d\d.*|\s\d{1,2}\.\d\d\.\d\d$", re.DOTALL)
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*", re.IGNORECASE)
-# A number, or the start of a month's name.
-_PART = re.compile(r"\d+|(?<![a-z])[a-z]{3}", re.IGNORECASE)
-_PLAIN_ORDERS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%Y %b %d")
-_DAY_FIRST = ("%d %m %Y", "%d %m %y")
-_MONTH_FIRST = ("%m %d %Y", "%m %d %y")
-# Both ranges run from about 1995 to 2100, so no number is in two of them.
-_SPREADSHEET_DAYS = (35_000, 73_000)
-_UNIX_SECONDS = (8e8, 4e9)
 # The keys under which a log keeps its records: a tracker's events, a page's logs, and so on.
-_LISTS = ("events", "logs", "entries", "conversations", "interactions", "messages", "data")
+_LISTS = ("events", "logs", "entries", "conversations", "interactions", "messages", "turns", "data")
 # A button sends "/intent", and a reminder "EXTERNAL: intent". Neither reaches the classifier.
-_RASA_PAYLOAD = re.compile(r"/[\w./-]+(?:@[\d.]+)?\s*(?:\{.*\})?|EXTERNAL: \S+", re.DOTALL)
-
-
-class Logged(NamedTuple):
-    """A message as its file has it, before the text is cleaned and the time is read."""
-
-    text: str
-    line: int
-    time: str = ""
-
-
-def read_days(logged: Sequence[Logged], file: str) -> list[date | None]:
-    """The day of each message. Dates that cannot be read for sure are left out, with a warning."""
-    written = [_TIME_OF_DAY.sub("", each.time[:100]).strip() for each in logged]
-    distinct = set(written) - {""}
-    numbers = {text: day for text in distinct if (day := _from_number(text))}
-    plain = numbers | _reading(distinct - numbers.keys(), _PLAIN_ORDERS)
-    readings = [_reading(distinct - plain.keys(), orders) for orders in (_DAY_FIRST, _MONTH_FIRST)]
-    best = max(readings, key=len)
-    rivals = [reading for reading in readings if reading.keys() == best.keys()]
-    for each, text in zip(logged, written, strict=True):
-        if text in best and any(rival[text] != best[text] for rival in rivals):
-            warn(
-                f"{file}:{each.line}: {quoted(text)} could be day first or month first, and no "
-                "other date settles it, so the dates are not used. Write them as 2024-12-31."
-            )
-            return [None] * len(logged)
-    days = plain | best
-    unread = [each for each, text in zip(logged, written, strict=True) if text and text not in days]
-    if unread:
-        problem = f"cannot read the date {quoted(unread[0].time)}. Write it as 2024-12-31."
-        warn_at(file, [each.line for each in unread], problem)
-    return [days.get(text) for text in written]
-
-
-def _reading(texts: set[str], orders: Sequence[str]) -> dict[str, date]:
-    days = {}
-    for text, order in product(texts, orders):
-        with suppress(ValueError):
-            if text not in days:
-                days[text] = _from_words(order, text)
-    return days
-
-
-def _from_words(order: str, text: str) -> date:
-    if order.startswith("%m") and "." in text:
-        raise ValueError("dates with full stops never begin with the month")
-    return datetime.strptime(" ".join(_PART.findall(_WEEKDAY.sub("", text))), order).date()
-
-
-def _from_number(text: str) -> date | None:
-    """A date written as 20241231, as a spreadsheet's day number, or as Unix time in any unit."""
-    with suppress(ValueError):
-        if len(text) == 8 and text.isdecimal():
-            return date.fromisoformat(text)
-        number = float(text.replace(",", "."))
-        if _SPREADSHEET_DAYS[0] <= number <= _SPREADSHEET_DAYS[1]:
-            return date(1899, 12, 30) + timedelta(days=int(number))
-        for unit in (1, 1e3, 1e6, 1e9):
-            if _UNIX_SECONDS[0] <= number / unit <= _UNIX_SECONDS[1]:
-                return datetime.fromtimestamp(number / unit, UTC).date()
-    return None
+_RASA_PAYLOAD = re.compile(r"\s*(?:/[^{@]|EXTERNAL: \S)")
 
 
 @dataclass(frozen=True)
 class VendorShape:
-    """Where a kind of record keeps its text and time, as dotted paths.
+    """Where a kind of record keeps its text, time and id, as dotted paths.
 
-    A record is a user's message only if it has the value "user" at the path `kind`, if given.
+    `text` may be several paths, of which the first with a value counts. A record is a user's
+    message only if it has the value "user" at the path `kind`, if given.
     """
 
     text: str
     time: str
+    id: str = ""
     kind: str = ""
+    speech: str = ""  # marks a spoken turn whose words this kind of record lacks
 
 
+_CX_TURN = "request.queryInput.text.text response.queryResult.transcript"
 SHAPES = (
-    # Rasa: an event of a tracker or a broker, and a row of the SQL store's `events` table.
-    VendorShape("text", "timestamp", kind="event"),
-    VendorShape("data.text", "timestamp", kind="type_name"),
+    # Rasa: an event of a tracker or a broker, and a row of the SQL store's or broker's table.
+    VendorShape("text", "timestamp", "message_id", kind="event"),
+    VendorShape("data.text", "timestamp", "data.message_id", kind="type_name"),
+    VendorShape("data.text", "data.timestamp", "data.message_id", kind="data.event"),
     # Watson Assistant: what `list_logs` returns, in versions 1 and 2.
-    VendorShape("request.input.text", "request_timestamp"),
-    # Dialogflow CX: Cloud Logging's requests and replies, the history API, the BigQuery export.
-    VendorShape("jsonPayload.queryInput.text.text", "timestamp"),
-    VendorShape("jsonPayload.queryResult.text", "timestamp"),
+    VendorShape("request.input.text", "request_timestamp", "log_id"),
+    # Dialogflow CX: Cloud Logging's replies and requests, the history API, the BigQuery export.
+    VendorShape(
+        "jsonPayload.queryResult.text jsonPayload.queryResult.transcript", "timestamp", "insertId"
+    ),
+    VendorShape(
+        "jsonPayload.queryInput.text.text",
+        "timestamp",
+        "insertId",
+        speech="jsonPayload.queryInput.audio",
+    ),
     VendorShape("requestUtterances", "createTime"),
-    VendorShape("request.queryInput.text.text", "createTime"),
-    VendorShape("request.queryInput.text.text", "request_time"),
+    VendorShape(_CX_TURN, "createTime", speech="request.queryInput.audio"),
+    VendorShape(_CX_TURN, "request_time", speech="request.queryInput.audio"),
     # Dialogflow ES: Cloud Logging's "Dialogflow Request : {…}".
-    VendorShape("textPayload.query_input.text.textInputs.text", "timestamp"),
+    VendorShape("textPayload.query_input.text.textInputs.text", "timestamp", "insertId"),
 )
 
 
-def json_messages(root: Node, choice: Choice) -> list[Logged]:
+def json_messages(root: Node, options: ReadOptions) -> list[Logged]:
     """The messages in a vendor's JSON, or else in a list of records or of bare strings."""
     items = root.value if isinstance(root.value, list) else [root]
     records = [record for item in items for record in _records_in(item)]
-    if choice is None and (logged := _vendor_messages(records, root.file)):
+    if (logged := _vendor_messages(records, root.file, options)) is not None:
         return logged
-    return table_messages([files.json_grid(root.file, map(_flattened, records))], choice)
+    return table_messages([files.json_grid(root.file, map(_flattened, records))], options)
 
 
 def _flattened(record: Node) -> Node:
-    """A record with its strings alone. A bare string is a message."""
-    fields = record.value if isinstance(record.value, dict) else {"text": record}
-    cells = {
-        name: Node(node.value if isinstance(node.value, str) else "", node.file, node.line)
-        for name, node in fields.items()
-    }
+    """A record with its plain values, and those of its speaker. A bare string is a message."""
+    cells: dict[str, Node] = {}
+    for name, node in (
+        record.value if isinstance(record.value, dict) else {"text": record}
+    ).items():
+        if isinstance(node.value, dict) and is_about_the_speaker(name):
+            cells |= {f"{name}.{key}": _plain(key, part) for key, part in node.value.items()}
+        else:
+            cells[name] = _plain(name, node)
     return Node(cells, record.file, record.line)
+
+
+def _plain(name: str, node: Node) -> Node:
+    is_flag = isinstance(node.value, bool) and not _TEXT.columns([name])
+    return Node(node.text if is_flag or isinstance(node.value, str) else "", node.file, node.line)
+
+
+def typed_transcript(file: str, lines: Sequence[str]) -> Grid | None:
+    """The turns of a text file whose lines start as "User:" or "Bot:" do, or else `None`."""
+    top = [_TURN.match(line) for line in lines[: files.LINES_SAMPLED] if line.strip()]
+    named = [turn[2] for turn in top if turn and names_a_speaker(turn[2])]
+    if len(named) < max(2, len(top) / 5):
+        return None
+    starts = [(at, turn) for at, line in enumerate(lines) if (turn := _TURN.match(line))]
+    ends = [at for at, _ in starts[1:]] + [len(lines)]
+    rows = [
+        TableRow(at + 1, (turn[1] or "", turn[2], "\n".join([turn[3], *lines[at + 1 : end]])))
+        for (at, turn), end in zip(starts, ends, strict=True)
+    ]
+    return Grid(file, rows, ["time", "speaker", "text"])
 
 
 def _records_in(node: Node) -> Iterator[Node]:
@@ -176,6 +138,10 @@ def _records_in(node: Node) -> Iterator[Node]:
         if wrapped is None or "text" in node.value:
             yield node
             return
+        # A tracker names its user once, and a message's id may be unique for that user alone.
+        for event in wrapped.items if "sender_id" in node.value else ():
+            if isinstance(event.value, dict):
+                event.value.setdefault("sender_id", node.value["sender_id"])
         node = wrapped
     if not isinstance(node.value, list):
         yield node
@@ -184,35 +150,72 @@ def _records_in(node: Node) -> Iterator[Node]:
         yield from _records_in(item) if isinstance(item.value, dict) else [item]
 
 
-def _vendor_messages(records: Sequence[Node], file: str) -> list[Logged]:
-    """The users' messages, or an empty list if the records are in no known vendor's format.
+def _vendor_messages(
+    records: Sequence[Node], file: str, options: ReadOptions
+) -> list[Logged] | None:
+    """The users' messages, or `None` if the records are in no known vendor's format.
 
     A log may hold each message twice, in a request and in its reply, so only one shape is read.
     """
-    readings = {shape: list(_shaped_messages(records, shape)) for shape in SHAPES}
-    shape = max(SHAPES, key=lambda each: _fullness(readings[each]))
+    chosen = options.text_column
+    shapes = [each for each in SHAPES if chosen is None or str(chosen) in each.text.split(".")]
+    readings = {shape: found for shape in shapes if (found := _shaped_turns(records, shape))}
+    if not readings:
+        return None
+    shape = max(readings, key=lambda each: _fullness([turn for turn, _ in readings[each]]))
+    if options.user_rows:
+        warn(f"{file}: its format says who spoke, so --user-rows has no effect.")
+    spoken = [each.line for each in records if shape.speech and _is_unheard(each, shape)]
+    warn_at(file, spoken, "left out a spoken turn, whose words are in the reply. Export that too.")
+    logged = _once(file, [(turn, key) for turn, key in readings[shape] if turn.text.strip()])
     if not shape.kind:
-        return readings[shape]
+        return logged
     warn_at(
         file,
-        [each.line for each in readings[shape] if _RASA_PAYLOAD.fullmatch(each.text)],
+        [each.line for each in logged if _RASA_PAYLOAD.match(each.text)],
         "left out a button's payload or an external event, which no user typed.",
     )
-    return [each for each in readings[shape] if not _RASA_PAYLOAD.fullmatch(each.text)]
+    return [each for each in logged if not _RASA_PAYLOAD.match(each.text)]
 
 
 def _fullness(logged: list[Logged]) -> tuple[int, int]:
-    return len(logged), sum(bool(each.time) for each in logged)
+    return sum(bool(each.text) for each in logged), sum(bool(each.time) for each in logged)
 
 
-def _shaped_messages(records: Sequence[Node], shape: VendorShape) -> Iterator[Logged]:
+def _is_unheard(record: Node, shape: VendorShape) -> bool:
+    return _at(record, shape.speech).value is not None and _text_at(record, shape.text) is None
+
+
+def _shaped_turns(records: Sequence[Node], shape: VendorShape) -> list[tuple[Logged, Hashable]]:
+    """Each user's turn, with what identifies it if the record has an id."""
+    turns: list[tuple[Logged, Hashable]] = []
     for record in records:
-        if shape.kind and _at(record, shape.kind).value != "user":
+        if shape.kind and _string(record, shape.kind).lower() != "user":
             continue
-        text = _at(record, shape.text)
-        if isinstance(text.value, str) and text.value.strip():
-            time = _at(record, shape.time).value
-            yield Logged(text.value, text.line, time if isinstance(time, str) else "")
+        if (text := _text_at(record, shape.text)) is not None:
+            identity = shape.id and _string(record, shape.id)
+            key = identity and (identity, _string(record, "sender_id"), text.text)
+            turns.append((Logged(text.text, text.line, _string(record, shape.time)), key))
+    return turns
+
+
+def _once(file: str, turns: Sequence[tuple[Logged, Hashable]]) -> list[Logged]:
+    """The turns, without those whose key an earlier one has. An empty key identifies nothing."""
+    first: dict[Hashable, Logged] = {}
+    is_repeat = [key and first.setdefault(key, turn) is not turn for turn, key in turns]
+    repeats = [turn.line for turn, _ in compress(turns, is_repeat)]
+    warn_at(file, repeats, "left out a message that was saved again, with the same id.")
+    return [turn for (turn, _), skip in zip(turns, is_repeat, strict=True) if not skip]
+
+
+def _text_at(record: Node, paths: str) -> Node | None:
+    nodes = (_at(record, path) for path in paths.split())
+    return next((node for node in nodes if isinstance(node.value, str)), None)
+
+
+def _string(record: Node, path: str) -> str:
+    value = _at(record, path).value
+    return value if isinstance(value, str) else ""
 
 
 def _at(node: Node, path: str) -> Node:
@@ -250,7 +253,7 @@ def opens_as_a_table(file: str, lines: list[str], choice: Choice) -> bool:
     first = next(line for line in lines if line.strip())
     agrees = len(rows) > 1 and min(map(len, rows[len(rows) // 2 :])) > 1
     # "hi, question" is a sentence, but "date, question" is a header.
-    roles = [*_TIME.columns(rows[0]), *headers.INTENT.columns(rows[0])]
+    roles = [*TIME.columns(rows[0]), *headers.INTENT.columns(rows[0])]
     if agrees and (f"{separator} " not in first or roles or not _is_header(rows[0], None)):
         return True
     if (agrees or separator == _NO_SEPARATOR) and _is_header(rows[0], None):
@@ -265,15 +268,15 @@ def _warn_of_header(place: str, text: str) -> None:
     )
 
 
-def table_messages(grids: Sequence[Grid], choice: Choice) -> list[Logged]:
+def table_messages(grids: Sequence[Grid], options: ReadOptions) -> list[Logged]:
     """The messages of a file's tables. Of several sheets, those with a header are the log."""
-    tables = [split_log(grid, choice) for grid in grids if grid.rows]
+    tables = [split_log(grid, options.text_column) for grid in grids if grid.rows]
     if any(table.names for table in tables):
         for table in tables:
             if not table.names:
                 warn(f'{table.grid.place}: left out, since it has no "text" column.')
         tables = [table for table in tables if table.names]
-    return [logged for table in tables for logged in _table_messages(table, choice)]
+    return [logged for table in tables for logged in _table_messages(table, options)]
 
 
 def split_log(grid: Grid, choice: Choice) -> DataTable:
@@ -304,8 +307,11 @@ def _header_row(rows: Sequence[Sequence[str]], choice: Choice) -> int | None:
 
 def _is_header(cells: Sequence[str], choice: Choice) -> bool:
     named = isinstance(choice, str) and fold(choice) in map(fold, cells) and bool(fold(choice))
-    is_vendors = any(columns <= set(cells) for columns in _VENDOR_COLUMNS)
-    return named or is_vendors or bool(_TEXT.columns(cells))
+    return named or _is_vendors(cells) or bool(_TEXT.columns(cells))
+
+
+def _is_vendors(names: Sequence[str]) -> bool:
+    return any(headers.includes(names, columns.split()) for columns in _VENDOR_COLUMNS)
 
 
 def _separator(lines: list[str], choice: Choice) -> str | None:
@@ -317,22 +323,25 @@ def _separator(lines: list[str], choice: Choice) -> str | None:
     return min(found, key=lambda each: each[:2])[2] if found else None
 
 
-def _table_messages(table: DataTable, choice: Choice) -> Iterator[Logged]:
+def _table_messages(table: DataTable, options: ReadOptions) -> list[Logged]:
     file = table.grid.file
-    is_vendors = choice is None and any(each <= set(table.names) for each in _VENDOR_COLUMNS)
-    if is_vendors and (logged := _vendor_messages(table.nodes(), file)):
-        yield from logged
-        return
-    text = _text_column(table, choice)
     table.check_widths()
-    time = next((column for column in _TIME.columns(table.names) if column != text), None)
-    body = _from_users(table, text)
+    records = table.nodes() if _is_vendors(table.names) else []
+    if (logged := _vendor_messages(records, file, options)) is not None:
+        return logged
+    text = _text_column(table, options.text_column)
+    time = next((column for column in TIME.columns(table.names) if column != text), None)
+    identity = next(iter(_MESSAGE_ID.columns(table.names)), None)
+    body = users_rows(table, text, options.user_rows)
     _warn_if_totalled(table, body, text)
-    blank = [record.line for record in body if not record.text(text)]
-    warn_at(file, blank, "left out a row with no text.")
-    for record in body:
-        if record.text(text):
-            yield Logged(record.text(text), record.line_of(text), record.text(time))
+    warn_at(file, [row.line for row in body if not row.text(text)], "left out a row with no text.")
+    # Ids may start again in each conversation, so only a whole row counts as a repeat.
+    turns = [
+        (Logged(said, row.line_of(text), row.text(time)), row.text(identity) and tuple(row.cells))
+        for row in body
+        if (said := row.text(text))
+    ]
+    return _once(file, turns)
 
 
 def _warn_if_totalled(table: DataTable, body: Sequence[TableRow], text: int) -> None:
@@ -348,6 +357,8 @@ def _warn_if_totalled(table: DataTable, body: Sequence[TableRow], text: int) -> 
 def _text_column(table: DataTable, choice: Choice) -> int:
     place, width = table.grid.place, len(table.names) or max(row.width for row in table.body)
     text = table.column(_TEXT, choice, width)
+    if text is None and width == 1 and TIME.columns(table.names):
+        raise only_dates(place)
     if text is None and width != 1:
         is_plain = table.grid.separator and not table.names
         lines = " If each line is one message, end the file's name in .txt." if is_plain else ""
@@ -358,20 +369,3 @@ def _text_column(table: DataTable, choice: Choice) -> int:
     if not table.names and width > 1:
         _warn_of_header(place, table.body[0].text(text))
     return text or 0
-
-
-def _from_users(table: DataTable, text: int) -> list[TableRow]:
-    """The users' rows of a transcript, going by a column that says who spoke."""
-    names = enumerate(table.names)
-    speakers = [column for column, name in names if fold(name) in _SPEAKER and column != text]
-    kept: list[TableRow] = []
-    others: list[TableRow] = []
-    for record in table.body:
-        is_other = any(fold(record.text(column)) in _NOT_THE_USER for column in speakers)
-        (others if is_other else kept).append(record)
-    warn_at(
-        table.grid.file,
-        [record.line for record in others],
-        "left out a turn of the bot or an agent, since only the users' messages count.",
-    )
-    return kept

@@ -20,7 +20,7 @@ from intentbench.models.protocol import Prediction, Ranking
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.models import ModelEntry
 from intentbench.splits.split import Split
-from intentbench.support.digest import checksum, digest
+from intentbench.support.digest import checksum, digest, has_checksum
 from intentbench.support.documents import Document
 
 NEAREST_EXAMPLES = 3
@@ -193,7 +193,7 @@ def load_trained(folder: Path, registry: Registry, threshold: float | None = Non
     manifest = Manifest.read(folder / MANIFEST)
     present = set(files_in(folder))
     for name, expected in manifest.sha256.items():
-        if name not in present or checksum(folder / name) != expected:
+        if name not in present or not has_checksum(folder / name, expected):
             raise InputError(f"{folder / name}: is missing or damaged. Train the model again.")
     # A project's variant of a bundled model opens without the project's own entry.
     for name in sorted(registry.models, key=lambda name: name != manifest.model):

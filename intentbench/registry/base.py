@@ -85,6 +85,9 @@ class ReadOptions(FileOptions):
     """Further labels that mean out of scope."""
     encoding: str | None = None
     """The files' encoding, if it is not UTF-8."""
+    user_rows: Names = ()
+    """Which rows of a log the users wrote: `COLUMN=VALUE`, `COLUMN!=VALUE` or `all`. By default a
+    column such as `role` or `is_bot` decides."""
     per_file: tuple[PinnedFile, ...] = ()
     """How to read particular files that differ from the rest."""
     leave_out: Names | None = None

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import PurePosixPath
 from typing import Annotated, NamedTuple, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from intentbench.registry.base import ONE_OR_MORE, Entry, Names
 
@@ -185,6 +185,9 @@ class Format(FormatPart):
     """Whether an intent may lack its key of utterances without a warning."""
     intent_per_file: bool = False
     """Whether two files that give the same name hold two different intents."""
+    disabled_by: dict[str, Annotated[str, AfterValidator(_markup)]] = Field(default_factory=dict)
+    """For a file that may lie beside this one, a regular expression that it matches if all of this
+    one's utterances are disabled."""
     copied_to: str | None = None
     """Where the vendor may keep a copy of the file, with `{stem}` for its name. Only the copy is
     read."""

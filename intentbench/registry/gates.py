@@ -80,6 +80,10 @@ class Gate(ReadOptions, Demands):
     def read_options(self) -> ReadOptions:
         return ReadOptions(**self.model_dump(include=set(ReadOptions.model_fields)))
 
+    @property
+    def log_options(self) -> ReadOptions:
+        return ReadOptions(text_column=self.traffic_column, user_rows=self.user_rows)
+
     def inputs(self, name: str) -> list[Path]:
         """The files and folders that the gate of this name reads."""
         names = self.data, self.test, self.traffic, baseline_name(name)

@@ -142,6 +142,11 @@ class Data:
         """How many entities and slots are marked in the files. Rows do not keep these marks."""
         return sum(reading.annotations for reading in self._files.values())
 
+    @property
+    def unread(self) -> list[Path]:
+        """The files of its folders and zips that gave no rows."""
+        return [path for reading in self._files.values() for path in reading.ignored]
+
     def _read(self, path: Path) -> list[Row]:
         if path not in self._files:
             formats, training = self.registry.formats, next(iter(self._files.values()), None)
@@ -186,6 +191,8 @@ def warn_of_idle_options(
     """Warn of each given option that applies to none of the `files`. A named split has no files."""
     is_binary = all(Path(file).suffix.lower() in _BINARY_SUFFIXES for file in files)
     for option in (option for option, value in options if value not in (None, (), [])):
+        if option == "user_rows":  # it is for a log
+            continue
         if not files:
             purpose = "a file of your own, and this is a named split"
         elif option in _COLUMN_OPTIONS and not has_tables:

@@ -77,13 +77,14 @@ def test_a_model_that_ends_the_process_gives_no_verdict(cli, project, status):
     assert "test_exits.py" in outcome.err
 
 
-def test_a_narrow_console_gets_escapes(tmp_path):
+def test_what_is_redirected_is_utf_8_whatever_the_systems_encoding(tmp_path):
     (bot := tmp_path / "bot.csv").write_text(CHINESE, encoding="utf-8")
+    intentbench.train(bot, tmp_path / "model", "tfidf")
 
-    done = command("run", bot, "--model", "tfidf", env={"PYTHONIOENCODING": "cp1252"})
+    done = command("predict", tmp_path / "model", "--file", bot, env={"PYTHONIOENCODING": "cp1252"})
 
     assert done.returncode == 0
-    assert "价格".encode("ascii", "backslashreplace") in done.stdout
+    assert "我要退款,退款" in done.stdout.decode()
 
 
 @pytest.mark.parametrize("arguments", ["--help", "run --help", "list models"])

@@ -211,6 +211,10 @@ VENDOR_LOGS = {
             *([1, event["event"], UNIX, json.dumps(event)] for event in each(rasa_events)),
         ]
     ),
+    "broker.csv": table(
+        [["ID", "Sender_ID", "Data"], *([1, "ann", json.dumps(e)] for e in each(rasa_events))]
+    ),
+    "broker.json": [{"sender_id": "ann", "data": json.dumps(e)} for e in each(rasa_events)],
     "watson.json": {"logs": [*watson(""), *each(watson)], "pagination": {}},
     "es.json": each(dialogflow_es),
     "cx.json": each(dialogflow_cx),
@@ -233,10 +237,74 @@ def test_a_vendors_log_gives_each_user_message_once(read, name):
 
 
 def test_rasas_button_payloads_are_no_messages(read):
-    sent = ["/greet", '/inform{"size": 2}', "EXTERNAL: remind", "/ is on my bill"]
+    sent = ["/greet", '/inform{"size": 2}', "EXTERNAL: remind", " /hi\n", "/SetSlots(a=1, b=2)"]
+    sent += ["/hire a bike", "/greet+ask", "a / is on my bill", "/"]
     with pytest.warns(DataWarning, match="payload"):
         messages = read("log.json", [event for text in sent for event in rasa_events(text)])
-    assert texts(messages) == ["/ is on my bill"]
+    assert texts(messages) == ["a / is on my bill", "/"]
+
+
+@pytest.mark.parametrize("options", [{}, {"text_column": "text"}])
+def test_a_vendors_log_with_no_typed_message_is_not_read_as_a_table(read, options):
+    with pytest.warns(DataWarning, match="payload"), pytest.raises(InputError, match="no messages"):
+        read("log.json", rasa_events("/greet"), **options)
+
+
+def sent(text, identity, **more):
+    return {"event": "user", "timestamp": UNIX, "text": text, "message_id": identity, **more}
+
+
+TWICE = [sent("hi", "a"), sent("hi", "b"), sent("bye", "c"), sent("hi", "a")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("tracker.json", {"sender_id": "ann", "events": TWICE}),
+        ("broker.jsonl", lines(TWICE)),
+        ("flat.csv", table([list(TWICE[0]), *(each.values() for each in TWICE)])),
+        ("sql.csv", table([["sender_id", "data"], *(["ann", json.dumps(e)] for e in TWICE)])),
+        ("other.csv", "Message ID,Body\na,hi\nb,hi\nc,bye\na,hi\n"),
+    ],
+)
+def test_a_message_that_was_saved_twice_counts_once(read, name, content):
+    with pytest.warns(DataWarning, match="saved again"):
+        assert texts(read(name, content)) == ["hi", "hi", "bye"]
+
+
+def test_ids_may_start_again_in_each_conversation(read):
+    trackers = [{"sender_id": user, "events": [sent("hi", "1")]} for user in ("ann", "bo")]
+    assert texts(read("log.json", trackers)) == ["hi", "hi"]
+    assert texts(read("log.csv", "chat_id,message_id,text\n7,1,hi\n8,1,hi\n")) == ["hi", "hi"]
+
+
+def test_dialogflows_spoken_turns_are_read_from_its_replies(read):
+    request = {"timestamp": ISO, "jsonPayload": {"queryInput": {"audio": {"config": {}}}}}
+    reply = {"timestamp": ISO, "jsonPayload": {"queryResult": {"transcript": "spoken"}}}
+    typed = dialogflow_cx("typed")
+    assert texts(read("log.json", [*typed, request, reply])) == ["typed", "spoken"]
+    with pytest.warns(DataWarning, match="left out a spoken turn"):
+        assert texts(read("log.json", [typed[0], request])) == ["typed"]
+
+
+@pytest.mark.parametrize("column", ["Customer Question", "userPrompt", "visitor_message"])
+def test_a_column_that_names_the_user_holds_the_messages(read, column):
+    assert texts(read("log.csv", f"When,{column},Content\n{ISO},hi,Hello!\n")) == ["hi"]
+
+
+@pytest.mark.parametrize("length", [10_001, 200_000])
+@pytest.mark.parametrize("name", ["log.txt", "log.csv"])
+def test_a_pasted_document_is_cut_aloud(read, name, length):
+    with pytest.warns(DataWarning, match=r":2: read only the first 10,000 characters"):
+        messages = read(name, f"hi\n{'x' * length}\nbye\n")
+    assert texts(messages) == ["hi", "x" * 10_000, "bye"]
+
+
+@pytest.mark.parametrize("written", [["24-03-05"], ["24/03/05", "24/03/06"]])
+def test_a_short_year_that_may_come_first_is_not_guessed(read, written):
+    with pytest.warns(DataWarning, match="year first"):
+        messages = read("log.csv", table([["text", "date"], *(["hi", day] for day in written)]))
+    assert {message.date for message in messages} == {None}
 
 
 @pytest.mark.parametrize(
@@ -245,6 +313,9 @@ def test_rasas_button_payloads_are_no_messages(read):
         ("log.txt", " \n\n", "holds no messages"),
         ("log.csv", "", "holds no messages"),
         ("log.csv", "date,text\n", "holds no messages"),
+        ("log.csv", "Created At\n1711360800\n1711360900\n", "dates, but no messages"),
+        ("log.txt", "2024-03-25 10:00\n2024-03-26 11:00\n", "dates, but no messages"),
+        ("log.jsonl", lines([{"timestamp": ISO}] * 2), "dates, but no messages"),
         ("log.json", "[]", "holds no messages"),
         ("log.json", '[{"text": "hi"', "not valid JSON"),
         ("log.csv", "who,said\nann,hi\n", '--text-column a name or a number: 1 is "who"'),

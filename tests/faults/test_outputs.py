@@ -3,12 +3,16 @@
 import os
 import shutil
 import stat
+import tempfile
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import intentbench
+from intentbench.core.errors import InputError
+from intentbench.data.outputs import Output
 from tests import toys
 from tests.project import project  # noqa: F401
 
@@ -148,6 +152,34 @@ def test_a_pipe_is_written_to_and_not_replaced(bot):
 
     assert (os.read(pipe, 11), Path("pipe.csv").is_fifo()) == (b"text,intent", True)
     os.close(pipe)
+
+
+def test_a_model_survives_a_checkout_on_windows_and_a_visit_by_finder(bot):
+    intentbench.train("bot.csv", "model", "tfidf")
+    for file in Path("model").glob("*.json"):
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    Path("model/.DS_Store").write_bytes(b"\0")
+
+    assert intentbench.predict("model", ROWS[0].text)[0].intent == ROWS[0].intent
+    intentbench.train("bot.csv", "model", "tfidf")
+    assert Path("model/.DS_Store").exists()
+
+
+def test_a_folder_that_refuses_files_is_tried_once(tmp_path, monkeypatch):
+    tries = []
+
+    def refuse(path, *_, **__):
+        tries.append(path)
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(os, "open", refuse)
+    # `tempfile` then behaves as on Windows, though it gives up sooner.
+    monkeypatch.setattr(tempfile, "_os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(tempfile, "TMP_MAX", 5)
+
+    with pytest.raises(InputError, match="cannot write"):
+        Output(tmp_path / "run.json", reads=())
+    assert len(tries) == 1
 
 
 def states_at_each_step(work, folder, copies, monkeypatch):

@@ -164,6 +164,11 @@ class _DeclaredReader:
         for pattern in reversed(entry.file_name):
             if match := re.search(pattern, source.path.absolute().as_posix()):
                 self._from_name |= {key: text for key, text in match.groupdict().items() if text}
+        self._is_disabled = any(
+            (other := source.neighbour(source.path.parent / name))
+            and re.search(pattern, other.data.decode(errors="replace").replace("\0", ""))
+            for name, pattern in entry.disabled_by.items()
+        )
         self.left_out: dict[str, list[int]] = defaultdict(list)
         # The identities of the nodes that were read, or that a warning already names.
         self._seen: set[int] = set()
@@ -186,7 +191,7 @@ class _DeclaredReader:
                 self._seen.add(id(trail.end))
             known = self._from_name | trail.captured
             names = intents(trail) or [known.get("intent", "")]
-            if place.disabled_when and is_disabled(trail):
+            if self._is_disabled or (place.disabled_when and is_disabled(trail)):
                 self.left_out["left out an utterance of an intent that is disabled."].append(line)
             elif len(names) > 1:
                 self.left_out[SEVERAL_LABELS].append(line)

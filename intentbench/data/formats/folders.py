@@ -27,8 +27,10 @@ _SPLIT_FOLDER = "train_test_split"
 _ROOT_NAMES = frozenset(
     {"domain", "config", "endpoints", "credentials", "actions", "models", "results", "tests"}
 ) | {_SPLIT_FOLDER}
+_DOMAINS = ("domain.yml", "domain.yaml", "domain")
 _NLU_SUFFIXES = (".yml", ".yaml", ".md", ".json")
 _NLU_DATA = re.compile(rb'^\W{0,3}nlu:|^## *intent:|"rasa_nlu_data"', re.MULTILINE)
+_RASA_3 = re.compile(rb"""^\W{0,3}version: *["']?3\.""", re.MULTILINE)
 _TRAINING_WORDS = re.compile(rb"intent|nlu|utterance|usersays|trainingphrases", re.IGNORECASE)
 
 
@@ -116,7 +118,7 @@ def _is_ignored(name: str) -> bool:
 
 
 class RasaProjects:
-    """The Rasa projects at or below `top`. Like `rasa train`, we read only their `data/`."""
+    """The Rasa projects that `top` holds or lies in. Like `rasa train`, we read their `data/`."""
 
     def __init__(self, top: Path, sources: Iterable[Source]) -> None:
         self._top = top
@@ -127,10 +129,15 @@ class RasaProjects:
                     marked.add(folder)
                 elif name == "data" and source.suffix in _NLU_SUFFIXES:
                     with_data.append((folder, source))
-        self._roots: set[Path] = set()
+        if any(map(os.path.exists, (top.absolute().parent / name for name in _DOMAINS))):
+            marked.add(top.parent)
+        # For each project, the suffixes that its version of Rasa reads.
+        self._roots: dict[Path, set[str]] = {}
         for folder, source in with_data:
-            if folder in marked and folder not in self._roots and _NLU_DATA.search(source.load()):
-                self._roots.add(folder)
+            if folder in marked and _NLU_DATA.search(content := source.load()):
+                suffixes = self._roots.setdefault(folder, set(_NLU_SUFFIXES))
+                if _RASA_3.search(content):
+                    suffixes.discard(".md")
 
     def leave_out(self, path: Path) -> bool:
         return any(
@@ -138,9 +145,16 @@ class RasaProjects:
             for folder, name in self._steps(path)
         )
 
+    def pass_over(self, source: Source) -> bool:
+        """Whether a file is in a project's `data/`, under a name that Rasa does not read."""
+        roots = (folder for folder, _ in self._steps(source.path) if folder in self._roots)
+        return any(source.suffix not in self._roots[root] for root in roots)
+
     def _steps(self, path: Path) -> Iterable[tuple[Path, str]]:
         """Each folder on the way to `path`, with the name that leads on from it."""
         folder = self._top
+        if folder.name == "data":
+            yield folder.parent, folder.name
         for name in path.parts[len(folder.parts) :]:
             yield folder, name
             folder /= name

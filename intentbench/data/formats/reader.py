@@ -40,6 +40,7 @@ from intentbench.registry.loading import bundled_formats
 
 _NOTHING_FOUND = "Check that it has both texts and intents, or name its format with --format."
 _DELIMITED = ("csv", "tsv", "watson-csv")
+_TEXT_FORMATS = ("alexa-txt", "botium-txt", "botpress-txt", "fasttext", "seq-in", *TABLE_READERS)
 _UNOPENED_SUFFIXES = (".zip", ".xls", ".ods")
 
 
@@ -172,7 +173,7 @@ class _PathReader:
             if self._inside(source.path) in (self._options.leave_out or ()):
                 continue
             if not projects.leave_out(source.path):
-                self._add_member(source)
+                self._add_member(source, projects)
                 continue
             with suppress(InputError):
                 if self._member_format(source, NO_OPTIONS) not in (None, "json", "rasa-stories"):
@@ -238,18 +239,18 @@ class _PathReader:
             self._collector.add(layout.grid.file, read_utterances(layout))
         self._reading.files[source.path] = FileOptions(format=name, **shared_options(tables))
 
-    def _add_member(self, source: Source) -> None:
+    def _add_member(self, source: Source, projects: RasaProjects) -> None:
         options = self._options.for_file(source.path)
         try:
             name = self._member_format(source, options)
-            if name in TABLE_READERS:
+            if name is None:
+                return
+            if doubt := self._doubt(source, name, options, projects):
+                add = partial(self._add, source, name, options)
+                self._reserves.append((source.path, add, f"{source.name}: {doubt}"))
+            elif name in TABLE_READERS:
                 self._add_member_table(source, name, options)
-            elif name == "rasa-stories" and not options.format:
-                reason = f"{source.name}: holds stories. Name it with --test to test on them."
-                self._reserves.append(
-                    (source.path, partial(self._add, source, name, options), reason)
-                )
-            elif name is not None:
+            else:
                 self._add(source, name, options)
         except UnrecognisedError as error:
             # Configuration, stories and notes are expected beside the data.
@@ -260,6 +261,23 @@ class _PathReader:
                 raise
             if source.suffix not in TEXT_SUFFIXES:
                 self._skipped[source.path] = error
+
+    def _doubt(
+        self, source: Source, name: str, options: ReadOptions, projects: RasaProjects
+    ) -> str | None:
+        """Why the bot's own platform would not train on a file, unless the options ask for it."""
+        if name == "rasa-stories" and not options.format:
+            return "holds stories. Name it with --test to test on them."
+        if options.format and (options is not self._options or name in TABLE_READERS):
+            return None
+        if projects.pass_over(source):
+            return (
+                f"this project's Rasa does not read {source.suffix} files. If it is training data, "
+                "convert it to YAML."
+            )
+        if source.suffix in TEXT_SUFFIXES and name not in (*_TEXT_FORMATS, *self._own):
+            return f"is {name} under another suffix, as an old copy may be. Rename it to use it."
+        return None
 
     def _add_member_table(self, source: Source, name: str, options: ReadOptions) -> None:
         grids = TABLE_READERS[name](source)

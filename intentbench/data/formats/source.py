@@ -25,6 +25,7 @@ OPENS_AS_JSON = re.compile(r'\s*+(?:\{\s*+["}]|\[\s*+["\[\]{])')
 
 _FIRST_TWO_LINES = re.compile(r"\s*+(.*+)\s*+(.?)")
 _OPENS_WITH_BRACKET = re.compile(rb"[\s\0\xbb\xbf\xef\xfe\xff]*+[\[{]")
+_OPENS_WITH_RECORDS = re.compile(rb"[\s\xbb\xbf\xef]*+\{.*+(?<![,\[{])(?<![,\[{]\r)\s++\{")
 
 _NAME_THE_ENCODING = (
     "Save it as UTF-8, or name its encoding with --encoding: Excel on Windows writes cp1252 "
@@ -98,7 +99,7 @@ class Source:
     @cached_property
     def json(self) -> Node:
         self.check_value_count(",[{")
-        return parse_json(self.text, self.name)
+        return parse_json(self.text, self.name, is_whole_file=True)
 
     @cached_property
     def is_json_lines(self) -> bool:
@@ -140,8 +141,11 @@ class Source:
     def _check_bytes(self) -> None:
         """Refuse what is plainly past a limit before decoding, which can quadruple its size."""
         data, run = self.data, limits.UNBROKEN.most
-        if not _OPENS_WITH_BRACKET.match(data):  # indented JSON has many lines to a row
-            limits.ROWS.check(data.count(b"\n") - 1, self.name)
+        lines = data.count(b"\n") + (not data.endswith((b"\n", b"\0")))
+        if _OPENS_WITH_RECORDS.match(data):
+            limits.ROWS.check(lines, self.name)
+        elif not _OPENS_WITH_BRACKET.match(data):  # indented JSON has many lines to a row
+            limits.ROWS.check(lines - 1, self.name)  # the first may be a header
         for start in range(0, len(data) - run, run):
             if all(data.find(end, start, start + run) < 0 for end in b'\n\r"'):
                 line = data.count(b"\n", 0, start) + 1

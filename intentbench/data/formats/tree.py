@@ -13,6 +13,7 @@ from intentbench.data.formats.utterances import fold
 
 # In valid JSON, these are the line ends and the start of every key and value, in order.
 _TOKEN = re.compile(r'(\n)|"(?:[^"\\]++|\\.)*+"|[\[{]|[\w.+-]++')
+_ONE_LINE = re.compile(r".++\s*+")
 # Objects become tuples of pairs, which keep a repeated key and so stay in step with the tokens.
 _DECODER = json.JSONDecoder(
     object_pairs_hook=tuple,
@@ -20,7 +21,20 @@ _DECODER = json.JSONDecoder(
     parse_float=str,
     parse_constant=lambda word: "" if word == "NaN" else word,  # how pandas writes an empty cell
 )
+# Copilot Studio writes keys such as @odata.type without the quotes that YAML asks for. While its
+# files are parsed, a character from Unicode's private area stands in.
+_COPILOT_TOPIC = re.compile(r"^\s{0,99}(?:- )?beginDialog:", re.MULTILINE)
+_AT_SIGN = "\U0010fffd"
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89abAB]")
+
+
+class _OnlyLine(int):
+    """Line 1 of a file that has no other. It prints as `1:COLUMN`, so a place still finds a row."""
+
+    column = 1
+
+    def __str__(self) -> str:
+        return f"1:{self.column}"
 
 
 @dataclass(slots=True)
@@ -121,7 +135,7 @@ def _put(mapping: dict[str, Node], key: str, child: Node) -> None:
     mapping[key] = child
 
 
-def parse_json(text: str, file: str, first_line: int = 1) -> Node:
+def parse_json(text: str, file: str, first_line: int = 1, *, is_whole_file: bool = False) -> Node:
     try:
         parsed = _DECODER.decode(text)
     except RecursionError:
@@ -134,7 +148,9 @@ def parse_json(text: str, file: str, first_line: int = 1) -> Node:
         ) from error
     if len(text) > limits.LIST_ENTRIES.most:
         _check_entry_count(parsed, file)
-    return _locate(parsed, file, _token_lines(text, first_line), depth=0)
+    is_one_line = is_whole_file and _ONE_LINE.fullmatch(text)
+    lines = _token_columns(text) if is_one_line else _token_lines(text, first_line)
+    return _locate(parsed, file, lines, depth=0)
 
 
 def _check_entry_count(parsed: object, file: str) -> None:
@@ -154,6 +170,13 @@ def _token_lines(text: str, line: int) -> Iterator[int]:
             line += 1
         else:
             yield line
+
+
+def _token_columns(text: str) -> Iterator[int]:
+    for token in _TOKEN.finditer(text):
+        line = _OnlyLine(1)
+        line.column = token.start() + 1
+        yield line
 
 
 def _locate(parsed: object, file: str, lines: Iterator[int], depth: int) -> Node:
@@ -182,17 +205,30 @@ def parse_yaml(text: str, file: str) -> list[Node]:
 
     # libyaml is far quicker, but refuses an emoji that is escaped as a pair, as Rasa writes it.
     quick = yaml.__with_libyaml__ and not _ESCAPED_SURROGATE.search(text)
-    loader = yaml.CBaseLoader if quick else yaml.BaseLoader
+    loader: Any = yaml.CBaseLoader if quick else yaml.BaseLoader
+    if "@" in text and _COPILOT_TOPIC.search(text):
+        text = text.replace("@", _AT_SIGN)
+
+    class Redefining(yaml.BaseLoader):
+        """YAML lets an anchor be defined again, and Rasa does, but PyYAML does not."""
+
+        def compose_node(self, parent: Any, index: Any) -> Any:
+            if not isinstance(event := self.peek_event(), yaml.AliasEvent):  # type: ignore[no-untyped-call]
+                self.anchors.pop(event.anchor, None)
+            return super().compose_node(parent, index)
+
     try:
         # Checked first, since libyaml's composer crashes the process on very deep nesting.
         events: Iterator[Any] = yaml.parse(text, loader)
-        depth = 0
+        depth, has_anchors = 0, False
         for event in events:
+            has_anchors |= bool(getattr(event, "anchor", None))
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > limits.NESTING.most:
                 raise limits.NESTING.exceeded(f"{file}:{event.start_mark.line + 1}")
-        return list(map(_YamlNodes(file).convert, yaml.compose_all(text, loader)))
+        documents = yaml.compose_all(text, Redefining if has_anchors else loader)
+        return list(map(_YamlNodes(file).convert, documents))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may see it first
@@ -232,6 +268,7 @@ class _YamlNodes:
         if node.id == "scalar":
             style = node.style or ""
             value = with_pairs_joined(node.value) if style == '"' else node.value
+            value = value.replace(_AT_SIGN, "@")
             # A block's text starts on the line below its `|` or `>`.
             return Node(value or None, self._file, line + (style in ("|", ">")), style)
         if node.id == "sequence":

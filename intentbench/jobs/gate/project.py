@@ -17,7 +17,6 @@ from intentbench.data.formats.reader import read
 from intentbench.data.logs import Message, read_log
 from intentbench.jobs.gate.baseline import Acceptance, Baseline
 from intentbench.jobs.gate.bot import GatedBot
-from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.gates import Demands, Gate, baseline_name
 from intentbench.registry.loading import (
@@ -186,7 +185,7 @@ class Project:
         if not (log and today) or filecmp.cmp(log, today, shallow=False):
             return []
         known, file = {each.text for each in new.traffic}, f"{gate.traffic} of {self.commit}"
-        messages = read_log(log, ReadOptions(text_column=gate.traffic_column))
+        messages = read_log(log, gate.log_options)
         return [replace(each, file=file) for each in messages if each.text not in known]
 
 
@@ -202,7 +201,7 @@ def read_bot(registry: Registry, name: str) -> GatedBot:
                 f'{log}: is the traffic of the gate "{name}", and is also read as its training '
                 "data. Keep the log outside the data."
             )
-        traffic = read_log(log, ReadOptions(text_column=gate.traffic_column))
+        traffic = read_log(log, gate.log_options)
     # Only the project's own settings count, so that upgrading intentbench changes nothing.
     own, model = [], gate.model
     while model in registry.models and model not in bundled_registry().models:

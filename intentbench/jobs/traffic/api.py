@@ -80,7 +80,9 @@ class Traffic(Overview):
 
     The rest need labels:
 
-    - `labelled`: how many rows of the sheet have a label.
+    - `labelled`: how many rows of the sheet have a label, and are used.
+    - `trained_on`: how many messages of the log are in the training data. All of the figures
+      below leave them out.
     - `right`, `in_scope`: the share whose guess is right, of all messages and of those in scope.
     - `failures`: the intents that the bot gets wrong, those that cost the most messages first.
     - `threshold`: the lowest at which at most `max_wrong` of the answers are wrong, with 90%
@@ -98,6 +100,7 @@ class Traffic(Overview):
     out: Path | None = None
     sampled: int = 0
     labelled: int = 0
+    trained_on: int = 0
     in_doubt: float | None = None
     right: Estimate | None = None
     in_scope: Estimate | None = None
@@ -184,6 +187,11 @@ class LogStudy:
         intents = {*self._bot.split.intents, *filter(None, self.log.guesses)}
         sheet = read_sheet(Path(labels), self.log, intents, out_of_scope=self._bot.out_of_scope)
         evidence = weigh(self.log, sheet, lambda: self.for_training(len(sheet.rows)))
+        if left := len(sheet.labels) - int(evidence.labelled.sum()):
+            warn(
+                f"{labels}: left out {counted(left, 'labelled row')} that the bot was trained on, "
+                "which would flatter it."
+            )
         budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
         return _with_labels(found, evidence, sheet.labels, budget), sheet
 
@@ -236,7 +244,8 @@ def _with_labels(
     made = promise(evidence, max_wrong)
     return replace(
         found,
-        labelled=len(labels),
+        labelled=int(evidence.labelled.sum()),
+        trained_on=found.messages - evidence.log.messages,
         in_doubt=evidence.share_in_doubt,
         right=share_right(evidence),
         in_scope=share_right(evidence, in_scope_only=True),

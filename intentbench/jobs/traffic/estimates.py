@@ -69,6 +69,7 @@ def share_right(evidence: LabelEvidence, *, in_scope_only: bool = False) -> Esti
 def failures(evidence: LabelEvidence, labels: Mapping[int, str | None]) -> list[FailingIntent]:
     """The intents with a mistake, those that cost the most messages first."""
     weight = weights(evidence)
+    labels = {number: label for number, label in labels.items() if evidence.labelled[number]}
     sizes = Counter(labels.values())
     mistakes = defaultdict(list)
     for number, label in sorted(labels.items()):
@@ -207,11 +208,12 @@ def tightest_promise(evidence: LabelEvidence) -> Promise | None:
 def more_labels_needed(evidence: LabelEvidence, max_wrong: float) -> int | None:
     """About how many more labels would allow a promise, if they turn out as these did."""
     tally, sampled = _tally(evidence), int(evidence.sampled.sum())
+    unlabelled = int((~evidence.labelled & ~evidence.log.is_trained_on).sum())
     for factor in LARGER_SAMPLES:
         larger = np.minimum(np.round(tally.sampled * factor), tally.pool // tally.repeats)
         wrong = np.round(tally.sampled_wrong * larger / np.maximum(tally.sampled, 1))
         if _kept(replace(tally, sampled=larger, sampled_wrong=wrong), max_wrong).any():
-            return min(math.ceil(sampled * (factor - 1)), int((~evidence.labelled).sum()))
+            return min(math.ceil(sampled * (factor - 1)), unlabelled)
     return None
 
 

@@ -27,6 +27,8 @@ class LabelEvidence:
 
     An `exact` text stands only for its own messages. Among the other texts, the labelled ones are a
     random sample. A `doubtful` text has no label, and no labelled text can stand for it.
+
+    A text that the bot was trained on would flatter it, so `log` counts no messages of it.
     """
 
     log: AnsweredLog
@@ -67,12 +69,15 @@ def weigh(
     exact = sure_to_be_drawn(log.counts, max(sheet.drawn or 0, len(sheet.rows)))
     if sheet.drawn is None:
         exact |= _most_frequent_run(log.counts, listed)
+    _refuse_if_trained_on(log, sheet, ~exact, labelled)
+    log = replace(log, counts=log.counts * ~log.is_trained_on)
+    exact, labelled = exact | log.is_trained_on, labelled & ~log.is_trained_on
     if (labelled | exact).all() or not (labelled & ~exact).any():
         exact[:] = True
     labels = sheet.labels.items()
     right = _mask(log, [number for number, label in labels if label == log.guesses[number]])
     in_scope = _mask(log, [number for number, label in labels if label is not None])
-    doubtful = exact & ~labelled
+    doubtful = exact & ~labelled & ~log.is_trained_on
     if doubtful.any():
         warn(
             f"{sheet.file}: the labelled rows say nothing about "
@@ -80,9 +85,7 @@ def weigh(
             "are widened to cover any labels there. Label more rows, first those with the most "
             "repeats."
         )
-    if exact.all():
-        _warn_if_trained_on(log, sheet.file, labelled)
-    else:
+    if not exact.all():
         _check_fairness(log, sheet, ~exact, training_choice)
         rows = [row for row in sheet.rows if not exact[row]]
         doubtful |= _blanks_in_doubt(log, sheet, rows, labelled, right)
@@ -100,25 +103,23 @@ def _most_frequent_run(counts: Ints, listed: Bools) -> Bools:
     return np.asarray(counts > counts[~listed].max(initial=0))
 
 
-def _warn_if_trained_on(log: AnsweredLog, file: str, labelled: Bools) -> None:
-    """Warn if the labelled texts were trained on. The figures then hold for this log alone."""
-    if log.is_trained_on[labelled].mean() > 1 / 2:
-        warn(
-            f"{file}: most of its labelled messages are in the bot's training data, so the figures "
-            "flatter the bot. Give the bot as it was before they were added, or a newer log."
+def _refuse_if_trained_on(log: AnsweredLog, sheet: Sheet, pool: Bools, labelled: Bools) -> None:
+    """Raise if this very sheet was trained on. What is left of it is then no random sample."""
+    is_trained_on = log.is_trained_on
+    if is_trained_on[labelled].all() or (
+        (pool & ~labelled).any()
+        and _is_tilted(is_trained_on[pool], log.counts[pool], labelled[pool])
+    ):
+        raise InputError(
+            f"{sheet.file}: its messages were added to the bot's training data, so they would "
+            "flatter the bot. Draw a new sheet with another --seed, or give the bot as it was."
         )
 
 
 def _check_fairness(
     log: AnsweredLog, sheet: Sheet, pool: Bools, training_choice: Callable[[], Sequence[int]]
 ) -> None:
-    listed, labelled = _mask(log, sheet.rows)[pool], _mask(log, list(sheet.labels))[pool]
-    counts = log.counts[pool]
-    if _is_tilted(log.is_trained_on[pool], counts, labelled):
-        raise InputError(
-            f"{sheet.file}: its messages were added to the bot's training data, so they would "
-            "flatter the bot. Draw a new sheet with another --seed, or give the bot as it was."
-        )
+    listed, counts = _mask(log, sheet.rows)[pool], log.counts[pool]
     if sheet.drawn == len(sheet.rows):
         return
     if sheet.drawn is None and _is_tilted(_mask(log, training_choice())[pool], counts, listed):

@@ -59,6 +59,11 @@ def overview_lines(found: Traffic) -> Iterator[str]:
 
 
 def estimate_lines(found: Traffic) -> Iterator[str]:
+    if found.trained_on:
+        yield (
+            f"The bot was trained on {counted(found.trained_on, 'message')} of the log, so the "
+            f"figures from labels are for the other {found.messages - found.trained_on:,}."
+        )
     yield f"From {counted(found.labelled, 'label')}, the bot's best guess is right for:"
     if found.right:
         yield f"{_estimate(found.right)} of all messages"

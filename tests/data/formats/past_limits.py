@@ -10,7 +10,7 @@ LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n
 # Built on use, since some are megabytes long.
 PAST_A_LIMIT = {
     "rows.csv": (limits.ROWS, lambda: "text,intent\n" + "a,b\n" * MANY),
-    "rows.jsonl": (limits.ROWS, lambda: "{}\n" * (MANY + 1)),
+    "rows.jsonl": (limits.ROWS, lambda: '{"text": "hi", "intent": "a"}\n' * MANY),
     "rows.yml": (limits.ROWS, lambda: NLU + "    - a\n" * MANY),
     "entries.json": (limits.LIST_ENTRIES, lambda: "[[" + "1," * MANY + "1]]"),
     "commas.yml": (limits.YAML_COMMAS, lambda: "nlu: [" + "a," * MANY + "]"),

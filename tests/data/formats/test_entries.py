@@ -293,3 +293,38 @@ def test_a_broken_entry_is_named(declare, fields, message):
 def test_a_declared_format_cannot_hide_a_built_in_one(write, declare):
     with pytest.raises(InputError, match='"csv" is built in'):
         read_rows(write("a.csv", "a,b"), formats=declare('[formats.csv]\ntexts = "{intent}.*"'))
+
+
+MAIL_TOPIC = """kind: AdaptiveDialog
+beginDialog:
+  kind: OnRecognizedIntent
+  intent:
+    displayName: {}
+    triggerQueries:
+      - write to {}
+"""
+
+
+def test_a_copilot_topic_that_its_solution_turns_off_is_left_out(write_many, read):
+    files = {}
+    for state, name in enumerate(["Mail", "Fax"]):
+        folder = f"botcomponents/x.topic.{name}"
+        files[f"{folder}/data"] = MAIL_TOPIC.format(name, "us")
+        files[f"{folder}/botcomponent.xml"] = f"<a><statecode>{state}</statecode></a>"
+
+    with pytest.warns(DataWarning, match=r"Fax.data:7: left out .* disabled"):
+        assert read(write_many(files)) == [("write to us", "Mail")]
+
+
+def test_a_copilot_topic_may_leave_an_at_sign_unquoted(write, read):
+    topic = (
+        MAIL_TOPIC.format("Mail", "a@b.org") + "      - @help\ninputType:\n  @odata.id: String\n"
+    )
+
+    assert read(write("Mail.mcs.yml", topic)) == [("write to a@b.org", "Mail"), ("@help", "Mail")]
+
+
+def test_each_router_of_a_chain_gives_its_routes(write, read):
+    routers = [{"routes": [{"name": name, "utterances": [f"{name} me"]}]} for name in ("a", "b")]
+
+    assert read(write("chain.json", {"routers": routers})) == [("a me", "a"), ("b me", "b")]

@@ -128,6 +128,47 @@ def test_the_root_of_a_rasa_project_gives_its_data_folder(write_many, read, root
         assert read(write_many({root + name: text for name, text in files.items()})) == HI
 
 
+OLD = "nlu:\n- intent: hello\n  examples: |\n    - good day\n"
+
+
+@pytest.mark.parametrize("folder", ["bot", "bot/data"])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("nlu.txt", OLD),
+        ("nlu.csv", "text,intent\ngood day,hello\n"),
+        ("nlu.md", "## intent:hello\n- good day\n"),
+    ],
+)
+def test_a_file_that_rasa_does_not_read_is_skipped(write, read, tmp_path, folder, name, content):
+    write("bot/domain.yml", "intents: [greet]\n")
+    write("bot/data/nlu.yml", f'version: "3.1"\n{NLU}')
+    write(f"bot/data/{name}", content)
+
+    with pytest.warns(DataWarning, match=f"Left out .*{name}: this project's Rasa does not read"):
+        assert read(tmp_path / folder) == HI
+
+
+def test_rasa_2_reads_markdown_and_a_pin_includes_a_table(write_many, read):
+    files = {"nlu.yml": NLU, "a.md": "## intent:a\n- b\n", "c.csv": "text,intent\nd,c\n"}
+    bot = write_many({"domain.yml": "intents: []\n"} | {f"data/{k}": v for k, v in files.items()})
+
+    assert read(bot, per_file=[{"path": "c.csv", "format": "csv"}]) == [("b", "a"), ("d", "c"), *HI]
+
+
+def test_an_export_under_a_text_suffix_counts_only_alone(write_many, read):
+    assert read(write_many({"old.txt": OLD})) == [("good day", "hello")]
+    with pytest.warns(DataWarning, match=r"old\.txt: is rasa-yaml under another suffix"):
+        assert read(write_many({"old.txt": OLD, "nlu.yml": NLU})) == HI
+
+
+def test_show_lists_the_files_that_were_skipped(write_many, cli):
+    bot = write_many({"nlu.yml": NLU, "notes.docx": "hi"})
+
+    assert cli("show", bot, "--json").json["skipped"] == [str(bot / "notes.docx")]
+    assert "notes.docx" in "".join(cli("show", bot).out.split())
+
+
 def test_a_project_that_keeps_its_examples_outside_data_is_read_whole(write_many, read):
     files = {"nlu.yml": NLU, "domain.yml": "intents: []\n", "data/stories.yml": "stories: []\n"}
     assert read(write_many(files)) == HI

@@ -176,3 +176,13 @@ def test_test_stories_are_a_test_set(write):
     for given in (path, path.parent):
         rows = [(row.text, row.intent, row.line) for row in read_rows(given)]
         assert rows == [("to Oslo", "ship", 5), ("eh", None, 9)]
+
+
+def test_an_anchor_may_be_defined_again(write, read):
+    entries = (
+        f"- intent: {name}\n  examples: &same |\n    - {name}!\n- intent: x\n  examples: *same\n"
+        for name in "ab"
+    )
+    expected = [("a!", "a"), ("a!", "x"), ("b!", "b"), ("b!", "x")]
+
+    assert read(write("nlu.yml", "nlu:\n" + "".join(entries))) == expected

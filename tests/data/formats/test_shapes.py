@@ -198,7 +198,7 @@ def test_joined_files_do_not_make_an_intent_of_their_header(write, read, again):
         ('text,intent\n"hi,a\nho,a\nbye",b\nyo,a\n', ":2: a quote opens here and closes 2 lines"),
         ('intent,text\na,"hi\nb,ho\nb,bye"\n', ":2: a quote opens here"),
         ("text,intent,in_scope\nhi,a,perhaps\n", ':2: "in_scope" is "perhaps"'),
-        ('[{"text": {"en": "hi"}, "intent": "a"}]', ":1: holds nested values"),
+        ('[{"text": {"en": "hi"}, "intent": "a"}]', ":1:11: holds nested values"),
     ],
 )
 def test_a_table_that_would_lose_rows_is_an_error(write, read, content, message):

@@ -265,3 +265,22 @@ def test_parquet_gives_hugging_face_labels_their_names(tmp_path):
     pq.write_table(data, tmp_path / "data", row_group_size=2)
     rows = [(row.text, row.intent, row.line) for row in read_rows(tmp_path / "data")]
     assert rows == [("hi", "greet", 1), ("ciao", "bye", 2), ("eh", None, 3)]
+
+
+def test_columns_that_are_mostly_blank_are_no_stray_commas(write, read):
+    rows = ["Nr,Queue,Details,Done", "1,lock,it is stuck,", "2,lock,no key,", "3,pay,a bill,"]
+    path = write("cases.csv", "\n".join([*rows, "4,pay,my card,yes"]))
+
+    with pytest.raises(InputError, match=r'Give --text-column .* 3 is "Details"'):
+        read(path)
+    assert read(path, text_column="Details", intent_column="Queue")[-1] == ("my card", "pay")
+
+
+def test_a_place_in_one_line_of_json_has_a_column(write):
+    content = '[{"text": "hi", "intent": "greet"}, {"text": "bye", "intent": "leave"}]\n'
+    path = write("bot.json", content)
+    rows = read_rows(path)
+
+    columns = [content.index(f'"{text}"') + 1 for text in ("hi", "bye")]
+    assert [row.place for row in rows] == [f"{path}:1:{column}" for column in columns]
+    assert [row.line for row in rows] == [1, 1]

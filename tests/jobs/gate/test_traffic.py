@@ -52,6 +52,16 @@ def test_the_baseline_keeps_no_text_of_the_messages(project, cli, model):
     assert "Replayed 56 different messages of log.txt" in intentbench.gate().notes[-1]
 
 
+def test_a_gate_keeps_the_option_that_says_who_the_user_is(project, cli):
+    turns = "".join(f"Ann,{text}\nAria,one moment\n" for text in MESSAGES)
+    (project.folder / "log.csv").write_text(f"sender,text\n{turns}")
+    asked = ("init", project.write(ROWS), "--model", "words", "--traffic", "log.csv")
+
+    assert "--user-rows" in cli(*asked).err
+    assert cli(*asked, "--user-rows", "sender=Ann").status == 0
+    assert "Replayed 56 different messages" in intentbench.gate().notes[-1]
+
+
 @pytest.mark.parametrize("model", ["tfidf", "words"])
 def test_messages_that_find_a_new_intent_are_a_gain(project, model):
     asked = [row.text for row in utterances("wifi", 28)[20:]]

@@ -59,7 +59,9 @@ SHAPES = {
     "array": lambda rows: np.array(pairs(rows), dtype=object),
     "records": lambda rows: [{"label": i, "utterance": t} for t, i in pairs(rows)],
     "mapping": by_intent,
-    "columns": lambda rows: frame(rows).astype(object).to_dict("list"),
+    "columns": lambda rows: dict(
+        zip(("text", "intent"), zip(*pairs(rows), strict=True), strict=True)
+    ),
     "frame": frame,
     "unnamed frame": lambda rows: pd.DataFrame(pairs(rows)),
     "busy frame": lambda rows: frame(rows, ["Query", "Category"]).assign(id=1.5)[::-1],

@@ -121,12 +121,19 @@ def test_blank_rows_are_not_blamed_on_the_bot(cli):
     assert ("Label the blank rows" in said, "Improve the bot" in said) == (True, False)
 
 
-def test_a_whole_log_that_was_trained_on_is_said_to_flatter(cli):
+def test_messages_that_were_trained_on_do_not_count(cli):
     cli(*TRAFFIC, "--sample", 200, "--out", "sheet.csv")
     label("sheet.csv")
     asked = ("traffic", "log.csv", "--model", "tfidf", "--labels", "sheet.csv", "--bot")
     assert "flatter" not in cli(*asked, "example").err
     assert "flatter" in cli(*asked, "sheet.csv").err
+
+    train = [(row.text, row.intent or "oos") for row in intentbench.load_split("example").train]
+    write("bot.csv", [("text", "intent"), *train, *list(TRUTH.items())[:10]])
+    outcome = cli(*asked, "bot.csv", "--json")
+    assert (outcome.json["labelled"], outcome.json["trained_on"]) == (80, 40)
+    assert "left out 10 labelled rows" in outcome.err
+    assert "are for the other 80" in " ".join(cli(*asked, "bot.csv").out.split())
 
 
 @pytest.mark.parametrize("command", ["traffic", "discover"])
@@ -154,8 +161,8 @@ def test_a_half_done_sheet_is_a_test_set(cli):
     train = intentbench.load_split("example").train
     write("bot.csv", [("text", "intent"), *((row.text, row.intent or "oos") for row in train)])
     assert cli("init", "bot.csv", "--test", "sheet.csv", "--model", "tfidf").status == 0
-    with pytest.warns(match="no intent"):
-        verdict = intentbench.gate()
+    verdict = intentbench.gate()
+    assert "no intent" in " ".join(verdict.warnings)
     assert (verdict.passed, len(verdict.answers)) == (True, 20)
 
 

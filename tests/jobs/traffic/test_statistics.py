@@ -211,6 +211,21 @@ def test_a_sheet_that_the_bot_was_trained_on_is_refused():
         weigh(log, Sheet("sheet.csv", rows, dict.fromkeys(rows, "greet"), 100))
 
 
+@pytest.mark.parametrize("skew", [0, 1])
+def test_texts_of_an_earlier_sheet_that_was_trained_on_are_left_out(skew):
+    known = made_up(skew=skew, chance_right=lambda _: 0.4)
+    is_learnt = np.isin(np.arange(800), draw(known.log, 300, 0))
+    truth = np.where(is_learnt, known.log.guesses, np.array(known.truth, dtype=object)).tolist()
+    after = replace(known, log=replace(known.log, is_trained_on=is_learnt), truth=truth)
+
+    evidence = after.evidence(draw(after.log, 400, 1).tolist())
+
+    assert covers(share_right(evidence), known.share_right(~is_learnt))
+    assert share_right(evidence).high < after.share_right()
+    assert evidence.log.messages == known.log.counts[~is_learnt].sum()
+    assert promise(evidence, 0.4) is None
+
+
 @pytest.mark.parametrize("right", [True, False])
 def test_labelling_only_where_the_bot_is_right_or_wrong_leaves_the_rest_in_doubt(right):
     known = made_up(chance_right=lambda _: 0.5)

@@ -100,6 +100,8 @@ def _fit(lines: list[str], separator: str) -> tuple[bool, int]:
 
 
 def _reader(lines: Iterable[str], separator: str, quoting: Quoting) -> "Reader":
+    # The default would stop a whole log at one pasted document.
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     ended = (f"{line}\n" for line in lines)
     return csv.reader(
         ended, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import NamedTuple, Self
 
 from intentbench.data.formats import limits
@@ -71,8 +72,9 @@ class Grid:
 
 
 def is_missing(value: object) -> bool:
-    """An empty cell of a DataFrame is None or NaN."""
-    return value is None or (isinstance(value, float) and math.isnan(value))
+    """An empty cell of a DataFrame is None, NaN, or pandas's NA or NaT."""
+    is_nan = isinstance(value, Real) and not isinstance(value, int) and math.isnan(value)
+    return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
 
 
 def as_text(value: object) -> str:

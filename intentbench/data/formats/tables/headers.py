@@ -20,8 +20,8 @@ def folded(words: str) -> frozenset[str]:
 class Role:
     """The names of one kind of column, in tiers of `words` from the surest to the vaguest."""
 
-    def __init__(self, what: str, *words: str) -> None:
-        self.what, self.words = what, words
+    def __init__(self, what: str, *words: str, flag: str = "") -> None:
+        self.what, self.words, self.flag = what, words, flag or f"--{what}-column"
         self._tiers = list(map(folded, words))
 
     def columns(self, names: Sequence[str]) -> list[int]:
@@ -121,7 +121,7 @@ class DataTable:
 
     def column(self, role: Role, choice: Choice, width: int) -> int | None:
         """The column, among the first `width`, that was chosen for `role` or is named for it."""
-        names, place, flag = self.names, self.grid.place, f"--{role.what}-column"
+        names, place, flag = self.names, self.grid.place, role.flag
         if choice is not None and str(choice) in names:
             found = [index for index, name in enumerate(names) if name == str(choice)]
         elif isinstance(choice, int) or (choice and choice.isdecimal() and len(choice) < 10):

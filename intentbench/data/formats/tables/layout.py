@@ -53,6 +53,12 @@ def find_layout(grid: Grid, options: ReadOptions) -> LabelledTable:
     names, body = table.names, table.body
     width = len(names) or _usual_width(body)
     limits.COLUMNS.check(width, grid.place)
+    if not names and grid.separator and len({len(record.cells) for record in body}) == 1:
+        # No row was split by a stray separator, so the last columns are only blank in most rows.
+        widest = max(record.width for record in body)
+        if widest > width and None in (options.text_column, options.intent_column):
+            raise _undecided(table, widest)
+        width = max(width, widest)
     suspects = body
     if width - 1 in headers.ANSWER.columns(names) and _roles_named(names, options) == 2:
         suspects = [record for record in body if not _splits_only_its_answer(grid, record, width)]
