@@ -7,6 +7,8 @@ from enum import StrEnum
 from itertools import groupby
 
 import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from intentbench.core.errors import InputError, UnavailableError, suggest, suggester
 from intentbench.core.rows import Row, by_intent, canonical_order, normalise
@@ -33,6 +35,8 @@ SUSPECT_DOUBT = ((500, 5000), (4.65, 4.35))
 # Two intents overlap when this share of their rows, and this many, look like the other's.
 OVERLAP_SHARE = 0.2
 OVERLAP_ROWS = 4
+# A misspelt name has at most this many wrong letters, and fewer if it is short.
+MOST_SLIPS, LETTERS_PER_SLIP = 2, 5
 
 FINDINGS_SHOWN = 10
 PLACES_SHOWN = 4
@@ -112,35 +116,44 @@ def audit_split(split: Split, ignore: Collection[Kind] = ()) -> list[Finding]:
     """One finding for each fault, the most serious kinds first."""
     train = twins_of(split.train)
     test = twins_of(row.unperturbed for row in split.test)
-    opinions = (
-        [] if all(kind in ignore for kind in _NEED_A_CLASSIFIER) else _opinions(split.name, train)
-    )
-    repeated = list(repeats(train, {each.row: each.doubt for each in opinions}))
+    is_exact = all(kind in ignore for kind in _NEED_A_CLASSIFIER)
+    learnt, others = ([], []) if is_exact else _opinions(split.name, train, test)
+    doubts = {each.row: each.doubt for each in [*learnt, *others]}
+    repeated = [*repeats(train, doubts), *repeats(test, doubts)]
     conflicting = {row for each in repeated if each.kind is Kind.CONFLICT for row in each.rows}
     findings = [
         *repeated,
-        *repeats(test, {}),
         *leaks(train, test),
         *unseen_intents(split.intents, split.test),
         *tiny_intents(train),
-        *(each for each in suspect_labels(opinions) if each.rows[0] not in conflicting),
-        *overlaps(opinions),
+        *(each for each in suspect_labels(learnt, others) if each.rows[0] not in conflicting),
+        *overlaps(learnt),
     ]
     return [each for kind in Kind if kind not in ignore for each in findings if each.kind is kind]
 
 
-def _opinions(name: str, train: Twins) -> list[Opinion]:
-    """What the other rows say about each label. Duplicates count once, or they would agree."""
+def _opinions(name: str, train: Twins, test: Twins) -> tuple[list[Opinion], list[Opinion]]:
+    """What the training rows say about each of their own labels, and about all other labels.
+
+    Duplicates count once, or they would agree. A leak or an unseen intent is a finding already.
+    """
     rows = canonical_order(row for row in distinct(train) if row.intent is not None)
-    if len({row.intent for row in rows}) < 2:
-        return []
+    intents = {row.intent for row in rows}
+    if len(intents) < 2:
+        return [], []
+    unleaked = {text: twins for text, twins in test.items() if text not in train}
+    others = [row for row in distinct(train) if row.intent is None]
+    others += [row for row in distinct(unleaked) if row.intent is None or row.intent in intents]
+    questions = {row: LeaveOneOut.question(row) for row in [*rows, *others]}
     entry = ModelEntry.model_validate({"class": f"{LeaveOneOut.__module__}:LeaveOneOut"})
     try:
-        [trial] = Experiment(Split(name, rows, rows), "the audit", entry).run().trials
+        run = Experiment.asking(Split(name, rows), "the audit", entry, questions.values()).run()
     except UnavailableError as error:
         flags = " ".join(f"--ignore {kind}" for kind in _NEED_A_CLASSIFIER)
         raise UnavailableError(f"{error} To audit without it, add: {flags}") from error
-    return list(map(LeaveOneOut.opinion, trial.answers))
+    answers = run.predictions
+    opinions = [LeaveOneOut.opinion(row, answers[text]) for row, text in questions.items()]
+    return opinions[: len(rows)], opinions[len(rows) :]
 
 
 def twins_of(rows: Iterable[Row]) -> Twins:
@@ -189,11 +202,26 @@ def leaks(train: Twins, test: Twins) -> Iterator[Finding]:
 
 
 def tiny_intents(train: Twins) -> Iterator[Finding]:
-    for intent, rows in by_intent(distinct(train)).items():
+    intents = by_intent(distinct(train))
+    for intent, rows in intents.items():
         if len(rows) < MIN_EXAMPLES:
             examples = "example" if len(rows) == 1 else "different examples"
-            message = f"{intent} has only {len(rows)} {examples}. Give it at least {MIN_EXAMPLES}."
+            larger = [name for name in intents if len(intents[name]) > len(rows)]
+            meant = _misspelt(intent, [*larger, "out_of_scope"])
+            step = f'Did you mean "{meant}"? If not, give' if meant else "Give"
+            message = (
+                f"{intent} has only {len(rows)} {examples}. {step} it at least {MIN_EXAMPLES}."
+            )
             yield Finding(Kind.TINY_INTENT, message, rows)
+
+
+def _misspelt(intent: str, names: Sequence[str]) -> str | None:
+    """The name that `intent` is a slip or two away from. Related intents differ by more."""
+    slips = min(MOST_SLIPS, len(intent) // LETTERS_PER_SLIP)
+    found = process.extractOne(
+        intent, names, scorer=OSA.distance, processor=str.casefold, score_cutoff=slips
+    )
+    return found[0] if found else None
 
 
 def unseen_intents(trained: Sequence[str], test: Sequence[Row]) -> Iterator[Finding]:
@@ -205,15 +233,16 @@ def unseen_intents(trained: Sequence[str], test: Sequence[Row]) -> Iterator[Find
             yield Finding(Kind.UNSEEN_INTENT, message, rows)
 
 
-def suspect_labels(opinions: Sequence[Opinion]) -> Iterator[Finding]:
+def suspect_labels(learnt: Sequence[Opinion], others: Sequence[Opinion]) -> Iterator[Finding]:
     """A finding for each row that looks mislabelled, the most doubtful first."""
-    sizes = Counter(each.row.intent for each in opinions)
-    cut = np.interp(len(opinions), *SUSPECT_DOUBT)
-    for each in _disagreements(opinions):
-        # An intent's only row has nothing to be compared with.
-        if each.doubt > cut and sizes[each.row.intent] > 1:
+    sizes = Counter(each.row.intent for each in learnt)
+    cut = np.interp(len(learnt), *SUSPECT_DOUBT)
+    for each in _disagreements([*learnt, *others]):
+        intent = each.row.intent
+        # An intent's only training row is too little to compare with.
+        if each.doubt > 0 if intent is None else each.doubt > cut and sizes[intent] > 1:
             message = (
-                f'"{each.row.text}" is labelled {each.row.intent}, but looks like {each.guess}. '
+                f'"{each.row.text}" is labelled {shown(intent)}, but looks like {each.guess}. '
                 "Check its label."
             )
             yield Finding(Kind.SUSPECT_LABEL, message, [each.row])

@@ -10,7 +10,7 @@ from intentbench.core.errors import UnavailableError
 from intentbench.core.rows import Row
 from intentbench.jobs.audit import opinions
 from tests.project import EXACT_ONLY
-from tests.toys import bot, of, relabelled, utterances
+from tests.toys import bot, of, relabelled, utterances, without
 
 ROWS = bot()
 
@@ -23,12 +23,12 @@ def found(outcome):
 def toy_encoder(monkeypatch):
     """Sums a random vector for each word."""
 
+    def vector(word):
+        return np.random.default_rng(list(word.encode())).normal(size=32).astype(np.float32)
+
     class Encoder:
         def embed(self, texts):
-            words = sorted({word for text in texts for word in text.split()})
-            table = np.random.default_rng(0).normal(size=(len(words), 32)).astype(np.float32)
-            vector = dict(zip(words, table, strict=True))
-            sums = np.array([sum(vector[word] for word in text.split()) for text in texts])
+            sums = np.array([sum(map(vector, text.split())) for text in texts])
             return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
     monkeypatch.setattr(opinions, "load_encoder", lambda **_: Encoder())
@@ -130,3 +130,33 @@ def test_memory_is_far_below_a_score_per_row_and_intent(toy_encoder, monkeypatch
     finally:
         tracemalloc.stop()
     assert peak < 4 * 4000 * 2000 / 2
+
+
+def test_test_rows_and_out_of_scope_rows_are_checked_too(project, cli, toy_encoder):
+    unseen = without(bot(count=24), ROWS)
+    train = [*ROWS, Row("tell me a joke", None), Row("bookh bookg bookf the", None)]
+    test = [Row("sing a song", None), Row(unseen[0].text, "track"), *unseen[1:]]
+    test.append(Row("priceh priceg pricef the", None))
+    outcome = cli(
+        "audit", project.write(train), "--test", project.write(test, "test.csv"), "--json"
+    )
+
+    places = ["bot.csv:123", "test.csv:27", "test.csv:3"]
+    assert sorted(found(outcome)) == [("suspect-label", [place]) for place in places]
+    assert "is labelled (out of scope), but looks like book" in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("name", "step"),
+    [
+        ("find_dok", 'Did you mean "find_dock"? If not, give'),
+        ("Fnid_dock", 'Did you mean "find_dock"? If not, give'),
+        ("out_of_scop", 'Did you mean "out_of_scope"? If not, give'),
+        ("find_bike", "Give"),
+    ],
+)
+def test_a_tiny_intent_may_be_a_misspelling(project, name, step):
+    rows = [*bot(["find_dock", "hours"]), Row("where is it", name)]
+    [finding] = intentbench.audit(project.write(rows), ignore=EXACT_ONLY[1::2])
+
+    assert finding.message == f"{name} has only 1 example. {step} it at least 5."

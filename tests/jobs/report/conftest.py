@@ -13,7 +13,7 @@ from tests.jobs.report.pages import AWKWARD_MODEL, LONG_PATH, MARKUP, Page, awkw
 from tests.project import project  # noqa: F401
 
 
-def no_encoder(rows):
+def no_encoder(*rows):
     raise UnavailableError("The encoder cannot be downloaded.")
 
 
