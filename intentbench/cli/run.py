@@ -186,6 +186,9 @@ def report(
             help="Leave out audit, curves, papers, robustness or thresholds; may be repeated.",
         ),
     ] = None,
+    papers: Annotated[
+        bool, typer.Option("--papers", help="Add the papers' tables and figures, beside our own.")
+    ] = False,
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write each figure as SVG, PNG and PDF.")
     ] = None,
@@ -227,6 +230,7 @@ def report(
             labels=labels,
             options=options,
             perturb=perturb,
+            papers=papers,
         )
     gates = {verdict.name: verdict.passed for verdict in written.verdicts}
     if as_json:

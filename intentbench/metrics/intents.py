@@ -1,7 +1,7 @@
 """How each intent fares: its precision, recall and F1, and what it is taken for."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from intentbench.core.rows import Answer
@@ -14,7 +14,9 @@ OUT_OF_SCOPE_NAME = "(out of scope)"
 class IntentScore:
     """One intent's scores. `recall` is a share of its `rows`, and `precision` of its `guesses`.
 
-    Each is `None` where its count is 0.
+    Each is `None` where its count is 0. Both are on in-scope rows: `out_of_scope` counts the
+    out-of-scope rows that it was also guessed for. `lost` is how many of its rows were guessed
+    wrong, and `taken` how many other intents' rows it was guessed for.
     """
 
     intent: str
@@ -24,31 +26,41 @@ class IntentScore:
     f1: float
     recall_interval: Interval | None
     guesses: int = field(default=0, compare=False)
+    lost: int = field(default=0, compare=False)
+    taken: int = field(default=0, compare=False)
+    out_of_scope: int = field(default=0, compare=False)
 
 
-def intent_scores(answers: Sequence[Answer]) -> list[IntentScore]:
-    """Each intent's scores, the weakest first. They use in-scope rows, and no threshold."""
+def intent_scores(answers: Sequence[Answer], also: Iterable[str] = ()) -> list[IntentScore]:
+    """Each intent's scores with no threshold, the one that lost the most rows first.
+
+    Intents with no tested row come last, and at the very end any that only `also` names.
+    """
     in_scope = [answer for answer in answers if answer.row.intent is not None]
     rows = Counter(answer.row.intent for answer in in_scope)
     guesses = Counter(answer.predicted for answer in in_scope)
     hits = Counter(answer.predicted for answer in in_scope if answer.predicted == answer.row.intent)
+    outside = Counter(answer.predicted for answer in answers if answer.row.intent is None)
     scores = [
-        _score(intent, hits[intent], rows[intent], guesses[intent])
-        for intent in rows.keys() | guesses.keys()
+        _score(intent, hits[intent], rows[intent], guesses[intent], outside[intent])
+        for intent in {*rows, *guesses, *also}
         if intent is not None
     ]
-    return sorted(scores, key=lambda each: (each.f1, each.intent))
+    return sorted(scores, key=lambda s: (-s.lost, not s.rows, s.f1, -s.taken, s.intent))
 
 
-def _score(intent: str, hits: int, rows: int, guesses: int) -> IntentScore:
+def _score(intent: str, hits: int, rows: int, guesses: int, out_of_scope: int) -> IntentScore:
     return IntentScore(
         intent,
         rows,
         precision=hits / guesses if guesses else None,
         recall=hits / rows if rows else None,
-        f1=2 * hits / (rows + guesses),
+        f1=2 * hits / (rows + guesses) if hits else 0.0,
         recall_interval=wilson_interval(hits / rows, rows) if rows else None,
         guesses=guesses,
+        lost=rows - hits,
+        taken=guesses - hits,
+        out_of_scope=out_of_scope,
     )
 
 

@@ -36,14 +36,13 @@ def standard_error(share: float, rows: int) -> float:
 def wilson_interval(share: float, rows: int) -> Interval:
     """A share's 95% interval by Wilson's method, which holds for few rows and near 0 or 1.
 
-    A mean over seeds may lie between two whole numbers of rows, and its interval between theirs.
+    SciPy's needs a whole number of right rows, which a mean over seeds is not.
     """
-    from scipy import stats
-
-    counts = sorted({math.floor(share * rows), math.ceil(share * rows)})
-    ends = [stats.binomtest(k, rows).proportion_ci(CONFIDENCE_LEVEL, "wilson") for k in counts]
-    low, high = (float(np.interp(share * rows, counts, each)) for each in zip(*ends, strict=True))
-    return low, high
+    z = NormalDist().inv_cdf((1 + CONFIDENCE_LEVEL) / 2)
+    centre = rows * share + z**2 / 2
+    reach = z * math.sqrt(rows * share * (1 - share) + z**2 / 4)
+    low, high = ((centre + each) / (rows + z**2) for each in (-reach, reach))
+    return low if share > 0 else 0.0, high if share < 1 else 1.0
 
 
 def wins(

@@ -144,7 +144,7 @@ class Summary:
 
     @property
     def intents(self) -> list[IntentScore]:
-        """Each intent's precision, recall and F1, the weakest first."""
+        """Each intent's precision, recall and F1, the one that lost the most rows first."""
         return intent_scores(self.evaluation.trials[0].answers)
 
     @property

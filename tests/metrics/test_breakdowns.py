@@ -43,12 +43,13 @@ def test_each_intents_scores_agree_with_scikit_learn(answers):
     figures = [(each.precision, each.recall, each.f1, each.rows) for each in by_name]
     np.testing.assert_allclose(np.array(figures, dtype=float).T, expected)
     assert [each.guesses for each in by_name] == [guess.count(intent) for intent in intents]
-    assert ours == sorted(by_name, key=lambda each: each.f1)
+    lost = [sum(a.row.intent == each.intent != a.predicted for a in answers) for each in ours]
+    assert [each.lost for each in ours] == lost == sorted(lost, reverse=True)
     assert fmean(each.f1 for each in ours) == pytest.approx(score(answers)["macro_f1"])
 
 
 def test_an_intents_interval_is_that_of_its_recall():
-    never_asked, zoo = intent_scores(answers_of((3, "zoo", "zoo"), (4, "zoo", "bank")))
+    zoo, never_asked = intent_scores(answers_of((3, "zoo", "zoo"), (4, "zoo", "bank")))
 
     assert (zoo.recall_interval, never_asked.recall_interval) == (wilson(3, 7), None)
 

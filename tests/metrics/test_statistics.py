@@ -25,6 +25,7 @@ def test_wilson_interval(right, rows):
 
 def test_a_mean_over_seeds_gets_the_interval_of_wilsons_formula():
     assert wilson_interval(26.5 / 75, 75) == pytest.approx((0.2547, 0.4662), abs=1e-4)
+    assert wilson_interval(0.5, 1) == pytest.approx((0.0546, 0.9454), abs=1e-4)
 
 
 def test_rounding_never_puts_a_share_outside_its_interval():

@@ -70,6 +70,7 @@ def write_report(
     options: ReadOptions | None = None,
     registry: Registry | None = None,
     perturb: str | None = None,
+    papers: bool = False,
 ) -> Report:
     """Write one HTML page that scores and compares `models` on each piece of `data`.
 
@@ -78,9 +79,10 @@ def write_report(
 
     `out` is the page's file, and `figures` a folder for every chart as SVG, PNG and PDF.
     `max_wrong` is the share of wrong answers that a recommended threshold may let through.
-    `skip` leaves out "audit", "curves", "papers", "robustness" or "thresholds". `traffic` is a
-    log of users' messages, on which the gate's model or else the first is measured, and `labels`
-    is a labelled sheet of that log. The other arguments are those of `run`.
+    `papers` adds the papers' tables and figures. `skip` leaves out "audit", "curves", "papers",
+    "robustness" or "thresholds". `traffic` is a log of users' messages, on which the gate's model
+    or else the first is measured, and `labels` is a labelled sheet of that log. The other
+    arguments are those of `run`.
     """
     _check_skipped(skip)
     check_budget(max_wrong)
@@ -118,7 +120,7 @@ def write_report(
             live = Bot(split, model, out_of_scope=subject.data.options.out_of_scope)
             sections += traffic_sections(log, live, runs[0].threshold, labels, max_wrong)
         sections.append(audit_section(f"audit-{number}", runs[0].data, study.audit(split)))
-    if "papers" not in skip:
+    if papers and "papers" not in skip:
         sections.append(papers_section(registry))
     # A gate's section has its own warnings, which a run repeats after the data's name.
     in_gates = tuple(warning for verdict in verdicts for warning in verdict.warnings)

@@ -75,6 +75,8 @@ class Series:
     joined: bool = True
     # The number of rows that each point is measured on, if they all share it.
     rows: int | None = None
+    # How far to the right of its `x` each point is drawn, to keep clear of other series.
+    nudge: float = 0.0
 
     @property
     def marker_step(self) -> int:
@@ -98,12 +100,10 @@ class Axis:
 
     def listed(self, value: float) -> str:
         """A value as it stands in the chart's table, with its trailing zeros."""
-        return self.tick(value) if self.names else f"{value:,.{self.digits}f}"
+        return self.names[value] if self.names else f"{value:,.{self.digits}f}"
 
     def tick(self, value: float) -> str:
-        """A value as it stands along the axis."""
-        if self.names:
-            return self.names[min(self.names, key=lambda named: abs(named - value))]
+        """A number as it stands along the axis."""
         return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
 
 
@@ -205,11 +205,11 @@ def _draw(chart: Chart) -> Figure:
 
 
 def _plot(axes: Axes, series: Series, look: Look) -> None:
-    xs, ys, _ = zip(*series.points, strict=True)
+    xs, ys = zip(*((x + series.nudge, y) for x, y, _ in series.points), strict=True)
     axes.plot(xs, ys, markevery=series.marker_step, **_look_of(series, look))
     for x, _, interval in series.points:
         if interval:
-            axes.vlines(x, *interval, color=look["color"], linewidth=1, alpha=0.55)
+            axes.vlines(x + series.nudge, *interval, color=look["color"], linewidth=1, alpha=0.55)
 
 
 def _look_of(series: Series, look: Look) -> Look:

@@ -17,6 +17,7 @@ from markupsafe import Markup
 from intentbench.core.errors import InputError, counted, escaped
 from intentbench.data.outputs import Output
 from intentbench.jobs.report.charts import Chart, export, inline_svg
+from intentbench.jobs.run.breakdown import effect_text, rows_in_words
 from intentbench.metrics.intents import shown
 from intentbench.render.tables import terminal_safe
 from intentbench.render.text import clipped, duration, percent
@@ -38,6 +39,7 @@ _SET_APART = re.compile(
     r'|(?<![^\s(])(?P<place>[^\s"(]*(?:\.[a-z]\w*|>):\d+)'
     r"|(?P<p_value>\bp [=<] \d)"
 )
+_BETWEEN_WORDS = re.compile(r"(?<=[_./])(?=[^\W_])|(?<=[a-z])(?=[A-Z])")
 # The end of a place, which is never broken across lines. It is short enough for a phone.
 _LAST_OF_PLACE = re.compile(r"(?:^.{0,24}|[^/\\]{0,24}):\d+\Z")
 
@@ -138,7 +140,11 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["training_data_alone"] = TRAINING_DATA_ALONE
+    environment.globals |= {
+        "training_data_alone": TRAINING_DATA_ALONE,
+        "effect_text": effect_text,
+        "rows_in_words": rows_in_words,
+    }
     environment.filters |= FILTERS
     return environment
 
@@ -146,6 +152,12 @@ def _environment() -> Environment:
 def text(words: str) -> Markup:
     """Users' text, escaped. It takes its own direction, and cannot reorder what is around it."""
     return Markup('<bdi dir="auto">{}</bdi>').format(clipped(terminal_safe(words), LONGEST_TEXT))
+
+
+def intent(name: str | None) -> Markup:
+    """An intent's name, as `text` sets it. It may wrap between its words, as in `card_arrival`."""
+    words = _BETWEEN_WORDS.split(clipped(terminal_safe(shown(name)), LONGEST_TEXT))
+    return Markup('<bdi dir="auto">{}</bdi>').format(Markup("<wbr>").join(words))
 
 
 def place(where: str) -> Markup:
@@ -178,7 +190,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "text": text,
     "prose": prose,
     "place": place,
-    "intent": lambda intent: text(shown(intent)),
+    "intent": intent,
     "plain": terminal_safe,
     "commas": "{:,}".format,
     "counted": counted,

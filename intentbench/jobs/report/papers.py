@@ -6,7 +6,7 @@ A figure's point that is neither printed nor measured is left out.
 import re
 import tomllib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
@@ -39,8 +39,8 @@ UNAVAILABLE = "unavailable"
 
 FIGURES = Path(__file__).with_name("figures.toml")
 # A score that is the best over all thresholds has no threshold of its own. It is drawn at this
-# place on the axis, with the systems this far apart so that close scores do not hide each other.
-BEST_THRESHOLD, ELBOW_ROOM = 1.12, 0.045
+# place on the axis, with the systems spread this wide so that close scores do not hide each other.
+BEST_THRESHOLD, ELBOW_ROOM = 1.15, 0.3
 MOST_DIGITS = 4
 
 Plot = tuple[Axis, Axis, list[Series]]
@@ -103,9 +103,17 @@ class ShownPaper:
     tables: Sequence[ShownTable]
     figures: Sequence[Chart]
 
+    @property
+    def heading(self) -> str:
+        """The citation up to its year, such as `Lee, Kim and Park 2026`, or else all of it."""
+        found = re.match(r".+?\b\d{4}[a-z]?\)?(?=[,.:] )", self.citation)
+        return found[0] if found else self.citation
 
-def papers_section(registry: Registry) -> Section:
-    """Every table in the registry, with each printed figure beside our measurement."""
+
+def papers_section(
+    registry: Registry, names: Collection[str] | None = None, anchor: str = "papers"
+) -> Section:
+    """The tables of the named papers, or of all, with each printed figure beside our own."""
     missing: dict[str, str] = {}
 
     def judged(table: PrintedTable, cell: Cell) -> Cell:
@@ -122,6 +130,7 @@ def papers_section(registry: Registry) -> Section:
         return cell
 
     printed = [PrintedTable(registry, name) for name in registry.tables]
+    printed = [each for each in printed if names is None or each.name.partition("/")[0] in names]
     tables = [
         ShownTable(table, [judged(table, cell) for cell in table.cells])
         for table in track(printed, "Rescoring the papers", len(printed))
@@ -134,7 +143,7 @@ def papers_section(registry: Registry) -> Section:
     ]
     return fill(
         "papers.html",
-        "papers",
+        anchor,
         "The papers",
         papers=sorted(papers, key=lambda paper: -len(paper.tables)),
         missing=missing,
@@ -145,8 +154,8 @@ def papers_section(registry: Registry) -> Section:
 
 
 def status(cell: Cell) -> str:
-    """The cell's status, or "unavailable" if it could not be judged."""
-    return cell.status if isinstance(cell, JudgedCell) else UNAVAILABLE
+    """The cell's outcome, or "unavailable" if it could not be judged."""
+    return cell.outcome if isinstance(cell, JudgedCell) else UNAVAILABLE
 
 
 def _has_our_figure(cell: Cell) -> bool:
@@ -226,9 +235,9 @@ def redraw_figures(
     for name, fields in tomllib.loads(FIGURES.read_text(encoding="utf-8")).items():
         figure = Figure.model_validate(fields)
         paper, _, number = name.partition("/")
-        charts[paper].append(
-            _Redrawing(figure, *tables[figure.table]).chart(f"{paper}-figure-{number}")
-        )
+        if figure.table in tables:
+            redrawing = _Redrawing(figure, *tables[figure.table])
+            charts[paper].append(redrawing.chart(f"{paper}-figure-{number}"))
     return charts
 
 
@@ -284,8 +293,9 @@ class _Redrawing:
                 trials = trials_of(self.table, cell)
                 line = [point for each in SWEEP for point in _mean(each, trials, metric, each)]
                 series.append(Series(cell.system, line))
-            beside = at + ELBOW_ROOM * (index - (len(cells) - 1) / 2)
-            series += _both(cell, at, None) if threshold else _both(cell, beside, beside)
+            nudge = 0 if threshold else ELBOW_ROOM * ((index + 0.5) / len(cells) - 0.5)
+            marks = _both(cell, at, None if threshold else at)
+            series += [replace(each, nudge=nudge) for each in marks]
         names = {at: "best"} | {each: f"{each:g}" for each in SWEEP}
         return Axis("Threshold", names=names), self._score_axis(), series
 

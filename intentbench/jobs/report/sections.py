@@ -15,10 +15,11 @@ from intentbench.jobs.discover.api import missing_intents, summary
 from intentbench.jobs.report.charts import Axis, Chart, Point, Series, percent_point
 from intentbench.jobs.report.page import Section, fill
 from intentbench.jobs.report.study import Audit, Curve, Robustness, gathering_warnings
-from intentbench.jobs.run.breakdown import effect_text, rows_in_words, seeds_text
+from intentbench.jobs.run.breakdown import intents_key, rows_in_words, seeds_text
 from intentbench.jobs.run.wording import verdict_lines
 from intentbench.jobs.traffic.api import LogStudy
-from intentbench.jobs.traffic.wording import grown_most, promise_lines
+from intentbench.jobs.traffic.wording import grown_most, promise_lines, undated_text
+from intentbench.metrics.intents import intent_scores
 from intentbench.metrics.scores import CALIBRATION_BINS, Advice, trade_offs
 from intentbench.metrics.statistics import SIGNIFICANCE, wilson_interval
 from intentbench.metrics.summary import Summary, leads
@@ -29,6 +30,9 @@ WHOLE_RANGE = (-3, 103)
 ACCURACY = Axis("Accuracy (%)")
 MOST_NAMED = 3
 NOTICEABLE_SECONDS = 0.002
+# An estimate can be off by the share of the messages that the labels say nothing about. Beyond
+# this share, it is no headline.
+MOST_IN_DOUBT = 0.05
 
 _PERTURBATIONS = {
     "typos": "A letter dropped, doubled, swapped or replaced",
@@ -58,10 +62,8 @@ def model_section(
     """
     trial = run.evaluation.trials[0]
     answers = trial.answers
-    intents = [each for each in run.intents if each.rows]
-    guesses = Counter(each.predicted for each in answers if each.row.intent is not None)
     examples = Counter(row.intent for row in (trial.split.train if trial.split else ()))
-    untested = (examples.keys() | guesses.keys()) - {each.intent for each in intents}
+    intents = intent_scores(answers, also=filter(None, examples))
     return fill(
         "model.html",
         anchor,
@@ -71,17 +73,14 @@ def model_section(
         advice=advice,
         concludes=concludes,
         intents=intents,
-        untested=sorted(name for name in untested if name is not None),
+        intents_key=intents_key(intents),
         examples=examples,
-        guesses=guesses,
         pairs=run.confusions,
         unrefused=_unrefused(answers, run.threshold),
         trade_off=_trade_off(
             f"{anchor}-trade-off", answers, advice if isinstance(advice, Advice) else None
         ),
         calibration=_calibration(f"{anchor}-reliability", answers),
-        effect=effect_text,
-        rows_in_words=rows_in_words,
     )
 
 
@@ -285,6 +284,8 @@ def traffic_sections(
             warnings=warned,
             promise=list(promise_lines(found)) if found.right else [],
             grown_most=grown_most,
+            undated=undated_text(found),
+            is_sound=(found.in_doubt or 0) <= MOST_IN_DOUBT,
         ),
         fill(
             "discovery.html",

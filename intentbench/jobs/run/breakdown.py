@@ -21,38 +21,44 @@ FLIPS_SHOWN = 3
 
 
 def intents_text(scores: Sequence[IntentScore], *, everything: bool) -> str:
-    """The intents with the most mistakes for their size, or all intents with all their scores."""
+    """The intents that lost the most rows, or all intents with all their scores."""
+    listed = scores if everything else [each for each in scores if each.lost][:INTENTS_SHOWN]
+    columns = {
+        "intent": [clipped(each.intent, NAME_WIDTH) for each in listed],
+        "rows": [f"{each.rows:,}" for each in listed],
+        "lost": [f"{each.lost:,}" for each in listed],
+    }
     if everything:
-        return _every_intent(scores) if scores else ""
-    weak = [each for each in scores if each.f1 < 1]
-    rows = []
-    for each in weak[:INTENTS_SHOWN]:
-        right = round((each.recall or 0) * each.rows)
-        name = clipped(each.intent, NAME_WIDTH)
-        rows.append([name, f"{each.rows:,}", f"{right:,}", f"{each.guesses - right:,}"])
-    table = render(["intent", "rows", "guessed right", "other rows taken for it"], rows)
-    return f"{_title('Weakest intents', rows, scores)}\n\n{table}" if rows else ""
+        title = paragraph(f"Every intent, the most rows lost first. {intents_key(scores)}")
+        columns |= {
+            "precision": [percent(each.precision) for each in listed],
+            "recall": [percent(each.recall) for each in listed],
+            "interval": [
+                "-".join(f"{100 * end:.0f}" for end in each.recall_interval or ())
+                for each in listed
+            ],
+            "F1": [percent(each.f1) for each in listed],
+            "guesses": [f"{each.guesses:,}" for each in listed],
+        }
+    else:
+        title = _title("Weakest intents, by rows lost to a wrong guess", listed, scores)
+        columns["other intents' rows taken"] = [f"{each.taken:,}" for each in listed]
+    if any(each.out_of_scope for each in scores):
+        columns["out of scope taken"] = [f"{each.out_of_scope:,}" for each in listed]
+    table = render(list(columns), list(zip(*columns.values(), strict=True)))
+    return f"{title}\n\n{table}" if listed else ""
 
 
-def _every_intent(scores: Sequence[IntentScore]) -> str:
-    rows = [
-        [
-            clipped(each.intent, NAME_WIDTH),
-            str(each.rows),
-            percent(each.precision),
-            percent(each.recall),
-            "-".join(f"{100 * end:.0f}" for end in each.recall_interval or ()),
-            percent(each.f1),
-            str(each.guesses),
-        ]
-        for each in scores
-    ]
-    table = render(["intent", "rows", "precision", "recall", "interval", "F1", "guesses"], rows)
-    title = (
-        "Every intent, the weakest first. Recall is the percentage of its rows that are guessed "
-        "right, with a 95% interval. Precision is the percentage of its guesses that are right."
+def intents_key(scores: Sequence[IntentScore]) -> str:
+    """What the figures in a table of intents mean, and which rows they are on."""
+    key = (
+        "Scores are in percent, with no threshold. Recall is the share of an intent's rows that "
+        "are guessed right, with a 95% interval, and the others are lost. Precision is the share "
+        "of its guesses on in-scope rows that are right. F1 combines the two."
     )
-    return f"{paragraph(title)}\n\n{table}"
+    if any(each.out_of_scope for each in scores):
+        key += " Precision does not count the out-of-scope rows that an intent has taken."
+    return key
 
 
 def confusions_text(pairs: Sequence[Confusion], *, everything: bool) -> str:

@@ -26,6 +26,7 @@ def traffic_text(found: Traffic, *, for_training: bool = False, everything: bool
     if found.weeks:
         titles = ["Week of", "Messages", "% answered", "% unfamiliar", "Unreached", "Grew most"]
         parts.append(render(titles, [_week_row(week, found) for week in found.weeks]))
+        parts.append(wrapped(undated_text(found)))
     if found.right:
         titles = ["Fails most", "% of messages", "Wrong in sheet", "Most often taken for"]
         rows = [
@@ -97,6 +98,13 @@ def promise_lines(found: Traffic) -> Iterator[str]:
         yield "Label the blank rows, whose answers count as wrong until then."
     else:
         yield "More labels like these would not help. Improve the bot, or allow more wrong answers."
+
+
+def undated_text(found: Traffic) -> str:
+    """How many messages a table of the weeks leaves out, if any."""
+    undated = found.messages - sum(week.messages for week in found.weeks)
+    left_out = f"The weeks leave out {counted(undated, 'message')} with no date"
+    return f"{left_out}, of {found.messages:,} in all." if undated else ""
 
 
 def grown_most(week: Week, found: Traffic) -> tuple[str, float] | None:

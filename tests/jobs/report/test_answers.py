@@ -50,8 +50,9 @@ def test_the_better_model_is_chosen_though_the_intervals_overlap(project):
     assert page.opening.startswith("intentbench report Choose strong on bot.csv")
     # Ten rows that only one gets right: 2 / 2**10.
     assert "beyond noise (paired test, p = 0.002)" in page.opening
-    assert "strong: 0.71, which leaves 8.3% of in-scope rows unanswered" in page.opening
-    assert "weak: 0.31, which leaves 16.7% of in-scope rows unanswered" in page.opening
+    effect = "On cross-validated rows, 0.0% of {} answers are wrong and {}% of 120 in-scope rows go"
+    assert f"strong: 0.71. {effect.format(110, 8.3)}" in page.opening
+    assert f"weak: 0.31. {effect.format(100, 16.7)}" in page.opening
     assert "Recommended threshold for weak: 0.31" in page.section("bot-1")
     assert "Recommended threshold for strong: 0.71" in page.section("bot-1-2")
 
@@ -75,6 +76,52 @@ def test_speed_breaks_a_tie_only_where_it_differs(project, seconds, is_told):
 
     assert ("quick answers in 10.0 ms, slow in 50.0 ms." in conclusion) is is_told
     assert ("Speed" in conclusion) is is_told
+
+
+def test_run_and_the_page_rank_the_intents_alike_by_rows_lost(project, cli):
+    test = [*toys.utterances("book", 20), *toys.utterances("cancel", 1), *toys.utterances("hours")]
+    test = [replace(row, text=f"{row.text} now") for row in test]
+    # Hours loses 3 of 20 rows, and cancel its only one. Price has none, and is only guessed.
+    project.answer([*ROWS, *test], [*test[:12], test[20], *test[-3:]], guess="price")
+    arguments = project.write(ROWS), "--test", project.write(test, "test.csv"), "--model", "remote"
+
+    in_json = [
+        each["intent"] for each in cli("run", *arguments, "--json").json["results"][0]["intents"]
+    ]
+    in_text = re.findall(r"(?m)^([a-z]+) +\d+ +\d+ +\d+$", cli("run", *arguments).out)
+    table = report("bot.csv", "remote", test="test.csv").part('class="intents">', "</table>")
+
+    assert in_text == ["book", "hours", "cancel"]
+    assert in_json == [*in_text, "price"]
+    assert re.findall("|".join(toys.INTENTS), table) == [*in_json, "refund", "track"]
+
+
+def test_precision_is_shown_with_the_out_of_scope_rows_that_it_leaves_out(project, cli):
+    outside = [Row(f"bookh joke {number}", None) for number in range(23)]
+    test = [replace(row, text=f"{row.text} now") for row in ROWS[:16]]
+    arguments = project.write(ROWS), "--test", project.write([*test, *outside], "test.csv")
+    arguments += "--model", "words"
+
+    [book] = cli("run", *arguments, "--json").json["results"][0]["intents"]
+    text = " ".join(cli("run", *arguments, "--all").out.split())
+    page = report("bot.csv", "words", test="test.csv").section("bot-1")
+
+    assert (book["precision"], book["guesses"], book["out_of_scope"]) == (1, 16, 23)
+    assert "book 16 0 100.0 100.0 81-100 100.0 16 23" in text
+    assert "book 0 16 100.0 80.6–100.0 100.0 16 23" in page
+    for each in (text, page):
+        assert "Precision does not count the out-of-scope rows" in each
+
+
+def test_the_opening_says_which_rows_a_thresholds_cost_is_on(project):
+    test = [replace(row, text=f"{row.text} now") for row in ROWS[:50]]
+    answers = {row.text: (row.intent, 0.9) for row in [*ROWS, *test]}
+    project.script(answers | {row.text: ("track", 0.4) for row in [*ROWS[:12], *test[::2]]})
+    opening = report(project.write(ROWS), "remote", test=project.write(test, "test.csv")).opening
+
+    assert "on 50 in-scope rows of the test set" in opening
+    assert re.search(r"On cross-validated rows, [^O]* 10.0% of 120 in-scope rows go", opening)
+    assert re.search(r"On test rows, [^O]* 50.0% of 50 in-scope rows go", opening)
 
 
 def test_a_leak_is_told_beside_the_answer(project):
@@ -162,7 +209,7 @@ def test_an_untested_intent_and_answered_out_of_scope_rows_are_listed(awkward):
     model = awkward.section("bot-1")
     answered, refused = OUT_OF_SCOPE
 
-    assert f"{LONE.intent} not tested – – – 0 0 1" in model
+    assert f"{LONE.intent} 0 0 – – 0 0 not tested 1" in model
     assert "gave an intent to 1 of 2 out-of-scope rows" in model
     assert f"{answered.text} book 1.000 bot.csv:" in model
     assert refused.text not in model

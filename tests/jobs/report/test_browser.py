@@ -2,10 +2,16 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
-from tests.jobs.report.pages import ACCENTED, MARKUP, SCRIPTS
+from intentbench.core.rows import Answer, Row
+from intentbench.engine.evaluation import Evaluation, Trial
+from intentbench.jobs.report.page import page_text
+from intentbench.jobs.report.sections import model_section
+from intentbench.metrics.summary import summarise
+from tests.jobs.report.pages import ACCENTED, MARKUP, SCRIPTS, Page
 
 sync_api = pytest.importorskip("playwright.sync_api", reason="the `browser` extra is not installed")
 
@@ -125,12 +131,12 @@ def test_it_sorts_searches_and_opens_a_pair_by_keyboard(show, awkward):
     assert page.locator("output").first.inner_text() == "1 of 8 match"
     page.keyboard.press("Escape")
 
-    tab_to(page, ".intents th:nth-child(6) button")
+    tab_to(page, ".intents th:nth-child(3) button")
     page.keyboard.press("Enter")
-    assert column(page, 6) == ["0", "6", "7", "8", "9", "11", "12", "13"]
+    assert column(page, 3) == ["0", "6", "7", "8", "9", "11", "12", "13"]
     page.keyboard.press("Space")
-    assert column(page, 6) == ["13", "12", "11", "9", "8", "7", "6", "0"]
-    assert page.locator(".intents [aria-sort=descending]").inner_text() == "Tested"
+    assert column(page, 3) == ["13", "12", "11", "9", "8", "7", "6", "0"]
+    assert page.locator("#bot-1 .intents [aria-sort=descending]").inner_text() == "Tested"
 
     tab_to(page, ".pair summary")
     page.keyboard.press("Enter")
@@ -305,3 +311,43 @@ def test_a_laptop_shows_the_intents_table_with_its_names_unbroken(show, two_gate
 
     assert set(lines) == {1}
     assert page.evaluate(CUT_OFF, ".intents thead th") == []
+
+
+@pytest.fixture
+def many_intents(tmp_path, no_drawing):
+    names = ["unlock_problem", "REFUNDS_RETURNS_REPLACEMENTS", "SearchScreeningEventNearby"]
+    names += [f"topic{number}" for number in range(150)]
+    answers = [Answer(Row(name, name), name, 0.9) for name in names]
+    run = summarise(Evaluation("bot.csv", "model", 0, [Trial(0, answers, 0, 0, (), False, None)]))
+    (tmp_path / "page.html").write_text(page_text([model_section("bot", run, "")]), "utf-8")
+    return Page(tmp_path / "page.html")
+
+
+def test_a_phone_breaks_a_name_only_between_its_words(show, many_intents):
+    page = show(many_intents, PHONE)
+    for query in ("r", ""):
+        page.fill("[aria-label='Search intents']", query)
+    page.evaluate(OPEN_EVERYTHING)
+
+    lines = page.locator(".intents tbody th bdi").evaluate_all(
+        """names => names.flatMap((name) => [...name.childNodes].flatMap((node) =>
+          [...node.textContent.matchAll(/[A-Z]?[a-z]+|[A-Z]+/g)].map((word) => {
+            const range = new Range();
+            range.setStart(node, word.index);
+            range.setEnd(node, word.index + word[0].length);
+            return range.getClientRects().length;
+          })))"""
+    )
+
+    assert len(lines) > 150
+    assert set(lines) == {1}
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler's pdftotext is not on PATH")
+def test_a_long_tables_headings_are_on_every_sheet(show, many_intents):
+    pdf = show(many_intents).pdf(format="A4")
+    text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True)
+    sheets = [each for each in text.stdout.decode().split("\f") if "topic" in each]
+
+    assert len(sheets) > 2
+    assert all("Guesses" in each and "Examples" in each for each in sheets)

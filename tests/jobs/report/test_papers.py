@@ -12,6 +12,7 @@ from intentbench.engine.keys import settings_digest
 from intentbench.engine.recorded_runs import Recordings
 from intentbench.jobs.report.page import page_text
 from intentbench.jobs.report.papers import papers_section
+from tests import toys
 from tests.jobs.report.pages import Page
 
 REGISTRY = intentbench.load_registry()
@@ -72,14 +73,35 @@ def test_every_score_is_shown_with_the_digits_that_the_paper_prints(papers, shar
 
 
 def test_a_verdict_on_a_cell_follows_from_the_gap_and_tolerance_in_it(papers):
-    cell = r"([\d.]+) / ([\d.]+) (reproduced|differs)[ a-z]* gap ([\d.]+), tolerance ([\d.]+)"
+    outcomes = "reproduced|differs|stand-in differs|stand-in"
+    cell = rf"([\d.]+) / ([\d.]+) ({outcomes})[ a-z]* gap ([\d.]+), tolerance ([\d.]+)"
     cells = re.findall(cell, papers.text)
 
-    assert {status for _, _, status, _, _ in cells} == {"reproduced", "differs"}
-    assert len(cells) == len(re.findall(r"/ [\d.]+ (reproduced|differs)", papers.text))
+    assert {status for _, _, status, _, _ in cells} == set(outcomes.split("|"))
+    assert len(cells) == len(re.findall(rf"/ [\d.]+ ({outcomes})", papers.text))
     for printed, measured, status, gap, tolerance in cells:
         assert float(gap) == pytest.approx(abs(float(printed) - float(measured)), abs=0.011)
-        assert (float(gap) <= float(tolerance)) is (status == "reproduced")
+        assert (float(gap) <= float(tolerance)) is not status.endswith("differs")
+    misses = sum(status.endswith("differs") for _, _, status, _, _ in cells)
+    assert f"and differ from {misses}," in papers.text
+
+
+def test_a_best_score_is_listed_under_no_threshold(papers):
+    numbers = papers.part('id="qi2020-figure-4"', "</figure>")
+    places = re.findall(r"printed (\S+) →", numbers)
+
+    assert len(places) > 5
+    assert set(places) == {"best"}
+
+
+def test_the_papers_are_judged_only_on_request(project, cli, monkeypatch):
+    monkeypatch.setenv("INTENTBENCH_MIRROR", str(project.folder))
+    quick = project.write(toys.bot()), "--model=words", "--skip=curves", "--skip=robustness"
+    cli("report", *quick, "--out", "plain.html")
+    cli("report", *quick, "--out", "asked.html", "--papers")
+
+    assert "The papers" not in Page("plain.html").text
+    assert "Qi et al. 2020" in Page("asked.html").section("papers")
 
 
 def test_recorded_runs_are_drawn_though_no_download_can_be_had(monkeypatch, tmp_path):

@@ -40,7 +40,7 @@ def test_one_model_is_described_in_words(cli):
         "Out of scope: 50.0% of 2 rows refused (95% interval 9.5-90.5)",
         "Time:         60.0 s to train",
     ]
-    assert re.search(r"(?m)^bank +50 +45 +5$", printed)
+    assert re.search(r"(?m)^bank +50 +5 +5 +\d$", printed)
 
 
 def test_metrics_go_by_their_names_only_with_all(cli):

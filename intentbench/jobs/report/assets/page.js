@@ -99,8 +99,8 @@ const forms = new WeakMap();
 /** Mark each match of the query in the element, and say whether there was one. */
 function mark(element, query) {
   const text = element.textContent;
-  if (!forms.has(element)) forms.set(element, simplified(text));
-  const { form, spans } = forms.get(element);
+  if (!forms.has(element)) forms.set(element, { ...simplified(text), unmarked: [...element.childNodes] });
+  const { form, spans, unmarked } = forms.get(element);
   const pieces = [];
   let end = 0;
   for (let at = 0; query && (at = form.indexOf(query, at)) >= 0; at += query.length) {
@@ -110,7 +110,8 @@ function mark(element, query) {
     end = spans[at + query.length - 1][1];
     match.textContent = text.slice(start, end);
   }
-  if (pieces.length || element.children.length) element.replaceChildren(...pieces, text.slice(end));
+  if (pieces.length) element.replaceChildren(...pieces, text.slice(end));
+  else if (element.querySelector("mark")) element.replaceChildren(...unmarked);
   return pieces.length > 0;
 }
 
