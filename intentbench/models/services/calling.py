@@ -232,15 +232,17 @@ class Caller:
 
         return self.call(work, tolerant)
 
-    def wait_until(self, work: str, is_done: Callable[[], bool]) -> None:
+    def wait_until(self, work: str, finished: Callable[[], Value | None]) -> Value:
+        """Poll until `finished` gives something that is true, and return that."""
         waiting = _Waiting(f"Waiting for {self._service} to {work}")
-        while not is_done():
+        while not (found := finished()):
             if waiting.tick() >= self._pace.wait_seconds:
                 raise UnavailableError(
                     f"{self._service} could not {work} within {self._pace.wait_seconds:g} s. "
                     'Rerun later, or raise "wait_seconds".'
                 )
             sleep(SECONDS_BETWEEN_POLLS)
+        return found
 
     def _send(
         self, work: str, request: Callable[[], Value], seconds: float, *, repeatable: bool

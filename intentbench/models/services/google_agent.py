@@ -4,7 +4,7 @@ import os
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Annotated, Any
 
 from google.auth.exceptions import RefreshError
@@ -106,16 +106,11 @@ class GoogleAgent(TrainableService):
         """Start an operation, and wait for it to succeed."""
         start = self._request(getattr(client, method), **fields)
         operation = self._author.create(work, start).operation
-        read = partial(
-            self._author.call, work, self._request(client.get_operation, name=operation.name)
-        )
-
-        def is_done() -> bool:
-            nonlocal operation
-            operation = operation if operation.done else read()
-            return bool(operation.done)
-
-        self._author.wait_until(work, is_done)
+        if not operation.done:
+            read = self._request(client.get_operation, name=operation.name)
+            operation = self._author.wait_until(
+                work, lambda: now if (now := self._author.call(work, read)).done else None
+            )
         if operation.HasField("error"):
             raise ModelError(f"{self._name} could not {work}: {excerpt(operation.error.message)}")
 

@@ -12,7 +12,7 @@ import uuid
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
@@ -236,14 +236,12 @@ class TrainableService(Service):
         """
         lock = FileLock(cache_folder("locks") / f"{digest(self._url, place)[:32]}.lock")
 
-        def is_ours() -> bool:
-            try:
-                self._cleanup.enter_context(lock.acquire(blocking=False))
-            except Timeout:
-                return False
-            return True
+        def acquired() -> object:
+            with suppress(Timeout):
+                return self._cleanup.enter_context(lock.acquire(blocking=False))
+            return None
 
-        self._author.wait_until("finish another run", is_ours)
+        self._author.wait_until("finish another run", acquired)
 
     def _delete_or_warn(self) -> None:
         # An error from here would hide the score, or the failure that led here.

@@ -174,22 +174,18 @@ class Watson(TrainableService):
     def _trained_workspace(self) -> dict[str, Any]:
         """Wait until the workspace is trained, since until then its earlier model answers."""
         get = partial(self._client.get_workspace, self._workspace, include_audit=True)
-        workspace: dict[str, Any] = {}
 
-        def is_available() -> bool:
-            workspace.update(
-                self._author.call("read the workspace", lambda: {**get().get_result()})
-            )
+        def available() -> dict[str, Any] | None:
+            workspace = self._author.call("read the workspace", lambda: {**get().get_result()})
             if workspace["status"] in {"Failed", "Non Existent"}:
                 reasons = [each["message"] for each in workspace.get("status_errors", [])]
                 raise ModelError(
                     f"{self._name} could not train ({workspace['status']}). "
                     + excerpt(" ".join(reasons))
                 )
-            return bool(workspace["status"] == "Available")
+            return workspace if workspace["status"] == "Available" else None
 
-        self._author.wait_until("train", is_available)
-        return workspace
+        return self._author.wait_until("train", available)
 
     def _ask(self, text: str) -> Reply:
         if self.assistant:

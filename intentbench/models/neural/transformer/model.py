@@ -96,17 +96,6 @@ class Classifier:
         self._tokenizer.save(str(folder / "tokenizer.json"))
         write_tensors(self.network.state_dict(), folder / "network.safetensors")
 
-    @classmethod
-    def load(
-        cls, folder: Path, max_tokens: int, device: torch.device, dtype: torch.dtype
-    ) -> "Classifier":
-        network = Bert(Architecture(**json.loads((folder / "architecture.json").read_bytes())))
-        network.load_state_dict(load_file(folder / "network.safetensors"))
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        classifier = cls(network, tokenizer, max_tokens, device, dtype)
-        classifier.freeze()
-        return classifier
-
     @torch.no_grad()
     def _map(self, inputs: Sequence[Input], head: Callable[[Tensor], Tensor]) -> Tensor:
         order, outputs = [], []
@@ -152,10 +141,9 @@ class TransformerModel(NeuralModel):
     warmup_steps: NonNegativeInt | None = None
     linear_decay: bool = True
 
-    def _start(self, network: Bert) -> None:
-        self._classifier = Classifier(
-            network, read_tokenizer(self.weights), self.max_tokens, self._device, self._dtype
-        )
+    def _start(self, network: Bert, saved: Tokenizer | None = None) -> None:
+        tokens = saved or read_tokenizer(self.weights)
+        self._classifier = Classifier(network, tokens, self.max_tokens, self._device, self._dtype)
 
     def _plan(self, steps: int) -> Optimisation:
         by_share = math.ceil(self.warmup * steps)
@@ -181,4 +169,7 @@ class TransformerModel(NeuralModel):
         return {}
 
     def _load(self, folder: Path, state: dict[str, Any]) -> None:
-        self._classifier = Classifier.load(folder, self.max_tokens, self._device, self._dtype)
+        network = Bert(Architecture(**json.loads((folder / "architecture.json").read_bytes())))
+        network.load_state_dict(load_file(folder / "network.safetensors"))
+        self._start(network, Tokenizer.from_file(str(folder / "tokenizer.json")))
+        self._classifier.freeze()
