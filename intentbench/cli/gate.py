@@ -90,6 +90,7 @@ def gate(
         bool,
         typer.Option("--show-text", help="Quote test rows and logged messages, not only places."),
     ] = False,
+    overwrite: flags.Overwrite = False,
     as_json: flags.Json = False,
 ) -> None:
     """Check that an edit did not make the project's bots worse. Exits with 1 if it did.
@@ -108,12 +109,12 @@ def gate(
         if not project.names:
             raise InputError(f"{project.file}: has no gate. {NO_GATE}")
     except IntentbenchError as error:
-        files = GateFiles(summary, junitxml, report, reads=(), quote=False)
+        files = GateFiles(summary, junitxml, report, reads=(), quote=False, overwrite=overwrite)
         files.outcomes[PROJECT_FILE] = error
         files.write()
         raise
     reads = list(project_inputs(project.registry))
-    files = GateFiles(summary, junitxml, report, reads=reads, quote=show_text)
+    files = GateFiles(summary, junitxml, report, reads=reads, quote=show_text, overwrite=overwrite)
     documents, status = [], 0
     for name in project.names:
         try:

@@ -11,7 +11,14 @@ from intentbench.core.errors import IntentbenchError
 from intentbench.data.edits import ChangeKind
 from intentbench.data.outputs import Output
 from intentbench.jobs.gate.api import OpenGate
-from intentbench.jobs.gate.text import error_markdown, gate_markdown, gate_text, headline, summary
+from intentbench.jobs.gate.text import (
+    error_markdown,
+    gate_markdown,
+    gate_text,
+    headline,
+    is_summary,
+    summary,
+)
 from intentbench.jobs.gate.verdict import GateVerdict
 from intentbench.render.listings import LISTED
 from intentbench.render.tables import terminal_safe
@@ -21,6 +28,7 @@ if TYPE_CHECKING:
 
 # What became of each gate, by its name.
 Outcomes = Mapping[str, GateVerdict | IntentbenchError]
+_JUNIT = re.compile(rb'<testsuite name="intentbench"')
 
 
 class GateFiles:
@@ -34,18 +42,19 @@ class GateFiles:
         *,
         reads: Sequence[Path],
         quote: bool,
+        overwrite: bool,
     ) -> None:
         self.outcomes: dict[str, GateVerdict | IntentbenchError] = {}
         self._summary, self._junit = (
-            Output(path, reads=reads).sparing_data() if path else None
-            for path in (summary, junitxml)
+            Output(path, reads=reads, is_earlier=kind, overwrite=overwrite) if path else None
+            for path, kind in ((summary, is_summary), (junitxml, _JUNIT.match))
         )
         self._page, self._quote = None, quote
         self._sections: dict[str, list[Section]] = {}
         if report:
             from intentbench.jobs.report.page import page_output
 
-            self._page = page_output(report, reads=reads)
+            self._page = page_output(report, reads=reads, overwrite=overwrite)
 
     def add(self, opened: OpenGate, verdict: GateVerdict) -> None:
         self.outcomes[verdict.name] = verdict

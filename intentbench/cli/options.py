@@ -61,7 +61,10 @@ Format = Annotated[
         help="The format to write: rasa-yaml, csv or jsonl. Default: by the file's suffix."
     ),
 ]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
+Overwrite = Annotated[
+    bool,
+    typer.Option("--overwrite", help="Replace a file that is in the way, unless it is an input."),
+]
 _USER_ROWS = (
     "Which rows of a log the users wrote: COLUMN=VALUE, COLUMN!=VALUE or all; may be repeated."
 )

@@ -60,6 +60,7 @@ def run(
         ),
     ] = None,
     cluster: flags.Cluster = None,
+    overwrite: flags.Overwrite = False,
     no_cache: flags.NoCache = False,
     dry_run: flags.DryRun = False,
     everything: flags.EveryMetric = False,
@@ -95,7 +96,12 @@ def run(
     budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
     with reusing(not no_cache), on_cluster(cluster):
         results = api.run(
-            data or None, models or DEFAULT_MODEL, threshold=threshold, save=save, **what
+            data or None,
+            models or DEFAULT_MODEL,
+            threshold=threshold,
+            save=save,
+            overwrite=overwrite,
+            **what,
         )
         # With a test set, advice costs more training, so it is given only on request.
         advice = {
@@ -201,6 +207,7 @@ def report(
         typer.Option(metavar="FILE", help="A labelled sheet from `intentbench traffic`."),
     ] = None,
     cluster: flags.Cluster = None,
+    overwrite: flags.Overwrite = False,
     no_cache: flags.NoCache = False,
     as_json: flags.Json = False,
 ) -> None:
@@ -231,6 +238,7 @@ def report(
             options=options,
             perturb=perturb,
             papers=papers,
+            overwrite=overwrite,
         )
     gates = {verdict.name: verdict.passed for verdict in written.verdicts}
     if as_json:

@@ -169,6 +169,7 @@ def schema(
         Path | None,
         typer.Option(metavar="FILE", help="Write it to this file, and say how to use it."),
     ] = None,
+    overwrite: flags.Overwrite = False,
     as_json: Annotated[
         bool, typer.Option("--json", help='With --out, print {"out", "directive"} as JSON.')
     ] = False,
@@ -184,24 +185,11 @@ def schema(
     if out is None:
         say(text.rstrip())
         return
-    output = Output(out, reads=())
-    _refuse_other_contents(out, json.loads(text)["title"])
-    output.write_text(text)
+    is_a_copy = re.compile(rb'\{[^{]*"title":\s*"intentbench\.toml"').match
+    Output(out, reads=(), is_earlier=is_a_copy, overwrite=overwrite).write_text(text)
     project = find_project_file(Path()) or Path(PROJECT_FILE)
     directive = f"#:schema ./{quote(Path(os.path.relpath(out, project.parent)).as_posix())}"
     if as_json:
         say(json.dumps({"out": str(out), "directive": directive}))
     else:
         say(f"Wrote {out}. Make this the first line of {project}:\n\n{directive}")
-
-
-def _refuse_other_contents(out: Path, title: str) -> None:
-    """Only an earlier copy of the schema may be replaced, since a bot's data may be JSON too."""
-    if not out.is_file() or not out.stat().st_size:
-        return
-    try:
-        is_a_copy = json.loads(out.read_bytes())["title"] == title
-    except (OSError, ValueError, LookupError, TypeError, RecursionError):
-        is_a_copy = False
-    if not is_a_copy:
-        raise InputError(f"{out}: holds something else, which would be lost. Name another file.")

@@ -4,12 +4,12 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
 
 from intentbench.core.errors import InputError
+from intentbench.data.formats import limits
 from intentbench.support.cache import SCRATCH
 from intentbench.support.replacing import explaining_failure, replacing, write_text
 
@@ -17,20 +17,29 @@ from intentbench.support.replacing import explaining_failure, replacing, write_t
 _PARTIAL, _WHOLE = ".intentbench-partial", ".intentbench-whole"
 # What file managers and git add to a folder.
 _BYSTANDER = re.compile(r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini|\.git(attributes|ignore|keep)")
-_STORED_KIND = re.compile(rb'\{\s*"format":\s*"(intentbench [^"]*)"')
-_SUFFIXES_OF_DATA_AND_CODE = frozenset(
-    ".cfg .csv .ini .ipynb .jsonl .lu .parquet .py .toml .tsv .xlsx .yaml .yml .zip".split()  # noqa: SIM905
-)
+
+# Tells from a file's bytes whether it is an earlier output of some kind.
+Recogniser = Callable[[bytes], object]
 
 
 class Output:
-    """A file that a command will write, checked not to be one of its inputs, now or next time.
+    """A file that a command will write. The one rule for what it may replace is here.
+
+    It never replaces an input, nor becomes one. Without `overwrite`, it replaces only an empty
+    file, or one that `is_earlier` recognises as an earlier output of the same kind.
 
     Create it before the work starts, so that a mistyped path wastes no long run and destroys no
     data. The write is atomic: a kill leaves the old file or the new one.
     """
 
-    def __init__(self, path: str | Path, *, reads: Iterable[Path]) -> None:
+    def __init__(
+        self,
+        path: str | Path,
+        *,
+        reads: Iterable[Path],
+        is_earlier: Recogniser | None = None,
+        overwrite: bool = False,
+    ) -> None:
         self.path = Path(path)
         with explaining_failure(self.path):
             if self.path.is_dir() or not self.path.name:
@@ -38,19 +47,13 @@ class Output:
             _refuse_inputs(self.path, self.path, reads)
             if self.path.is_file() or not self.path.exists():
                 _probe(self.path)
-
-    def sparing_data(self, kind: str = "") -> Self:
-        """Also refuse to overwrite data, code, or an intentbench file of a different `kind`."""
-        if self.path.is_file() and self.path.stat().st_size:
-            with explaining_failure(self.path), self.path.open("rb") as file:
-                stored = _STORED_KIND.match(file.read(200))
-            is_data = self.path.suffix.lower() in _SUFFIXES_OF_DATA_AND_CODE
-            if stored[1] != kind.encode() if stored else is_data:
-                raise InputError(
-                    f"{self.path}: already holds something else, which would be lost. Name "
-                    "another file."
-                )
-        return self
+            old = b"" if overwrite else held_by(self.path)
+        if old and not (is_earlier and is_earlier(old)):
+            kind = ", and is not what this wrote earlier" if is_earlier else ""
+            raise InputError(
+                f"{path}: already exists{kind}. Choose another name, remove the file, or give the "
+                "command --overwrite."
+            )
 
     def write_text(self, text: str) -> None:
         write_text(self.path, text)
@@ -101,6 +104,14 @@ class OutputFolder:
             with replacing(self.path / name) as scratch:
                 shutil.copyfile(whole / name, scratch)
         shutil.rmtree(whole.rename(partial))
+
+
+def held_by(path: Path) -> bytes:
+    """What writing to `path` would destroy, as far as the limit on a file's size."""
+    if not path.is_file():
+        return b""
+    with explaining_failure(path), path.open("rb") as file:
+        return file.read(min(path.stat().st_size, limits.FILE_SIZE.most))
 
 
 def current_contents(folder: Path) -> Path:

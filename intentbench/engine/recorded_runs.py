@@ -86,7 +86,7 @@ class RecordedRun(Document):
         """Write it to `folder`, or else to this machine's cache."""
         stem = ".".join(filter(None, [_stem(self.provenance.model, self.split), self.inputs]))
         path = (folder or cache_folder("runs")) / f"{stem}.seed-{self.provenance.seed}.json"
-        Output(path, reads=()).write_text(self.text())
+        Output(path, reads=(), overwrite=True).write_text(self.text())
 
 
 class Recordings:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from intentbench.core.errors import InputError, warn
+from intentbench.core.errors import warn
 from intentbench.core.rows import Row
 from intentbench.data.formats.writers import write_rows
 from intentbench.data.outputs import Output
@@ -27,9 +27,7 @@ def convert(
     """
     source = open_data(data, None, options, registry)
     rows = list(source.split().train)
-    output = Output(out, reads=inputs_of(source))
-    if output.path.is_file() and not overwrite:
-        raise InputError(f"{out}: already exists. Choose another name, or add --overwrite.")
+    output = Output(out, reads=inputs_of(source), overwrite=overwrite)
     write_rows(rows, output.path, to)
     if source.annotations:
         warn(

@@ -107,7 +107,8 @@ def init(
             f"{baseline}: is another gate's baseline, and this data does not pass it, so nothing "
             "was written. Remove the file, or choose another name with --name."
         )
-    text, output = _with_gate(project, bot, fields), Output(project, reads=split_inputs(bot.split))
+    text = _with_gate(project, bot, fields)
+    output = Output(project, reads=split_inputs(bot.split), overwrite=True)
     verdict = opened.run()
     try:
         output.write_text(text)

@@ -1,6 +1,7 @@
 """The files that a pytest run writes: the gates' summary, the HTML page and a shard's results."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,13 +11,11 @@ from intentbench.core.errors import InputError, IntentbenchError
 from intentbench.data.outputs import Output
 from intentbench.engine.recorded_runs import own_runs
 from intentbench.engine.resolving import project_inputs
-from intentbench.jobs.gate.text import summary
+from intentbench.jobs.gate.text import is_summary, summary
 from intentbench.jobs.shards import Case, ShardResult
 from intentbench.plugin.outcomes import Outcome, Outcomes
 from intentbench.plugin.work import Shard
 from intentbench.registry.loading import bundled_registry, find_project_file, load_registry
-
-_OUR_SUFFIXES = ("", ".htm", ".html", ".md")
 
 
 class RunFiles:
@@ -53,14 +52,14 @@ class RunFiles:
     def _write_summary(self, path: Path, _: pytest.Session) -> str:
         parts = [each.markdown for _, each in sorted(self._outcomes.cases.items())]
         text = summary(filter(None, parts))
-        Output(path, reads=self._inputs(path)).sparing_data().write_text(text)
+        Output(path, reads=self._inputs(), is_earlier=is_summary).write_text(text)
         return f"Wrote {path}"
 
     def _open_page(self, path: Path) -> Output:
         from intentbench.jobs.report.page import page_output
 
         try:
-            return page_output(path, reads=self._inputs(path))
+            return page_output(path, reads=self._inputs())
         except InputError as error:
             raise pytest.UsageError(f"--ib-report: {error}") from None
 
@@ -101,21 +100,19 @@ class RunFiles:
             cases=_as_cases(never_run | self._outcomes.others | self._outcomes.cases),
             runs=list(own_runs()),
         )
-        Output(self._folder / result.file_name, reads=()).write_text(result.text())
+        output = Output(self._folder / result.file_name, reads=(), is_earlier=ShardResult.is_in)
+        output.write_text(result.text())
         return f"Wrote {result.file_name}, for `intentbench merge`."
 
-    def _inputs(self, output: Path) -> Iterator[Path]:
+    def _inputs(self) -> Iterator[Path]:
         """The files of the nearest project, and of any that pytest's arguments point to."""
         named = [self._folder / argument.partition("::")[0] for argument in self._config.args]
         yield from filter(Path.is_file, named)
         folders = {each if each.is_dir() else each.parent for each in [self._folder, *named]}
         for project in filter(None, set(map(find_project_file, folders))):
-            try:
+            # A broken project's data is unknown, but is no earlier output either.
+            with suppress(InputError):
                 yield from project_inputs(load_registry(project))
-            except InputError:
-                # A broken project's data is unknown, so protect any file that could be data.
-                if output.suffix.lower() not in _OUR_SUFFIXES:
-                    yield output
 
 
 def _as_cases(outcomes: Mapping[str, Outcome]) -> list[Case]:

@@ -1,6 +1,7 @@
 """Stored JSON files. Each says what it is and which version of that format it has."""
 
 import json
+import re
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -34,6 +35,11 @@ class Document(Record):
 
     def write(self, path: Path) -> None:
         write_text(path, self.text())
+
+    @classmethod
+    def is_in(cls, content: bytes) -> bool:
+        """Whether these are the bytes of such a file, in any version."""
+        return bool(re.match(rb'\{\s*"format":\s*"%b"' % cls.KIND.encode(), content))
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -116,6 +116,44 @@ def test_a_summary_of_a_broken_project_replaces_no_data(bot):
     assert contents(bot.folder) == before
 
 
+SAMPLE = ("traffic", "test.csv", "--bot", "bot.csv", *TFIDF, "--sample", 5, "--out")
+OUTPUTS = {
+    "march.csv": SAMPLE,
+    "intents.json": ("run", "bot.csv", *TFIDF, "--save"),
+    "index.html": ("report", "bot.csv", *BARE_REPORT, "--out"),
+    "notes.md": ("gate", "--summary"),
+    "pom.xml": ("gate", "--junitxml"),
+    "gate.html": ("gate", "--report"),
+    "schema.json": ("schema", "--out"),
+}
+
+
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_an_output_replaces_only_an_empty_file_or_its_own_kind_unless_told(bot, cli, name):
+    if "gate" in OUTPUTS[name]:
+        intentbench.init("bot.csv", model="words")
+    asked, path = (*OUTPUTS[name], name), Path(name)
+    path.write_text("my own\n")
+
+    refused = cli(*asked)
+    assert (refused.status, path.read_text()) == (2, "my own\n")
+    assert "--overwrite" in refused.err
+    assert cli(*asked, "--overwrite").status == 0
+    assert path.read_bytes() != b"my own\n"
+    assert cli(*asked).status == 0
+    path.write_text("")
+    assert (cli(*asked).status, bool(path.stat().st_size)) == (0, True)
+
+
+def test_a_sheet_with_a_labellers_own_column_is_never_replaced(bot, cli):
+    cli(*SAMPLE, "sheet.csv")
+    worked = Path("sheet.csv").read_text().replace("\n", ",mine\n").encode("utf-16")
+    Path("sheet.csv").write_bytes(worked)
+
+    assert cli(*SAMPLE, "sheet.csv", "--overwrite").status == 2
+    assert Path("sheet.csv").read_bytes() == worked
+
+
 WRITERS = {
     "run.json": lambda: intentbench.run("bot.csv", "tfidf", save="run.json"),
     "out.yml": lambda: intentbench.convert("bot.csv", "out.yml", overwrite=True),

@@ -75,9 +75,7 @@ def discover(
     asked = None if bot is None else Bot.open(bot, model, settings, options, registry)
     reads = [Path(log)] if isinstance(log, str | Path) else []
     reads += asked.inputs if asked else []
-    output = None if out is None else Output(out, reads=reads)
-    if output and output.path.is_file() and not overwrite:
-        raise InputError(f"{out}: already exists. Choose another name, or add --overwrite.")
+    output = None if out is None else Output(out, reads=reads, overwrite=overwrite)
 
     if asked:
         texts = [message.text for message in messages]

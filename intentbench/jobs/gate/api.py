@@ -156,7 +156,8 @@ class OpenGate:
             traffic = answers_to_keep(bot, self.base, guesses)
             baseline = Baseline.of(bot, verdict.answers, accepted=accepted, traffic=traffic)
         reads = split_inputs(bot.split) if bot else ()
-        Output(self.project.baseline_path(self.name), reads=reads).write_text(baseline.text())
+        output = Output(self.project.baseline_path(self.name), reads=reads, overwrite=True)
+        output.write_text(baseline.text())
         return verdict
 
     def _less_accepted(self, verdict: GateVerdict, evidence: Evidence | None) -> GateVerdict:

@@ -4,6 +4,7 @@ Test rows and logged messages may be users' own words, so they are given by thei
 unless `quote` is set.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 
 from intentbench.core.errors import counted
@@ -59,6 +60,11 @@ def summary(sections: Iterable[str]) -> str:
     """The Markdown of several gates. Those with accepted alarms come first."""
     ordered = sorted(sections, key=lambda text: not text.startswith(f"### {_ACCEPTED}"))
     return "\n\n".join(ordered or ["No gate was run."]) + "\n"
+
+
+def is_summary(content: bytes) -> bool:
+    heading = f'### ({_ACCEPTED}|Gate ".*" (passed|failed)|.* could not be judged)'
+    return bool(re.match(f"{heading}|No gate was run".encode(), content))
 
 
 def next_steps(verdict: GateVerdict) -> list[str]:

@@ -71,6 +71,7 @@ def write_report(
     registry: Registry | None = None,
     perturb: str | None = None,
     papers: bool = False,
+    overwrite: bool = False,
 ) -> Report:
     """Write one HTML page that scores and compares `models` on each piece of `data`.
 
@@ -95,7 +96,7 @@ def write_report(
         subjects = _open_subjects(data, test, folds, threshold, perturb, options, registry)
         reads = [path for each, _ in subjects for path in inputs_of(each.data, handles)]
         reads += [Path(path) for path in (traffic, labels) if path is not None]
-        page = page_output(out, reads=reads)
+        page = page_output(out, reads=reads, overwrite=overwrite)
         log = _read_traffic(traffic, labels, len(subjects))
 
     study = Study(registry, max_wrong, settings or {}, skip)
@@ -125,7 +126,11 @@ def write_report(
     # A gate's section has its own warnings, which a run repeats after the data's name.
     in_gates = tuple(warning for verdict in verdicts for warning in verdict.warnings)
     page.write_text(page_text(sections, [each for each in warned if not each.endswith(in_gates)]))
-    exported = [] if figures is None else export_all(sections, Path(figures), reads=reads)
+    exported = (
+        []
+        if figures is None
+        else export_all(sections, Path(figures), reads=reads, overwrite=overwrite)
+    )
     return Report(Path(out), exported, verdicts, n_leaked)
 
 

@@ -41,6 +41,7 @@ FONTS = ("DejaVu Sans", "Noto Sans Devanagari", "Noto Sans CJK JP", "Arial Unico
 WIDTH_INCHES, HEIGHT_INCHES, LEGEND_ROW_INCHES = 4.7, 2.9, 0.23
 LEGEND_CHARACTERS, HANDLE_CHARACTERS, LABEL_CHARACTERS, TITLE_CHARACTERS = 60, 7, 40, 47
 # The stylesheet's name for each colour, so that a chart on the page follows its theme.
+_CREATOR = "intentbench report, with Matplotlib"
 THEMED = {
     "#1c2430": "ink",
     "#4a5462": "muted",
@@ -162,7 +163,12 @@ def export(chart: Chart, output: Output) -> None:
         figure = _draw(chart)
         figure.set_layout_engine("constrained", w_pad=0.12, h_pad=0.08)
         figure.suptitle(textwrap.fill(terminal_safe(chart.title), TITLE_CHARACTERS))
-        figure.savefig(scratch, format=output.path.suffix.removeprefix("."))
+        figure.savefig(scratch, format=output.path.suffix[1:], metadata={"Creator": _CREATOR})
+
+
+def is_figure(content: bytes) -> bool:
+    """Whether `export` wrote the file. Each format keeps its creator as plain text."""
+    return _CREATOR.encode() in content
 
 
 @contextmanager

@@ -14,9 +14,9 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from intentbench.core.errors import InputError, counted, escaped
+from intentbench.core.errors import counted, escaped
 from intentbench.data.outputs import Output
-from intentbench.jobs.report.charts import Chart, export, inline_svg
+from intentbench.jobs.report.charts import Chart, export, inline_svg, is_figure
 from intentbench.jobs.run.breakdown import effect_text, rows_in_words
 from intentbench.metrics.intents import shown
 from intentbench.render.tables import terminal_safe
@@ -26,7 +26,7 @@ from intentbench.support.progress import track
 
 FOLDER = Path(__file__).parent
 FIGURE_FORMATS = ("svg", "png", "pdf")
-SUFFIXES = (".html", ".htm")
+_PAGE = re.compile(rb"\s*<!doctype html>.{,999}<title>[^<]*intentbench report</title>", re.DOTALL)
 # The page opens with its conclusions in this order, so that a failure is never below the fold.
 TONES = ("failed", "warning", "passed", "neutral")
 
@@ -105,7 +105,9 @@ def page_text(sections: Sequence[Section], warnings: Sequence[str] = ()) -> str:
     )
 
 
-def export_all(sections: Sequence[Section], folder: Path, *, reads: Sequence[Path]) -> list[Path]:
+def export_all(
+    sections: Sequence[Section], folder: Path, *, reads: Sequence[Path], overwrite: bool = False
+) -> list[Path]:
     """Write every chart that the sections drew to `folder`, in every format."""
     files = {
         folder / f"{chart.name}.{suffix}": chart
@@ -114,17 +116,12 @@ def export_all(sections: Sequence[Section], folder: Path, *, reads: Sequence[Pat
         for suffix in FIGURE_FORMATS
     }
     for path, chart in track(files.items(), "Exporting figures", len(files)):
-        export(chart, Output(path, reads=reads))
+        export(chart, Output(path, reads=reads, is_earlier=is_figure, overwrite=overwrite))
     return list(files)
 
 
-def page_output(path: str | Path, *, reads: Iterable[Path]) -> Output:
-    """The file for a page. It may replace an earlier page or an empty file, and nothing else."""
-    output = Output(path, reads=reads)
-    file = output.path
-    if file.is_file() and file.stat().st_size and file.suffix.lower() not in SUFFIXES:
-        raise InputError(f"{path}: exists, and is not a page. Name a file that ends in .html.")
-    return output
+def page_output(path: str | Path, *, reads: Iterable[Path], overwrite: bool = False) -> Output:
+    return Output(path, reads=reads, is_earlier=_PAGE.match, overwrite=overwrite)
 
 
 def _render(template: str, **values: object) -> str:

@@ -122,6 +122,7 @@ def run(
     options: ReadOptions | None = None,
     registry: Registry | None = None,
     perturb: str | None = None,
+    overwrite: bool = False,
 ) -> Results:
     """Train and score each model. Data with no test set is cross-validated.
 
@@ -130,7 +131,8 @@ def run(
     list, or a mapping from names to them. With no `data`, it is the bundled example, or nothing
     for a running bot that is given a `test`.
 
-    `settings` override those of every model. `save` is a file for a later comparison.
+    `settings` override those of every model. `save` is a file for a later comparison. It
+    replaces only an earlier saved run, unless `overwrite` is given.
     `cluster` is the address of a Dask scheduler, or `local`. `cache=False` reuses no result.
     `perturb` is a robustness test for the test rows, such as `typos`, or `robustness` for all.
     """
@@ -138,7 +140,7 @@ def run(
     experiments = _experiments(sources, handles, seeds, folds, threshold)
     if save is not None and len(sources) > 1:
         raise InputError("A saved run is of one piece of data. Run and save each on its own.")
-    output = None if save is None else _saved_run(save, sources[0], handles)
+    output = None if save is None else _saved_run(save, sources[0], handles, overwrite)
     with reusing(cache), on_cluster(cluster):
         evaluations = run_all(experiments)
     if output:
@@ -208,9 +210,11 @@ def _open(
     ], handles
 
 
-def _saved_run(path: str | Path, data: Data, models: Sequence[ModelHandle]) -> Output:
+def _saved_run(
+    path: str | Path, data: Data, models: Sequence[ModelHandle], overwrite: bool
+) -> Output:
     reads = [*inputs_of(data, models), *filter(Path.is_file, project_inputs(data.registry))]
-    return Output(path, reads=reads).sparing_data(SavedRun.KIND)
+    return Output(path, reads=reads, is_earlier=SavedRun.is_in, overwrite=overwrite)
 
 
 def _experiments(

@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from intentbench.core.errors import InputError, counted, warn
 from intentbench.core.threshold import answer_at, check_budget, check_threshold
 from intentbench.data.logs import Log, Message, log_name, open_log
-from intentbench.data.outputs import Output
+from intentbench.data.outputs import Output, held_by
 from intentbench.encoders.encoder import Vectors
 from intentbench.engine.bot import Bot, warn_if_in_another_script
 from intentbench.engine.resolving import DataSource, Model
@@ -29,7 +29,13 @@ from intentbench.jobs.traffic.estimates import (
 )
 from intentbench.jobs.traffic.evidence import LabelEvidence, weigh
 from intentbench.jobs.traffic.sampling import AnsweredLog, Bools, choose_for_training, draw
-from intentbench.jobs.traffic.sheet import Sheet, holds_labels, read_sheet, sheet_csv
+from intentbench.jobs.traffic.sheet import (
+    Sheet,
+    is_sheet,
+    is_untouched_sheet,
+    read_sheet,
+    sheet_csv,
+)
 from intentbench.metrics.scores import DEFAULT_MAX_WRONG
 from intentbench.models.similarity import nearest
 from intentbench.registry.base import ReadOptions
@@ -122,6 +128,7 @@ def traffic(
     labels: str | Path | None = None,
     max_wrong: float | None = None,
     for_training: bool = False,
+    overwrite: bool = False,
     model: Model = DEFAULT_MODEL,
     threshold: float | None = None,
     settings: dict[str, JsonValue] | None = None,
@@ -135,7 +142,8 @@ def traffic(
 
     - `sample` and `out` write that many messages to a CSV sheet, for someone to label. They are
       drawn at random by `seed`, which defaults to the seed of `labels`, or 0. With `for_training`
-      they are instead those most worth adding to the training data.
+      they are instead those most worth adding to the training data. `overwrite` lets the sheet
+      replace another kind of file, but never a sheet that someone has worked on.
     - `labels` is a random sheet that has been labelled. A new sheet keeps its labels.
     - `max_wrong` is the share of answers that may be wrong at the suggested threshold. The default
       is 0.05.
@@ -146,7 +154,7 @@ def traffic(
     messages = open_log(log, options)
     asked = Bot.open(bot, model, settings, options, registry or load_registry())
     files = [Path(each) for each in (log, labels) if isinstance(each, str | Path)]
-    output = None if out is None else _sheet_output(out, [*files, *asked.inputs])
+    output = None if out is None else _sheet_output(out, [*files, *asked.inputs], overwrite)
 
     study = LogStudy(log_name(log), messages, asked)
     found, sheet = study.measure(threshold, labels, max_wrong)
@@ -280,13 +288,13 @@ def _check_request(
         )
 
 
-def _sheet_output(out: str | Path, reads: Sequence[Path]) -> Output:
-    output = Output(out, reads=reads)
-    if output.path.suffix.lower() != ".csv":
+def _sheet_output(out: str | Path, reads: Sequence[Path], overwrite: bool) -> Output:
+    if Path(out).suffix.lower() != ".csv":
         raise InputError(f"{out}: a sheet is written as CSV. End its name in .csv.")
-    if holds_labels(output.path):
+    # Hours of labelling are too easily lost to a command that is run again, --overwrite and all.
+    if is_sheet(old := held_by(Path(out))) and not is_untouched_sheet(old):
         raise InputError(
-            f"{out}: holds labels, which would be lost. Choose another name; with --labels {out}, "
-            "the new sheet keeps them."
+            f"{out}: holds labels or other work, which would be lost. Choose another name; with "
+            f"--labels {out}, the new sheet keeps the labels."
         )
-    return output
+    return Output(out, reads=reads, is_earlier=is_untouched_sheet, overwrite=overwrite)

@@ -33,9 +33,10 @@ COLUMNS = ("id", "text", "intent", "suggested", "repeats")
 MOST_LOST_TEXTS = 0.03
 
 # The kind of sheet, the format's version, the number of rows, the seed, the log and the text.
+# Newer sheets add the suggestion, so that a labeller's correction of it is noticed.
 _ID = re.compile(
     r"(?P<kind>[st])1-(?P<size>\d{1,9})-(?P<seed>\d{1,40})-(?P<log>[0-9a-f]{8})-"
-    r"(?P<text>[0-9a-f]{12})"
+    r"(?P<text>[0-9a-f]{12})(?:-(?P<guess>[0-9a-f]{4}))?"
 )
 _DRAW_AGAIN = "Draw a sheet for this log with --sample."
 
@@ -79,19 +80,33 @@ def sheet_csv(
     for row in rows:
         label = (labels[row] or OUT_OF_SCOPE) if labels and row in labels else ""
         cells = log.texts[row], label, log.guesses[row] or OUT_OF_SCOPE
-        identity = f"{origin}-{_text_id(log.texts[row])}"
+        identity = f"{origin}-{_text_id(log.texts[row])}-{_seal(cells[2])}"
         writer.writerow([identity, *map(spreadsheet_safe, cells), log.counts[row]])
     # Excel reads a CSV file as UTF-8 only if it begins with this mark.
     return out.getvalue() if out.getvalue().isascii() else f"\ufeff{out.getvalue()}"
 
 
-def holds_labels(path: Path) -> bool:
-    """Whether there is a table at `path` in which somebody has filled in an intent."""
+def is_sheet(content: bytes) -> bool:
+    """Whether a file has a sheet's ids, in whatever encoding it was saved."""
+    return bool(_ID.search(content.replace(b"\0", b"").decode(errors="replace").lower()))
+
+
+def is_untouched_sheet(content: bytes) -> bool:
+    """Whether a file is a sheet in which nobody has filled in, changed or added a cell."""
     try:
-        return path.is_file() and any(row.label for row in _read_rows(path))
-    except InputError:
-        # It cannot be read, as when Excel saved it in another encoding, so it may hold work.
-        return b"suggested" in path.read_bytes()[:1000].replace(b"\0", b"")
+        text = content.decode("utf-8-sig")
+        header, *rows = filter(None, csv.reader(io.StringIO(text, newline="")))
+    except (ValueError, csv.Error):
+        return False
+    return tuple(header) == COLUMNS and all(_is_untouched(row, len(rows)) for row in rows)
+
+
+def _is_untouched(row: Sequence[str], size: int) -> bool:
+    if len(row) != len(COLUMNS) or not (found := _ID.fullmatch(row[0])):
+        return False
+    _, text, label, suggested, repeats = map(unescaped, row)
+    is_as_written = found["text"] == _text_id(text) and found["guess"] in (None, _seal(suggested))
+    return is_as_written and int(found["size"]) == size and repeats.isdecimal() and not label
 
 
 def read_sheet(
@@ -146,6 +161,10 @@ def chosen_for_training(file: str) -> InputError:
 
 def _text_id(text: str) -> str:
     return digest(text)[:12]
+
+
+def _seal(suggested: str) -> str:
+    return digest(suggested)[:4]
 
 
 def _read_rows(path: Path) -> list[_Row]:

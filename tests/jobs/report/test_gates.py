@@ -99,7 +99,7 @@ def test_a_run_of_nothing_is_not_shown_as_a_pass(project):
 
 
 @pytest.mark.parametrize(
-    ("name", "problem"), [("bot.csv", "is read by this command"), ("other.csv", "is not a page")]
+    ("name", "problem"), [("bot.csv", "is read by this command"), ("other.csv", "already exists")]
 )
 def test_the_option_overwrites_no_data(project, name, problem):
     project.configure(f'[gates.bot]\ndata = "{project.write(ROWS)}"\nmodel = "words"')

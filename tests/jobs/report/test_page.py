@@ -8,7 +8,7 @@ import intentbench
 from intentbench.core.rows import Answer, Row
 from intentbench.data.outputs import Output
 from intentbench.engine.evaluation import Evaluation, Trial
-from intentbench.jobs.report.charts import Axis, Chart, Point, Series, export
+from intentbench.jobs.report.charts import Axis, Chart, Point, Series, export, is_figure
 from intentbench.jobs.report.page import page_text
 from intentbench.jobs.report.sections import model_section
 from intentbench.jobs.report.study import learning_curve
@@ -80,6 +80,7 @@ def test_a_label_is_never_mathematics(tmp_path, suffix, start):
     series = [Series(AWKWARD_MODEL, [Point(1, 2)])]
     chart = Chart("c", AWKWARD_MODEL, "", Axis("x", log=True), Axis("y"), series)
     export(chart, Output(path := tmp_path / f"chart.{suffix}", reads=[]))
+    assert is_figure(path.read_bytes())
 
     assert path.read_bytes().startswith(start)
 
@@ -89,7 +90,7 @@ def test_print_and_measurement_differ_without_colour(tmp_path):
         hidden = {"limits": (0, 2), "names": {0: ""}}
         series = [Series("", [Point(1, 1)], printed=printed)]
         chart = Chart("c", "", "", Axis("", **hidden), Axis("", **hidden), series)
-        export(chart, Output(path, reads=[]))
+        export(chart, Output(path, reads=[], is_earlier=is_figure))
         pixels = imread(path)
         rows, columns = (pixels[..., 2] - pixels[..., 0] > 0.4).nonzero()
         return pixels[round(rows.mean()), round(columns.mean()), :3].mean() < 0.9

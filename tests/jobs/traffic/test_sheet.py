@@ -10,7 +10,7 @@ import pytest
 from intentbench.core.errors import DataWarning, InputError
 from intentbench.data.formats.reader import read_rows
 from intentbench.jobs.traffic.sampling import AnsweredLog, draw
-from intentbench.jobs.traffic.sheet import holds_labels, read_sheet, sheet_csv
+from intentbench.jobs.traffic.sheet import is_untouched_sheet, read_sheet, sheet_csv
 
 AWKWARD = [
     "=1+1",
@@ -161,15 +161,26 @@ def test_a_sheet_serves_another_bot_but_not_another_log(rows, save):
         read(save(rows, ["text", "intent"]), answered(TEXTS[:20]))
 
 
+@pytest.mark.parametrize("column", ["text", "intent", "suggested", "repeats", "notes"])
+def test_any_cell_that_someone_fills_in_counts_as_work(column):
+    written = sheet_csv(LOG, ROWS, 0)
+    rows = list(csv.DictReader(io.StringIO(written.removeprefix("\ufeff"))))
+    rows[-1][column] = "mine"
+    writer = csv.DictWriter(edited := io.StringIO(), list(rows[-1]))
+    writer.writeheader()
+    writer.writerows(rows)
+
+    assert is_untouched_sheet(written.encode())
+    assert not is_untouched_sheet(edited.getvalue().encode())
+
+
 def test_sheets_that_give_no_estimate(rows, save, tmp_path):
     with pytest.raises(InputError, match="has no labels yet"):
         read(save([row | {"intent": ""} for row in rows]))
-    assert not holds_labels(tmp_path / "sheet.csv")
     with pytest.raises(InputError, match='columns "text" and "intent"'):
         read(save(rows, ["id", "text", "suggested"]))
     path = tmp_path / "training.csv"
     path.write_text(sheet_csv(LOG, ROWS, 0, for_training=True, labels=LABELS), encoding="utf-8")
-    assert holds_labels(path)
     with pytest.raises(InputError, match="chosen for training"):
         read(path)
 
