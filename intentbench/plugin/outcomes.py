@@ -29,6 +29,8 @@ class Outcome:
     # Its parts of the files that `--ib-summary` and `--ib-report` write.
     markdown: str = ""
     sections: list[dict[str, Any]] = field(default_factory=list)
+    # The project's file, if the case is one of its goals and not a bundled one.
+    project: str = ""
     # Whether the project's files are at fault, so that pytest should exit with 2.
     misconfigured: bool = False
     # pytest's own word for how it ended, and why it failed or was skipped.

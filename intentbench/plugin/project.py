@@ -62,6 +62,7 @@ class GoalCase(ProjectCase):
         self._judge = judge
 
     def runtest(self) -> None:
+        outcome_of(self).project = str(self.path)
         with self._summarising(InputError):
             self._judge(self._bench)
 

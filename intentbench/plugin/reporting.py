@@ -84,9 +84,13 @@ class RunFiles:
         if needs_listing:
             stopped = self._interrupted
             failed.append(fill("cases.html", "cases", "Cases", cases=cases, stopped=stopped))
-        registry = bundled_registry()
-        if any(case.name.partition(" ")[0] in registry.tables for case in cases):
-            others.append(papers_section(registry))
+        for number, project in enumerate(sorted({each.project for each in outcomes.values()}), 1):
+            registry = load_registry(project) if project else bundled_registry()
+            names = [
+                each.name.split(" ")[0] for each in outcomes.values() if each.project == project
+            ]
+            if papers := {name.partition("/")[0] for name in names if name in registry.tables}:
+                others.append(papers_section(registry, papers, f"papers-{number}"))
         page.write_text(page_text(failed + others))
         return f"Wrote {page.path}"
 

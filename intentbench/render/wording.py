@@ -11,10 +11,8 @@ from intentbench.registry.datasets import ROBUSTNESS
 from intentbench.render.tables import render
 from intentbench.render.text import percent, wrapped
 
-TRAINING_DATA_ALONE = (
-    "These figures come from the training data alone, and live traffic is usually worse. "
-    "Measure it with: intentbench traffic LOG --bot DATA"
-)
+WORSE_LIVE = "These figures come from the training data alone, and live traffic is usually worse."
+TRAINING_DATA_ALONE = f"{WORSE_LIVE} Measure it with: intentbench traffic LOG --bot DATA"
 
 
 def plan_text(trainings: Sequence[PlannedTraining]) -> str:

@@ -9,18 +9,15 @@ from intentbench.core.errors import DataWarning
 from intentbench.data.edits import Label
 from intentbench.engine.cache import Provenance
 from intentbench.engine.evaluation import Evaluation, Trial
-from intentbench.engine.resolving import open_data
 from intentbench.jobs.gate.api import OpenGate
-from intentbench.jobs.gate.bot import GatedBot
-from intentbench.jobs.gate.project import Project
 from intentbench.jobs.gate.text import next_steps
 from intentbench.jobs.gate.verdict import GateVerdict
 from intentbench.jobs.report.page import Section, fill
+from intentbench.jobs.report.request import OTHER_SETTINGS, Subject
 from intentbench.jobs.report.sections import audit_section, model_section
-from intentbench.jobs.report.study import Study, Subject
+from intentbench.jobs.report.study import Study
 from intentbench.metrics.comparison import Pair
 from intentbench.metrics.summary import Summary, summarise
-from intentbench.registry.catalogue import Registry
 
 
 @dataclass(frozen=True)
@@ -41,28 +38,18 @@ class Move:
         return sum(repeats for _, repeats in self.messages)
 
 
-def gated_subject(name: str, registry: Registry) -> tuple[Subject, OpenGate]:
-    """A gate's data, to be scored on the gate's own folds so that the figures agree."""
-    opened = OpenGate.read(Project.open(registry), name)
-    bot = opened.bot
-    assert bot is not None
-    gate, pinned = bot.gate, bot.folds.fold_of if bot.folds else None
-    test = None if gate.test is None else gate.path(gate.test)
-    data = open_data(gate.path(gate.data), test, gate.read_options, registry)
-    data = replace(data, perturb=gate.perturb)
-    return Subject(data, bot.fold_count, gate.threshold, gate.model, pinned), opened
-
-
-def gate_run(bot: GatedBot, verdict: GateVerdict) -> Summary:
+def gate_run(subject: Subject, verdict: GateVerdict) -> Summary:
     """The answers that a gate judged, scored as a run. A gate keeps no times and no provenance."""
     unknown = Provenance(
         model=verdict.model, model_class="", settings_digest="", seed=0, packages={}, details={}
     )
+    bot = subject.gate.bot if subject.gate else None
+    assert bot is not None
     trial = Trial(0, verdict.answers, len(bot.split.train), 0, (), False, unknown, split=bot.split)
-    how = bot.fold_count, bot.model, bot.gate.perturb
+    how = subject.threshold or 0.0, [trial], bot.fold_count, bot.model, bot.gate.perturb
     # The verdict has warned of the same rows.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        return summarise(Evaluation(verdict.data, verdict.model, verdict.threshold, [trial], *how))
+        return summarise(Evaluation(verdict.data, verdict.model, *how))
 
 
 def beside_gate(run: Evaluation, gated: Summary) -> Evaluation:
@@ -74,7 +61,7 @@ def beside_gate(run: Evaluation, gated: Summary) -> Evaluation:
     if run.model != gated.model:
         return run
     if run.entry != gated.evaluation.entry:
-        return replace(run, model=f"{run.model} (other settings)")
+        return replace(run, model=run.model + OTHER_SETTINGS)
     first, *others = run.trials
     judged = {each.row: each for each in gated.evaluation.trials[0].answers}
     answers = [replace(judged[each.row.unperturbed], row=each.row) for each in first.answers]
@@ -85,15 +72,16 @@ def judged_gate_sections(opened: OpenGate, verdict: GateVerdict) -> list[Section
     """The sections on a gate that was judged: its verdict, its model and its data."""
     if not (bot := opened.bot):
         return [gate_section(f"gate-{opened.name}", verdict)]
-    study, run = Study(opened.project.registry), gate_run(bot, verdict)
+    study, subject = Study(opened.project.registry), Subject.of_gate(opened)
+    run = gate_run(subject, verdict)
     return [
-        gate_section(f"gate-{bot.name}", verdict),
-        model_section(f"bot-{bot.name}", run, study.advice(run)),
-        audit_section(f"audit-{bot.name}", verdict.data, study.audit(bot.split)),
+        gate_section(f"gate-{bot.name}", verdict, subject),
+        model_section(f"bot-{bot.name}", run, study.advice(run), subject),
+        audit_section(f"audit-{bot.name}", subject, study.audit(bot.split)),
     ]
 
 
-def gate_section(anchor: str, verdict: GateVerdict) -> Section:
+def gate_section(anchor: str, verdict: GateVerdict, subject: Subject | None = None) -> Section:
     """The gate's verdict, in the words that the terminal uses."""
     broken = verdict.comparison.broken if verdict.comparison else ()
     return fill(
@@ -102,6 +90,7 @@ def gate_section(anchor: str, verdict: GateVerdict) -> Section:
         f"Gate “{verdict.name}”",
         verdict.data,
         verdict=verdict,
+        warnings=list(map(subject.with_commands if subject else str, verdict.warnings)),
         first_culprit=next(iter(verdict.culprits), None),
         broken=[pair for pair in broken if not pair.is_relabelled],
         relabelled=[pair for pair in broken if pair.is_relabelled],

@@ -21,7 +21,7 @@ from intentbench.jobs.run.breakdown import effect_text, rows_in_words
 from intentbench.metrics.intents import shown
 from intentbench.render.tables import terminal_safe
 from intentbench.render.text import clipped, duration, percent
-from intentbench.render.wording import TRAINING_DATA_ALONE
+from intentbench.render.wording import WORSE_LIVE
 from intentbench.support.progress import track
 
 FOLDER = Path(__file__).parent
@@ -138,7 +138,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {
-        "training_data_alone": TRAINING_DATA_ALONE,
+        "training_data_alone": WORSE_LIVE,
         "effect_text": effect_text,
         "rows_in_words": rows_in_words,
     }

@@ -2,18 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 from intentbench.core.errors import counted
 from intentbench.core.rows import Answer
 from intentbench.core.threshold import answer_at
-from intentbench.data.logs import Message
 from intentbench.engine.bot import Bot
 from intentbench.jobs.audit.api import Kind
 from intentbench.jobs.discover.api import missing_intents, summary
 from intentbench.jobs.report.charts import Axis, Chart, Point, Series, percent_point
 from intentbench.jobs.report.page import Section, fill
+from intentbench.jobs.report.request import Subject
 from intentbench.jobs.report.study import Audit, Curve, Robustness, gathering_warnings
 from intentbench.jobs.run.breakdown import intents_key, rows_in_words, seeds_text
 from intentbench.jobs.run.wording import verdict_lines
@@ -23,6 +24,7 @@ from intentbench.metrics.intents import intent_scores
 from intentbench.metrics.scores import CALIBRATION_BINS, Advice, trade_offs
 from intentbench.metrics.statistics import SIGNIFICANCE, wilson_interval
 from intentbench.metrics.summary import Summary, leads
+from intentbench.registry.datasets import ROBUSTNESS
 from intentbench.render.wording import kind_name, points_lost
 
 WHOLE_RANGE = (-3, 103)
@@ -54,7 +56,7 @@ _FAULTS = {
 
 
 def model_section(
-    anchor: str, run: Summary, advice: Advice | str, *, concludes: bool = False
+    anchor: str, run: Summary, advice: Advice | str, subject: Subject, *, concludes: bool = False
 ) -> Section:
     """One model's scores, mistakes and threshold. `advice` may say why there is no threshold.
 
@@ -72,6 +74,7 @@ def model_section(
         run=run,
         advice=advice,
         concludes=concludes,
+        command=partial(subject.command, model=run.model),
         intents=intents,
         intents_key=intents_key(intents),
         examples=examples,
@@ -146,14 +149,14 @@ def leaderboard_section(
     summaries: Sequence[Summary],
     advice: Mapping[str, Advice | str],
     curves: Mapping[str, Curve],
-    *,
-    is_gated: bool = False,
+    subject: Subject,
 ) -> Section:
     """The models side by side. With several, the choice between them also opens the page."""
     ranked = sorted(summaries, key=lambda each: -(each.metrics["accuracy"] or 0))
     # A lead that could be noise decides nothing, so these are all as good as the leader.
     level = {lead.over for lead in leads(summaries) if not lead.beyond_noise}
     contenders = [ranked[0], *(each for each in ranked if each.model in level)]
+    warnings = [warning for each in summaries for warning in each.coverage.warnings(each.model)]
     return fill(
         "leaderboard.html",
         anchor,
@@ -165,9 +168,10 @@ def leaderboard_section(
         choice=_choice([each.model for each in contenders]),
         timed=_by_speed(contenders),
         advice=advice,
-        is_gated=is_gated,
+        is_gated=bool(subject.gate),
+        command=partial(subject.command, model=ranked[0].model),
         seeds_note=seeds_text(summaries),
-        warnings=dict.fromkeys(w for each in summaries for w in each.coverage.warnings(each.model)),
+        warnings=list(map(subject.with_commands, dict.fromkeys(warnings))),
         cost=_cost(f"{anchor}-training-time", summaries),
         learning=_learning(f"{anchor}-learning-curves", curves),
     )
@@ -234,20 +238,20 @@ def _learning(name: str, curves: Mapping[str, Curve]) -> Chart:
     )
 
 
-def robustness_section(
-    anchor: str, data: str, models: Mapping[str, Robustness], seeds: int
-) -> Section:
+def robustness_section(anchor: str, subject: Subject, models: Mapping[str, Robustness]) -> Section:
     """A table of the points lost by model and kind, and the rows that went from right to wrong."""
     tested = {model: each for model, each in models.items() if not isinstance(each, str)}
+    asked = "" if subject.data.perturbation else f" --perturb {ROBUSTNESS}"
     return fill(
         "robustness.html",
         anchor,
         "Robustness",
-        data,
+        subject.data.label,
         tested=tested,
         flipped=[(name, loss) for name in tested for loss in tested[name].values() if loss.broken],
         untested={model: each for model, each in models.items() if isinstance(each, str)},
-        seeds=seeds,
+        seeds=subject.seeds,
+        command=partial(subject.command, f"run --all{asked}"),
         meanings=_PERTURBATIONS,
         significance=SIGNIFICANCE,
         kind_name=kind_name,
@@ -255,19 +259,21 @@ def robustness_section(
     )
 
 
-def audit_section(anchor: str, data: str, audit: Audit) -> Section:
+def audit_section(anchor: str, subject: Subject, audit: Audit) -> Section:
     """The findings, grouped by kind."""
-    return fill("audit.html", anchor, "Audit", data, audit=audit, meanings=_FAULTS)
+    shown = {"audit": audit, "meanings": _FAULTS, "command": subject.command}
+    return fill("audit.html", anchor, "Audit", subject.data.label, **shown)
 
 
 def traffic_sections(
-    messages: Sequence[Message],
+    subject: Subject,
     bot: Bot,
     threshold: float,
     labels: str | Path | None,
     max_wrong: float,
 ) -> list[Section]:
     """The section "Live traffic", which `labels` add accuracy to, and "Proposed intents"."""
+    messages, command = subject.messages, partial(subject.command, model=bot.model.name)
     log = messages[0].file
     warned: list[str] = []
     with gathering_warnings(warned):
@@ -281,6 +287,7 @@ def traffic_sections(
             "Live traffic",
             log,
             found=found,
+            command=command,
             warnings=warned,
             promise=list(promise_lines(found)) if found.right else [],
             grown_most=grown_most,
@@ -293,6 +300,7 @@ def traffic_sections(
             "Proposed intents",
             log,
             found=discovery,
+            command=command,
             summary=summary(discovery),
         ),
     ]

@@ -3,22 +3,17 @@
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 from typing import TypeVar
 
-from pydantic import JsonValue
-
 from intentbench.core.errors import DataWarning, IntentbenchError, UnavailableError
 from intentbench.core.rows import Answer, canonical_order
-from intentbench.engine.evaluation import Evaluation
 from intentbench.engine.experiment import Experiment, run_all
-from intentbench.engine.resolving import (
-    open_models,
-)
 from intentbench.jobs.audit.api import Finding, Kind, audit_split
 from intentbench.jobs.report.charts import Point, Series, percent_point
+from intentbench.jobs.report.request import Subject
 from intentbench.jobs.run.api import recommend_threshold
 from intentbench.metrics.scores import DEFAULT_MAX_WRONG, Advice
 from intentbench.metrics.statistics import wilson_interval
@@ -26,9 +21,8 @@ from intentbench.metrics.summary import Loss, Summary, losses
 from intentbench.models.handle import ModelHandle
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import ROBUSTNESS
-from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
+from intentbench.registry.models import ModelEntry
 from intentbench.splits.folds import assign_folds
-from intentbench.splits.loading import Data
 from intentbench.splits.named import draw
 from intentbench.splits.split import Split
 from intentbench.support.progress import track
@@ -47,24 +41,6 @@ SHOTS = (1, 2, 5, 10, 20)
 SEED = 0
 # This many rows measure accuracy to within about two points, so further folds are not trained.
 ENOUGH_TEST_ROWS = 2000
-
-
-@dataclass(frozen=True)
-class Subject:
-    """One piece of data in a report, and how to score it.
-
-    `model` is scored if the report names none. `pinned` is each text's fold, as a gate keeps it.
-    """
-
-    data: Data
-    folds: int | None
-    threshold: float | None
-    model: str = DEFAULT_MODEL
-    pinned: Mapping[str, int] | None = None
-
-    def experiment(self, model: ModelHandle, seeds: int) -> Experiment:
-        how = seeds, self.folds, self.threshold, self.pinned
-        return Experiment(self.data, model.name, model.entry, *how)
 
 
 @dataclass(frozen=True)
@@ -88,12 +64,7 @@ class Study:
 
     registry: Registry
     max_wrong: float = DEFAULT_MAX_WRONG
-    settings: dict[str, JsonValue] = field(default_factory=dict)
     skip: Collection[str] = ()
-
-    def run(self, subject: Subject, models: Sequence[ModelHandle], seeds: int) -> list[Evaluation]:
-        models = models or open_models(self.registry, subject.model, self.settings)
-        return run_all(subject.experiment(each, seeds) for each in models)
 
     def advice(self, run: Summary) -> Advice | str:
         """The recommended threshold, or why there is none."""
@@ -121,7 +92,7 @@ class Study:
             )
         model = self.handle(run)
         perturbed = replace(subject, data=replace(subject.data, perturb=ROBUSTNESS))
-        experiment = perturbed.experiment(model, run.seeds)
+        experiment = perturbed.experiment(model)
         with warnings.catch_warnings(action="ignore", category=DataWarning):
             # The main run has warned of the same rows.
             return self._extra("robustness", model, lambda: losses(experiment.run()))

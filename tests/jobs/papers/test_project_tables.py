@@ -1,5 +1,6 @@
 """A project's tables under `pytest -m benchmark`, and on the HTML page."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -87,3 +88,16 @@ def test_the_page_survives_a_broken_table(publish, monkeypatch, printed):
 
     assert "Toys" in html
     assert ("has no part" in html) is bool(printed)
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "1")], ids=["in-process", "xdist"])
+def test_pytests_page_has_the_projects_paper_under_its_name(publish, benchmark_run, workers):
+    publish("", {column("example/2-shot"): 99}, systems=TRAINED.replace("parrot", "tfidf"))
+    toml, citation = Path("intentbench.toml"), "Lee, Kim and Park 2026, Toys, and more toys"
+    toml.write_text(toml.read_text().replace('"A toy"', f'"{citation}"'))
+
+    benchmark_run("--ib-report", "page.html", *workers)
+
+    html = Path("page.html").read_text(encoding="utf-8")
+    assert re.findall(r'<h3 id="papers[^>]*>([^<]*)', html) == ["Lee, Kim and Park 2026"]
+    assert 'id="table-toy-1"' in html

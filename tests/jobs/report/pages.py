@@ -4,6 +4,8 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 from intentbench.core.rows import Row
+from intentbench.engine.resolving import open_data
+from intentbench.jobs.report.request import Subject
 from tests import toys
 
 MARKUP = '</script><img src=x onerror="alert(1)">{{7*7}}&amp;'
@@ -18,6 +20,8 @@ ACCENTED = "Réserver un CAFÉ à Łódź"
 LONE = Row("shut it down", "close_account")
 # The toy model answers the first, for its known word, and refuses the second.
 OUT_OF_SCOPE = [Row("tell me a bookd joke", None), Row("zzz", None)]
+# For a section that is made by hand. No command can name its rows.
+IN_MEMORY = Subject(open_data([("a", "x"), ("b", "y")]), ())
 LONG_PATH = "a_folder_with_a_long_name/and-another-one/intents_of_the_shop.csv"
 
 

@@ -10,7 +10,7 @@ from intentbench.core.rows import Row
 from intentbench.jobs.report.page import prose
 from intentbench.jobs.report.sections import leaderboard_section
 from tests import toys
-from tests.jobs.report.pages import LONE, LONG_PATH, MARKUP, OUT_OF_SCOPE, Page
+from tests.jobs.report.pages import IN_MEMORY, LONE, LONG_PATH, MARKUP, OUT_OF_SCOPE, Page
 
 ROWS = toys.bot()
 # Each has one word that tells its intent, so a typo there costs the answer.
@@ -72,7 +72,9 @@ def test_speed_breaks_a_tie_only_where_it_differs(project, seconds, is_told):
     times = zip(runs, (seconds, 0.01), strict=True)
     runs = [replace(run, latency_median_seconds=time) for run, time in times]
     skipped = dict.fromkeys(("slow", "quick"), "Skipped.")
-    conclusion = Page("", leaderboard_section("models", runs, skipped, skipped).conclusion).text
+    conclusion = Page(
+        "", leaderboard_section("models", runs, skipped, skipped, IN_MEMORY).conclusion
+    ).text
 
     assert ("quick answers in 10.0 ms, slow in 50.0 ms." in conclusion) is is_told
     assert ("Speed" in conclusion) is is_told

@@ -11,7 +11,7 @@ from intentbench.engine.evaluation import Evaluation, Trial
 from intentbench.jobs.report.page import page_text
 from intentbench.jobs.report.sections import model_section
 from intentbench.metrics.summary import summarise
-from tests.jobs.report.pages import ACCENTED, MARKUP, SCRIPTS, Page
+from tests.jobs.report.pages import ACCENTED, IN_MEMORY, MARKUP, SCRIPTS, Page
 
 sync_api = pytest.importorskip("playwright.sync_api", reason="the `browser` extra is not installed")
 
@@ -319,7 +319,9 @@ def many_intents(tmp_path, no_drawing):
     names += [f"topic{number}" for number in range(150)]
     answers = [Answer(Row(name, name), name, 0.9) for name in names]
     run = summarise(Evaluation("bot.csv", "model", 0, [Trial(0, answers, 0, 0, (), False, None)]))
-    (tmp_path / "page.html").write_text(page_text([model_section("bot", run, "")]), "utf-8")
+    (tmp_path / "page.html").write_text(
+        page_text([model_section("bot", run, "", IN_MEMORY)]), "utf-8"
+    )
     return Page(tmp_path / "page.html")
 
 

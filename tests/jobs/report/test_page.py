@@ -15,7 +15,7 @@ from intentbench.jobs.report.study import learning_curve
 from intentbench.metrics.summary import summarise
 from intentbench.models.tfidf import Tfidf
 from tests import toy_models, toys
-from tests.jobs.report.pages import AWKWARD_MODEL, MARKUP, SCRIPTS, Page
+from tests.jobs.report.pages import AWKWARD_MODEL, IN_MEMORY, MARKUP, SCRIPTS, Page
 
 NO_PAPERS = ("--skip", "papers")
 
@@ -143,7 +143,9 @@ def test_a_large_bot_gives_a_small_page_that_says_what_it_cut(tmp_path):
         for row in range(42)
     ]
     trial = Trial(0, answers, len(answers), 0, (), False, None)
-    section = model_section("bot", summarise(Evaluation("big.csv", "model", 0, [trial], 5)), "")
+    section = model_section(
+        "bot", summarise(Evaluation("big.csv", "model", 0, [trial], 5)), "", IN_MEMORY
+    )
     (tmp_path / "page.html").write_text(page_text([section]), encoding="utf-8")
     html = (tmp_path / "page.html").read_text(encoding="utf-8")
 

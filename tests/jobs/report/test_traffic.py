@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import intentbench
-from intentbench.render.wording import TRAINING_DATA_ALONE
+from intentbench.render.wording import WORSE_LIVE
 from tests.jobs.report.pages import MARKUP, Page
 
 QUICK = ("--model", "tfidf", "--out", "page.html", "--skip=papers", "--skip=curves", "--skip=audit")
@@ -72,12 +72,12 @@ def test_messages_with_no_date_are_counted_beside_the_weeks(cli):
 
 def test_figures_from_the_training_data_alone_say_so(awkward):
     # Beside the leaderboard, and each of two models' scores and thresholds.
-    assert awkward.text.count(TRAINING_DATA_ALONE) == 5
+    assert awkward.text.count(WORSE_LIVE) == 5
 
 
 def test_with_a_test_set_only_the_threshold_says_so(cli):
     cli("report", "example", "--max-wrong", 0.3, *QUICK)
-    assert Page("page.html").text.count(TRAINING_DATA_ALONE) == 1
+    assert Page("page.html").text.count(WORSE_LIVE) == 1
 
 
 @pytest.mark.parametrize(
