@@ -11,6 +11,8 @@ from intentbench.engine.experiment import Experiment
 from intentbench.jobs.gate.bot import GatedBot
 from intentbench.jobs.gate.evidence import Evidence, Replay, gather, questions
 from intentbench.jobs.gate.project import Base
+from intentbench.jobs.gate.rules import alarms_of
+from intentbench.jobs.gate.verdict import find_culprits
 from intentbench.registry.gates import Gate
 from intentbench.splits.split import Split
 
@@ -35,12 +37,8 @@ class Edited:
     evidence: Evidence
 
     def outcome(self):
-        from intentbench.jobs.gate.blame import find_culprits
-        from intentbench.jobs.gate.rules import alarms_of
-
-        without_log = self.evidence.new.with_gate(traffic=None)
+        without_log = replace(self.evidence.new, traffic=())
         alone = replace(self.evidence, new=without_log, replay=Replay())
-        alone = replace(alone, base=replace(alone.base, gate=without_log.gate))
         alarms, with_traffic = alarms_of(alone), alarms_of(self.evidence)
         culprits = find_culprits(self.evidence, alarms or with_traffic)[:LINES_READ]
         pointed = any(each.change.row in self.written for each in culprits)

@@ -246,8 +246,9 @@ def misfiled(evidence: Evidence) -> Iterator[Alarm]:
     scattered = []
     for (intent, rival), changes in routes.items():
         rank, pairs = fmean(opinions[c.row].rank for c in changes), tested.get(rival, [])
-        # Right rows that it gets wrong cost the rival little, and come among others that it knows.
+        # Right rows that the old bot misses cost the rival little, or else the new bot learns them.
         is_costly = _loss(pairs) >= MOST * noise_margin(len(pairs), USUAL_NOISE)
+        is_costly &= fmean(opinions[change.row].is_learnt for change in changes) <= MOST
         is_plain = rank >= PLAIN_RANK and len(changes) >= PLAIN_SHARE * written[intent]
         if len(changes) >= FEWEST_ROWS and (is_plain or (is_costly and rank >= MISFILED_RANK)):
             if intent is None or intent in evidence.edit.size_before:
@@ -374,7 +375,7 @@ def _weakened(pairs: Sequence[Pair], limits: Sensitivity) -> Iterator[Alarm]:
         yield _drop("drop", None, _fall(pairs), pairs)
     groups = grouped(pairs, lambda pair: pair.old_intent)
     for intent, group in sorted(groups.items(), key=lambda each: -_loss(each[1])):
-        margin = noise_margin(len(group), max(USUAL_NOISE, chance))
+        margin = noise_margin(len(group), math.hypot(USUAL_NOISE, chance))
         enough = max(limits.min_intent_drop * len(group), margin)
         # Refusals have no confidence, so the paired test says all that can be said of them.
         if intent is not None and _loss(group) >= enough:

@@ -5,20 +5,31 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from intentbench.core.errors import counted, listing, suggest
-from intentbench.core.rows import Answer
+from intentbench.core.rows import Answer, Row
 from intentbench.core.threshold import answer_at
-from intentbench.data.edits import ChangeKind, by_text
-from intentbench.jobs.gate.blame import Culprit, find_culprits, placed
+from intentbench.data.edits import Change, ChangeKind, by_text
 from intentbench.jobs.gate.bot import GatedBot, Guesses
 from intentbench.jobs.gate.evidence import STAND_IN, Evidence, Replay
 from intentbench.jobs.gate.rules import Alarm, alarms_of, doubtful, strictest
 from intentbench.metrics.comparison import Comparison, Pair, compare_pairs, too_small
 from intentbench.metrics.coverage import Coverage
-from intentbench.metrics.intents import intent_scores
+from intentbench.metrics.intents import intent_scores, shown
 from intentbench.metrics.scores import Scores, score
 from intentbench.metrics.summary import loss_to
 from intentbench.render.wording import loss_text
 from intentbench.splits.perturbations import perturbed
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """A changed line that may be at fault, and what happened to it, in words.
+
+    A removed row has no line, so its `place` is where its intent now starts, or the data.
+    """
+
+    place: str
+    change: Change
+    account: str
 
 
 @dataclass(frozen=True)
@@ -112,11 +123,51 @@ def judge(bot: GatedBot, guesses: Guesses, evidence: Evidence | None) -> GateVer
         against=evidence.base.name,
         comparison=compare_pairs(evidence.pairs, strictest(evidence)) if evidence.pairs else None,
         culprits=culprits,
-        doubtful=placed([change for change in doubtful(evidence) if change not in named], evidence),
+        doubtful=_placed(
+            [change for change in doubtful(evidence) if change not in named], evidence
+        ),
         notes=[*verdict.notes, *_notes(evidence)],
         replay=evidence.replay,
         baseline_accuracy=evidence.old_accuracy,
     )
+
+
+def find_culprits(evidence: Evidence, alarms: Sequence[Alarm]) -> list[Culprit]:
+    """The changed lines behind the alarms: those that they name, then those behind lost answers.
+
+    Right rows that came with the wrong ones are left out wherever the two can be told apart.
+    """
+    named = [change for alarm in alarms for change in alarm.changes]
+    lost = [pair for alarm in alarms for pair in alarm.lost]
+    harmed, winners = {pair.old_intent for pair in lost}, {pair.answer for pair in lost}
+    harmed |= {alarm.intent for alarm in alarms if alarm.kind == "collapse"}
+    changes = evidence.edit.changes
+    drained = [c for c in changes if c.kind is not ChangeKind.ADDED and c.source in harmed]
+    starved = {c.source for c in [*named, *drained] if c.kind is ChangeKind.REMOVED}
+    replacing = [c for c in changes if c.kind is ChangeKind.ADDED and c.source in starved]
+    misplaced = [change for change in doubtful(evidence) if change.row.intent in winners]
+    found = [*named, *misplaced, *replacing, *drained]
+    found = found or [change for change in evidence.edit.written if change.row.intent in winners]
+    # A row that is still there can be opened in an editor, so it comes before one that is gone.
+    return _placed(sorted(found, key=lambda change: change.kind is ChangeKind.REMOVED), evidence)
+
+
+def _placed(changes: Sequence[Change], evidence: Evidence) -> list[Culprit]:
+    split, doubted = evidence.new.split, set(doubtful(evidence))
+    starts = {row.intent: row.place for row in reversed(split.train)}
+    found: dict[Row, Culprit] = {}
+    for change in changes:
+        source, intent, place = shown(change.source), shown(change.row.intent), change.row.place
+        if change.kind is ChangeKind.REMOVED:
+            place, account = starts.get(change.source, split.name), f"removed from {source}"
+        elif change.kind is ChangeKind.ADDED:
+            account = f"added to {intent}"
+        else:
+            account = f"{change.kind} from {source} to {intent}"
+        if change in doubted:
+            account += f", but looks like {shown(evidence.opinions[change.row].guess)}"
+        found.setdefault(change.row, Culprit(place, change, account))
+    return list(found.values())
 
 
 def impossible_requirements(bot: GatedBot) -> Iterator[str]:

@@ -79,7 +79,7 @@ def test_nothing_changed():
 @pytest.mark.parametrize(
     ("count", "loss", "fails"),
     [
-        # The noise margin: 0.55 × √(12 + 4) is 2.2, and 0.55 × √(1 + 4) is 1.23.
+        # The noise margin: 0.55 × √(12 + 4) is 2.2, and 0.55 × √(2 + 4) is 1.35.
         (12, 2.19, False),
         (12, 2.21, True),
         (2, 1.34, False),
@@ -95,9 +95,9 @@ def test_the_support_that_an_intent_may_lose(count, loss, fails):
     assert raised(answers=answers) == [("collapse", "a")] * fails
 
 
-@pytest.mark.parametrize(("loss", "fails"), [(3.7, False), (3.9, True)])
+@pytest.mark.parametrize(("loss", "fails"), [(4.37, False), (4.4, True)])
 def test_a_model_that_varies_is_allowed_three_deviations(loss, fails):
-    """Ten gains in 200 give a deviation of 0.316, and a margin of 3 × 0.316 × √16."""
+    """Ten gains in 200 give a deviation of 0.316, and a margin of √(0.55² + 0.95²) × √16."""
     answers = steady(pairs("a", 12, loss=loss / 12), pairs("b", 28, gained=10))
 
     assert raised(answers=answers) == [("collapse", "a")] * fails
@@ -167,6 +167,17 @@ def test_disputed_rows_all_over(count, rank, fails):
     disputed = {rows(INTENTS[n], 1, 100)[0]: (INTENTS[n - 1], rank) for n in range(count)}
 
     assert raised([*ROWS, *disputed], disputed=disputed) == [("misfiled", None)] * fails
+
+
+@pytest.mark.parametrize(("learnt", "fails"), [(2, True), (3, False)])
+def test_costly_rows_that_the_new_bot_learns_were_only_missed(learnt, fails):
+    disputed = added("b", 4, "a", 0.35)
+    found = evidence(
+        [*ROWS, *disputed], disputed=disputed, answers=steady(pairs("a", 20, loss=0.1))
+    )
+    opinions = {row: Opinion("a", 0.35, n < learnt) for n, row in enumerate(disputed)}
+
+    assert len(alarms_of(replace(found, opinions=opinions))) == fails
 
 
 def test_rows_that_the_old_bot_refuses_are_only_doubtful():
