@@ -106,7 +106,16 @@ def annotations(verdict: GateVerdict, project: Path) -> Iterator[str]:
     """GitHub's commands that mark lines. An alarm with no line marks the gate's entry."""
     lines = project.read_text("utf-8").split("\n")
     headings = (n for n, line in enumerate(lines, 1) if f"gates.{verdict.name}" in line)
-    entry, root = f"{project}:{next(headings, 1)}", os.environ.get("GITHUB_WORKSPACE", ".")
+    start, root = next(headings, 1), os.environ.get("GITHUB_WORKSPACE", ".")
+    fields = {
+        line.partition("=")[0].strip(): n for n, line in reversed([*enumerate(lines, 1)][start:])
+    }
+
+    def entry(message: str) -> str:
+        """The line of the setting that the message names, or else the entry's heading."""
+        named = re.search(r"(?:After the|checks less:)(?: its)? (\w+)", message)
+        return f"{project}:{fields.get(named[1], start) if named else start}"
+
     named = {change: alarm for alarm in reversed(verdict.alarms) for change in alarm.changes}
     marks = []
     for each in verdict.culprits[:LISTED] if verdict.alarms else ():
@@ -116,7 +125,11 @@ def annotations(verdict: GateVerdict, project: Path) -> Iterator[str]:
     said = " ".join(message for *_, message in marks)
     starts = {c.change.source: c.place for c in verdict.culprits if c.place != verdict.data}
     marks += [
-        ("error", starts.get(alarm.intent, entry) if alarm.intent else entry, alarm.message)
+        (
+            "error",
+            (alarm.intent and starts.get(alarm.intent)) or entry(alarm.message),
+            alarm.message,
+        )
         for alarm in verdict.alarms[:LISTED]
         if alarm.message not in said
     ]

@@ -18,6 +18,8 @@ def domain_places(data: Path, project: Path) -> list[Path]:
     """Where the domain of `data` may be, nearest first: in it, or above it within the project."""
     whole, top = Path(os.path.normpath(data.absolute())), project.absolute()
     folders = [each for each in (whole, *whole.parents) if each not in top.parents]
+    # Rasa looks beside `data`, so a copy inside it must not come first.
+    folders.sort(key=lambda folder: folder.name == "data")
     return [folder / name for folder in folders for name in _NAMES]
 
 

@@ -116,7 +116,9 @@ class Repository:
 
         def found() -> str:
             tip = next(filter(None, map(self.commit, names)), "")
-            return tip and self.git("merge-base", tip, "HEAD")
+            # A merge that is not yet committed already holds the other side's changes.
+            heads = filter(None, ["HEAD", self.commit("MERGE_HEAD")])
+            return tip and self.git("merge-base", tip, *heads)
 
         problem = "it has no commit in common with this one"
         # Under xdist every worker looks, and git lets only one fetch at a time.
@@ -131,7 +133,10 @@ class Repository:
                     problem = str(error).removeprefix(f"{self.root}: ").rstrip(".")
                     break
         if sha := found():
-            return Commit(self, sha, "the base" if is_sha else name)
+            is_origins = next(filter(self.commit, names)) == remote
+            return Commit(
+                self, sha, "the base" if is_sha else f"origin/{branch}" if is_origins else name
+            )
         raise UnavailableError(
             f'{self.root}: cannot get "{name}" to compare with, since {problem}. Check the name, '
             "and let git fetch it from origin, or clone the whole history."

@@ -1,18 +1,13 @@
 """Runs a project's gates, and records the alarms that their author accepts."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 from intentbench.core.errors import (
-    DataWarning,
     InputError,
-    IntentbenchError,
     choose,
     counted,
-    quoted,
 )
 from intentbench.core.rows import Row, normalise
 from intentbench.data.edits import ChangeKind
@@ -29,11 +24,13 @@ from intentbench.jobs.gate.evidence import (
     questions,
     replayed_texts,
 )
+from intentbench.jobs.gate.privacy import redacted, redacting
 from intentbench.jobs.gate.project import NO_GATE, Base, NoBaseError, Project, read_bot
 from intentbench.jobs.gate.rules import Alarm
 from intentbench.jobs.gate.verdict import (
     GateVerdict,
     changed_settings,
+    find_culprits,
     impossible_requirements,
     judge,
 )
@@ -87,7 +84,7 @@ class OpenGate:
             alarm = Alarm("loosened", "The gate was deleted.", f"Restore [gates.{name}].")
             return replace(opened, alarms=[alarm])
         base, alarms = None, []
-        with _warnings() as found:
+        with redacting(project.registry.gates[name]) as found:
             bot = read_bot(project.registry, name)
             try:
                 base = project.base(bot, opened.recorded)
@@ -126,16 +123,12 @@ class OpenGate:
                 announce(_requests(bot, self.base))
             private: list[Row | Message] = [*bot.traffic, *bot.split.test]
             private += self.base.bot.split.test if self.base else ()
-            try:
-                with _warnings() as found:
-                    guesses = bot.ask(questions(bot, self.base))
-                    evidence = gather(self.base, bot, guesses) if self.base else None
-            except IntentbenchError as error:
-                error.args = (_without_messages(str(error), private),)
-                raise
+            with redacting(bot.gate, private) as found:
+                guesses = bot.ask(questions(bot, self.base))
+                evidence = gather(self.base, bot, guesses) if self.base else None
             verdict = judge(bot, guesses, evidence)
             every = dict.fromkeys([*self.warnings, *found, *verdict.warnings])
-            verdict = replace(verdict, warnings=[_without_messages(e, private) for e in every])
+            verdict = replace(verdict, warnings=[redacted(e, bot.gate, private) for e in every])
         verdict = replace(verdict, alarms=[*self.alarms, *verdict.alarms])
         if self.update:
             return self._updated(verdict, evidence, guesses)
@@ -147,6 +140,8 @@ class OpenGate:
         bot, verdict, accepted = self.bot, verdict.after_update(), []
         if self.project.is_held(self.name):
             accepted = [self._acceptance(alarm, evidence) for alarm in verdict.accepted]
+            # A named base may itself be merged later, and will then need its own again.
+            accepted += self.project.spent(self.name) if self.project.against else ()
         elif not self.base:
             verdict = replace(verdict, accepted=[])
         baseline = Baseline.empty(accepted=accepted)
@@ -170,7 +165,8 @@ class OpenGate:
         for alarm in verdict.alarms:
             is_covered = bool(given) and self._acceptance(alarm, evidence).is_within(given)
             (accepted if is_covered and alarm.can_be_accepted else alarms).append(alarm)
-        return replace(verdict, alarms=alarms, accepted=accepted)
+        culprits = find_culprits(evidence, alarms or accepted) if evidence else ()
+        return replace(verdict, alarms=alarms, accepted=accepted, culprits=culprits)
 
     def _acceptance(self, alarm: Alarm, evidence: Evidence | None) -> Acceptance:
         changes, inputs = list(alarm.changes), ""
@@ -224,29 +220,3 @@ def _requests(bot: GatedBot, base: Base | None) -> str:
         f"to {bot.gate.model}, for a log of {counted(different, 'different message')}. Set the "
         'gate\'s "traffic_limit" to send fewer.'
     )
-
-
-def _without_messages(text: str, private: Sequence[Row | Message]) -> str:
-    """A warning or an error, with a place in the stead of each user's message that it quotes."""
-    for each in private:
-        place = f"the text at {each.place}" if each.file else "a former test row"
-        text = text.replace(quoted(each.text), place)
-        # A service may echo it. A lone word could be part of our own sentence.
-        text = text.replace(each.text, place) if " " in each.text else text
-    return text
-
-
-@contextmanager
-def _warnings() -> Iterator[list[str]]:
-    """Collect the text of each `DataWarning`, for the verdict to carry. Others pass through."""
-    found: list[str] = []
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", DataWarning)
-            yield found
-    finally:
-        for each in caught:
-            if issubclass(each.category, DataWarning):
-                found.append(str(each.message))
-            else:
-                warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)

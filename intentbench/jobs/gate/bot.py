@@ -9,6 +9,7 @@ from typing import Self
 from intentbench.core.rows import Row, by_intent, canonical_order, normalise
 from intentbench.data.logs import Message
 from intentbench.engine.experiment import Experiment, run_all
+from intentbench.jobs.gate.privacy import masked
 from intentbench.models.handle import ModelHandle
 from intentbench.models.protocol import Prediction
 from intentbench.registry.gates import Gate
@@ -110,7 +111,13 @@ class GatedBot:
         """Train and test. The model that is trained on every row also answers the `questions`."""
         experiments = self.experiments(questions)
         runs = run_all(experiments.values())
-        said = {fold: run.predictions for fold, run in zip(experiments, runs, strict=True)}
+        intents = set(self.split.intents)
+        said = {
+            fold: {
+                t: Prediction(masked(g.intent, intents), g[1]) for t, g in run.predictions.items()
+            }
+            for fold, run in zip(experiments, runs, strict=True)
+        }
         tested = [(text, said[fold]) for fold, texts in self._tested.items() for text in texts]
         return Guesses(
             {text: answers[self._as_asked(text)] for text, answers in tested},

@@ -32,8 +32,8 @@ MESSAGES_SENT, MESSAGES_KEPT = 500, 2000
 class Opinion:
     """What is thought of a row that was added or relabelled, by bots that were not trained on it.
 
-    `guess` is the old bot's, and `rank` its confidence rank. `is_learnt` says whether the new bot
-    gives the row its label.
+    `guess` is the old bot's, and `rank` its confidence rank, unless the new bot takes the row for
+    another new intent. `is_learnt` says whether the new bot gives the row its label.
     """
 
     guess: Label
@@ -191,12 +191,16 @@ def _opinions(
     if not new.folds and edit.new_intents:
         now = _cross_validated(new).ask()
     rank, heirs = ConfidenceRanks(old, then), edit.heirs
-    learnt = {Row(text, guess.intent) for text, guess in now.as_written.items()}
-    guesses = {row: first[row.text] for row in rows}
-    return {
-        row: Opinion(heirs.get(guess.intent, guess.intent), rank(guess), row in learnt)
-        for row, guess in guesses.items()
-    }
+    opinions, fresh = {}, set(edit.new_intents)
+    for row in rows:
+        old_guess, guess = first[row.text], now.as_written.get(row.text, Prediction(None, 0))
+        if row.intent in fresh and guess.intent in fresh - {row.intent}:
+            opinions[row] = Opinion(guess.intent, 0, is_learnt=False)
+        else:
+            is_learnt = row.text in now.as_written and guess.intent == row.intent
+            taken_for = heirs.get(old_guess.intent, old_guess.intent)
+            opinions[row] = Opinion(taken_for, rank(old_guess), is_learnt)
+    return opinions
 
 
 def _paired(

@@ -1,6 +1,7 @@
 """Reads a project's gates: each bot as it is now, and the older one that it is compared with."""
 
 import filecmp
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,6 +18,7 @@ from intentbench.data.formats.reader import read
 from intentbench.data.logs import Message, read_log
 from intentbench.jobs.gate.baseline import Acceptance, Baseline
 from intentbench.jobs.gate.bot import GatedBot
+from intentbench.jobs.gate.privacy import masked
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.gates import Demands, Gate, baseline_name
 from intentbench.registry.loading import (
@@ -43,7 +45,7 @@ class Base:
 
     `gate` holds the settings that it had, but `bot` is tested in the way that the new one is.
     `stored` has its answers if it cannot be trained again. `forgotten` counts its test rows whose
-    text is no longer known.
+    text is no longer known, and `fault` says why the baseline had to stand in for a commit.
     """
 
     name: str
@@ -51,6 +53,7 @@ class Base:
     bot: GatedBot
     stored: Baseline | None = None
     forgotten: int = 0
+    fault: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Project:
     registry: Registry
     file: Path
     commit: Commit | None = None
+    against: str | None = None
 
     @classmethod
     def open(cls, registry: Registry, against: str | None = None, file: Path | None = None) -> Self:
@@ -73,7 +77,7 @@ class Project:
             inputs += [place for gate in gates for place in _domain_places(gate, gate.folder)]
             # A project of floors or tables alone must not depend on the state of its repository.
             with suppress(*() if gates or wanted else (IntentbenchError,)):
-                return cls(registry, file, repository.base(against, [file, *inputs]))
+                return cls(registry, file, repository.base(against, [file, *inputs]), against)
         elif wanted and gates:
             raise InputError(
                 f'{file}: is not in a git repository, so it cannot be compared with "{wanted}". '
@@ -85,7 +89,8 @@ class Project:
     def names(self) -> list[str]:
         """Today's gates, and then those that were deleted since the base."""
         with suppress(NoBaseError):
-            return list(self.registry.gates | self._before.gates)
+            renamed = set(map(self._former, self.registry.gates))
+            return [*self.registry.gates, *(n for n in self._before.gates if n not in renamed)]
         return list(self.registry.gates)
 
     def baseline_path(self, name: str) -> Path:
@@ -94,7 +99,7 @@ class Project:
     def is_held(self, name: str) -> bool:
         """Whether the base commit has the gate, or may have: the baseline file serves otherwise."""
         with suppress(NoBaseError):
-            return name in self._before.gates
+            return self._former(name) in self._before.gates
         return True
 
     def spent(self, name: str) -> Sequence[Acceptance]:
@@ -110,33 +115,50 @@ class Project:
             if recorded is None:
                 raise NoBaseError(f"The baseline, {baseline_name(name)}, is missing.")
             return _from_baseline("the baseline", recorded, new)
-        gate, before, home = self._before.gates[name], self._before, self._home
+        try:
+            return self._committed_bot(new)
+        except NoBaseError as error:
+            with suppress(NoBaseError), self._reading_base() as scratch:
+                if stored := self._committed_baseline(name, scratch):
+                    base = _from_baseline(f"the baseline of {self.commit}", stored, new)
+                    return replace(base, fault=str(error))
+            raise
+
+    def _committed_bot(self, new: GatedBot) -> Base:
+        gate, name = self._before.gates[self._former(new.name)], f"the baseline of {self.commit}"
         with self._reading_base() as scratch:
-            stored, data = self._committed_baseline(name, scratch), self._copy(gate.data, scratch)
+            stored, data = (
+                self._committed_baseline(new.name, scratch),
+                self._copy(gate.data, scratch),
+            )
             if data is None or self._has_ignored_rows(new):
                 if stored is None:
                     raise InputError(f"it has neither all of {gate.data} nor a baseline.")
-                return replace(
-                    _from_baseline(f"the baseline of {self.commit}", stored, new), gate=gate
-                )
-            test = self._copy(gate.test, scratch)
-            split = _read(before, gate, data, test)
-            # Users' messages may be kept out of git, and then only their digests are in it.
-            tested = split.test if test else stored.answers(new.split.test) if stored else ()
-            forgotten = len(stored.test) - len(tested) if stored and stored.test and not test else 0
-            domains = (self._copy(place, scratch) for place in _domain_places(gate, home))
-            domain = read_domain(list(filter(None, domains)))
-            old = _tested_like(new, gate, split.train, list(tested), domain)
-            if (model := before.model(gate.model)).model_dump() != new.model.model_dump():
+                return replace(_from_baseline(name, stored, new), gate=gate)
+            split = _read(self._before, gate, data, self._copy(gate.test, scratch))
+            tested, forgotten = (split.test, 0) if split.test else _stored_test_rows(stored, new)
+            domains = (self._copy(place, scratch) for place in _domain_places(gate, self._home))
+            old = _tested_like(
+                new, gate, split.train, tested, read_domain([*filter(None, domains)])
+            )
+            if (model := self._before.model(gate.model)).model_dump() != new.model.model_dump():
                 old = replace(old, model=model)
             if not old.is_reproducible:
                 stored = _comparable(stored, new)
-                return Base(
-                    str(self.commit), gate, replace(old, pinned=stored.fold_of), stored, forgotten
-                )
+                return Base(name, gate, replace(old, pinned=stored.fold_of), stored, forgotten)
             log = self._copy(gate.traffic, scratch)
             old = replace(old, traffic=self._departed_messages(new, gate, log))
             return Base(str(self.commit), gate, old, None, forgotten)
+
+    def _former(self, name: str) -> str:
+        """A gate's name in the base. A new gate follows on from one that is gone, if it can."""
+        with suppress(NoBaseError):
+            now, before = self.registry.gates, self._before.gates
+            gone, added = [n for n in before if n not in now], [n for n in now if n not in before]
+            if name in added:
+                alike = [each for each in gone if before[each].data == now[name].data]
+                return next(iter(alike or gone * (len(gone) == len(added) == 1)), name)
+        return name
 
     @cached_property
     def _home(self) -> Path:
@@ -165,13 +187,16 @@ class Project:
                 yield (scratch := Path(folder).resolve())
             except InputError as error:
                 problem = str(error).replace(f"{scratch / 'tree'}/", "")
-                raise NoBaseError(f"The bot of {self.commit} cannot be read: {problem}") from error
+                raise NoBaseError(
+                    f"The bot of {self.commit} cannot be read, whether or not this change mends "
+                    f"it. There, {problem}"
+                ) from error
 
     def _copy(self, path: str | Path | None, scratch: Path) -> Path | None:
         return self.commit.copy(self._home / path, scratch) if self.commit and path else None
 
     def _committed_baseline(self, name: str, scratch: Path) -> Baseline | None:
-        file = self._copy(baseline_name(name), scratch)
+        file = self._copy(baseline_name(self._former(name)), scratch)
         return Baseline.open(file, mend=True) if file else None
 
     def _has_ignored_rows(self, bot: GatedBot) -> bool:
@@ -215,15 +240,25 @@ def read_bot(registry: Registry, name: str) -> GatedBot:
 
 
 def _read(registry: Registry, gate: Gate, data: Path, test: Path | None) -> Split:
+    options = gate.read_options
     try:
-        return Data(registry, data, test, gate.read_options).split()
-    except InputError:
+        split = Data(registry, data, test, options).split()
+    except InputError as error:
         # The recorded format keeps strays out of a folder, but the whole bot may move to another.
-        options = gate.read_options.model_copy(update={"format": None})
+        options, has_moved = options.model_copy(update={"format": None}), False
         with suppress(InputError):
-            if gate.format and gate.format not in read(data, options, registry.formats).formats:
-                return Data(registry, data, test, options).split()
-        raise
+            has_moved = gate.format not in {None, *read(data, options, registry.formats).formats}
+        if not has_moved:
+            raise InputError(
+                re.sub(r"(?<![\w-])--([a-z][a-z-]+)", _as_field, str(error))
+            ) from error
+        split = Data(registry, data, test, options).split()
+    intents = set(split.intents)
+    return replace(split, test=[replace(r, intent=masked(r.intent, intents)) for r in split.test])
+
+
+def _as_field(option: re.Match[str]) -> str:
+    return f"the gate's field {option[1].replace('-', '_')}"
 
 
 def _domain_places(gate: Gate, home: Path) -> list[Path]:
@@ -239,14 +274,21 @@ def _from_baseline(name: str, stored: Baseline, new: GatedBot) -> Base:
         settings |= dict(Demands.model_validate(stored.demands))
         domain = frozenset(stored.domain) if stored.domain else None
     gate = new.gate.model_copy(update=settings)
-    tested = list(stored.answers(new.split.test)) if stored.test else []
+    tested, forgotten = _stored_test_rows(stored, new)
     old = _tested_like(new, gate, stored.training_rows(new.split.train), tested, domain)
     old = replace(old, pinned=stored.fold_of if stored.folds == new.fold_count else {})
     if is_ours := stored.model in bundled_registry().models:
         old = replace(old, model=bundled_registry().model(stored.model))
     is_retrained = (is_ours or stored.is_of(new)) and old.is_reproducible
-    forgotten = sum(not line.text for line in stored.test) and len(stored.test) - len(tested)
     return Base(name, gate, old, None if is_retrained else _comparable(stored, new), forgotten)
+
+
+def _stored_test_rows(stored: Baseline | None, new: GatedBot) -> tuple[Sequence[Row], int]:
+    """The baseline's test rows whose text is known, and how many others it has."""
+    if not (stored and stored.test):
+        return (), 0
+    known = list(stored.answers(new.split.test))
+    return known, 0 if stored.test[0].text else len(stored.test) - len(known)
 
 
 def _tested_like(

@@ -96,7 +96,9 @@ def _loosenings(old: Gate, new: Gate) -> Iterator[str]:
     if new.traffic_limit and new.traffic_limit < (old.traffic_limit or math.inf) and old.traffic:
         yield f"traffic_limit fell to {new.traffic_limit:,}"
     if (old.test is None, old.perturb) != (new.test is None, new.perturb):
-        yield 'it is tested in another way, since "test" or "perturb" changed'
+        yield 'it no longer tests the same rows, since "test" or "perturb" changed'
+    for name in sorted(set(new.leave_out or ()) - set(old.leave_out or ())):
+        yield f"{name} is now left out"
     left, data = new.path(old.data).resolve(), new.path(new.data).resolve()
     if left.exists() and not left.is_relative_to(data):
         yield f"it reads {new.data} in place of {old.data}, which is still there"
@@ -250,6 +252,8 @@ def misfiled(evidence: Evidence) -> Iterator[Alarm]:
         is_costly = _loss(pairs) >= MOST * noise_margin(len(pairs), USUAL_NOISE)
         is_costly &= fmean(opinions[change.row].is_learnt for change in changes) <= MOST
         is_plain = rank >= PLAIN_RANK and len(changes) >= PLAIN_SHARE * written[intent]
+        # Two intents that arrive together have only the new bot to tell them apart.
+        is_plain |= rival not in evidence.edit.size_before and len(changes) > MOST * written[intent]
         if len(changes) >= FEWEST_ROWS and (is_plain or (is_costly and rank >= MISFILED_RANK)):
             if intent is None or intent in evidence.edit.size_before:
                 message = f"{len(changes):,} rows put under {shown(intent)} look like {rival}."
@@ -268,6 +272,8 @@ def misfiled(evidence: Evidence) -> Iterator[Alarm]:
 def unchecked(evidence: Evidence) -> Iterator[Alarm]:
     """Changes that leave too little to compare, or make the scores untrue."""
     base, new, replay = evidence.base, evidence.new, evidence.replay
+    if base.fault:
+        yield Alarm("unchecked", base.fault, "")
     if base.stored:
         answered = base.stored.answers([*base.bot.split.test, *new.split.test])
         if too_few_shared(answered, new.tested_rows):
@@ -290,8 +296,9 @@ def unchecked(evidence: Evidence) -> Iterator[Alarm]:
             yield Alarm("unchecked", message, "Remove the extra copies.", row.intent, [change])
     if new.split.test:
         yield from _spoilt_test_set(evidence)
-    sure = len({pair.row.text for pair in replay.pairs})
-    if new.traffic and sure < FEWEST_ROWS and (base.stored or evidence.retrained):
+    departed = {message.text for message in base.bot.traffic}
+    sure = len({pair.row.text for pair in replay.pairs} - departed)
+    if new.traffic and sure < FEWEST_ROWS and (base.stored or evidence.retrained or departed):
         message = (
             f"The old bot has a sure answer to {counted(sure, 'message')} of {new.gate.traffic}, "
             "which is too few for a replay to show anything."

@@ -8,10 +8,18 @@ from intentbench.core.errors import counted, listing, suggest
 from intentbench.core.rows import Answer, Row
 from intentbench.core.threshold import answer_at
 from intentbench.data.edits import Change, ChangeKind, by_text
+from intentbench.jobs.gate.baseline import UPDATE
 from intentbench.jobs.gate.bot import GatedBot, Guesses
 from intentbench.jobs.gate.evidence import STAND_IN, Evidence, Replay
 from intentbench.jobs.gate.rules import Alarm, alarms_of, doubtful, strictest
-from intentbench.metrics.comparison import Comparison, Pair, compare_pairs, too_small
+from intentbench.metrics.comparison import (
+    FEWEST_ROWS,
+    Comparison,
+    Pair,
+    Tally,
+    compare_pairs,
+    too_small,
+)
 from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.intents import intent_scores, shown
 from intentbench.metrics.scores import Scores, score
@@ -80,6 +88,7 @@ class GateVerdict:
         return replace(
             self,
             updated=True,
+            warnings=[each for each in self.warnings if UPDATE not in each],
             alarms=[alarm for alarm in self.alarms if not alarm.can_be_accepted],
             accepted=[*self.accepted, *(alarm for alarm in self.alarms if alarm.can_be_accepted)],
         )
@@ -115,6 +124,9 @@ def judge(bot: GatedBot, guesses: Guesses, evidence: Evidence | None) -> GateVer
     if alarms and alarms[0].lost and (settings := changed_settings(evidence)):
         cause = f"After {' and '.join(settings)}, {uncapitalised(alarms[0].message)}"
         alarms[0] = replace(alarms[0], message=cause)
+    if evidence.base.stored and (gained := Tally.of(evidence.pairs).gained) >= FEWEST_ROWS:
+        warning = f"{gained:,} answers got better, and stay unguarded until you run {UPDATE}."
+        verdict = replace(verdict, warnings=[warning, *verdict.warnings])
     culprits = find_culprits(evidence, alarms)
     named = {each.change for each in culprits}
     return replace(
@@ -205,7 +217,7 @@ def _missed_floors(bot: GatedBot, answers: Sequence[Answer], metrics: Scores) ->
         for measure, floor in floors.items():
             rows = counted(own.rows, "row")
             if measure == "precision":
-                rows = f"the {counted(own.guesses, 'row')} predicted as it"
+                rows = f"the {counted(own.guesses, 'in-scope row')} predicted as it"
             figures.append((named, f"{measure} of {named}", getattr(own, measure), rows, floor))
     for intent, name, figure, rows, floor in figures:
         if (figure or 0.0) < floor:

@@ -115,3 +115,17 @@ def test_an_accepted_conflict_covers_no_other(project, repository):
     project.gate(ROWS + copies[:1], update=True)
 
     assert kinds(project.gate(ROWS + copies)) == ["conflict"]
+
+
+def test_the_headline_points_past_what_was_accepted(project, repository):
+    copies = [Row(row.text, "track") for row in REFUNDS[:2]]
+    project.gate(ROWS + copies[:1], update=True)
+
+    assert [each.place for each in project.gate(ROWS + copies).culprits] == ["bot.csv:123"]
+
+
+def test_acceptances_gather_on_a_branch_that_is_merged_later(project, accepted):
+    accepted.branch("feature", "edit")
+    project.gate(without(HARMED, of(ROWS, "track")), update=True, against="edit")
+
+    assert [alarm.intent for alarm in intentbench.gate().accepted] == ["refund", "track"]

@@ -326,7 +326,54 @@ def test_the_mend_of_a_broken_base_can_be_accepted(project, repository, broken):
     (project.folder / broken).write_text(whole)
 
     [alarm] = intentbench.gate().alarms
-    assert alarm.message.partition("cannot be read: ")[2].startswith(broken)
-    intentbench.gate(update=True)
+    assert alarm.message.partition("There, ")[2].startswith(broken)
+    assert kinds(project.gate(HARMED)) == ["removed", "unchecked"]
+    project.gate(ROWS, update=True)
     assert intentbench.gate().passed
     assert not project.gate(HARMED).passed
+
+
+def test_a_renamed_gate_keeps_its_base(project, repository):
+    edit_config(project, "[gates.bot]", "[gates.shop]")
+    project.write(HARMED)
+    forge_baseline(project)
+
+    assert kinds(intentbench.gate()) == ["removed"]
+
+
+def test_a_merge_is_judged_before_it_is_committed_as_it_will_be_after(project, repository):
+    repository.commit()
+    repository.git("checkout", "main")
+    project.gate(HARMED, update=True)
+    repository.commit()
+    repository.git("checkout", "edit")
+    repository.git("merge", "--no-commit", "main")
+
+    verdict = intentbench.gate()
+
+    assert (verdict.passed, len(verdict.accepted)) == (True, 0)
+
+
+def test_the_change_that_empties_the_log_is_the_one_that_fails(project):
+    repository, log = Repository.create(project.folder), project.folder / "log.txt"
+    log.write_text("\n".join(row.text for row in TEST))
+    project.init(ROWS, "tfidf", traffic=log)
+    repository.commit()
+    log.write_text("hello")
+
+    assert kinds(intentbench.gate()) == ["unchecked"]
+
+
+def test_adding_a_test_set_changes_the_method_and_nothing_else(project, repository):
+    project.configure(f'test = "{project.write(TEST, "test.csv")}"')
+
+    assert kinds(intentbench.gate()) == ["loosened"]
+
+
+def test_better_answers_of_a_model_of_your_own_ask_for_an_update(project):
+    project.answer(ROWS, ROWS[:3])
+    project.init(ROWS, "remote")
+    project.answer(ROWS)
+
+    assert intentbench.gate().warnings[0].startswith("3 answers got better")
+    assert intentbench.gate(update=True).warnings == []

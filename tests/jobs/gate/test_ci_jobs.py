@@ -147,3 +147,11 @@ def test_no_gate_is_an_error(project, cli):
     assert cli("gate").status == 2
     project.config.unlink()
     assert cli("gate").status == 2
+
+
+def test_an_alarm_from_a_setting_marks_that_setting(project, repository, cli, monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    project.configure("threshold = 0.9999")
+    line = project.config.read_text().split("\n").index("threshold = 0.9999") + 1
+
+    assert f"::error file=intentbench.toml,line={line}::After the threshold" in cli("gate").out

@@ -70,3 +70,29 @@ class Failing(Words):
 def test_a_models_warnings_and_errors_give_places_too(outputs, model):
     for text in outputs(HARMED, f"jobs.gate.test_privacy:{model}"):
         assert ("secret" in text, "text at" in " ".join(text.split())) == (False, True)
+
+
+class Echoing(Words):
+    def predict(self, texts):
+        return [f"Sorry, I did not get: {text}" for text in texts]
+
+
+def test_an_answer_that_echoes_the_message_is_masked(project, outputs):
+    assert not any("secret" in text for text in outputs(ROWS, "jobs.gate.test_privacy:Echoing"))
+    intentbench.gate(update=True)
+    assert "secret" not in project.baseline.read_text()
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda text: f"{text}book,a secret wish\n", lambda text: text.partition("\n")[2]]
+)
+def test_a_message_in_the_place_of_a_label_or_header_is_masked(project, cli, damage):
+    project.init(ROWS, test=project.write(SHEET, "sheet.csv"))
+    sheet = project.folder / "sheet.csv"
+    sheet.write_text(damage(sheet.read_text()))
+
+    outcome = cli("gate", "--update")
+
+    assert "sheet.csv:" in outcome.out + outcome.err
+    assert "secret" not in outcome.out + outcome.err + project.baseline.read_text()
+    assert "--text-column" not in outcome.err

@@ -104,3 +104,12 @@ def test_a_domain_that_is_broken_or_gone_is_not_passed_over(change, project, cli
 
     (project.folder / "domain.yml").unlink()
     assert kinds(intentbench.gate()) == ["loosened"]
+
+
+def test_a_copy_of_the_domain_among_the_data_does_not_hide_the_real_one(change, project):
+    change(ROWS, INTENTS)
+    real = project.folder / "domain.yml"
+    (project.folder / "data/domain.yml").write_text(real.read_text())
+    real.write_text(real.read_text().replace("  - refund\n", ""))
+
+    assert kinds(intentbench.gate()) == ["domain"]

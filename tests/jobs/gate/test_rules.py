@@ -180,6 +180,13 @@ def test_costly_rows_that_the_new_bot_learns_were_only_missed(learnt, fails):
     assert len(alarms_of(replace(found, opinions=opinions))) == fails
 
 
+@pytest.mark.parametrize(("mixed", "fails"), [(4, False), (5, True)])
+def test_two_new_intents_that_the_new_bot_mixes_up(mixed, fails):
+    new = [*ROWS, *rows("x", 8, 100), *rows("y", 8)]
+
+    assert raised(new, disputed=added("x", mixed, "y", 0)) == [("misfiled", "y")] * fails
+
+
 def test_rows_that_the_old_bot_refuses_are_only_doubtful():
     disputed = added("b", 12, None, 1)
 
@@ -323,7 +330,11 @@ def test_stored_answers_must_cover_a_quarter_of_the_rows(known, fails):
         ({"alpha": 0.01}, "alpha went from 0.05 to 0.01"),
         ({"min_drop": 0.5}, "min_drop went from 0.01 to 0.5"),
         ({"min_intent_drop": 1}, "min_intent_drop went from 0.1 to 1"),
-        ({"perturb": "typos"}, 'it is tested in another way, since "test" or "perturb" changed'),
+        ({"leave_out": ("old.yml",)}, "old.yml is now left out"),
+        (
+            {"perturb": "typos"},
+            'it no longer tests the same rows, since "test" or "perturb" changed',
+        ),
     ],
 )
 def test_a_looser_setting_is_named_and_excuses_nothing(setting, message):

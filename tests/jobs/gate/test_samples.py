@@ -37,6 +37,17 @@ def test_two_branches_that_add_the_same_intent_under_two_names(project, shared):
     assert verdicts == [True, False]
 
 
+def test_two_such_intents_in_one_change(project, shared):
+    samples = shared / "faults/gate/merged-twins"
+    (project.folder / "data").mkdir()
+    shutil.copyfile(samples / "base.csv", "data/base.csv")
+    intentbench.init("data")
+    for name in "ab":
+        shutil.copyfile(samples / f"{name}.csv", f"data/{name}.csv")
+
+    assert "overlaps" in intentbench.gate().alarms[0].message
+
+
 def test_a_small_bot_that_gains_three_intents(project, shared):
     samples, data = shared / "faults/gate/three-new-intents", project.folder / "bot.csv"
     shutil.copyfile(samples / "bot.csv", data)
