@@ -32,9 +32,12 @@ def write_files(folder):
 @pytest.fixture(scope="module")
 def refusals(tmp_path_factory):
     cache = tmp_path_factory.mktemp("cache")
+    files = write_files(folder := tmp_path_factory.mktemp("files"))
+    commands = {file.name: ("show", file) for file in files}
+    commands["rows.jsonl as a log"] = ("discover", folder / "rows.jsonl")
     return {
-        file.name: run_python(cache, "-m", "intentbench", "show", file, status=2)
-        for file in write_files(tmp_path_factory.mktemp("files"))
+        name: run_python(cache, "-m", "intentbench", *command, status=2)
+        for name, command in commands.items()
     }
 
 

@@ -30,12 +30,13 @@ from intentbench.data.formats.tables.headers import Choice, DataTable
 from intentbench.data.formats.utterances import clean
 from intentbench.data.memory import as_grid, is_table
 from intentbench.data.transcripts import (
+    is_typed_transcript,
     json_messages,
     log_separator,
     opens_as_a_table,
     split_log,
     table_messages,
-    typed_transcript,
+    typed_messages,
 )
 from intentbench.registry.base import NO_OPTIONS, ReadOptions
 
@@ -156,8 +157,9 @@ def _logged(source: Source, options: ReadOptions) -> list[Logged]:
                 raise
     if source.suffix in _DELIMITED_SUFFIXES or opens_as_a_table(source.name, source.lines, choice):
         return table_messages(_grids(source, choice), options)
-    turns = typed_transcript(source.name, source.lines)
-    return table_messages([turns], options) if turns else _plain(source.lines, first=1)
+    lines = _plain(source.lines, first=1)
+    is_typed = is_typed_transcript(source.lines)
+    return typed_messages(source.name, lines, options) if is_typed else lines
 
 
 def _plain(lines: list[str], first: int) -> list[Logged]:
@@ -214,7 +216,7 @@ def _is_text(start: Source, encoding: str | None) -> bool:
     except (LookupError, TypeError, ValueError):
         return False
     text = text.removeprefix("\ufeff")
-    return not ("\0" in text or OPENS_AS_JSON.match(text) or typed_transcript("", text.split("\n")))
+    return not ("\0" in text or OPENS_AS_JSON.match(text) or is_typed_transcript([text]))
 
 
 def _lines(blocks: Iterable[bytes], path: Path, encoding: str) -> Iterator[list[str]]:

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import groupby
+from statistics import fmean, mode
 
 from intentbench.core.errors import InputError, listing, quoted, warn_at
 from intentbench.data.formats.tables.grid import TableRow
@@ -16,11 +17,12 @@ from intentbench.data.formats.utterances import fold
 
 EVERY_ROW = "all"
 ROWS_SAMPLED = 1000
-# One who has this share of the turns, in among other people's, is probably answering them.
-SHARE_OF_A_HOST = 0.4
+# How often one speaker starts a turn, as a share of the rows: above what chance gives, and so often
+# that the speaker must be answering all the others.
+TURNS_BY_CHANCE, TURNS_OF_A_HOST = 0.3, 0.4
 # With fewer turns than this, the bot that was found may not be the only one that answers.
 SHARE_OF_REPLIES = 0.25
-ROWS_TO_COMPARE_IDS = 20
+ROWS_TO_COMPARE = 20
 
 _USER = folded(
     """user enduser customer client human you caller inbound incoming prompter kunde nutzer benutzer
@@ -36,6 +38,7 @@ _OTHER = folded(
 )
 # These name a speaker only in a column of speakers. Elsewhere they may be a ticket's kind.
 _STAFF = folded("support service staff admin advisor business out reply response answer output")
+_PLAIN_NAMES = {(word,) for word in _USER | _OTHER}
 
 # What a column is called, once the words of `_FILLERS` are dropped.
 _ROLES = folded("role direction rolle rol rôle ruolo richtung роль 角色")
@@ -60,7 +63,7 @@ def users_rows(table: DataTable, text: int, conditions: Sequence[str]) -> list[T
     if conditions:
         return _chosen_rows(table, conditions)
     width = len(table.names) or max((len(row.cells) for row in table.body[:1]), default=0)
-    columns = [_Column(table, at) for at in range(width) if at != text]
+    columns = [_Column(table, at, text) for at in range(width) if at != text]
     telling = [(column, users) for column in columns if (users := column.users()) is not None]
     for column in () if telling else columns:
         if column.may_tell_speakers_apart():
@@ -81,7 +84,7 @@ def users_rows(table: DataTable, text: int, conditions: Sequence[str]) -> list[T
 
 def names_a_speaker(name: str) -> bool:
     """Whether a name, such as `Customer` or `ShopBot`, is known to be one side's."""
-    return _is_user(name) is not None
+    return not (_USER | _OTHER).isdisjoint(_words(name))
 
 
 def is_about_the_speaker(name: str) -> bool:
@@ -133,11 +136,22 @@ def _is_numbered(name: str) -> bool:
     return any(map(str.isdigit, name))
 
 
+def _differ_in_style(*sides: Sequence[str]) -> bool:
+    """Whether one side writes whole sentences, at more length or with more repeats, as bots do."""
+    sentences = [fmean(text[:1].isupper() and text[-1] in ".!?" for text in each) for each in sides]
+    lengths = [fmean(map(len, each)) for each in sides]
+    variety = [len(set(each)) / len(each) for each in sides]
+    return max(sentences) - min(sentences) > 1 / 2 or (
+        sum(map(len, sides)) >= ROWS_TO_COMPARE
+        and any(max(each) >= 2 * min(each) for each in (lengths, variety))
+    )
+
+
 class _Column:
     """A column of a log, and what its name and its values say of who spoke."""
 
-    def __init__(self, table: DataTable, at: int) -> None:
-        self._table, self.at = table, at
+    def __init__(self, table: DataTable, at: int, text: int) -> None:
+        self._table, self.at, self._text = table, at, text
         self.name = table.names[at] if table.names else str(at + 1)
         self._words = _words(self.name)
         called = "".join(self._words)
@@ -172,7 +186,9 @@ class _Column:
         if not (self._holds_roles or self._holds_people or others):
             return None
         if users and not unknown:
-            return users if others or self._holds_roles else None
+            # Of two roles that both sound like a user's, such as "Contact" and "User", one is not.
+            is_one_role = self._holds_roles and len(set(map(fold, users))) == 1
+            return users if others or is_one_role else None
         # If every user is called "Customer", then any other name is not a user's.
         name = min(users) if len(users) == 1 and "" not in unknown else ""
         if not (_USER.isdisjoint(_words(name)) or _is_numbered(name)):
@@ -184,8 +200,9 @@ class _Column:
         return users | unknown if is_clear else None
 
     def may_tell_speakers_apart(self) -> bool:
-        if len(self._counts) < 2:
-            return False
+        return len(self._counts) > 1 and (self._has_doubtful_words() or self._takes_turns())
+
+    def _has_doubtful_words(self) -> bool:
         if self._is_flag():
             is_vague = self._flagged <= _OTHER | _STAFF | _USER | {"me", "mine", "echo"}
             return self._holds_roles or self._holds_people or (is_vague and self._says_is)
@@ -196,7 +213,8 @@ class _Column:
             return True
         if others or not (unknown and self._holds_people):
             return bool(others)
-        return self._has_a_host() or self._share_a_conversation(users | unknown)
+        is_a_pair = len(self._table.body) == 2 and not all(map(_is_numbered, unknown))
+        return is_a_pair or self._share_a_conversation(users | unknown)
 
     def unsettled(self) -> InputError:
         values = [value for value, _ in self._counts.most_common()]
@@ -219,14 +237,27 @@ class _Column:
         values = set(map(fold, self._counts)) - {""}
         return bool(values) and values <= _YES | _NO
 
-    def _has_a_host(self) -> bool:
-        """Whether one speaker keeps taking turns with the others, as a bot does."""
-        rows, host = self._table.body, self._counts.most_common(1)[0][0]
-        # Among a few rows, any user's id may well come up that often.
-        if len(rows) < ROWS_TO_COMPARE_IDS and all(map(_is_numbered, self._counts)):
+    def _takes_turns(self) -> bool:
+        """Whether one value keeps alternating with the rest, as a bot's does, under any name.
+
+        That counts if its rows are written in another style, or if some word hints at speakers.
+        """
+        rows = [row for row in self._table.body[:ROWS_SAMPLED] if row.text(self._text)]
+        host = mode(row.text(self.at) for row in rows) if rows else ""
+        sides: dict[bool, list[str]] = {True: [], False: []}
+        turns = 0
+        for is_host, run in groupby(rows, lambda row: row.text(self.at) == host):
+            sides[is_host] += [row.text(self._text) for row in run]
+            turns += is_host
+        if turns < max(2, TURNS_BY_CHANCE * len(rows)):
             return False
-        turns = sum(is_host for is_host, _ in groupby(row.text(self.at) == host for row in rows))
-        return turns >= SHARE_OF_A_HOST * len(rows)
+        # Among a few rows, any user's id may well come up that often.
+        are_ids = len(rows) < ROWS_TO_COMPARE and all(map(_is_numbered, self._counts))
+        is_hinted = self._holds_people or not (_PEOPLE - _USER | _ROLES).isdisjoint(self._words)
+        if not (self._is_named or self._holds_channels):
+            is_hinted |= any(_words(value) in _PLAIN_NAMES for value in self._counts)
+        is_host = is_hinted and not are_ids and turns >= TURNS_OF_A_HOST * len(rows)
+        return is_host or _differ_in_style(*sides.values())
 
     def _share_a_conversation(self, speakers: Iterable[str]) -> bool:
         conversation = next(iter(_CONVERSATION.columns(self._table.names)), None)

@@ -1,9 +1,9 @@
 """Finds the users' messages in a table, or in a vendor's log."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress, islice
 
 from intentbench.core.errors import InputError, MalformedError, quoted, warn, warn_at
 from intentbench.data.dates import TIME, Logged, only_dates
@@ -36,12 +36,22 @@ _VENDOR_COLUMNS = (
     "request request_time",
 )
 # A line of a typed transcript: perhaps a time, then "Customer: where is my order".
-_TURN = re.compile(r"\[?(\d[\d/.:, TZ+-]*(?:[AP]M)?)?[]\s-]*([^\W\d][^:]{0,30}):\s+(.*)")
+_TURN = re.compile(r"\[?(\d[\d/.:, TZ+-]*(?:[AP]M)?)?[]\s-]*([^\W\d][^:\t]{0,30})(?::\s+|\t)(.*)")
 # No text holds this control character, so as a separator it leaves each line one cell.
 _NO_SEPARATOR = "\x1f"
 
 # The keys under which a log keeps its records: a tracker's events, a page's logs, and so on.
-_LISTS = ("events", "logs", "entries", "conversations", "interactions", "messages", "turns", "data")
+_LISTS = (
+    "events",
+    "logs",
+    "entries",
+    "conversations",
+    "interactions",
+    "messages",
+    "turns",
+    "activities",
+    "data",
+)
 # A button sends "/intent", and a reminder "EXTERNAL: intent". Neither reaches the classifier.
 _RASA_PAYLOAD = re.compile(r"\s*(?:/[^{@]|EXTERNAL: \S)")
 
@@ -102,10 +112,10 @@ def _flattened(record: Node) -> Node:
     for name, node in (
         record.value if isinstance(record.value, dict) else {"text": record}
     ).items():
-        if isinstance(node.value, dict) and is_about_the_speaker(name):
-            cells |= {f"{name}.{key}": _plain(key, part) for key, part in node.value.items()}
-        else:
-            cells[name] = _plain(name, node)
+        cells[name] = _plain(name, node)
+        for key, part in node.value.items() if isinstance(node.value, dict) else ():
+            if is_about_the_speaker(name) or is_about_the_speaker(key):
+                cells[f"{name}.{key}"] = _plain(key, part)
     return Node(cells, record.file, record.line)
 
 
@@ -114,19 +124,31 @@ def _plain(name: str, node: Node) -> Node:
     return Node(node.text if is_flag or isinstance(node.value, str) else "", node.file, node.line)
 
 
-def typed_transcript(file: str, lines: Sequence[str]) -> Grid | None:
-    """The turns of a text file whose lines start as "User:" or "Bot:" do, or else `None`."""
-    top = [_TURN.match(line) for line in lines[: files.LINES_SAMPLED] if line.strip()]
-    named = [turn[2] for turn in top if turn and names_a_speaker(turn[2])]
-    if len(named) < max(2, len(top) / 5):
-        return None
-    starts = [(at, turn) for at, line in enumerate(lines) if (turn := _TURN.match(line))]
-    ends = [at for at, _ in starts[1:]] + [len(lines)]
-    rows = [
-        TableRow(at + 1, (turn[1] or "", turn[2], "\n".join([turn[3], *lines[at + 1 : end]])))
-        for (at, turn), end in zip(starts, ends, strict=True)
-    ]
-    return Grid(file, rows, ["time", "speaker", "text"])
+def is_typed_transcript(texts: Iterable[str]) -> bool:
+    """Whether lines start with their speaker: "User:" or "Bot:", or always one of a few names."""
+    lines = filter(str.strip, chain.from_iterable(text.split("\n") for text in texts))
+    top = [_TURN.match(line) for line in islice(lines, files.LINES_SAMPLED)]
+    names = [turn[2] for turn in top if turn]
+    has_few_names = len(names) == len(top) and 1 < len(set(names)) <= len(names) / 2
+    return has_few_names or sum(map(names_a_speaker, names)) >= max(2, len(top) / 5)
+
+
+def typed_messages(file: str, texts: Iterable[Logged], options: ReadOptions) -> list[Logged]:
+    """The users' turns, each of which goes on until the next line that names a speaker."""
+    turns: list[tuple[Logged, str, list[str]]] = []
+    above = []
+    for each in texts:
+        for line in each.text.split("\n"):
+            if turn := _TURN.match(line):
+                turns.append((each._replace(time=turn[1] or each.time), turn[2], [turn[3]]))
+            elif turns:
+                turns[-1][2].append(line)
+            else:
+                above.append(each.line)
+    warn_at(file, above, "left out a line above the first turn.")
+    rows = [TableRow(at.line, (at.time, speaker, "\n".join(said))) for at, speaker, said in turns]
+    table = DataTable(Grid(file, rows, ["time", "speaker", "text"]), None)
+    return _users_messages(table, 2, 0, options)
 
 
 def _records_in(node: Node) -> Iterator[Node]:
@@ -331,6 +353,16 @@ def _table_messages(table: DataTable, options: ReadOptions) -> list[Logged]:
         return logged
     text = _text_column(table, options.text_column)
     time = next((column for column in TIME.columns(table.names) if column != text), None)
+    if is_typed_transcript(row.text(text) for row in table.body):
+        cells = (Logged(row.text(text), row.line, row.text(time)) for row in table.body)
+        return typed_messages(file, cells, options)
+    return _users_messages(table, text, time, options)
+
+
+def _users_messages(
+    table: DataTable, text: int, time: int | None, options: ReadOptions
+) -> list[Logged]:
+    file = table.grid.file
     identity = next(iter(_MESSAGE_ID.columns(table.names)), None)
     body = users_rows(table, text, options.user_rows)
     _warn_if_totalled(table, body, text)

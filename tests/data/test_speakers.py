@@ -27,8 +27,8 @@ def read(tmp_path):
     return read
 
 
-def transcript(column, *speakers):
-    return f"{column};text\n" + "".join(map("{};{}\n".format, cycle(speakers), TURNS))
+def transcript(column, *speakers, turns=TURNS):
+    return f"{column};text\n" + "".join(map("{};{}\n".format, cycle(speakers), turns))
 
 
 @pytest.mark.parametrize("case", [str, str.upper, str.lower])
@@ -70,6 +70,9 @@ def test_a_column_that_says_who_the_user_is_decides(read, cells, case):
         ("from_me", "false", "true"),
         ("is_bot_reply", "false", "true"),
         ("type", "text", "system"),
+        ("sender_type", "Contact", "User"),
+        ("message_type", "0", "1"),
+        ("leg", "q", "a"),
         ("col2", "customer", "bot"),
     ],
     ids=" ".join,
@@ -102,7 +105,32 @@ def test_a_column_in_doubt_asks_for_the_option_that_settles_it(read, cells):
     ids=" ".join,
 )
 def test_a_column_about_something_else_leaves_every_row_in(read, cells):
-    assert read(transcript(*cells)) == TURNS
+    messages = [*ASKED, "Where is a dock?", "thanks"]
+    assert read(transcript(*cells, turns=messages)) == messages
+
+
+def test_a_column_of_unknown_words_is_noticed_by_the_replies_that_repeat(read):
+    turns = [text for number in range(12) for text in (f"bike {number}", "noted", "bye now")]
+    with pytest.raises(InputError, match="may tell speakers apart"):
+        read(transcript("kanava", "x", "y", "y", turns=turns))
+
+
+def test_replies_in_a_column_of_their_own_need_no_option(read):
+    with pytest.warns(DataWarning, match="left out a row with no text"):
+        assert read("question,answer\n" + "hi,\n,Hello.\n" * 12) == ["hi"] * 12
+
+
+def test_a_cell_may_hold_a_whole_conversation(read):
+    cell = "\n".join(map("{}: {}".format, cycle(["Customer", "Agent"]), TURNS))
+    with pytest.warns(DataWarning, match="turn of the bot"):
+        assert read(f'id,transcript\n1,"{cell}"\n2,"{cell}"\n') == ASKED * 2
+
+
+def test_a_text_file_between_two_names_asks_which_is_the_user(read):
+    lines = "\n".join(map("{}: {}".format, cycle(["Ann", "Aria"]), TURNS))
+    with pytest.raises(InputError, match="may tell speakers apart"):
+        read(lines, "log.txt")
+    assert read(lines, "log.txt", user_rows="speaker=Ann") == ASKED
 
 
 def test_two_names_in_one_conversation_are_not_both_users(read):
