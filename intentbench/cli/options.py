@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from intentbench.core.errors import InputError
+from intentbench.core.threshold import AUTO
 
 _A_MODEL = (
     "A name from `intentbench list models`, your own code as module:name, or OWNER/NAME on the "
@@ -43,6 +44,14 @@ Threshold = Annotated[
     typer.Option(
         help="The lowest confidence, from 0 to 1, at which a guess stands. Under it, the "
         "answer is out of scope."
+    ),
+]
+ThresholdOrAuto = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NUMBER|auto",
+        help="The lowest confidence, from 0 to 1, at which a guess stands. Under it, the answer is "
+        "out of scope. auto chooses one from the training data, and is the default for your own.",
     ),
 ]
 Cluster = Annotated[
@@ -119,6 +128,16 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     with_flags.__signature__ = signature.replace(parameters=own + added)  # type: ignore[attr-defined]
     with_flags.__annotations__ = {each.name: each.annotation for each in own + added}
     return with_flags
+
+
+def parse_threshold(spelling: str | None) -> Any:
+    """A number, "auto", or `None` if the flag was not given."""
+    try:
+        return spelling if spelling in {None, AUTO} else float(str(spelling))
+    except ValueError:
+        raise InputError(
+            f'The threshold is "{spelling}". Give a confidence from 0 to 1, or auto.'
+        ) from None
 
 
 def parse_settings(assignments: list[str] | None) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from intentbench.cli.output import (
     warn_if_all_is_idle,
     warn_if_given,
 )
-from intentbench.core.threshold import check_budget
+from intentbench.core.threshold import AUTO, check_budget
 
 if TYPE_CHECKING:
     from intentbench.metrics.scores import Advice
@@ -39,7 +39,7 @@ def run(
     models: flags.Models = None,
     seeds: flags.Seeds = 1,
     folds: flags.Folds = None,
-    threshold: flags.Threshold = None,
+    threshold: flags.ThresholdOrAuto = None,
     perturb: Annotated[
         str | None,
         typer.Option(
@@ -80,12 +80,12 @@ def run(
     check_budget(max_wrong)
     what = {"test": test, "seeds": seeds, "folds": folds, "perturb": perturb, "options": options}
     what["settings"] = flags.parse_settings(settings)
+    what["threshold"] = given = flags.parse_threshold(threshold)
     warn_if_all_is_idle(everything, as_json)
     if dry_run:
         warn_if_given(
             "in a dry run, which trains and scores nothing",
             save=save,
-            threshold=threshold,
             max_wrong=max_wrong,
             cluster=cluster,
             all=everything and not as_json,
@@ -96,21 +96,16 @@ def run(
     budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
     with reusing(not no_cache), on_cluster(cluster):
         results = api.run(
-            data or None,
-            models or DEFAULT_MODEL,
-            threshold=threshold,
-            save=save,
-            overwrite=overwrite,
-            **what,
+            data or None, models or DEFAULT_MODEL, save=save, overwrite=overwrite, **what
         )
-        # With a test set, advice costs more training, so it is given only on request.
+        # Advice costs more training, so only JSON has it unasked, and only where that is quick.
         advice = {
             (each.data, each.model): api.recommend_threshold(each, budget)
             for each in results
-            if api.comes_free(each) or max_wrong is not None
+            if max_wrong is not None or (as_json and api.is_quick_to_advise(each))
         }
     for each in results:
-        _warn_if_threshold_is_idle(threshold, each, each.model)
+        _warn_if_threshold_is_idle(None if given == AUTO else given, each, each.model)
     if not as_json:
         is_own_test = not (test or folds or perturb)
         say(wording.results_text(results, advice, everything=everything, published=is_own_test))

@@ -26,7 +26,7 @@ def train(
     data: flags.DataArgument,
     out: Annotated[Path, typer.Option(help="The folder to save the model in.")],
     model: flags.Model = "fast",
-    threshold: flags.Threshold = None,
+    threshold: flags.ThresholdOrAuto = "auto",
     seed: Annotated[int, typer.Option(help="The seed for any random choice in training.")] = 0,
     settings: flags.Settings = None,
     as_json: flags.Json = False,
@@ -35,7 +35,7 @@ def train(
 
     The folder also holds the threshold and the training utterances.
 
-    Example: intentbench train data/ --out my-bot --threshold 0.5
+    Example: intentbench train data/ --out my-bot
     """
     from intentbench.jobs.serving import api
 
@@ -43,7 +43,7 @@ def train(
         data,
         out,
         model,
-        threshold=threshold or 0.0,
+        threshold=flags.parse_threshold(threshold),
         seed=seed,
         settings=flags.parse_settings(settings),
         options=options,

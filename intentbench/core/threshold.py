@@ -1,12 +1,16 @@
 """The one rule for a threshold: an answer with a confidence strictly below it is out of scope."""
 
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Final, Literal, overload
 
 from intentbench.core.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+# In place of a number: choose the threshold from the training data.
+AUTO: Final = "auto"
+Threshold = float | Literal["auto"]
 
 
 @overload
@@ -25,8 +29,8 @@ def answer_at(guess: str | None, confidence: float, threshold: float) -> str | N
     return guess if clears(confidence, threshold) else None
 
 
-def check_threshold(threshold: float | None) -> None:
-    if threshold is not None and not 0 <= threshold <= 1:
+def check_threshold(threshold: Threshold | None) -> None:
+    if threshold is not None and (isinstance(threshold, str) or not 0 <= threshold <= 1):
         raise InputError(f"The threshold is {threshold}. Give a confidence from 0 to 1.")
 
 

@@ -150,6 +150,8 @@ def read_corpus(name: str, layout: Layout, locate: Locate) -> list[Row]:
         "json-pairs": _json_pairs,
         "parallel": _parallel,
         "rasa-json": _rasa_json,
+        "json-lines": _json_lines,
+        "conll": _conll,
     }
     try:
         return list(reader[layout.kind](name, layout, locate))
@@ -201,6 +203,21 @@ def _rasa_json(name: str, layout: Layout, locate: Locate) -> Iterator[Row]:
     examples = json.loads(locate(name).read_bytes())["rasa_nlu_data"]["common_examples"]
     for number, example in enumerate(examples, start=1):
         yield Row(example[layout.text], example[layout.intent], name, number)
+
+
+def _json_lines(name: str, layout: Layout, locate: Locate) -> Iterator[Row]:
+    for line, example in enumerate(map(json.loads, locate(name).read_bytes().splitlines()), 1):
+        yield Row(example[layout.text], example[layout.intent], name, line)
+
+
+def _conll(name: str, layout: Layout, locate: Locate) -> Iterator[Row]:
+    lines = locate(name).read_text(encoding="utf-8").split("\n")
+    texts, intents = (
+        [(at, line.removeprefix(key)) for at, line in enumerate(lines, 1) if line.startswith(key)]
+        for key in (f"# {layout.text} = ", f"# {layout.intent} = ")
+    )
+    for (line, text), (_, intent) in zip(texts, intents, strict=True):
+        yield Row(text, intent, name, line)
 
 
 def read_huggingface(source: Origin, split: str) -> list[Row]:

@@ -22,7 +22,7 @@ from intentbench.support.digest import digest
 from intentbench.support.progress import progress
 
 Vectors = NDArray[np.float32]
-Runtime = Literal["onnx", "torch"]
+Runtime = Literal["onnx", "safetensors", "torch"]
 OnnxPrecision = Literal["float32", "int8"]
 Outcome = TypeVar("Outcome")
 
@@ -190,17 +190,18 @@ def load_encoder(
 ) -> Encoder:
     """One encoder per process, so that folds and seeds share its loaded weights.
 
-    `precision` is for ONNX. Torch chooses its own, by the hardware.
+    ONNX Runtime runs both an `onnx` export and a plain BERT's `safetensors`, at `precision`. Torch
+    chooses its own, by the hardware.
     """
-    return _load(model, runtime, precision if runtime == "onnx" else "float32")
+    return _load(model, runtime, "float32" if runtime == "torch" else precision)
 
 
 @lru_cache(maxsize=4)
 def _load(model: str, runtime: Runtime, precision: OnnxPrecision) -> Encoder:
-    if runtime == "onnx":
-        from intentbench.encoders.onnx_network import OnnxNetwork
+    if runtime != "torch":
+        from intentbench.encoders.onnx_network import OnnxNetwork, SafetensorsNetwork
 
-        return Encoder(OnnxNetwork(model, precision))
+        return Encoder((OnnxNetwork if runtime == "onnx" else SafetensorsNetwork)(model, precision))
     from intentbench.encoders.torch_network import TorchNetwork
 
     return Encoder(TorchNetwork(model))

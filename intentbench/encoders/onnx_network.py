@@ -1,4 +1,4 @@
-"""Runs an exported transformer with ONNX Runtime, which needs no torch."""
+"""Runs a transformer with ONNX Runtime, which needs no torch."""
 
 import os
 import re
@@ -37,6 +37,7 @@ class OnnxNetwork:
     """An ONNX export of a BERT-like encoder, run as it is (`float32`) or converted to `int8`."""
 
     tokens_per_batch = 384
+    source = ONNX_FILE
 
     def __init__(self, model: str, precision: OnnxPrecision = "float32") -> None:
         self.model = model
@@ -56,13 +57,13 @@ class OnnxNetwork:
     def token_states(
         self, token_ids: NDArray[np.int64], mask: NDArray[np.int64] | None = None
     ) -> list[Vectors]:
-        outputs = _run(self._session, token_ids, mask)
+        outputs = self._run(self._session, token_ids, mask)
         return [outputs[-1], outputs[0]]
 
     @cached_property
     def _session(self) -> Any:
         if self._is_int8:
-            source = files_digest(str(weights_file(self.model, ONNX_FILE)))
+            source = files_digest(str(weights_file(self.model, self.source)))
             return self._open(converted_graph(digest(self.identity, source), self._int8_graph))
         return self._open(self._with_middle_layer().SerializeToString())
 
@@ -75,7 +76,7 @@ class OnnxNetwork:
         options.intra_op_num_threads = min(usable_cores(), THREADS_FOR_A_LONE_QUERY)
         # Spinning threads would take the cores from the head, and from other processes.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        with reading(self.model, ONNX_FILE):
+        with reading(self.model, self.source):
             return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def _with_middle_layer(self) -> "ModelProto":
@@ -114,27 +115,55 @@ class OnnxNetwork:
         session = self._open(model.SerializeToString())
         del outputs[own:]
         batches = sample_batches(read_tokenizer(self.model))
-        runs = [_run(session, batch, wanted=names) for batch in batches]
+        runs = [self._run(session, batch, wanted=names) for batch in batches]
         return {
             name: np.vstack([each.reshape(-1, each.shape[-1]) for each in tensors])
             for name, *tensors in zip(names, *runs, strict=True)
         }
 
+    def _run(
+        self,
+        session: Any,
+        token_ids: NDArray[np.int64],
+        mask: NDArray[np.int64] | None = None,
+        wanted: list[str] | None = None,
+    ) -> list[Vectors]:
+        inputs = self._inputs(token_ids)
+        inputs["attention_mask"] = np.ones_like(token_ids) if mask is None else mask
+        return list(
+            session.run(wanted, {each.name: inputs[each.name] for each in session.get_inputs()})
+        )
 
-def _run(
-    session: Any,
-    token_ids: NDArray[np.int64],
-    mask: NDArray[np.int64] | None = None,
-    wanted: list[str] | None = None,
-) -> list[Vectors]:
-    inputs = {
-        "input_ids": token_ids,
-        "attention_mask": np.ones_like(token_ids) if mask is None else mask,
-        "token_type_ids": np.zeros_like(token_ids),
-    }
-    return list(
-        session.run(wanted, {each.name: inputs[each.name] for each in session.get_inputs()})
-    )
+    def _inputs(self, token_ids: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
+        return {"input_ids": token_ids, "token_type_ids": np.zeros_like(token_ids)}
+
+
+class SafetensorsNetwork(OnnxNetwork):
+    """A plain BERT that needs no export, since its graph is written from its weights."""
+
+    source = "model.safetensors"
+
+    @property
+    def identity(self) -> str:
+        return f"{super().identity} from {self.source}"
+
+    def load(self) -> None:
+        super().load()
+        self._token_vectors  # noqa: B018
+
+    def _with_middle_layer(self) -> "ModelProto":
+        from intentbench.encoders.bert_graph import bert_graph
+
+        return bert_graph(self.model)
+
+    def _inputs(self, token_ids: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
+        return {"tokens": self._token_vectors[token_ids]}
+
+    @cached_property
+    def _token_vectors(self) -> Vectors:
+        from intentbench.encoders.bert_graph import token_vectors
+
+        return token_vectors(self.model)
 
 
 def converted_graph(key: str, convert: Callable[[], bytes]) -> bytes:

@@ -97,7 +97,7 @@ def quantise(model: ModelProto, observe: Observe) -> None:
     replacements: dict[str, list[NodeProto]] = {}
     for source, layers in by_input.items():
         replacements |= {node.output[0]: [] for each in layers for node in each[:2]}
-        writer = _Writer(model, source)
+        writer = Writer(model, f"{source}/int8")
         _write_in_integers(writer, source, samples[source], layers)
         replacements[layers[0].product.output[0]] = writer.nodes
 
@@ -112,7 +112,7 @@ def quantise(model: ModelProto, observe: Observe) -> None:
         model.opset_import.append(helper.make_opsetid(ONNX_RUNTIME, 1))
 
 
-def _write_in_integers(add: "_Writer", source: str, samples: Vectors, layers: list[Dense]) -> None:
+def _write_in_integers(add: "Writer", source: str, samples: Vectors, layers: list[Dense]) -> None:
     # In float64, so that the constants come out the same whichever CPU works them out.
     widths, mean = np.abs(samples).max(axis=0).astype(float), samples.mean(axis=0, dtype=float)
     usual = max(np.median(widths), TINY)
@@ -157,7 +157,7 @@ def _write_in_integers(add: "_Writer", source: str, samples: Vectors, layers: li
         add.nodes[-1].output[0] = layer.addition.output[0]
 
 
-class _Writer:
+class Writer:
     """Collects new nodes for a model, and stores their constants in it."""
 
     def __init__(self, model: ModelProto, prefix: str) -> None:
@@ -166,7 +166,7 @@ class _Writer:
 
     def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         """Adds a node, whose inputs are tensors' names or constants, and names its output."""
-        output = f"{self._prefix}/int8/{len(self.nodes)}"
+        output = f"{self._prefix}/{len(self.nodes)}"
         names = [self._named(value, f"{output}/{number}") for number, value in enumerate(inputs)]
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output

@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -12,15 +13,17 @@ from pydantic import JsonValue
 from intentbench.core.errors import warn
 from intentbench.core.rows import Row, canonical_order
 from intentbench.encoders.encoder import Vectors
-from intentbench.engine.experiment import Experiment
+from intentbench.engine.experiment import Experiment, choose_threshold, usual_threshold
 from intentbench.engine.resolving import DataSource, Model, inputs_of, open_data, open_model
 from intentbench.models.handle import ModelHandle
-from intentbench.models.kernel.model import MOST_FOREIGN_LETTERS, KernelModel
+from intentbench.models.kernel.model import KernelModel
 from intentbench.models.protocol import Prediction
 from intentbench.models.similarity import text_vectors
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.splits.split import Split
+
+MOST_FOREIGN_LETTERS = 0.3
 
 
 @dataclass(frozen=True)
@@ -28,13 +31,14 @@ class Bot:
     """A model and its training data, ready to answer a log.
 
     `inputs` are the files that it was read from. `out_of_scope` are the labels that the user
-    declared to mean out of scope.
+    declared to mean out of scope. `chooses_threshold` says whether it does so as `train` would.
     """
 
     split: Split
     model: ModelHandle
     inputs: Sequence[Path] = ()
     out_of_scope: Sequence[str] = ()
+    chooses_threshold: bool = False
 
     @classmethod
     def open(
@@ -49,7 +53,15 @@ class Bot:
         own = options.model_copy(update={"text_column": None, "encoding": None})
         source = open_data(data, None, own, registry, "bot")
         handle = open_model(registry, model, settings)
-        return cls(source.split(), handle, list(inputs_of(source, [handle])), own.out_of_scope)
+        handle.suit(row.text for row in source.split().train)
+        inputs, chooses = list(inputs_of(source, [handle])), bool(usual_threshold(source, handle))
+        return cls(source.split(), handle, inputs, own.out_of_scope, chooses)
+
+    @cached_property
+    def threshold(self) -> float:
+        if self.chooses_threshold:
+            return choose_threshold(self.split, self.model).value
+        return self.split.threshold
 
     @property
     def examples(self) -> list[Row]:

@@ -1,5 +1,7 @@
 """An experiment: a model on some data, over seeds and folds. Every job trains through one."""
 
+import math
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,12 +11,12 @@ from itertools import islice
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from intentbench.core.errors import InputError, MissingExtraError, warn
-from intentbench.core.rows import Answer, Row, canonical_order
-from intentbench.core.threshold import check_threshold
+from intentbench.core.errors import DataWarning, InputError, MissingExtraError, warn
+from intentbench.core.rows import Answer, Row, by_intent, canonical_order, normalise
+from intentbench.core.threshold import AUTO, Threshold, check_threshold, clears
 from intentbench.engine.evaluation import Evaluation, Trial
 from intentbench.engine.tasks import Task, run_here
-from intentbench.models.handle import ModelHandle
+from intentbench.models.handle import ModelHandle, suited
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import PERTURBATIONS, ROBUSTNESS
 from intentbench.registry.models import ModelEntry
@@ -28,6 +30,37 @@ if TYPE_CHECKING:
     from intentbench.engine.cluster import Cluster
 
 _cluster: "ContextVar[Cluster | None]" = ContextVar("cluster", default=None)
+
+# A chosen threshold refuses at most this share of the cross-validated right answers.
+RIGHT_ANSWERS_SPENT = 0.05
+# Beyond this many intents the share shrinks in proportion. A broad bot meets fewer messages that
+# fit none of its intents, so refusing gains it less.
+INTENTS_OF_A_NARROW_BOT = 45
+# Examples that are all alike are all answered surely, which real messages will not be.
+HIGHEST_CHOSEN_THRESHOLD = 0.8
+
+
+class ChosenThreshold(NamedTuple):
+    """A threshold, and how many of the cross-validated `right` answers it `refused`."""
+
+    value: float
+    refused: int
+    right: int
+
+    @classmethod
+    def of(cls, answers: Iterable[Answer]) -> Self:
+        """The highest, in hundredths, that is expected to refuse no more than its share.
+
+        A new right answer falls under the kth lowest of n with the chance k / (n + 1). With too few
+        answers for any k, the threshold is 0.
+        """
+        in_scope = [each for each in answers if each.row.intent is not None]
+        right = sorted(each.confidence for each in in_scope if each.predicted == each.row.intent)
+        breadth = len({each.row.intent for each in in_scope}) / INTENTS_OF_A_NARROW_BOT
+        rank = int(RIGHT_ANSWERS_SPENT / max(1, breadth) * (len(right) + 1))
+        value = math.floor(100 * right[rank - 1]) / 100 if rank else 0.0
+        value = min(value, HIGHEST_CHOSEN_THRESHOLD)
+        return cls(value, sum(not clears(each, value) for each in right), len(right))
 
 
 class _Repeat(NamedTuple):
@@ -43,7 +76,8 @@ class Experiment:
     """A plan to score one model on some data, over seeds and folds.
 
     It uses the test set. With none, or if `folds` is given, it cross-validates. If `data` is a
-    `Split`, every seed shares it. `threshold` replaces the data's own.
+    `Split`, every seed shares it. `threshold` replaces the data's own, and "auto" chooses it by
+    cross-validating the training rows.
     """
 
     data: Data | Split
@@ -51,7 +85,7 @@ class Experiment:
     entry: ModelEntry
     seeds: int = 1
     folds: int | None = None
-    threshold: float | None = None
+    threshold: Threshold | None = None
     # The fold of each text under the first seed, to test on the same folds as a gate does.
     pinned: Mapping[str, int] | None = None
     # Whether single queries are timed too, which takes up to half a second.
@@ -60,7 +94,8 @@ class Experiment:
     unlabelled: bool = False
 
     def __post_init__(self) -> None:
-        check_threshold(self.threshold)
+        if self.threshold != AUTO:
+            check_threshold(self.threshold)
         if self.seeds < 1:
             raise InputError(f"Cannot run {self.seeds} seeds. Ask for at least 1.")
         if self.folds is not None and isinstance(self.data, Data) and self.data.test:
@@ -92,7 +127,8 @@ class Experiment:
 
     @property
     def tasks(self) -> list[Task]:
-        return [task for repeat in self._repeats for task in repeat.tasks]
+        own = [task for repeat in self._repeats for task in repeat.tasks]
+        return [*own, *self._threshold_tasks]
 
     def run(self) -> Evaluation:
         """Get each task's answers from the cache, from a cluster or by training here."""
@@ -104,8 +140,7 @@ class Experiment:
                 "optimistic. Score it on other rows, with --test."
             )
         label = f"{'Cross-validating' if folds else 'Running'} {self.model}"
-        expect(tasks := self.tasks)
-        answered = iter([self._with_refusals(_trial(t)) for t in track(tasks, label, len(tasks))])
+        answered = iter(map(self._with_refusals, run_tasks(self.tasks, label)))
         trials = [
             _pooled(list(islice(answered, len(each.tasks))), each.split, each.folds)
             if each.folds
@@ -116,8 +151,24 @@ class Experiment:
             trials = [_sorted_by_kind(trial, kind) for trial in trials]
         name = self.data.label if isinstance(self.data, Data) else split.name
         threshold = split.threshold if self.threshold is None else self.threshold
+        if threshold == AUTO:
+            held_out = trials[:1] if self._has_usual_folds else answered
+            answers = (each for trial in held_out for each in trial.unperturbed or trial.answers)
+            threshold = ChosenThreshold.of(answers).value
         count = folds.count if folds else None
-        return Evaluation(name, self.model, threshold, trials, count, self.entry, kind)
+        return Evaluation(name, self.model, threshold, trials, count, self._entry, kind)
+
+    @property
+    def _has_usual_folds(self) -> bool:
+        folds = self._repeats[0].folds
+        return bool(folds and folds.count == DEFAULT_FOLDS and not self.pinned)
+
+    @cached_property
+    def _threshold_tasks(self) -> list[Task]:
+        """The trainings that "auto" needs beside the experiment's own."""
+        if self.threshold != AUTO or self._has_usual_folds:
+            return []
+        return _cross_validation(self._repeats[0].split, self.model, self._entry)
 
     def _with_refusals(self, trial: Trial) -> Trial:
         """Treat a predicted label as a refusal if the user declared that it means out of scope."""
@@ -129,6 +180,12 @@ class Experiment:
         return replace(trial, answers=answers)
 
     @cached_property
+    def _entry(self) -> ModelEntry:
+        """The entry, suited to the data's language once, so that all seeds and folds share it."""
+        split = self.data.split() if isinstance(self.data, Data) else self.data
+        return suited(self.model, self.entry, (row.text for row in split.train))
+
+    @cached_property
     def _repeats(self) -> list[_Repeat]:
         repeats = [self._repeat(seed) for seed in range(self.seeds)]
         if kind := self.perturbation:
@@ -138,7 +195,7 @@ class Experiment:
     def _repeat(self, seed: int) -> _Repeat:
         data = self.data
         split = data.split(seed) if isinstance(data, Data) else data
-        task = Task(self.model, self.entry, split, seed, timed=self.timed)
+        task = Task(self.model, self._entry, split, seed, timed=self.timed)
         if self.unlabelled or (split.test and self.folds is None):
             siblings = partial(data.siblings, seed) if isinstance(data, Data) else tuple
             return _Repeat(split, None, [replace(task, siblings=siblings)])
@@ -146,11 +203,35 @@ class Experiment:
         folds = assign_folds(split.train, count, seed, None if seed else self.pinned)
         parts = [Split(split.name, train, canonical_order(test)) for train, test in folds.parts()]
         tasks = [
-            Task(self.model, self.entry, part, seed, fold=number, timed=self.timed)
+            Task(self.model, self._entry, part, seed, fold=number, timed=self.timed)
             for number, part in enumerate(parts, 1)
             if part.test
         ]
         return _Repeat(split, folds, tasks)
+
+
+def usual_threshold(data: Data, model: ModelHandle) -> Threshold | None:
+    """The threshold when none is given: on a user's data, the one that `train` would choose.
+
+    It is `None`, for the data's own, on a registered split or if `train` cannot save the model.
+    """
+    return AUTO if data.split_name is None and model.can_save and model.learns else None
+
+
+def choose_threshold(split: Split, model: ModelHandle) -> ChosenThreshold:
+    """Choose a threshold by cross-validating the split's training rows."""
+    trials = run_tasks(_cross_validation(split, model.name, model.entry), "Choosing a threshold")
+    return ChosenThreshold.of(answer for trial in trials for answer in trial.answers)
+
+
+def _cross_validation(split: Split, model: str, entry: ModelEntry) -> list[Task]:
+    """The tasks of the usual folds, or none if no intent has two utterances to part."""
+    groups = by_intent(split.train).values()
+    if all(len({normalise(row.text) for row in rows}) < 2 for rows in groups):
+        return []
+    # Nothing is scored here, so it does not matter that an intent's only example is not.
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        return Experiment(replace(split, test=()), model, entry, timed=False).tasks
 
 
 def run_all(experiments: Iterable[Experiment]) -> list[Evaluation]:
@@ -192,6 +273,11 @@ def expect(tasks: Iterable[Task]) -> None:
     """Let an open cluster start early on these tasks. With no cluster, they are not even read."""
     if cluster := _cluster.get():
         cluster.expect(tasks)
+
+
+def run_tasks(tasks: Sequence[Task], label: str) -> list[Trial]:
+    expect(tasks)
+    return [_trial(task) for task in track(tasks, label, len(tasks))]
 
 
 def _trial(task: Task) -> Trial:

@@ -71,6 +71,7 @@ def _model_digest(handle: ModelHandle) -> str:
     return digest(
         PROTOCOL_VERSION,
         settings_digest(handle.entry),
+        handle.entry.other_languages,
         handle.entry.trains_per_test,
         [files_digest(str(path)) for path in handle.entry.named_paths()],
         code_of(handle).digest,

@@ -175,7 +175,8 @@ class Recordings:
         seed = run.provenance.seed
         if run.split != str(self._split):
             return False
-        if run.provenance.settings_digest != settings_digest(self._entry):
+        entries = (self._entry.in_language(english=each) for each in (True, False))
+        if run.provenance.settings_digest not in map(settings_digest, entries):
             return False
         if run.inputs:
             return run.inputs in {self._inputs(seed), self._inputs(seed, ADAPTERS_ONCE_DIGESTED)}

@@ -187,6 +187,8 @@ class Advice:
     on_test: TradeOff | None = None
     # How many rows it was chosen on.
     rows: int = field(default=0, compare=False)
+    # How many of those were asked of a model that lacked their intent, to stand for unknown ones.
+    unknown: int = field(default=0, compare=False)
 
 
 def trade_offs(

@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from enum import Enum
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -15,9 +16,11 @@ from intentbench.core.errors import InputError, IntentbenchError, MissingExtraEr
 from intentbench.core.rows import by_intent, canonical_order
 from intentbench.data.formats.utterances import spells_out_of_scope
 from intentbench.models.building import build_model, named_by
+from intentbench.models.language import is_english
 from intentbench.models.protocol import Context, Prediction, Ranking
 from intentbench.registry.models import InMemoryModel, ModelEntry
 from intentbench.splits.split import Split
+from intentbench.support.progress import announce
 
 # Probabilities summed in float32 can pass 1 by about this much.
 ROUNDING = 1e-4
@@ -55,6 +58,10 @@ class ModelHandle:
         return callable(getattr(self.model, "rank_intents", None))
 
     @property
+    def can_save(self) -> bool:
+        return hasattr(self.model, "save")
+
+    @property
     def keeps_order(self) -> bool:
         return bool(getattr(self.model, "keeps_order", False))
 
@@ -74,8 +81,16 @@ class ModelHandle:
             origins.setdefault(named.__module__ if is_defined else module, named)
         return origins
 
+    def suit(self, texts: Iterable[str]) -> None:
+        """Fix its settings for the language of these texts, unless they are fixed already."""
+        if self.entry.other_languages:
+            self.entry = suited(self.name, self.entry, texts)
+            with self._guard("be built"):
+                self.model = build_model(self.name, self.entry)
+
     def fit(self, split: Split, seed: int) -> None:
         """Train on the split's training part, sorted unless the model keeps the files' order."""
+        self.suit(row.text for row in split.train)
         rows = list(split.train) if self.keeps_order else canonical_order(split.train)
         self._intents = set(intents_of(split))
         if split.candidates and not _accepts(self.model.predict, "candidates"):
@@ -201,6 +216,21 @@ class ModelHandle:
                 f'Model "{self.name}" failed to {work}, so it has no score: '
                 f"{type(error).__name__}: {error} ({frame.filename}:{frame.lineno})"
             ) from error
+
+
+def suited(name: str, entry: ModelEntry, texts: Iterable[str]) -> ModelEntry:
+    """The entry with its settings fixed for the language of these texts."""
+    if not entry.other_languages:
+        return entry
+    english = is_english(texts)
+    if not english:
+        _announce_language(name)
+    return entry.in_language(english=english)
+
+
+@cache
+def _announce_language(name: str) -> None:
+    announce(f"The data is not in English, so {name} reads it with its multilingual encoder.")
 
 
 def _is_consistent(ranking: Ranking) -> bool:

@@ -5,8 +5,9 @@ words at combining marks, and takes a second to import. Here each distinct word 
 """
 
 import json
+import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Self
@@ -19,6 +20,13 @@ Indices = NDArray[np.int32]
 Weights = NDArray[np.float32]
 
 CHARACTER_GRAM_SIZES = range(2, 6)
+FIRST_PICTURE, FIRST_WIDE_FORM = "\u2300", "\uff00"
+_DECORATION = re.compile(
+    "[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7"  # Hebrew's optional points
+    "\u0640\u064b-\u0652\u0670"  # Arabic's optional vowels, and its stretching
+    "\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"  # invisible marks
+    "\ufe0e\ufe0f\U0001f3fb-\U0001f3ff]"  # an emoji's style and skin tone
+)
 
 
 class _SpacedPunctuation(dict[int, str]):
@@ -34,8 +42,37 @@ class _SpacedPunctuation(dict[int, str]):
 _SPACED_PUNCTUATION = _SpacedPunctuation()
 
 
+class _Plain(dict[int, str]):
+    """A table for `str.translate` that gives each character its ordinary form."""
+
+    def __missing__(self, code: int) -> str:
+        char = chr(code)
+        kind = unicodedata.category(char)
+        if _DECORATION.match(char):
+            self[code] = ""
+        elif kind == "So" and char >= FIRST_PICTURE:
+            # Joined to a word, an emoji would make all of it unknown to an encoder.
+            self[code] = f" {unicodedata.normalize('NFKC', char)} "
+        elif kind[0] in "PS" and char < FIRST_WIDE_FORM:
+            self[code] = char
+        else:
+            self[code] = _DECORATION.sub("", unicodedata.normalize("NFKC", char))
+        return self[code]
+
+
+_PLAIN = _Plain()
+
+
+def plain(text: str) -> str:
+    """The text without what changes only its look, such as full-width letters or vowel marks."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", text.translate(_PLAIN)).strip() or text
+
+
 def words_of(text: str) -> list[str]:
-    return unicodedata.normalize("NFKC", text).casefold().translate(_SPACED_PUNCTUATION).split()
+    folded = unicodedata.normalize("NFKC", plain(text)).casefold()
+    return folded.translate(_SPACED_PUNCTUATION).split()
 
 
 class _Vocabulary(dict[str, int]):
@@ -93,6 +130,13 @@ class LexicalFeatures:
 
     def transform(self, texts: Sequence[str]) -> sparse.csr_array:
         return self._vectors(texts, learn=False)
+
+    def words_in(self, rows: sparse.csr_array) -> Iterator[list[str]]:
+        """The distinct words of each of these vectors."""
+        terms = list(self._words.columns)
+        for columns in np.split(rows.indices, rows.indptr[1:-1]):
+            own = (terms[column] for column in columns[columns < len(terms)].tolist())
+            yield [term for term in own if " " not in term]
 
     def save(self, path: Path) -> None:
         terms = json.dumps([list(self._words.columns), list(self._characters.columns)])

@@ -18,7 +18,7 @@ def pretrained(
     fine-tuned as a classifier. The other settings are passed to the resulting model.
     """
     if use == "frozen" or (use is None and _is_sentence_encoder(weights)):
-        base, settings = "fast-multilingual", {"encoders": [weights], **settings}
+        base, settings = "best-v1", {"encoders": [weights], "english_only": False, **settings}
     else:
         base, settings = "bert-base", {"weights": weights, **settings}
     return build_model(weights, bundled_registry().model(base).with_settings(settings))

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from intentbench.encoders.encoder import Encoder, Vectors, unit
-from intentbench.models.kernel.model import KernelModel, warn_if_unreadable
-from intentbench.models.lexical import LexicalFeatures
+from intentbench.encoders.encoder import Vectors, unit
+from intentbench.models.kernel.model import KernelModel
+from intentbench.models.kernel.reading import warn_unless_english, with_unknown_tokens
+from intentbench.models.lexical import LexicalFeatures, plain
 from intentbench.support.progress import track
 
 WORDING_DIMENSIONS = 200
@@ -21,13 +22,12 @@ def text_vectors(texts: Sequence[str], model: object) -> Vectors:
     They come from the untrained `model`'s sentence encoder if it is a kernel model, and otherwise
     from the wording alone, which needs no download and suits any language.
     """
-    if isinstance(model, KernelModel):
-        encoder = model.loaded_encoders()[0]
-        vectors = _by_meaning(texts, encoder, english_only=model.english_only)
-    else:
-        vectors = _by_wording(texts)
-    vectors -= vectors.mean(axis=0)
-    return unit(vectors)
+    if not isinstance(model, KernelModel):
+        return _centred(_by_wording(texts))
+    if model.english_only:
+        warn_unless_english(texts)
+    encoder, texts = model.loaded_encoders()[0], list(map(plain, texts))
+    return with_unknown_tokens(_centred(encoder.embed(texts)), texts, encoder.tokenizer)
 
 
 def nearest(points: Vectors, others: Vectors, count: int = 1) -> tuple[NDArray[np.intp], Vectors]:
@@ -45,10 +45,9 @@ def nearest(points: Vectors, others: Vectors, count: int = 1) -> tuple[NDArray[n
     return np.concatenate(found), np.concatenate(cosines)
 
 
-def _by_meaning(texts: Sequence[str], encoder: Encoder, *, english_only: bool) -> Vectors:
-    if english_only:
-        warn_if_unreadable(texts, encoder)
-    return encoder.embed(texts)
+def _centred(vectors: Vectors) -> Vectors:
+    vectors -= vectors.mean(axis=0)
+    return unit(vectors)
 
 
 def _by_wording(texts: Sequence[str]) -> Vectors:

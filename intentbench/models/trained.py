@@ -41,13 +41,15 @@ class TrainedModel(ModelHandle):
     """A model that is ready to answer, as `train` and `load_model` give it.
 
     An answer under `threshold` is out of scope. `examples` are its training rows, or `None` if it
-    was saved without them. `checksum` identifies the saved files.
+    was saved without them. `checksum` identifies the saved files. If `train` has just chosen the
+    threshold, `threshold_cost` counts the cross-validated right answers: those refused, and all.
     """
 
     def __init__(self, name: str, entry: ModelEntry, threshold: float = 0.0) -> None:
         check_threshold(threshold)
         super().__init__(name, entry)
-        self.threshold = threshold
+        self.threshold = float(threshold)
+        self.threshold_cost: tuple[int, int] | None = None
         self.examples: list[Row] | None = None
         self.checksum = ""
 
@@ -153,7 +155,7 @@ class TrainingExamples(Document):
 
 def model_folder(handle: ModelHandle, folder: Path, *, reads: Iterable[Path]) -> OutputFolder:
     """Where the model will be saved. What would fail after the training is refused before it."""
-    if not hasattr(handle.model, "save"):
+    if not handle.can_save:
         raise InputError(f'Model "{handle.name}" cannot be saved. Choose another, such as "fast".')
     if os.path.exists(folder) and not (folder.is_dir() and _is_spare(folder)):  # noqa: PTH110
         raise InputError(

@@ -60,10 +60,11 @@ class Repository(Entry):
 class Layout(Entry):
     """The layout of a published corpus, so that it is read exactly as it is, with no tidying."""
 
-    kind: Literal["delimited", "json-pairs", "parallel", "rasa-json"]
+    kind: Literal["delimited", "json-pairs", "parallel", "rasa-json", "json-lines", "conll"]
     """`delimited` is a table. `json-pairs` is a JSON object of `[text, label]` lists, each named as
     `FILE#KEY`. `parallel` is a folder with one file of texts and one of labels. `rasa-json` is
-    Rasa's JSON training data."""
+    Rasa's JSON training data. `json-lines` has an object on each line. `conll` has a comment
+    `# NAME = VALUE` for each sentence's text and intent."""
     delimiter: str = Field(default=",", min_length=1, max_length=1)
     """The character between a table's cells."""
     quoted: bool = True

@@ -28,6 +28,9 @@ class ModelEntry(Entry):
     """The model of which this is a variant, and whose settings it inherits."""
     settings: dict[str, JsonValue] = Field(default_factory=dict)
     """Keyword arguments for the class."""
+    other_languages: dict[str, JsonValue] = Field(default_factory=dict)
+    """Settings that replace its own when the training data is not in English. They do not replace
+    one that a variant or `--set` gives, and none applies if that is `encoders`."""
     extra: str | None = None
     """The pip extra that the class needs, which the error names if it is missing."""
     stand_in: str = ""
@@ -72,7 +75,9 @@ class ModelEntry(Entry):
         promised = set() if self.import_path else {"cache"}
         inherited = (INHERITED | promised) - self.model_fields_set
         update = {name: getattr(base, name) for name in inherited}
-        return self.model_copy(update=update | {"settings": base.settings | self.settings})
+        varied = base.with_settings(self.settings)
+        update["other_languages"] = varied.other_languages | self.other_languages
+        return self.model_copy(update=update | {"settings": varied.settings})
 
     def estimated_minutes(self, training: str, rows: int | None) -> float | None:
         """The estimated time for one seed of `DATASET/TRAIN`, on two cores with no cache."""
@@ -81,7 +86,15 @@ class ModelEntry(Entry):
         return self.minutes.get(training)
 
     def with_settings(self, settings: dict[str, JsonValue]) -> "ModelEntry":
-        return self.model_copy(update={"settings": self.settings | settings})
+        others = {} if "encoders" in settings else self.other_languages
+        others = {name: value for name, value in others.items() if name not in settings}
+        update = {"settings": self.settings | settings, "other_languages": others}
+        return self.model_copy(update=update)
+
+    def in_language(self, *, english: bool) -> "ModelEntry":
+        """A copy whose settings are fixed for English or for other languages, whatever the data."""
+        settings = self.settings | ({} if english else self.other_languages)
+        return self.model_copy(update={"settings": settings, "other_languages": {}})
 
 
 def _texts(value: JsonValue) -> Iterator[str]:

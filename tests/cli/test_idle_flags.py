@@ -31,7 +31,6 @@ def folder(project):  # noqa: F811
         ("show bot.csv --seed 3", "--seed"),
         ("show example --seed 3", "--seed"),
         ("run bot.csv --model words --dry-run --save run.json", "--save"),
-        ("run bot.csv --model words --dry-run --threshold 0", "--threshold"),
         ("run bot.csv --model words --json --all", "--all"),
         (f"audit bot.csv {' '.join(EXACT_ONLY)} --json --all", "--all"),
         ("score guesses.csv --threshold 0.5", "--threshold"),

@@ -144,6 +144,7 @@ MATTERS = {
     "Task.may_reuse": [task(may_reuse=False)],
     "ModelEntry.import_path": [entry(import_path="spy:Twin")],
     "ModelEntry.settings": [entry(settings=ENTRY["settings"] | {"rate": [2]})],
+    "ModelEntry.other_languages": [entry(other_languages={"rate": [3]})],
     "ModelEntry.cache": [entry(cache=False)],
     "ModelEntry.trains_per_test": [
         lambda each: entry(trains_per_test=not each.task.entry.trains_per_test)(each)

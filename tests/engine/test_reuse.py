@@ -209,7 +209,7 @@ def test_no_test_row_helps_to_choose_a_threshold(bot, cli, test):
 
     outcome = cli("run", "data", "--test", test, "--model", "voter", "--max-wrong", 0.2, "--json")
 
-    assert outcome.json["results"][0]["advice"]["recommended"]
+    assert outcome.json["results"][0]["advice"]["curve"]
     _, *for_advice = (set(texts) for texts, *_ in TRAININGS)
     assert set().union(*for_advice) == {row.text for row in ROWS}
 

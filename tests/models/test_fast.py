@@ -1,14 +1,12 @@
-import warnings
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import intentbench
-from intentbench.core.errors import DataWarning, InputError
+from intentbench.core.errors import InputError
 from intentbench.encoders.encoder import EmbeddingStore
 from intentbench.models.handle import ModelHandle
-from intentbench.models.kernel.model import warn_if_unreadable
 from intentbench.registry.loading import bundled_registry
 
 pytestmark = pytest.mark.usefixtures("encoder")
@@ -35,30 +33,6 @@ def test_out_of_scope_examples_are_used_and_gibberish_is_doubted():
     assert gibberish.confidence < 0.5
     assert password.intent == "reset_password"
     assert password.confidence > 0.9
-
-
-@pytest.mark.parametrize(
-    "texts",
-    [
-        ["где моя карта"],
-        ["我的卡在哪里", "ok"],
-        ["missä on lähin vapaa pyörä", "haluan peruuttaa jäsenyyteni heti"] * 6,
-        ["ich habe mein Passwort vergessen", "wo kann ich das Fahrrad abstellen"] * 6,
-    ],
-)
-def test_text_that_the_encoder_cannot_read_is_warned_of(encoder, texts):
-    with pytest.warns(DataWarning, match="fast-multilingual"):
-        warn_if_unreadable(texts, encoder)
-
-
-@pytest.mark.parametrize("dataset", ["example", "curekart", "powerplay11"])
-def test_english_with_typos_and_jargon_is_not(encoder, mirror, dataset):
-    texts = [row.text for row in intentbench.load_split(dataset).test]
-
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        warn_if_unreadable(texts, encoder)
-
-    assert not caught
 
 
 def test_retraining_encodes_only_the_texts_that_changed(encoder, monkeypatch):

@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+from intentbench.encoders.encoder import load_encoder
 from intentbench.registry.loading import bundled_registry
 from tests.models.contract import ModelContract
 
@@ -23,7 +25,25 @@ def tiny_encoder(encoder, tmp_path_factory):
     return str(folder)
 
 
-class TestTorchEncoders(ModelContract):
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("int8", 0.02)])
+def test_a_graph_written_from_safetensors_computes_what_transformers_does(
+    tiny_encoder, precision, tolerance
+):
+    import torch
+    from transformers import BertModel
+
+    ids, mask = np.array([[101, 7, 900, 102], [101, 55, 102, 0]]), np.array([[1] * 4, [1, 1, 1, 0]])
+
+    ours = load_encoder(tiny_encoder, "safetensors", precision).network.token_states(ids, mask)
+
+    with torch.inference_mode():
+        network = BertModel.from_pretrained(tiny_encoder)
+        theirs = network(torch.tensor(ids), torch.tensor(mask), output_hidden_states=True)
+    for layer, expected in zip(ours, theirs.hidden_states[1:], strict=True):
+        assert layer[mask == 1] == pytest.approx(expected.numpy()[mask == 1], abs=tolerance)
+
+
+class TestOtherEncoders(ModelContract):
     @pytest.fixture(params=["best", "fast-multilingual"])
     def entry(self, request, tiny_encoder):
         entry = bundled_registry().model(request.param)

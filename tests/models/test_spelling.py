@@ -56,6 +56,7 @@ def test_an_off_topic_word_is_restored_and_not_drawn_to_the_bots_words(repair):
         pytest.param("send it to Refundo and Carda at the CRD", id="names"),
         pytest.param("Marek lost it", id="a name that starts the sentence"),
         pytest.param("open pinterest and gaana for janes", id="names in small letters"),
+        pytest.param("pay by venmo or revolut for my lyrica", id="brands that are near a word"),
         pytest.param("order 1234 crad2 4crad crad_x", id="numbers and codes"),
         pytest.param("crad@oredr.com @crad #crad http://crad.com/oredr crad.com", id="addresses"),
         pytest.param("mera oredr kyun nahi aaya bhai", id="another language"),

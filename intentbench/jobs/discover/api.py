@@ -108,6 +108,7 @@ def missing_intents(
 
 def _draft(name: str, messages: Sequence[Message], model: ModelHandle) -> Discovery:
     texts, counts = _distinct(messages)
+    model.suit(texts)
     proposals = propose(texts, counts, text_vectors(texts, model.model))
     return Discovery(name, None, len(messages), proposals)
 

@@ -10,7 +10,7 @@ from intentbench.core.rows import Row, by_intent, canonical_order, normalise
 from intentbench.data.logs import Message
 from intentbench.engine.experiment import Experiment, run_all
 from intentbench.jobs.gate.privacy import masked
-from intentbench.models.handle import ModelHandle
+from intentbench.models.handle import ModelHandle, suited
 from intentbench.models.protocol import Prediction
 from intentbench.registry.gates import Gate
 from intentbench.registry.models import ModelEntry
@@ -140,7 +140,13 @@ class GatedBot:
 
     def experiment(self, train: Sequence[Row], texts: Iterable[str]) -> Experiment:
         split = replace(self.split, train=train)
-        return Experiment.asking(split, self.gate.model, self.model, texts)
+        return Experiment.asking(split, self.gate.model, self._suited_model, texts)
+
+    @cached_property
+    def _suited_model(self) -> ModelEntry:
+        """The old bot's rows choose the encoder for both bots, so that only the edit differs."""
+        rows = (self.earlier and self.earlier.split.train) or self.split.train
+        return suited(self.gate.model, self.model, (row.text for row in rows))
 
     @cached_property
     def _tested(self) -> dict[int | None, list[str]]:

@@ -17,7 +17,7 @@ from markupsafe import Markup
 from intentbench.core.errors import counted, escaped
 from intentbench.data.outputs import Output
 from intentbench.jobs.report.charts import Chart, export, inline_svg, is_figure
-from intentbench.jobs.run.breakdown import effect_text, rows_in_words
+from intentbench.jobs.run.breakdown import effect_text, rows_in_words, unknown_text
 from intentbench.metrics.intents import shown
 from intentbench.render.tables import terminal_safe
 from intentbench.render.text import clipped, duration, percent
@@ -141,6 +141,7 @@ def _environment() -> Environment:
         "training_data_alone": WORSE_LIVE,
         "effect_text": effect_text,
         "rows_in_words": rows_in_words,
+        "unknown_text": unknown_text,
     }
     environment.filters |= FILTERS
     return environment

@@ -69,7 +69,7 @@ class Study:
     def advice(self, run: Summary) -> Advice | str:
         """The recommended threshold, or why there is none."""
         recommend = partial(recommend_threshold, run, self.max_wrong)
-        return recommend() if run.folds else self._extra("thresholds", self.handle(run), recommend)
+        return self._extra("thresholds", self.handle(run), recommend)
 
     def curve(self, run: Summary, subject: Subject) -> Curve:
         """The model's learning curve, or why it has none."""

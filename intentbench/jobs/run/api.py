@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -11,14 +12,20 @@ from typing import TYPE_CHECKING
 from pydantic import JsonValue
 
 from intentbench.core.errors import InputError
-from intentbench.core.rows import normalise
-from intentbench.core.threshold import check_budget, check_threshold
+from intentbench.core.rows import Answer, canonical_order, normalise
+from intentbench.core.threshold import Threshold, check_budget, check_threshold
 from intentbench.data.formats.predictions import answers_in, read_predictions, with_true_names
 from intentbench.data.memory import as_grid
 from intentbench.data.outputs import Output
 from intentbench.engine.cache import Provenance
 from intentbench.engine.evaluation import Evaluation, SavedRun, Trial
-from intentbench.engine.experiment import Experiment, on_cluster, run_all
+from intentbench.engine.experiment import (
+    Experiment,
+    on_cluster,
+    run_all,
+    run_tasks,
+    usual_threshold,
+)
 from intentbench.engine.resolving import (
     DEFAULT_DATA,
     DataSource,
@@ -29,7 +36,7 @@ from intentbench.engine.resolving import (
     open_several,
     project_inputs,
 )
-from intentbench.engine.tasks import PlannedTraining, plan_tasks
+from intentbench.engine.tasks import PlannedTraining, Task, plan_tasks
 from intentbench.metrics.scores import DEFAULT_MAX_WRONG, Advice, Scores, advise
 from intentbench.metrics.summary import Lead, Summary, leads, summarise
 from intentbench.models.adapters import Estimator
@@ -38,7 +45,9 @@ from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
 from intentbench.registry.models import DEFAULT_MODEL
+from intentbench.splits.folds import DEFAULT_FOLDS
 from intentbench.splits.loading import Data
+from intentbench.splits.split import Split
 from intentbench.support.cache import reusing
 
 if TYPE_CHECKING:
@@ -114,7 +123,7 @@ def run(
     test: DataSource = None,
     seeds: int = 1,
     folds: int | None = None,
-    threshold: float | None = None,
+    threshold: Threshold | None = None,
     settings: dict[str, JsonValue] | None = None,
     save: str | Path | None = None,
     cluster: str | None = None,
@@ -130,6 +139,9 @@ def run(
     is a name, an estimator, an object with `fit` and `predict`, or a function; `models` is one, a
     list, or a mapping from names to them. With no `data`, it is the bundled example, or nothing
     for a running bot that is given a `test`.
+
+    `threshold` defaults to a registered split's own, and on other data to "auto": the one that
+    `train` would choose, for a model that it can save.
 
     `settings` override those of every model. `save` is a file for a later comparison. It
     replaces only an earlier saved run, unless `overwrite` is given.
@@ -155,6 +167,7 @@ def plan(
     test: DataSource = None,
     seeds: int = 1,
     folds: int | None = None,
+    threshold: Threshold | None = None,
     settings: dict[str, JsonValue] | None = None,
     options: ReadOptions | None = None,
     registry: Registry | None = None,
@@ -162,7 +175,7 @@ def plan(
 ) -> list[PlannedTraining]:
     """What `run` would train, what it would find cached, and how long it would take."""
     sources, handles = _open(data, models, test, settings, options, registry, perturb)
-    experiments = _experiments(sources, handles, seeds, folds)
+    experiments = _experiments(sources, handles, seeds, folds, threshold)
     return plan_tasks(task for each in experiments for task in each.tasks)
 
 
@@ -222,10 +235,17 @@ def _experiments(
     models: Sequence[ModelHandle],
     seeds: int,
     folds: int | None,
-    threshold: float | None = None,
+    threshold: Threshold | None,
 ) -> list[Experiment]:
     return [
-        Experiment(data, model.name, model.entry, seeds, folds, threshold)
+        Experiment(
+            data,
+            model.name,
+            model.entry,
+            seeds,
+            folds,
+            usual_threshold(data, model) if threshold is None else threshold,
+        )
         for data in sources
         for model in models
     ]
@@ -251,34 +271,69 @@ def _for_test_alone(models: Sequence[ModelHandle], untrained: Data) -> Data:
 def recommend_threshold(summary: Summary, max_wrong: float = DEFAULT_MAX_WRONG) -> Advice:
     """The lowest threshold at which at most `max_wrong` of a run's answers are wrong.
 
-    It uses the first seed, and never the test rows. A run with a test set therefore trains again,
-    to answer its validation rows or else to cross-validate.
+    It uses the first seed, and never the test rows: it answers the validation rows, or else
+    cross-validates. Training data lacks the messages that fit no intent, so cross-validation also
+    asks each row of a model that was trained without its intent. Any answer is then wrong.
     """
     check_budget(max_wrong)
     trial, entry = summary.evaluation.trials[0], summary.evaluation.entry
-    if summary.folds:
-        return advise(trial.answers, max_wrong, "out-of-fold")
     if (split := trial.split) is None or entry is None:
         raise InputError("This run does not hold its training rows. Give one that `run` returned.")
     test_texts = {normalise(row.unperturbed.text) for row in split.test}
     train, validation = (
         [row for row in rows if normalise(row.text) not in test_texts]
-        for rows in (split.train, split.validation)
+        for rows in (split.train, () if summary.folds else split.validation)
     )
     if not train:
         raise InputError(
             f"{split.name}: has no training rows outside its test set, and test rows may not "
             "choose a threshold. Give training data of its own."
         )
-    [held_out] = (
-        Experiment(replace(split, train=train, test=validation), summary.model, entry).run().trials
+    split = replace(split, train=train, test=validation)
+    held_out = trial if summary.folds else Experiment(split, summary.model, entry).run().trials[0]
+    unknown = [] if validation else _as_unknown(split, ModelHandle(summary.model, entry))
+    advice = advise(
+        [*held_out.answers, *unknown],
+        max_wrong,
+        "validation" if validation else "out-of-fold",
+        () if summary.folds else trial.answers,
     )
-    return advise(
-        held_out.answers, max_wrong, "validation" if validation else "out-of-fold", trial.answers
-    )
+    return replace(advice, unknown=len(unknown))
 
 
-def comes_free(summary: Summary) -> bool:
-    """Whether the run was cross-validated, so that a threshold needs no further training."""
+def is_quick_to_advise(summary: Summary) -> bool:
+    """Whether the run was cross-validated, with a model that `train` can save."""
     entry = summary.evaluation.entry
-    return bool(summary.folds and entry and ModelHandle(summary.model, entry).learns)
+    return bool(summary.folds and entry and ModelHandle(summary.model, entry).can_save)
+
+
+def _as_unknown(split: Split, model: ModelHandle) -> list[Answer]:
+    """Each in-scope row as an out-of-scope one, answered by a model that lacks its intent."""
+    # A model needs two intents left to tell apart.
+    if not model.learns or len(intents := split.intents) < 3:
+        return []
+    # Neighbours by name are often neighbours in meaning, and a topic is unknown as a whole.
+    count = min(DEFAULT_FOLDS, len(intents))
+    ends = [len(intents) * part // count for part in range(count + 1)]
+    parts = (
+        Split(
+            split.name,
+            [row for row in split.train if row.intent not in absent],
+            [
+                replace(row, intent=None)
+                for row in canonical_order(split.train)
+                if row.intent in absent
+            ],
+        )
+        for absent in (set(intents[start:end]) for start, end in pairwise(ends))
+    )
+    tasks = [Task(model.name, model.entry, part, timed=False) for part in parts]
+    trials = run_tasks(tasks, "Holding out intents")
+    # A model that names an intent that it was not given knows it from elsewhere.
+    return [
+        each
+        for task, trial in zip(tasks, trials, strict=True)
+        for known in [{None, *task.split.intents}]
+        for each in trial.answers
+        if each.predicted in known
+    ]

@@ -90,9 +90,9 @@ def advice_text(model: str, advice: Advice) -> str:
     goal = f"{model} to at most {100 * advice.max_wrong:g}% wrong answers"
     if advice.recommended is None:
         rows = counted(advice.rows, f"{rows_in_words(advice.chosen_on)} row")
-        return paragraph(f"No threshold keeps {goal} on {rows}.")
+        return paragraph(f"No threshold keeps {goal} on {rows}.{unknown_text(advice)}")
     text = f"Threshold {advice.recommended.threshold:g} keeps {goal}. "
-    text += effect_text(advice.chosen_on, advice.recommended)
+    text += effect_text(advice.chosen_on, advice.recommended) + unknown_text(advice)
     return paragraph(f"{text} {effect_text('test', advice.on_test)}" if advice.on_test else text)
 
 
@@ -109,10 +109,18 @@ def advice_table(by_model: Mapping[str, Advice]) -> str:
             rows.append(["", "", "test", *_shares(advice.on_test)])
     title = (
         f"The lowest threshold at which at most {100 * advice.max_wrong:g}% of answers are wrong, "
-        "and how many in-scope rows it leaves unanswered"
+        "and how many in-scope rows it leaves unanswered." + unknown_text(advice)
     )
     table = render(["model", "threshold", "rows", "wrong", "unanswered"], rows)
     return f"{paragraph(title)}\n\n{table}"
+
+
+def unknown_text(advice: Advice) -> str:
+    """A sentence, after a space, on the rows that stood for messages of unknown intents."""
+    return (
+        " To allow for messages that fit no intent, each row was also asked with its intent left "
+        "out of training, where any answer is wrong."
+    ) * bool(advice.unknown)
 
 
 def _shares(point: TradeOff) -> list[str]:

@@ -70,8 +70,8 @@ def results_text(results: Results, advice: Advised, *, everything: bool, publish
         blocks += [_mean_heading(results), render(*_means(results, everything=everything))]
     blocks += map(paragraph, caveats(results, advice))
     if not everything:
-        has_threshold = advice or any(each.threshold for each in results)
-        more = "" if has_threshold else ", or --max-wrong 0.05 for a threshold"
+        is_settled = advice or any(each.threshold and not each.folds for each in results)
+        more = "" if is_settled else ", or --max-wrong 0.05 for a threshold"
         blocks.append(f"Add --all for every metric and mistake{more}.")
     return "\n\n".join(blocks)
 
@@ -119,7 +119,8 @@ def _heading(summaries: Sequence[Summary]) -> list[str]:
     title = [f"{subject} on {first.data}"]
     title += [f"{first.folds}-fold cross-validation"] * bool(first.folds)
     title += [f"{first.seeds} seeds"] * (first.seeds > 1)
-    title.append(f"threshold {first.threshold:g}" if first.threshold else "no threshold")
+    if len({each.threshold for each in summaries}) == 1:
+        title.append(f"threshold {first.threshold:g}" if first.threshold else "no threshold")
     lines = [", ".join(title), *first.coverage.lines()]
     if kind := first.evaluation.perturbation:
         name = "all kinds at once" if kind == ROBUSTNESS else kind
@@ -291,7 +292,12 @@ def comparison_table(summaries: Sequence[Summary]) -> TextTable:
     if first.metrics["accuracy"] is not None:
         columns["accuracy"] = [f"{_figure(each, 'accuracy')}%" for each in summaries]
         columns["95% interval"] = [_interval(each.intervals["accuracy"]) for each in summaries]
-        if first.threshold:
+        if len({each.threshold for each in summaries}) > 1:
+            columns["at threshold"] = [
+                f"{share} at {each.threshold:g}"
+                for share, each in zip(shares("in_scope_accuracy"), summaries, strict=True)
+            ]
+        elif first.threshold:
             columns[f"at {first.threshold:g}"] = shares("in_scope_accuracy")
     if first.metrics["oos_recall"] is not None:
         columns["out of scope refused"] = shares("oos_recall")
@@ -306,7 +312,9 @@ def comparison_key(summaries: Sequence[Summary]) -> Iterator[Fact]:
     rows = first.coverage.rows_text
     if first.metrics["accuracy"] is not None:
         yield "accuracy", f"the share of {rows('accuracy')} whose intent is guessed right"
-        if first.threshold:
+        if len({each.threshold for each in summaries}) > 1:
+            yield "at threshold", "the same, if guesses under the model's own threshold are refused"
+        elif first.threshold:
             threshold = f"{first.threshold:g}"
             yield f"at {threshold}", f"the same, if guesses under threshold {threshold} are refused"
     if first.metrics["oos_recall"] is None:

@@ -188,7 +188,7 @@ class LogStudy:
         self, threshold: float | None, labels: str | Path | None, max_wrong: float | None
     ) -> tuple[Traffic, Sheet | None]:
         """The measurements, and the sheet of labels if one was read."""
-        found = self._without_labels(self._bot.split.threshold if threshold is None else threshold)
+        found = self._without_labels(self._bot.threshold if threshold is None else threshold)
         if labels is None:
             return found, None
         # A running bot may know intents that its training data here lacks.

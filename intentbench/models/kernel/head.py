@@ -42,6 +42,9 @@ DENSE_SHARE = 1 / 40
 FEW_QUERIES = 8
 # Live traffic comes in many small batches, none of which repays making the columns dense.
 FEW_LIVE_QUERIES = 64
+# The weights of wording against meaning that the training rows choose among.
+WORDING_WEIGHTS = (0.5, 1.0, 2.0, 4.0)
+ROWS_TO_WEIGH, EXAMPLES_TO_WEIGH = 1500, 40
 
 SHARPNESS = 16.0
 # "None of these" competes with the intents, at this share of a typical winning score.
@@ -185,6 +188,27 @@ def kernel(queries: Features, rows: Features) -> Vectors:
     gram += (dense if left is right else left[:, common].toarray()) @ dense.T
     gram += (left[:, ~common] @ right[:, ~common].T).toarray()
     return gram
+
+
+def best_wording_weight(features: Features, labels: Labels) -> float:
+    """The weight under which rows that are left out most clearly get their own intent.
+
+    It is high where the encoder knows the language poorly. `features` have a weight of 1.
+    """
+    # Whole intents are taken, so that each keeps its number of examples, up to a bound.
+    groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    rows = np.concatenate([each[:: 1 + len(each) // EXAMPLES_TO_WEIGH] for each in groups])
+    rows = np.sort(rows[:ROWS_TO_WEIGH])
+
+    def clearness(weight: float) -> float:
+        weighted = Features(features.meaning, features.wording * np.float32(np.sqrt(weight)))
+        expert, scores = Expert.fit(weighted, labels, rows, rows)
+        is_own = expert.labels == labels[rows, None]
+        margins = scores[is_own] - np.where(is_own, -np.inf, scores).max(axis=1)
+        # A soft count of right answers, which varies less than a hard one.
+        return float(np.tanh(SHARPNESS * margins / max(scores.max(axis=1).mean(), 1e-6)).mean())
+
+    return max(WORDING_WEIGHTS, key=clearness)
 
 
 def find_cells(whitened: Vectors) -> Vectors:

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field, JsonValue, NonNegativeFloat
-from scipy import sparse
 
-from intentbench.core.errors import warn
 from intentbench.core.rows import intent_words
 from intentbench.encoders.encoder import (
     DEFAULT_ENCODER,
@@ -28,11 +28,20 @@ from intentbench.models.kernel.head import (
     Head,
     Labels,
     Positions,
+    best_wording_weight,
     intent_means,
     kernel,
 )
+from intentbench.models.kernel.reading import (
+    kind_of_example,
+    kind_of_message,
+    passages,
+    surest,
+    warn_unless_english,
+    with_unknown_tokens,
+)
 from intentbench.models.kernel.spelling import Speller
-from intentbench.models.lexical import LexicalFeatures, words_of
+from intentbench.models.lexical import LexicalFeatures, plain
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking, ranked
 
 QUERIES_PER_CHUNK = 8192
@@ -40,14 +49,8 @@ NO_INTENTS: Positions = np.empty(0, dtype=np.int64)
 # A few examples share phrasing by chance. So the middle layer gets this share of its weight,
 # rising between these numbers of examples per intent.
 TRUST_IN_PHRASING = ((10, 60), (0.4, 1.0))
-
-# How a text is judged to be beyond an English encoder.
-SAMPLED_TEXTS = 60
-# A few misspelt words say nothing about the language.
-WORDS_TO_JUDGE_SPELLING = 40
-MOST_FOREIGN_LETTERS = 0.3
-MOST_SPLIT_WORDS = 0.45
-LAST_LATIN_LETTER = "\u024f"
+# The confidence that is left if the intent has no example of the message's kind.
+TRUST_IN_A_NEW_KIND = 0.25
 
 
 @dataclass
@@ -55,16 +58,17 @@ class KernelModel:
     """The model behind `fast`, `fast-multilingual` and `best`.
 
     `english_only` warns about text that the encoders cannot read. The five settings after it each
-    turn off one part, for the ablation. `precision` is that of an ONNX encoder, and `repair_typos`
-    mends messages before they are read, if `english_only` is set. The entries turn those two on:
-    their defaults here are what a model that was saved without them was trained with.
+    turn off one part, for the ablation. A `wording_weight` of "auto" is chosen by the training
+    rows. `precision` is that of an ONNX encoder, and `repair_typos` mends messages before they are
+    read, if `english_only` is set. The entries turn those two on: their defaults here are what a
+    model that was saved without them was trained with.
     """
 
     encoders: Annotated[tuple[str, ...], Field(min_length=1)] = (DEFAULT_ENCODER,)
     runtime: Runtime = "onnx"
     english_only: bool = False
     middle_layer_weight: NonNegativeFloat = 0.6
-    wording_weight: NonNegativeFloat = 0.25
+    wording_weight: NonNegativeFloat | Literal["auto"] = 0.25
     use_names: bool = True
     use_prototypes: bool = True
     offset_scarcity: bool = True
@@ -86,7 +90,7 @@ class KernelModel:
         examples = [*texts, *map(intent_words, named)]
         in_scope = np.array([number[intent] for intent in [*intents, *named]])
         labels = np.append(in_scope, np.full(len(context.out_of_scope), OUT_OF_SCOPE))
-        examples += context.out_of_scope
+        examples = list(map(plain, [*examples, *context.out_of_scope]))
 
         repairs = self.repair_typos and self.english_only
         self._learn_spelling(Speller.count(examples) if repairs else None)
@@ -95,10 +99,13 @@ class KernelModel:
         trust = np.interp(np.median(np.bincount(in_scope)), *TRUST_IN_PHRASING)
         self._middle_weight = self.middle_layer_weight * float(trust)
         self._lexical = LexicalFeatures()
-        features = self._features(layers, self._lexical.fit_transform(examples))
+        features = Features(self._meaning(examples, layers), self._lexical.fit_transform(examples))
         del layers
+        weight = self.wording_weight
+        self._wording_weight = best_wording_weight(features, labels) if weight == "auto" else weight
+        vars(self).pop("_known_kinds", None)
         self._head = Head.fit(
-            features,
+            self._weighted(features),
             labels,
             len(texts),
             use_prototypes=self.use_prototypes,
@@ -134,11 +141,12 @@ class KernelModel:
         # The intents' names are learnt too, as the last of the in-scope rows.
         in_scope = int(self._head.prototypes.sizes.sum())
         names = range(in_scope - len(self._intents) * self.use_names, in_scope)
-        return np.delete(values, names, axis=1) / np.float32(1 + self.wording_weight)
+        return np.delete(values, names, axis=1) / np.float32(1 + self._wording_weight)
 
     def read_as(self, texts: Sequence[str]) -> list[str]:
-        """The texts as the model reads them, with any typos repaired."""
-        return list(map(self._speller.repair, texts) if self._speller else texts)
+        """The texts as the model reads them: in their plain form, with any typos repaired."""
+        texts = list(map(plain, texts))
+        return list(map(self._speller.repair, texts)) if self._speller else texts
 
     def loaded_encoders(self) -> list[Encoder]:
         """The encoders that the settings name. Each reads its weights when it is first used."""
@@ -153,6 +161,7 @@ class KernelModel:
 
     def save(self, folder: Path) -> None:
         fitted = {"intents": self._intents, "middle_weight": self._middle_weight}
+        fitted["wording_weight"] = self._wording_weight
         if self._speller:
             fitted["word_counts"] = self._speller.counts
         (folder / "fitted.json").write_text(json.dumps(fitted), encoding="utf-8")
@@ -163,11 +172,17 @@ class KernelModel:
     def load(self, folder: Path) -> None:
         fitted = json.loads((folder / "fitted.json").read_bytes())
         self._intents, self._middle_weight = fitted["intents"], fitted["middle_weight"]
+        self._wording_weight = fitted.get("wording_weight", self.wording_weight)
         self._learn_spelling(fitted.get("word_counts"))
         with np.load(folder / "centres.npz") as centres:
             self._centres = list(centres.values())
         self._lexical = LexicalFeatures.load(folder / "lexical.npz")
         self._head = Head.load(folder)
+        if "wording_weight" not in fitted:
+            # It was saved when all unknown tokens shared a vector, and must still match its rows.
+            rows = self._head.features
+            texts = list(map(" ".join, self._lexical.words_in(rows.wording)))
+            with_unknown_tokens(rows.meaning, texts, self.loaded_encoders()[0].tokenizer)
 
     def _learn_spelling(self, counts: dict[str, int] | None) -> None:
         self._speller = None if counts is None else Speller(counts, self._encoder_has)
@@ -178,7 +193,26 @@ class KernelModel:
     def _judge(
         self, texts: Sequence[str], barred: Positions = NO_INTENTS
     ) -> tuple[Vectors, list[Prediction]]:
-        """The texts' scores and answers.
+        """The texts' scores and answers. A long message gets those of its surest passage."""
+        tokenizer = self.loaded_encoders()[0].tokenizer
+        parts = [(text, passages(text, tokenizer)) for text in map(plain, texts)]
+        judged = (
+            pair
+            for chunk in _chunks([part for text, own in parts for part in (text, *own)])
+            for pair in zip(*self._judge_whole(chunk, barred), strict=True)
+        )
+        scores, answers = [], []
+        for _, own in parts:
+            lines, said = zip(*islice(judged, 1 + len(own)), strict=True)
+            at, answer = surest(said, own)
+            scores.append(lines[at])
+            answers.append(answer)
+        return np.stack(scores), answers
+
+    def _judge_whole(
+        self, texts: Sequence[str], barred: Positions
+    ) -> tuple[Vectors, list[Prediction]]:
+        """The scores and answers of texts that are read in one piece.
 
         A doubtful repair may change the intent. It never raises the confidence or overturns a
         refusal, or a name that resembles one of the bot's words would be brought into scope.
@@ -191,9 +225,10 @@ class KernelModel:
             and typed != repaired
             and (surely := self._speller.repair(typed, doubtful=False)) != repaired
         }
-        scores = self._head.scores(self._read([*read, *wary.values()]))
+        read += wary.values()
+        scores = self._head.scores(self._read(read))
         scores[:, barred] = -np.inf
-        answers = self._answers(scores)
+        answers = self._answers(read, scores)
         for at, (intent, confidence) in zip(wary, answers[len(texts) :], strict=True):
             answers[at] = Prediction(
                 intent and answers[at].intent, min(confidence, answers[at].confidence)
@@ -201,32 +236,53 @@ class KernelModel:
         return scores[: len(texts)], answers[: len(texts)]
 
     def _read(self, texts: Sequence[str]) -> Features:
-        return self._features(self._layers(texts), self._lexical.transform(texts))
+        meaning = self._meaning(texts, self._layers(texts))
+        return self._weighted(Features(meaning, self._lexical.transform(texts)))
 
-    def _answers(self, scores: Vectors) -> list[Prediction]:
+    def _answers(self, texts: Sequence[str], scores: Vectors) -> list[Prediction]:
         best = scores[:, :-1].argmax(axis=1)
         refused = scores[:, -1] > np.maximum(scores[:, :-1].max(axis=1), 0)
         confidences = self._head.calibration.confidence(scores).tolist()
+        for at, kind in enumerate(map(kind_of_message, texts)):
+            if kind and (kind, best[at]) not in self._known_kinds:
+                confidences[at] *= TRUST_IN_A_NEW_KIND
         return [
             Prediction(None if refuse else self._intents[column], confidence)
             for column, refuse, confidence in zip(best, refused, confidences, strict=True)
         ]
 
+    @cached_property
+    def _known_kinds(self) -> set[tuple[str | None, int]]:
+        """Each kind of message with each intent, by number, that has an example of it.
+
+        The head holds its rows' words, and gives its own rows their intents.
+        """
+        rows = self._head.features
+        kinds = np.array(list(map(kind_of_example, self._lexical.words_in(rows.wording))))
+        marked = np.flatnonzero(kinds)
+        intents = self._head.scores(rows[marked]).argmax(axis=1)
+        return set(zip(kinds[marked], intents.tolist(), strict=True))
+
     def _layers(self, texts: Sequence[str]) -> list[Vectors]:
         return [each.embed_layers(texts) for each in self.loaded_encoders()]
 
-    def _features(self, layers: list[Vectors], wording: sparse.csr_array) -> Features:
+    def _meaning(self, texts: Sequence[str], layers: list[Vectors]) -> Vectors:
         """Blends the last layer, which knows the topic, with the middle one, for phrasing."""
         views = [
             unit(self._middle_weight * unit(each[:, 0] - centre[0]) + unit(each[:, 1] - centre[1]))
             for each, centre in zip(layers, self._centres, strict=True)
         ]
-        wording.data *= np.float32(np.sqrt(self.wording_weight))
-        return Features(unit(np.hstack(views)), wording)
+        return with_unknown_tokens(
+            unit(np.hstack(views)), texts, self.loaded_encoders()[0].tokenizer
+        )
+
+    def _weighted(self, features: Features) -> Features:
+        features.wording.data *= np.float32(np.sqrt(self._wording_weight))
+        return features
 
     def _warn_if_unreadable(self, texts: Sequence[str]) -> None:
         if self.english_only:
-            warn_if_unreadable(texts, self.loaded_encoders()[0])
+            warn_unless_english(texts)
 
 
 def _chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -237,23 +293,3 @@ def _chunks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
 def _centres(layers: Vectors, labels: Labels) -> Vectors:
     """Each layer's mean, to which every intent counts alike, whatever its size."""
     return np.stack([intent_means(layer, labels).mean(axis=0) for layer in layers.swapaxes(0, 1)])
-
-
-def warn_if_unreadable(texts: Sequence[str], encoder: Encoder) -> None:
-    """Warns of another script, by its letters, or language, by words that the encoder lacks."""
-    sample = " ".join(texts[:: max(1, len(texts) // SAMPLED_TEXTS)])
-    words = [word for word in words_of(sample) if not word.isdecimal()]
-    letters = [char for word in words for char in word if char.isalpha()]
-    if sum(char > LAST_LATIN_LETTER for char in letters) > MOST_FOREIGN_LETTERS * len(letters):
-        _warn("much of it is not in the Latin script")
-    elif len(words) >= WORDS_TO_JUDGE_SPELLING:
-        encodings = encoder.tokenizer.encode_batch(words, add_special_tokens=False)
-        if sum(len(each) > 1 for each in encodings) > MOST_SPLIT_WORDS * len(words):
-            _warn("many of its words are not in the encoder's vocabulary")
-
-
-def _warn(evidence: str) -> None:
-    warn(
-        f"The model's English encoder cannot read this text well: {evidence}. "
-        "Use the model fast-multilingual."
-    )

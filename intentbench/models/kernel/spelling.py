@@ -11,12 +11,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
-from importlib.resources import files
 from itertools import chain, islice
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from intentbench.models.language import english_words
 from intentbench.models.lexical import words_of
 
 # Letters that stand alone, so no part of an address, a handle, a code or a number.
@@ -31,6 +31,8 @@ COMMON_SLIP, WRONG_LETTER, TWO_SLIPS = 100, 0.5, 1e-4
 SPELLINGS_PER_LETTER = 12
 # Only this many of the commonest English words are offered as repairs.
 EVERYDAY_WORDS = 20_000
+# Of those, a word that the bot never uses must have this share of running text: about half do.
+COMMON_SHARE = 8e-6
 REMEMBERED_WORDS = 50_000
 # A shorter word is often one letter away from another by chance.
 LETTERS_TO_BE_SURE = 7
@@ -78,7 +80,7 @@ class Speller:
             meant = self._meant(typed := _plain(word[0]), is_capitalised)
             if not meant:
                 unexplained += 1
-            elif doubtful or _is_surely(meant, typed):
+            elif meant != typed and (doubtful or _is_surely(meant, typed)):
                 parts += text[end : word.start()], meant
                 end = word.end()
         # Many words that no typo explains are another language, and so are their neighbours.
@@ -93,7 +95,7 @@ class Speller:
         return not (is_plural_or_possessive and self._is_known(word[:-1]))
 
     def _is_known(self, word: str) -> bool:
-        return word in self.counts or self._is_word(word) or word in _english()
+        return word in self.counts or self._is_word(word) or word in english_words()
 
     def _find_meant(self, typed: str, own_only: bool) -> str | None:
         near = _within(2, typed, self._by_length)
@@ -101,11 +103,16 @@ class Speller:
             near += _within(1, typed, _everyday())
         chances = {word: self._chance_of(word) * _weight_of_slip(word, typed) for word in near}
         meant = max(sorted(chances), key=chances.__getitem__, default=None)
-        return meant if meant and chances[meant] > SPELLINGS_PER_LETTER ** -len(typed) else None
+        if not meant or chances[meant] <= SPELLINGS_PER_LETTER ** -len(typed):
+            return None
+        # Restoring a word that the bot never uses gains little, and many brands look like a slip.
+        is_telling = _is_surely(meant, typed) or len(typed) < len(meant)
+        is_common = english_words().get(meant, 0) >= COMMON_SHARE
+        return meant if meant in self.counts or (is_telling and is_common) else typed
 
     def _chance_of(self, word: str) -> float:
         own = self.counts.get(word, 0) / self._total
-        return OWN_SHARE * own + (1 - OWN_SHARE) * _english().get(word, 0)
+        return OWN_SHARE * own + (1 - OWN_SHARE) * english_words().get(word, 0)
 
 
 def _weight_of_slip(meant: str, typed: str) -> float:
@@ -144,22 +151,9 @@ def _plain(word: str) -> str:
 
 
 @cache
-def _english() -> dict[str, float]:
-    """83,000 words, commonest first, each with its share of running text."""
-    listing = files("symspellpy") / "frequency_dictionary_en_82_765.txt"
-    fields = listing.read_text(encoding="utf-8-sig").replace("'", "").split()
-    counts = list(map(int, fields[1::2]))
-    total = sum(counts)
-    shares: dict[str, float] = {}
-    for word, count in zip(fields[::2], counts, strict=True):
-        shares.setdefault(word, count / total)
-    return shares
-
-
-@cache
 def _everyday() -> dict[int, list[str]]:
     """The commonest words, by length."""
-    return _by_length(islice(_english(), EVERYDAY_WORDS))
+    return _by_length(islice(english_words(), EVERYDAY_WORDS))
 
 
 def _by_length(words: Iterable[str]) -> dict[int, list[str]]:

@@ -46,7 +46,8 @@ def awkward(tmp_path_factory):
     folder = tmp_path_factory.mktemp("awkward")
     with working_in(folder, f"[models.'{AWKWARD_MODEL}']\nbase = 'words'\n"):
         data = toys.write_csv("bot.csv", awkward_bot())
-        intentbench.write_report(data, ["words", AWKWARD_MODEL], out="page.html", skip=["papers"])
+        models = ["words", AWKWARD_MODEL]
+        intentbench.write_report(data, models, out="page.html", max_wrong=0.6, skip=["papers"])
     return Page(folder / "page.html")
 
 

@@ -93,5 +93,7 @@ def test_test_rows_have_no_say_in_the_threshold(project, cli, chosen_on):
 
 def test_a_budget_that_cannot_be_met_is_said_to_be_so(project, cli):
     project.answer(bot(), bot()[::2])
-    assert "No threshold keeps" in cli("run", project.write(bot()), "--model", "remote").out
+    run = "run", project.write(bot()), "--model", "remote"
+    assert "No threshold keeps" in cli(*run, "--max-wrong", 0.05).out
+    assert "No threshold keeps" not in cli(*run).out
     assert cli("run", "bot.csv", "--model", "remote", "--max-wrong", 5).status == 2

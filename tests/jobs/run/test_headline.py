@@ -87,8 +87,13 @@ def test_several_models_get_their_thresholds_in_one_table(project, cli):
     rows = toys.bot()
     project.answer(rows, wrong=rows[::2], guess="track")
 
-    printed = cli("run", project.write(rows), "--model", "words", "--model", "remote").out
+    models = "--model", "tfidf", "--model", "remote"
+    printed = cli("run", project.write(rows), *models, "--max-wrong", 0.05).out
 
-    assert re.search(r"(?m)^words +0 +cross-validated +0.0% of 120 +0.0% of 120$", printed)
+    assert re.search(
+        r"(?m)^tfidf +0\.\d+ +cross-validated +[0-5]\.\d% of 12\d +0.0% of 120$", printed
+    )
+    assert re.search(r"(?m)^tfidf .* 100.0% at 0\.8 ", printed)
+    assert "with its intent left out of training" in flat(printed)
     assert re.search(r"(?m)^remote +none +cross-validated", printed)
     assert "live traffic is usually worse" in flat(printed)
