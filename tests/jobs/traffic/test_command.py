@@ -194,7 +194,8 @@ def test_an_empty_log_and_one_that_the_model_cannot_read(cli, command, encoder):
     assert "holds no messages" in cli(command, "log.txt", "--bot", "example").err
     Path("log.txt").write_text("我的订单在哪里\n我要退款\n你好\n", encoding="utf-8")
     bot = ["--bot", "example"] if command == "traffic" else []
-    assert "Use the model fast-multilingual" in cli(command, "log.txt", *bot).err
+    english_only = cli(command, "log.txt", *bot, "--model", "fast-v1")
+    assert "Use the model fast-multilingual" in english_only.err
 
 
 def test_the_bot_may_be_in_memory_and_the_model_a_function():
