@@ -116,6 +116,7 @@ class Subject:
 
     def with_commands(self, message: str) -> str:
         """A warning, in which a command that it only names has this subject's arguments."""
+        message = message.replace("audit` lists", "audit --all` lists")
         return _MENTION.sub(lambda found: self.command(found[1]) or found[0], message)
 
     @cached_property

@@ -6,12 +6,9 @@ import subprocess
 
 import pytest
 
-from intentbench.core.rows import Answer, Row
-from intentbench.engine.evaluation import Evaluation, Trial
-from intentbench.jobs.report.page import page_text
-from intentbench.jobs.report.sections import model_section
-from intentbench.metrics.summary import summarise
-from tests.jobs.report.pages import ACCENTED, IN_MEMORY, MARKUP, SCRIPTS, Page
+import intentbench
+from tests import toys
+from tests.jobs.report.pages import ACCENTED, MARKUP, SCRIPTS, Page
 
 sync_api = pytest.importorskip("playwright.sync_api", reason="the `browser` extra is not installed")
 
@@ -317,11 +314,11 @@ def test_a_laptop_shows_the_intents_table_with_its_names_unbroken(show, two_gate
 def many_intents(tmp_path, no_drawing):
     names = ["unlock_problem", "REFUNDS_RETURNS_REPLACEMENTS", "SearchScreeningEventNearby"]
     names += [f"topic{number}" for number in range(150)]
-    answers = [Answer(Row(name, name), name, 0.9) for name in names]
-    run = summarise(Evaluation("bot.csv", "model", 0, [Trial(0, answers, 0, 0, (), False, None)]))
-    (tmp_path / "page.html").write_text(
-        page_text([model_section("bot", run, "", IN_MEMORY)]), "utf-8"
+    train, test = (
+        [(f"{word} {name}", name) for name in names for word in words] for words in ("ab", "cd")
     )
+    skip = ["audit", "curves", "papers", "robustness", "thresholds"]
+    intentbench.write_report(train, toys.Words(), test=test, out=tmp_path / "page.html", skip=skip)
     return Page(tmp_path / "page.html")
 
 

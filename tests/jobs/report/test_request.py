@@ -103,6 +103,7 @@ def test_every_printed_command_does_what_the_page_says(project, cli):
 
     page, printed = Page("page.html"), commands()
     assert {each[0] for each in printed} == {"run", "audit", "traffic", "discover"}
+    assert all("--all" in each for each in printed if each[0] in {"run", "audit"})
     for words in printed:
         exact = ["--ignore=suspect-label", "--ignore=overlap", "--fail-on=never"]
         outcome = cli(*words, "--json", *exact * (words[0] == "audit"))

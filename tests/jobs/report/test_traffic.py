@@ -42,6 +42,17 @@ def test_a_log_adds_its_figures_and_missing_intents(cli):
     assert (page.count("script"), page.count("img")) == (1, 0)
 
 
+def test_the_headline_says_that_it_leaves_out_messages_that_were_trained_on(cli):
+    split = intentbench.load_split("example")
+    rows = [(row.text, row.intent or "out_of_scope") for row in [*split.test, *split.train[:5]]]
+    write("log.csv", [("text",), *((text,) for text, _ in rows)])
+    write("sheet.csv", [("text", "intent"), *rows])
+
+    cli("report", "example", "--traffic", "log.csv", "--labels", "sheet.csv", *QUICK)
+
+    assert "on the log’s 90 messages that it was not trained on" in Page("page.html").opening
+
+
 def test_a_sheet_of_only_the_right_answers_gives_no_headline(cli):
     [run] = intentbench.run("example", "tfidf")
     answers = run.evaluation.trials[0].answers
