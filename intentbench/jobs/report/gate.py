@@ -18,6 +18,7 @@ from intentbench.jobs.report.sections import audit_section, model_section
 from intentbench.jobs.report.study import Study
 from intentbench.metrics.comparison import Pair
 from intentbench.metrics.summary import Summary, summarise
+from intentbench.models.handle import suited
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ def gate_run(subject: Subject, verdict: GateVerdict) -> Summary:
     bot = subject.gate.bot if subject.gate else None
     assert bot is not None
     trial = Trial(0, verdict.answers, len(bot.split.train), 0, (), False, unknown, split=bot.split)
-    how = subject.threshold or 0.0, [trial], bot.fold_count, bot.model, bot.gate.perturb
+    entry = suited(verdict.model, bot.model, (row.text for row in bot.split.train))
+    how = subject.threshold or 0.0, [trial], bot.fold_count, entry, bot.gate.perturb
     # The verdict has warned of the same rows.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         return summarise(Evaluation(verdict.data, verdict.model, *how))

@@ -19,7 +19,7 @@ from pydantic import JsonValue
 from intentbench.core.errors import DataWarning, InputError, warn
 from intentbench.data.logs import Message, read_log
 from intentbench.data.memory import InMemoryData
-from intentbench.engine.experiment import Experiment
+from intentbench.engine.experiment import Experiment, usual_threshold
 from intentbench.engine.resolving import (
     DEFAULT_DATA,
     DataSource,
@@ -87,7 +87,8 @@ class Subject:
         return folds.fold_of if folds else None
 
     def experiment(self, model: ModelHandle) -> Experiment:
-        how = self.seeds, self.folds, self.threshold, self.pinned
+        threshold = usual_threshold(self.data, model) if self.threshold is None else self.threshold
+        how = self.seeds, self.folds, threshold, self.pinned
         return Experiment(self.data, model.name, model.entry, *how)
 
     def command(self, words: str, model: str = "") -> str:

@@ -74,6 +74,7 @@ def model_section(
         run=run,
         advice=advice,
         concludes=concludes,
+        is_chosen=run.threshold and subject.threshold is None and not subject.data.split_name,
         command=partial(subject.command, model=run.model),
         intents=intents,
         intents_key=intents_key(intents),

@@ -139,3 +139,31 @@ def test_a_setting_is_mentioned_beside_a_command_and_not_shown(project, cli):
     page = Page("page.html")
     assert "--model voter (with the same --set options)" in page.text
     assert "confidence=" not in page.html
+
+
+def test_each_model_is_scored_at_the_threshold_of_run_and_traffic(project, cli):
+    project.configure('[models.other]\nbase = "words"')
+    data = project.write(intentbench.load_split("example").train)
+    log = write("log.txt", [row.text for row in intentbench.load_split("example").test])
+
+    cli("report", data, "--model=tfidf", "--model=other", "--traffic", log, *QUICK)
+
+    page, [run] = Page("page.html"), intentbench.run(data, "tfidf")
+    answered = intentbench.traffic(log, data, model="tfidf").answered
+    assert run.threshold > 0
+    assert f"tfidf threshold {run.threshold:g} " in page.section("models-1")
+    assert "other threshold 0 " in page.section("models-1")
+    assert f"Out-of-scope recall {run.metrics['oos_recall']:.1%}" in page.section("bot-1")
+    assert f"tfidf answers {answered:.1%} of real messages" in page.opening
+
+
+def test_a_gates_model_that_suits_itself_to_the_language_is_shown_once(project, cli):
+    project.configure(
+        '[models.voter]\nclass = "tests.toy_models:WordVoter"\nother_languages = {confidence = 0.4}'
+    )
+    project.init(ROWS, "voter")
+    cli("report", *QUICK)
+
+    assert re.findall(r"Model voter.*? on", Page("page.html").part("<main", "</main>")) == [
+        "Model voter on"
+    ]
