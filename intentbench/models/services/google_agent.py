@@ -93,14 +93,8 @@ class GoogleAgent(TrainableService):
         return send
 
     def _list(self, kind: str, method: Callable[..., Any], parent: str) -> list[Any]:
-        found: list[Any] = []
-        token = ""
-        while True:
-            request = self._request(method, parent=parent, page_token=token)
-            page = self._author.call(f"list the {kind}", request)
-            found += getattr(page, kind)
-            if not (token := page.next_page_token):
-                return found
+        request = self._request(method, parent=parent)
+        return self._author.call(f"list the {kind}", lambda: list(request()))
 
     def _operate(self, work: str, client: Any, method: str, **fields: object) -> None:
         """Start an operation, and wait for it to succeed."""

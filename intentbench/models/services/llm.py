@@ -12,7 +12,7 @@ from pydantic import JsonValue, NonNegativeInt, PositiveInt
 
 from intentbench.core.errors import InputError, listing, suggest
 from intentbench.encoders.encoder import DEFAULT_ENCODER
-from intentbench.models.protocol import NO_CONTEXT, Context, Prediction
+from intentbench.models.protocol import Context, Prediction
 from intentbench.models.services.calling import (
     PlainHttp,
     RequestError,
@@ -100,17 +100,6 @@ class Llm(Service):
         self._rejected: list[str] = []
         self._length_to_check: float = SHORTEST_PROMPT_TO_CHECK
 
-    def fit(
-        self,
-        texts: Sequence[str],
-        intents: Sequence[str],
-        *,
-        seed: int,
-        context: Context = NO_CONTEXT,
-    ) -> None:
-        self._check_descriptions({*intents, *context.novel, *context.supports})
-        super().fit(texts, intents, seed=seed, context=context)
-
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
         predictions = super().predict(texts)
         self._details["model"] = excerpt(self._model)
@@ -147,7 +136,8 @@ class Llm(Service):
         """Always true: even with no examples to show, it needs the training data's intents."""
         return True
 
-    def _prepare(self, examples: Sequence[Example], seed: int, data: str) -> ReplyStore:
+    def _prepare(self, examples: Sequence[Example], seed: int, context: Context) -> ReplyStore:
+        self._check_descriptions({*self._labels, *context.novel, *context.supports})
         self._check_choices()
         self._seed = seed
         self._prompter = Prompter(

@@ -195,7 +195,7 @@ class Service(Pace, ABC):
         examples += [(text, None) for text in context.out_of_scope]
         self._labels = set(intents or context.intents)
         self._data = context.split
-        self._store = self._prepare(examples, seed, context.split)
+        self._store = self._prepare(examples, seed, context)
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
         queries = self._queries(texts)
@@ -249,11 +249,12 @@ class Service(Pace, ABC):
         """
         return intent
 
-    def _prepare(self, examples: Sequence[Example], seed: int, data: str) -> ReplyStore:
+    def _prepare(self, examples: Sequence[Example], seed: int, context: Context) -> ReplyStore:
         """Make the bot ready, and say where its replies are kept."""
         if self._state is not None:
             return ReplyStore(self._key(), lasting=True)
-        return ReplyStore(self._key(data), lasting=False, oldest_seconds=60 * self.resume_minutes)
+        key = self._key(context.split)
+        return ReplyStore(key, lasting=False, oldest_seconds=60 * self.resume_minutes)
 
     def _target(self) -> JsonValue:
         """What identifies the bot beyond the settings, such as a URL from the environment."""

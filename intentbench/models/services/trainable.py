@@ -21,6 +21,7 @@ from typing import ClassVar, Literal
 from filelock import FileLock, Timeout
 
 from intentbench.core.errors import InputError, IntentbenchError, warn
+from intentbench.models.protocol import Context
 from intentbench.models.services.calling import Caller, safely_quoted
 from intentbench.models.services.service import Example, ReplyStore, Service
 from intentbench.support.cache import cache_folder
@@ -162,6 +163,7 @@ class TrainableService(Service):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.fit_seconds = 0.0
+        self._limits = self.LIMITS
         self._bot_name = BOT_PREFIX + uuid.uuid4().hex[:16]
         self._cleanup = ExitStack()
 
@@ -188,9 +190,6 @@ class TrainableService(Service):
     def _delete(self) -> None:
         """Delete whatever `_train` made, however far it got."""
 
-    def _training_limits(self) -> Limits:
-        return self.LIMITS
-
     @property
     def learns(self) -> bool:
         return self._is_temporary
@@ -204,11 +203,11 @@ class TrainableService(Service):
     def _author(self) -> Caller:
         return Caller(self._name, self, AUTHORING_PER_MINUTE)
 
-    def _prepare(self, examples: Sequence[Example], seed: int, data: str) -> ReplyStore:
+    def _prepare(self, examples: Sequence[Example], seed: int, context: Context) -> ReplyStore:
         if not self._is_temporary:
             self._connect()
-            return super()._prepare(examples, seed, data)
-        training = self._training_limits().training(self.TITLE, examples, seed)
+            return super()._prepare(examples, seed, context)
+        training = self._limits.training(self.TITLE, examples, seed)
         self._renamed = training.intents
         self._connect()
         self._cleanup.enter_context(_unwinding_on_termination())
@@ -220,11 +219,11 @@ class TrainableService(Service):
         return ReplyStore(self._key(examples, seed), lasting=False)
 
     def _queries(self, texts: Sequence[str]) -> Sequence[str]:
-        plain = [self.LIMITS.plain_query(text) for text in texts]
-        queries = [_cut(text, self.LIMITS.query_length) for text in plain]
+        plain = [self._limits.plain_query(text) for text in texts]
+        queries = [_cut(text, self._limits.query_length) for text in plain]
         if cut := [text for text, query in zip(plain, queries, strict=True) if text != query]:
             self._warn(
-                f"it takes at most {self.LIMITS.query_length:,} characters, so {len(cut):,} "
+                f"it takes at most {self._limits.query_length:,} characters, so {len(cut):,} "
                 f"longer texts are cut to that, such as {safely_quoted(cut[0])}."
             )
         return queries

@@ -89,13 +89,12 @@ class Watson(TrainableService):
                 '"environment". Give one or the other.'
             )
         self._workspace = self.workspace
+        if self.lite_plan:
+            self._limits = replace(self.LIMITS, intents=LITE_INTENTS)
 
     @property
     def _is_temporary(self) -> bool:
         return not (self.workspace or self.assistant)
-
-    def _training_limits(self) -> Limits:
-        return replace(self.LIMITS, intents=LITE_INTENTS) if self.lite_plan else self.LIMITS
 
     def _connect(self) -> None:
         self._titles = {} if self._is_temporary else self._read_titles()
