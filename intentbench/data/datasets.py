@@ -6,12 +6,12 @@ import math
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -195,10 +195,6 @@ def _parallel(name: str, layout: Layout, locate: Locate) -> Iterator[Row]:
         yield Row(text, intent, f"{name}/{layout.text}", line)
 
 
-if TYPE_CHECKING:
-    from datasets import DatasetDict
-
-
 def _rasa_json(name: str, layout: Layout, locate: Locate) -> Iterator[Row]:
     examples = json.loads(locate(name).read_bytes())["rasa_nlu_data"]["common_examples"]
     for number, example in enumerate(examples, start=1):
@@ -252,22 +248,6 @@ def read_huggingface(source: Origin, split: str) -> list[Row]:
         for number, (utterance, label) in enumerate(zip(table[text], labels, strict=True), 1)
         if utterance is not None
     ]
-
-
-def to_dataset_dict(parts: Mapping[str, Sequence[Row]]) -> "DatasetDict":
-    """The parts as a `DatasetDict` with the columns `text` and `intent`. Out of scope is null."""
-    from datasets import Dataset, DatasetDict, Features, Value
-
-    features = Features({"text": Value("string"), "intent": Value("string")})
-    return DatasetDict(
-        {
-            part: Dataset.from_dict(
-                {"text": [row.text for row in rows], "intent": [row.intent for row in rows]},
-                features=features,
-            )
-            for part, rows in parts.items()
-        }
-    )
 
 
 def _column(

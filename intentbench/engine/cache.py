@@ -1,13 +1,12 @@
 """The cache of results, and the lock that keeps two processes from doing one training."""
 
 import platform
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 from pydantic import Field, JsonValue
 
 from intentbench.core.errors import InputError, counted
@@ -77,27 +76,19 @@ def keep_result(key: str, result: StoredAnswers) -> None:
     CacheEntry(key=key, result=result).write(_path(key))
 
 
-@contextmanager
-def sole_trainer(training: str, label: str) -> Iterator[None]:
+def sole_trainer(training: str, label: str) -> AbstractContextManager[object]:
     """Lock a training, waiting for any other process that holds it. A dead one releases it."""
-    path = cache_folder("locks") / f"{training[:32]}.lock"
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(_acquired(FileLock(path), label))
-        except OSError as error:
-            raise InputError(
-                f"{path}: cannot write to the cache ({error.strerror}). "
-                "Set INTENTBENCH_CACHE to a folder that you can write to."
-            ) from error
-        yield
-
-
-def _acquired(lock: BaseFileLock, label: str) -> AbstractContextManager[object]:
+    lock = FileLock(cache_folder("locks") / f"{training[:32]}.lock")
     try:
-        return lock.acquire(timeout=SECONDS_TO_WAIT_IN_SILENCE)
-    except Timeout:
+        with suppress(Timeout):
+            return lock.acquire(timeout=SECONDS_TO_WAIT_IN_SILENCE)
         announce(f"Waiting for another process, which is training {label}.")
         return lock.acquire()
+    except OSError as error:
+        raise InputError(
+            f"{lock.lock_file}: cannot write to the cache ({error.strerror}). "
+            "Set INTENTBENCH_CACHE to a folder that you can write to."
+        ) from error
 
 
 def _path(key: str) -> Path:

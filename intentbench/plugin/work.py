@@ -1,6 +1,5 @@
 """What the cases train, and where: on a cluster, in shards, or nowhere in a dry run."""
 
-import json
 import warnings
 from collections.abc import Generator, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -8,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
 import pytest
-from pydantic import JsonValue
 
 from intentbench.core.errors import DataWarning, InputError, IntentbenchError
 from intentbench.engine.experiment import Experiment, expect, on_cluster
@@ -17,10 +15,8 @@ from intentbench.plugin.outcomes import one_of_each
 from intentbench.plugin.selection import CASE_MARK, keep_only, tier_of
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.goals import Measure
-from intentbench.registry.models import ModelEntry
 from intentbench.render.text import wrapped
 from intentbench.render.wording import plan_text
-from intentbench.splits.loading import Data
 from intentbench.support.cache import reusing
 from intentbench.support.digest import digest
 from intentbench.support.progress import track
@@ -46,7 +42,6 @@ class Work:
     model: str
     split: str
     seeds: int = 1
-    settings: dict[str, JsonValue] = field(default_factory=dict)
     for_paper: bool = False
 
     @classmethod
@@ -62,23 +57,15 @@ class Work:
             if (system := table.system(leaf))
         ]
 
-    @property
-    def entry(self) -> ModelEntry:
-        return self.registry.model(self.model).with_settings(self.settings)
-
-    @property
-    def variant(self) -> str:
-        return json.dumps([self.model, self.settings], sort_keys=True)
-
     def tasks(self) -> list[Task]:
-        return Experiment(Data(self.registry, self.split), self.model, self.entry, self.seeds).tasks
+        return Experiment.named(self.registry, self.split, self.model, self.seeds).tasks
 
     def minutes_by_training(self) -> dict[Hashable, float | None]:
         """Each training's estimated minutes. They come from the registry, so all machines agree."""
-        entry, name = self.entry, self.registry.split_name(self.split)
+        entry, name = self.registry.model(self.model), self.registry.split_name(self.split)
         training = str(name) if entry.trains_per_test else name.training
         minutes = entry.estimated_minutes(name.training, self.registry.datasets[name.dataset].rows)
-        return {(self.variant, training, seed): minutes for seed in range(self.seeds)}
+        return {(self.model, training, seed): minutes for seed in range(self.seeds)}
 
 
 def work_of(item: pytest.Item) -> list[Work]:
@@ -90,7 +77,7 @@ def work_of(item: pytest.Item) -> list[Work]:
 def distinct_work(items: Iterable[pytest.Item]) -> list[Work]:
     """The work of the cases, without repeats, in the order in which they need it."""
     every = (each for item in items for each in work_of(item))
-    return list({(each.variant, each.split, each.seeds): each for each in every}.values())
+    return list({(each.model, each.split, each.seeds): each for each in every}.values())
 
 
 class NoCache:

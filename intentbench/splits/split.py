@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from intentbench.core.rows import Row, normalise
-from intentbench.data.datasets import to_dataset_dict
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
@@ -48,10 +47,12 @@ class Split:
 
     def to_dataset_dict(self) -> "DatasetDict":
         """The parts that have rows, with the columns `text` and `intent`."""
-        parts = {
-            "train": self.train,
-            "validation": self.validation,
-            "test": self.test,
-            "supports": self.supports,
-        }
-        return to_dataset_dict({name: rows for name, rows in parts.items() if rows})
+        from datasets import Dataset, DatasetDict, Features, Value
+
+        features = Features({"text": Value("string"), "intent": Value("string")})
+        parts = DatasetDict()
+        for name in ("train", "validation", "test", "supports"):
+            if rows := getattr(self, name):
+                records = [{"text": row.text, "intent": row.intent} for row in rows]
+                parts[name] = Dataset.from_list(records, features=features)
+        return parts
