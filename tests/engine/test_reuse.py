@@ -168,15 +168,17 @@ def test_a_cached_run_shows_the_warnings_of_the_run_that_made_it(bot, cli):
     assert again.err.count("cannot read this language") == again.err.count("not converge") == 1
 
 
-def test_the_default_models_warning_outlasts_its_training(bot, cli, encoder):
+def test_a_bundled_models_warning_outlasts_its_training(bot, cli, encoder):
     rows = [toys.Row(f"где мой заказ {n}", f"intent{n % 2}") for n in range(10)]
     data = bot.write(rows, "ru.csv")
 
-    first, second = (cli("run", data, "--folds", 2, "--json") for _ in range(2))
+    first, second = (
+        cli("run", data, "--model", "fast-v1", "--folds", 2, "--json") for _ in range(2)
+    )
 
     assert second.json["results"][0]["cached"]
-    assert "cannot read this text" in first.err
-    assert "cannot read this text" in second.err
+    assert "reads only English" in first.err
+    assert "reads only English" in second.err
 
 
 def test_a_recorded_cell_counts_only_for_the_rows_that_it_was_measured_on(bot, cli):
