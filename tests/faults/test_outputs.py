@@ -145,12 +145,14 @@ def test_an_output_replaces_only_an_empty_file_or_its_own_kind_unless_told(bot, 
     assert (cli(*asked).status, bool(path.stat().st_size)) == (0, True)
 
 
-def test_a_sheet_with_a_labellers_own_column_is_never_replaced(bot, cli):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_sheet_with_a_labellers_own_column_is_never_replaced(bot, cli, encoding):
     cli(*SAMPLE, "sheet.csv")
-    worked = Path("sheet.csv").read_text().replace("\n", ",mine\n").encode("utf-16")
+    worked = Path("sheet.csv").read_text().replace("\n", ",mine\n").encode(encoding)
     Path("sheet.csv").write_bytes(worked)
 
-    assert cli(*SAMPLE, "sheet.csv", "--overwrite").status == 2
+    for flags in ((), ("--overwrite",)):
+        assert "other work, which would be lost" in cli(*SAMPLE, "sheet.csv", *flags).err
     assert Path("sheet.csv").read_bytes() == worked
 
 
