@@ -88,7 +88,7 @@ def test_a_missed_floor_counts_its_rows(project):
 
     assert "oos_recall is 85.71%, under its floor of 100.00%, on 7 out-of-scope rows" in printed
     assert "recall of book is 80.00%, under its floor of 90.00%, on 10 rows" in printed
-    assert "83.33%, under its floor of 90.00%, on the 12 rows predicted as it" in printed
+    assert "83.33%, under its floor of 90.00%, on the 12 in-scope rows predicted as it" in printed
     assert "under its floor of 98.00% Measured on 75 in-scope rows" in printed
 
 
