@@ -81,6 +81,10 @@ def test_the_headline_pools_uneven_folds_everywhere(project, cli):
     assert cli(*run, "--json").json["results"][0]["metrics"]["accuracy"] == 0.5
     assert "Accuracy: 50.0% of" in " ".join(cli(*run).out.split())
     project.configure('[gates.bot]\ndata = "bot.csv"\nmodel = "remote"\nfolds = 2')
+    # A bot at chance gets no first baseline, so it starts out right.
+    project.answer(rows)
+    project.pytest("--ib-update")
+    project.answer(rows, large[1:])
     result = project.pytest("--ib-update", "--ib-summary", "gate.md")
     result.stdout.fnmatch_lines(["gate bot * 50.00 *", "*accuracy 50.0%*"])
     assert "accuracy 50.0%" in (project.folder / "gate.md").read_text()
