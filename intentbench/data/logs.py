@@ -29,8 +29,8 @@ from intentbench.data.formats.tables.grid import Grid, TableRow, is_missing
 from intentbench.data.formats.tables.headers import Choice, DataTable
 from intentbench.data.formats.utterances import clean
 from intentbench.data.memory import as_grid, is_table
+from intentbench.data.speakers import EVERY_ROW
 from intentbench.data.transcripts import (
-    is_typed_transcript,
     json_messages,
     log_separator,
     opens_as_a_table,
@@ -38,6 +38,7 @@ from intentbench.data.transcripts import (
     table_messages,
     typed_messages,
 )
+from intentbench.data.typed import typed_layout
 from intentbench.registry.base import NO_OPTIONS, ReadOptions
 
 Log = str | Path | Iterable[Any]
@@ -158,8 +159,18 @@ def _logged(source: Source, options: ReadOptions) -> list[Logged]:
     if source.suffix in _DELIMITED_SUFFIXES or opens_as_a_table(source.name, source.lines, choice):
         return table_messages(_grids(source, choice), options)
     lines = _plain(source.lines, first=1)
-    is_typed = is_typed_transcript(source.lines)
-    return typed_messages(source.name, lines, options) if is_typed else lines
+    if layout := typed_layout(source.lines):
+        return typed_messages(source.name, lines, layout, options)
+    _refuse_conditions(source.name, options)
+    return lines
+
+
+def _refuse_conditions(file: str, options: ReadOptions) -> None:
+    if set(options.user_rows) - {EVERY_ROW}:
+        raise InputError(
+            f"{file}: --user-rows cannot choose among its lines, since no speakers were found. "
+            'Start each turn as "User: hello" does, or drop the option if users wrote every line.'
+        )
 
 
 def _plain(lines: list[str], first: int) -> list[Logged]:
@@ -204,6 +215,7 @@ def _pieces(path: Path, file: Any, options: ReadOptions) -> Iterable[list[Logged
     blocks = chain([top], blocks)
     if path.suffix.lower() in _DELIMITED_SUFFIXES or opens_as_a_table(str(path), top, choice):
         return _table_pieces(str(path), chain.from_iterable(blocks), options)
+    _refuse_conditions(str(path), options)
     return _plain_pieces(blocks)
 
 
@@ -216,7 +228,7 @@ def _is_text(start: Source, encoding: str | None) -> bool:
     except (LookupError, TypeError, ValueError):
         return False
     text = text.removeprefix("\ufeff")
-    return not ("\0" in text or OPENS_AS_JSON.match(text) or is_typed_transcript([text]))
+    return not ("\0" in text or OPENS_AS_JSON.match(text) or typed_layout([text]))
 
 
 def _lines(blocks: Iterable[bytes], path: Path, encoding: str) -> Iterator[list[str]]:

@@ -22,6 +22,8 @@ ROWS_SAMPLED = 1000
 TURNS_BY_CHANCE, TURNS_OF_A_HOST = 0.3, 0.4
 # With fewer turns than this, the bot that was found may not be the only one that answers.
 SHARE_OF_REPLIES = 0.25
+# A bot answers nearly every turn. A name that comes up less often may be a person's.
+REPLIES_PER_TURN = 0.75
 ROWS_TO_COMPARE = 20
 
 _USER = folded(
@@ -84,7 +86,7 @@ def users_rows(table: DataTable, text: int, conditions: Sequence[str]) -> list[T
 
 def names_a_speaker(name: str) -> bool:
     """Whether a name, such as `Customer` or `ShopBot`, is known to be one side's."""
-    return not (_USER | _OTHER).isdisjoint(_words(name))
+    return not (_USER | _OTHER | {"visitor", "guest"}).isdisjoint(_words(name))
 
 
 def is_about_the_speaker(name: str) -> bool:
@@ -189,13 +191,20 @@ class _Column:
             # Of two roles that both sound like a user's, such as "Contact" and "User", one is not.
             is_one_role = self._holds_roles and len(set(map(fold, users))) == 1
             return users if others or is_one_role else None
-        # If every user is called "Customer", then any other name is not a user's.
         name = min(users) if len(users) == 1 and "" not in unknown else ""
         if not (_USER.isdisjoint(_words(name)) or _is_numbered(name)):
+            # Whoever alone talks to "Customer" is no user. A "lead" or a third name may be one.
+            is_a_pair = self._holds_people and len(unknown) == 1 and not others
+            if not is_a_pair and any(
+                r.text(self.at) in unknown and r.text(self._text) for r in rows
+            ):
+                raise self.unsettled()
             return users
         if self._holds_channels or (unknown and not self._holds_people):
             return None
-        is_answered = sum(map(self._counts.__getitem__, others)) >= SHARE_OF_REPLIES * len(rows)
+        replies = sum(map(self._counts.__getitem__, others))
+        turns = sum(name not in others for name, _ in groupby(row.text(self.at) for row in rows))
+        is_answered = replies >= max(SHARE_OF_REPLIES * len(rows), REPLIES_PER_TURN * turns)
         is_clear = others and is_answered and not self._share_a_conversation(users | unknown)
         return users | unknown if is_clear else None
 

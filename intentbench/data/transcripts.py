@@ -3,9 +3,9 @@
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, islice
+from itertools import compress
 
-from intentbench.core.errors import InputError, MalformedError, quoted, warn, warn_at
+from intentbench.core.errors import InputError, MalformedError, listing, quoted, warn, warn_at
 from intentbench.data.dates import TIME, Logged, only_dates
 from intentbench.data.formats.tables import files, headers
 from intentbench.data.formats.tables.grid import Grid, TableRow
@@ -13,6 +13,7 @@ from intentbench.data.formats.tables.headers import Choice, DataTable, Role, fol
 from intentbench.data.formats.tree import Node, parse_json
 from intentbench.data.formats.utterances import fold
 from intentbench.data.speakers import is_about_the_speaker, names_a_speaker, users_rows
+from intentbench.data.typed import Layout, holds_more_turns, typed_layout, typed_table
 from intentbench.registry.base import ReadOptions
 
 _TEXT = Role(
@@ -35,8 +36,6 @@ _VENDOR_COLUMNS = (
     "event timestamp text",
     "request request_time",
 )
-# A line of a typed transcript: perhaps a time, then "Customer: where is my order".
-_TURN = re.compile(r"\[?(\d[\d/.:, TZ+-]*(?:[AP]M)?)?[]\s-]*([^\W\d][^:\t]{0,30})(?::\s+|\t)(.*)")
 # No text holds this control character, so as a separator it leaves each line one cell.
 _NO_SEPARATOR = "\x1f"
 
@@ -124,30 +123,17 @@ def _plain(name: str, node: Node) -> Node:
     return Node(node.text if is_flag or isinstance(node.value, str) else "", node.file, node.line)
 
 
-def is_typed_transcript(texts: Iterable[str]) -> bool:
-    """Whether lines start with their speaker: "User:" or "Bot:", or always one of a few names."""
-    lines = filter(str.strip, chain.from_iterable(text.split("\n") for text in texts))
-    top = [_TURN.match(line) for line in islice(lines, files.LINES_SAMPLED)]
-    names = [turn[2] for turn in top if turn]
-    has_few_names = len(names) == len(top) and 1 < len(set(names)) <= len(names) / 2
-    return has_few_names or sum(map(names_a_speaker, names)) >= max(2, len(top) / 5)
-
-
-def typed_messages(file: str, texts: Iterable[Logged], options: ReadOptions) -> list[Logged]:
-    """The users' turns, each of which goes on until the next line that names a speaker."""
-    turns: list[tuple[Logged, str, list[str]]] = []
-    above = []
-    for each in texts:
-        for line in each.text.split("\n"):
-            if turn := _TURN.match(line):
-                turns.append((each._replace(time=turn[1] or each.time), turn[2], [turn[3]]))
-            elif turns:
-                turns[-1][2].append(line)
-            else:
-                above.append(each.line)
-    warn_at(file, above, "left out a line above the first turn.")
-    rows = [TableRow(at.line, (at.time, speaker, "\n".join(said))) for at, speaker, said in turns]
-    table = DataTable(Grid(file, rows, ["time", "speaker", "text"]), None)
+def typed_messages(
+    file: str, texts: Iterable[Logged], layout: Layout, options: ReadOptions
+) -> list[Logged]:
+    """The users' turns of a typed transcript."""
+    table = typed_table(file, texts, layout)
+    joined = [row.line for row in table.body if holds_more_turns(row.text(2))]
+    if len(joined) > len(table.body) / 2 and not options.user_rows:
+        raise InputError(
+            f"{file}:{joined[0]}: seems to hold several speakers' turns on one line. Start each "
+            "turn on a new line, or give --user-rows all if users wrote all of it."
+        )
     return _users_messages(table, 2, 0, options)
 
 
@@ -353,9 +339,9 @@ def _table_messages(table: DataTable, options: ReadOptions) -> list[Logged]:
         return logged
     text = _text_column(table, options.text_column)
     time = next((column for column in TIME.columns(table.names) if column != text), None)
-    if is_typed_transcript(row.text(text) for row in table.body):
+    if layout := typed_layout(row.text(text) for row in table.body):
         cells = (Logged(row.text(text), row.line, row.text(time)) for row in table.body)
-        return typed_messages(file, cells, options)
+        return typed_messages(file, cells, layout, options)
     return _users_messages(table, text, time, options)
 
 
@@ -400,4 +386,21 @@ def _text_column(table: DataTable, choice: Choice) -> int:
         )
     if not table.names and width > 1:
         _warn_of_header(place, table.body[0].text(text))
+    if choice is None and text is not None and (rivals := _rival_columns(table, text)):
+        raise InputError(
+            f"{place}: the users' messages could be in any of the columns "
+            f"{listing(map(quoted, [table.names[text], *rivals]))}. Name one with --text-column."
+        )
     return text or 0
+
+
+def _rival_columns(table: DataTable, text: int) -> list[str]:
+    """Other columns that are named as messages are, and hold other sentences than `text` does."""
+    if names_a_speaker(table.names[text]):
+        return []
+    return [
+        name
+        for at, name in enumerate(table.names)
+        if _TEXT.columns([name])
+        and any(" " in row.text(at) and row.text(at) != row.text(text) for row in table.body)
+    ]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field, JsonValue
 
-from intentbench.core.errors import InputError, ModelError
+from intentbench.core.errors import InputError, ModelError, listing
 from intentbench.core.rows import Row, canonical_order
 from intentbench.core.threshold import answer_at, check_threshold
 from intentbench.data.outputs import OutputFolder, current_contents, files_in
@@ -157,18 +157,20 @@ def model_folder(handle: ModelHandle, folder: Path, *, reads: Iterable[Path]) ->
     """Where the model will be saved. What would fail after the training is refused before it."""
     if not handle.can_save:
         raise InputError(f'Model "{handle.name}" cannot be saved. Choose another, such as "fast".')
-    if os.path.exists(folder) and not (folder.is_dir() and _is_spare(folder)):  # noqa: PTH110
+    strays = _stray_files(folder) if os.path.isdir(folder) else []  # noqa: PTH112
+    if strays or os.path.isfile(folder):  # noqa: PTH113
+        named = f" ({listing(strays)})" if strays else ""
         raise InputError(
-            f"{folder}: holds something other than a trained model. Give --out a new folder."
+            f"{folder}: holds something other than a trained model{named}. Give --out a new folder."
         )
     return OutputFolder(folder, MANIFEST, reads=reads)
 
 
-def _is_spare(folder: Path) -> bool:
-    """Whether it holds only a model's files: the last one's, or those of one that was killed."""
+def _stray_files(folder: Path) -> list[str]:
+    """Its files that are neither the last model's, nor those of one that was killed."""
     manifests = filter(Path.is_file, {folder / MANIFEST, current_contents(folder) / MANIFEST})
     own = {name for each in manifests for name in (MANIFEST, *Manifest.read(each).sha256)}
-    return set(files_in(folder)) <= own
+    return sorted(set(files_in(folder)) - own)
 
 
 def save_trained(model: TrainedModel, folder: OutputFolder) -> None:

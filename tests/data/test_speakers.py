@@ -187,3 +187,93 @@ def test_the_option_is_a_flag_of_the_commands_that_read_a_log(cli, tmp_path):
 
     assert cli(*asked).status == 2
     assert cli(*asked, "--user-rows", "sender=Ann").json["messages"] == 2
+
+
+LAYOUTS = [
+    "(9:05:30 PM) {}: {}",
+    "{} (09:05:30): {}",
+    "**{}:** {}",
+    "[09:05] <{}> {}",
+    "[{}] {}",
+    "{}\uff1a{}",
+    "{}:{}",
+    "{} - {}",
+    "{}:\n{}\n",
+    "[6/28/2024 9:05 AM] {}\n{}\n",
+    "{}  9:05 AM\n{}",
+    "6/28/24, 9:05\u202fPM - {}: {}",
+    "Jun 28, 2024 09:05 | {} | {}",
+]
+
+
+def typed(layout, *speakers):
+    return "\n".join(map(layout.format, cycle(speakers), TURNS))
+
+
+@pytest.mark.parametrize("layout", [*LAYOUTS, "{}\n{}"])
+def test_a_speaker_is_found_whatever_surrounds_the_name(read, layout):
+    with pytest.warns(DataWarning, match='whose "speaker" is "Bot"'):
+        assert read(typed(layout, "Visitor 12", "Bot"), "log.txt") == ASKED
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_unknown_names_stop_the_read_in_any_layout(read, layout):
+    lines = typed(layout, "+1 555 0100", "Aria")
+    with pytest.raises(InputError, match="may tell speakers apart"):
+        read(lines, "log.txt")
+    with pytest.warns(DataWarning, match="turn of the bot"):
+        assert read(lines.replace("Aria", "Bot"), "log.txt") == ASKED
+    assert read(lines, "log.txt", user_rows="speaker!=Aria") == ASKED
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ["I want a bike", "hi, a dock?", "I want to pay", "hi, a map?"],
+        ["agent", "human", "agent", "no bikes here", "human"],
+        ["yes", "no", "thanks", "hi"],
+        ["open at 9:30?", "open at 10:30?", "see https://a.example", "see https://b.example"],
+        ["ok :)", "no :(", "Error: no lock", "flat tyre - again"],
+    ],
+)
+def test_messages_that_start_alike_are_no_transcript(read, messages):
+    assert read("\n".join(messages * 3), "log.txt") == messages * 3
+
+
+def test_a_condition_on_a_file_without_speakers_is_an_error(read, tmp_path):
+    assert read("\n".join(TURNS), "log.txt", user_rows="all") == TURNS
+    options = ReadOptions(user_rows="speaker=Ann")
+    for reader in (read_log, stream_log):
+        with pytest.raises(InputError, match="no speakers were found"):
+            list(reader(tmp_path / "log.txt", options))
+
+
+def test_two_columns_of_sentences_ask_which_is_the_users(read):
+    pairs = "{},{}\n{},{}\n".format(*TURNS[:3], "Yes.")
+    with pytest.raises(InputError, match=r'"text", "question"\. Name one with --text-column'):
+        read("question,text\n" + pairs)
+    assert read("question,text\n" + pairs, text_column="question") == ASKED
+    assert read("user_input,message\n" + pairs) == ASKED
+    assert read(transcript("request", "r1", turns=ASKED)) == ASKED
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("author_type", "user", "bot", "prospect", "bot"),
+        ("role", "user", "subscriber"),
+        ("sender", "Customer", "Bot", "Sam", "Bot"),
+        ("user_type", "customer", "business", "student"),
+        ("name", "Ann", "Ai Mori", "Bo", "Cy"),
+    ],
+    ids=" ".join,
+)
+def test_a_value_that_may_be_a_users_is_not_dropped(read, cells):
+    with pytest.raises(InputError, match="may tell speakers apart"):
+        read(transcript(*cells))
+
+
+def test_a_conversation_on_one_line_is_not_one_message(read):
+    line = typed("{}: {}", "User", "Bot").replace("\n", " ")
+    with pytest.raises(InputError, match=r"log\.csv:2: seems to hold several speakers' turns"):
+        read(transcript("id", "7", "8", turns=[line, line]))

@@ -272,3 +272,12 @@ def test_a_killed_init_is_finished_by_running_it_again(bot, monkeypatch, tmp_pat
         if not intentbench.load_registry().gates:
             init()
         assert intentbench.gate().passed
+
+
+def test_train_names_the_file_that_is_in_its_way(cli, tmp_path):
+    (folder := tmp_path / "saved").mkdir()
+    (folder / "todo.txt").write_text("keep me")
+
+    outcome = cli("train", "example", "--model", "tfidf", "--out", folder)
+
+    assert (outcome.status, "todo.txt" in outcome.err) == (2, True)
