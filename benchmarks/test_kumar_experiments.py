@@ -24,7 +24,13 @@ CELLS = {cell.place: cell for cell in TABLE.cells if not TABLE.parts(cell)}
 NLI_FSL = [cell for cell in CELLS.values() if cell.system == "nli-fsl"]
 BASELINES = [system for system in TABLE.entry.printed if system != "nli-fsl"]
 SIGNIFICANCE = 0.05
-PAPERS_RATIO = 2
+PAPERS_RATIO, OTHER_RATIOS = 2, (3, 4)
+RATIO_VARIANTS = {
+    f"{model}-r{ratio}": REGISTRY.model(model).with_settings({"ratio": ratio})
+    for model in {TABLE.system(cell).model for cell in NLI_FSL}
+    for ratio in OTHER_RATIOS
+}
+WITH_RATIOS = replace(REGISTRY, models=REGISTRY.models | RATIO_VARIANTS)
 ROWS_PER_INTENT_IN_A_BATCH = 20
 SHUFFLES = 100
 
@@ -41,9 +47,9 @@ def seeds(pytestconfig):
 
 @pytest.fixture
 def train(seeds, pytestconfig):
-    def train(model, split, entry=None):
+    def train(model, split):
         record_to = pytestconfig.getoption("ib_record")
-        return train_and_record(REGISTRY, model, split, seeds, record_to, entry)
+        return train_and_record(WITH_RATIOS, model, split, seeds, record_to)
 
     return train
 
@@ -102,19 +108,18 @@ def test_recorded_step(model, split, bench):
             ratio,
             name=f"r{ratio}-against-r{PAPERS_RATIO}-{TABLE.split(cell)}",
             minutes=TABLE.minutes(cell) * (1 + (1 + ratio) / (1 + PAPERS_RATIO)),
-            work=[papers, replace(papers, settings={"ratio": ratio})],
+            work=[papers, replace(papers, registry=WITH_RATIOS, model=f"{papers.model}-r{ratio}")],
         )
         for cell in NLI_FSL
         for papers in Work.of_cell(TABLE, cell)
-        for ratio in (3, 4)
+        for ratio in OTHER_RATIOS
     ],
 )
 def test_more_negatives_do_no_better_than_the_papers_ratio(cell, ratio, train, bench):
     model, split = TABLE.system(cell).model, TABLE.split(cell)
-    entry = REGISTRY.model(model).with_settings({"ratio": ratio})
 
     papers = fmean(points(train(model, split)))
-    other = fmean(points(train(f"{model}-r{ratio}", split, entry)))
+    other = fmean(points(train(f"{model}-r{ratio}", split)))
 
     verdict = Verdict(
         other <= papers + FEW_SHOT_TOLERANCE,
