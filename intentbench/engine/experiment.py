@@ -234,7 +234,7 @@ def _cross_validation(split: Split, model: str, entry: ModelEntry) -> list[Task]
         return Experiment(replace(split, test=()), model, entry, timed=False).tasks
 
 
-def run_all(experiments: Iterable[Experiment]) -> list[Evaluation]:
+def run_all(experiments: Iterable[Experiment], label: str = "All runs") -> list[Evaluation]:
     """Run several experiments.
 
     Bad data is reported before anything trains, and a cluster sees all the work at once.
@@ -243,7 +243,7 @@ def run_all(experiments: Iterable[Experiment]) -> list[Evaluation]:
     # A robustness test also answers the unchanged test sets, which then need no training.
     ordered = sorted(experiments, key=lambda each: each.perturbation is None)
     expect([task for each in ordered for task in each.tasks])
-    evaluations = {id(each): each.run() for each in track(ordered, "All runs", len(ordered))}
+    evaluations = {id(each): each.run() for each in track(ordered, label, len(ordered))}
     return [evaluations[id(each)] for each in experiments]
 
 

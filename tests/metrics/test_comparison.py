@@ -26,7 +26,7 @@ def spread_thin(*, lost=0, gained=0, right=0):
 @pytest.fixture
 def compare(project):
     """Compares the parrot's first answers to some rows with its second answers."""
-    project.config.write_text(parrot.MODEL)
+    project(parrot.MODEL)
 
     def compare(rows, new_rows=None, *, thresholds=(0, 0), seeds=1, **sensitivity):
         for turn, test in enumerate([rows, new_rows or rows]):

@@ -110,7 +110,7 @@ class GatedBot:
     def ask(self, questions: Iterable[str] = ()) -> Guesses:
         """Train and test. The model that is trained on every row also answers the `questions`."""
         experiments = self.experiments(questions)
-        runs = run_all(experiments.values())
+        runs = run_all(experiments.values(), f"Testing {self.split.name}")
         intents = set(self.split.intents)
         said = {
             fold: {
