@@ -97,7 +97,7 @@ class Team:
             rows = rows + editor.several(unused, *INNOCENT_ROWS)
         rows = [replace(row, file="bot.csv", line=line) for line, row in enumerate(rows, 2)]
 
-        base = Base("main", self.bot.gate, self.bot)
+        base = Base("main", self.bot.gate, replace(self.bot, traffic=()))
         new = replace(self.bot, split=Split("bot.csv", rows), earlier=self.bot)
         now = new.ask([*questions(new, base), *self.held_out])
         return Edited(

@@ -141,7 +141,11 @@ def test_too_few_rows_to_show_a_drop_of_five_points_are_said_to_be_so(compare):
 
 @pytest.mark.parametrize(
     ("small", "named"),
-    [("a", "a has"), ("abcde", "a, b, c, d, e have"), ("fedcba", "a, b, c, d, e and 1 more have")],
+    [
+        ("a", "a has"),
+        ("abcde", "a, b, c, d, e have"),
+        ("ihgfedcba", "a, b, c, d, e, f, g, h and 1 more have"),
+    ],
 )
 def test_intents_too_small_to_show_a_drop_are_named(compare, small, named):
     rows = flips("zoo", right=110) + flips("bank", right=6) + flips(OUT_OF_SCOPE, right=1)

@@ -22,7 +22,6 @@ from intentbench.metrics.statistics import harmonic_mean, spread, standard_error
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import SplitName
 from intentbench.registry.loading import load_registry
-from intentbench.registry.models import ModelEntry
 from intentbench.registry.papers import TRAINING_MINUTES
 from intentbench.render.wording import plan_text
 from intentbench.splits.loading import Data
@@ -232,10 +231,9 @@ def train_and_record(
     split: SplitName,
     seeds: int,
     record_to: Path | None = None,
-    entry: ModelEntry | None = None,
 ) -> Sequence[Trial]:
     """Train a model on a split, and record each seed's run in the cache and in `record_to`."""
-    entry = entry or registry.model(model)
+    entry = registry.model(model)
     # No run of a model that reads the user's own files is ever judged in place of a training.
     canary = None if entry.named_paths() else canary_of(model, entry)
     trials = Experiment(Data(registry, str(split)), model, entry, seeds).run().trials
