@@ -9,9 +9,17 @@ from hypothesis import strategies as st
 from intentbench.core.rows import Row
 from intentbench.data.edits import find_edit
 from intentbench.data.logs import Message
-from intentbench.jobs.gate.baseline import Baseline, Line
+from intentbench.jobs.gate.baseline import Baseline, Line, Replayed
 from intentbench.jobs.gate.bot import GatedBot, Guesses
-from intentbench.jobs.gate.evidence import ConfidenceRanks, Evidence, Opinion, Replay, _sure
+from intentbench.jobs.gate.evidence import (
+    ConfidenceRanks,
+    Evidence,
+    Opinion,
+    Replay,
+    _stored_answers,
+    _sure,
+    replayed_texts,
+)
 from intentbench.jobs.gate.project import Base
 from intentbench.jobs.gate.rules import alarms_of, doubtful
 from intentbench.metrics.comparison import Pair
@@ -365,6 +373,24 @@ def test_each_requirement_that_goes_is_named():
         '"two" in must_refuse',
         '"traffic"',
     ]
+
+
+@pytest.mark.parametrize(("metered", "limit"), [(True, 500), (False, 2000)])
+def test_the_messages_that_a_model_of_your_own_or_a_service_is_asked(metered, limit):
+    for size, asked in [(limit, limit), (limit + 1, limit)]:
+        bot = evidence(log=pairs("a", size)).new
+        bot = replace(bot, model=bot.model.model_copy(update={"cache": False}))
+        bot.handle.model.metered = metered
+
+        assert len(replayed_texts(bot, None)) == asked
+
+
+@pytest.mark.parametrize(("kept", "compared"), [(5, 5), (4, 0)])
+def test_a_log_must_keep_half_of_the_messages_whose_answers_are_stored(kept, compared):
+    stored = [Replayed(message=str(n), intent="a") for n in range(10)]
+    sample = {str(n): f"message {n}" for n in range(10 - kept, 20 - kept)}
+
+    assert len(_stored_answers(stored, sample)) == compared
 
 
 def guesses(right, wrong=()):
