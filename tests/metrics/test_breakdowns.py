@@ -34,7 +34,9 @@ def test_each_intents_scores_agree_with_scikit_learn(answers):
     inside = [answer for answer in answers if answer.row.intent]
     gold, guess = [each.row.intent for each in inside], [each.predicted or "" for each in inside]
     intents = sorted({*gold, *guess} - {""})
-    expected = precision_recall_fscore_support(gold, guess, labels=intents, zero_division=np.nan)
+    expected = precision_recall_fscore_support(
+        gold, guess, labels=intents, average=None, zero_division=np.nan
+    )
 
     ours = intent_scores(answers)
 

@@ -305,8 +305,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-def make(c=1.0):
-    return make_pipeline(TfidfVectorizer(), LogisticRegression(C=c))
+def make(max_iter=100):
+    return make_pipeline(TfidfVectorizer(), LogisticRegression(max_iter=max_iter))
 
 pipeline = make()
 
