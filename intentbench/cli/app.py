@@ -2,7 +2,9 @@
 
 import io
 import os
+import signal
 import sys
+import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -99,7 +101,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     # Rich prints the help and the progress, and would exit with 1 at a closed pipe.
     Console.on_broken_pipe = lambda self: discard(self.file)  # type: ignore[method-assign]
-    with _exit_statuses(), _plain_warnings():
+    with _exit_statuses(), _plain_warnings(), _insistent_interrupts():
         app(arguments, prog_name="intentbench")
 
 
@@ -141,3 +143,21 @@ def _explain(message: str) -> None:
         if os.environ.get(TRACEBACK_VARIABLE, "0") not in {"", "0"}:
             say(traceback.format_exc(), err=True)
         say(message, err=True)
+
+
+@contextmanager
+def _insistent_interrupts() -> Iterator[None]:
+    """Repeat a Ctrl-C that lands in a finaliser or a collector's callback, as Python drops it."""
+    earlier = sys.unraisablehook
+
+    def repeat(dropped: "sys.UnraisableHookArgs") -> None:
+        if issubclass(dropped.exc_type, KeyboardInterrupt):
+            threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+        else:
+            earlier(dropped)
+
+    sys.unraisablehook = repeat
+    try:
+        yield
+    finally:
+        sys.unraisablehook = earlier

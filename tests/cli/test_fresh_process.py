@@ -3,6 +3,9 @@
 The `lowest` environment of tox runs these on the oldest libraries that pyproject.toml allows.
 """
 
+import subprocess
+import sys
+
 import pytest
 
 
@@ -27,3 +30,27 @@ def test_the_plugin_gives_no_warning(lab):
     lab.configure('[floors.guard]\nmodel = "probe"\nsplit = "example"\nminimum = 0.0')
 
     lab.pytest().assert_outcomes(passed=1, warnings=0)
+
+
+STOPPED_IN_A_FINALISER = """
+import time
+
+class Garbage:
+    def __del__(self):
+        raise KeyboardInterrupt
+
+def answer(text):
+    Garbage()
+    for _ in range(3000):
+        time.sleep(0.01)
+    raise RuntimeError("The Ctrl-C was dropped.")
+"""
+
+
+def test_a_ctrl_c_that_lands_in_a_finaliser_still_stops_the_command(tmp_path):
+    (tmp_path / "stopped.py").write_text(STOPPED_IN_A_FINALISER)
+    command = [sys.executable, "-m", "intentbench", "run", "example", "--model", "stopped:answer"]
+
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    assert (done.returncode, "Interrupted." in done.stderr) == (130, True)
