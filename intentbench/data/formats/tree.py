@@ -251,20 +251,32 @@ def parse_yaml(text: str, file: str) -> list[Node]:
 
 
 class _YamlNodes:
-    """Turns PyYAML's nodes into ours. An alias is the same node again, and is written out."""
+    """Turns PyYAML's nodes into ours. An alias is the same node again, and counts as a copy."""
 
     def __init__(self, file: str) -> None:
         self._file = file
-        self._seen: set[object] = set()
+        # Each finished node, with the size and height that it would have if it were written out.
+        self._done: dict[Any, tuple[Node, int, int]] = {}
         self._repeated = 0
 
     def convert(self, node: Any, depth: int = 0) -> Node:
         line = node.start_mark.line + 1
-        if node in self._seen:
-            self._repeated += 1 + len(node.value)
+        if known := self._done.get(node):
+            self._repeated += known[1]
             limits.ALIASES.check(self._repeated, f"{self._file}:{line}")
+            limits.NESTING.check(depth + known[2], f"{self._file}:{line}")
+            return known[0]
+        inner: list[Any] = []
+        if node.id != "scalar":
+            # An alias within its own anchor never ends.
             limits.NESTING.check(depth, f"{self._file}:{line}")
-        self._seen.add(node)
+            inner = node.value if node.id == "sequence" else [n for p in node.value for n in p]
+        made = self._made(node, line, depth)
+        size = 1 + len(node.value) + sum(self._done[each][1] for each in inner)
+        self._done[node] = made, size, max((1 + self._done[each][2] for each in inner), default=0)
+        return made
+
+    def _made(self, node: Any, line: int, depth: int) -> Node:
         if node.id == "scalar":
             style = node.style or ""
             value = with_pairs_joined(node.value) if style == '"' else node.value
