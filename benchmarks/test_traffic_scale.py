@@ -1,7 +1,7 @@
 """A log of 100,000 distinct messages, against a tenth of it. Use an idle machine.
 
 Each size has one cache. `traffic` starts cold, so its time includes encoding every message.
-`discover` then finds the vectors and the bot's answers there, so its time is the grouping's.
+`discover` and `train` then find the vectors there, so their times are their own work's.
 """
 
 import random
@@ -19,7 +19,7 @@ from intentbench.registry.loading import bundled_registry
 
 REGISTRY = bundled_registry()
 SMALL, LARGE = 10_000, 100_000
-COMMANDS = ("traffic", "discover")
+COMMANDS = ("traffic", "discover", "train")
 # Messages of three or four words keep the encoder's share of the run short.
 BEFORE = ["", "please ", "just ", "now ", "kindly ", "then ", "also ", "help "]
 BETWEEN = ["my", "the", "our", "this", "that", "her", "his", "a"]
@@ -48,9 +48,13 @@ def finish(tmp_path_factory):
             log, bot = folder / "log.txt", folder / "bot.csv"
             log.write_text("\n".join(made_up_messages(size)), encoding="utf-8")
             write_rows(made_up_bot(), bot)
-            flags = {"traffic": ["--sample", 200, "--out", folder / "sheet.csv"], "discover": []}
+            flags = {
+                "traffic": [log, "--bot", bot, "--sample", 200, "--out", folder / "sheet.csv"],
+                "discover": [log, "--bot", bot],
+                "train": [bot, "--traffic", log, "--out", folder / "model"],
+            }
             for each in COMMANDS:
-                arguments = [each, log, "--bot", bot, *flags[each]]
+                arguments = [each, *flags[each]]
                 done[each, size] = it = run_python(folder, "-m", "intentbench", *arguments)
                 print(f"{each}, {size:,} messages: {it.seconds:.1f} s, {it.peak_gigabytes:.2f} GB")
         return done[command, size]

@@ -44,7 +44,7 @@ _EXPORTS = {
     "serve": "jobs.serving.api",
     "table": "jobs.papers.measuring",
     "traffic": "jobs.traffic.api",
-    "train": "jobs.serving.api",
+    "train": "jobs.training.api",
     "write_report": "jobs.report.api",
 }
 __all__ = list(_EXPORTS)

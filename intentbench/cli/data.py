@@ -68,7 +68,7 @@ def show(
 
     Example: intentbench show data/nlu.yml --rows
     """
-    from intentbench.core.rows import by_intent
+    from intentbench.core.rows import Row, by_intent
     from intentbench.engine.resolving import open_data
     from intentbench.metrics.coverage import Coverage
     from intentbench.metrics.intents import OUT_OF_SCOPE_NAME
@@ -87,12 +87,13 @@ def show(
     skipped = list(map(str, source.unread))
     if as_json:
         document: dict[str, object] = {
-            "intents": len(groups),
+            "intents": len(split.intents),
             "utterances": utterances,
             "out_of_scope": out_of_scope,
             "n_test": len(split.test),
             "n_leaked": len(coverage.leaked),
             "skipped": skipped,
+            "descriptions": {each.intent: each.text for each in split.descriptions},
         }
         if split.novel:
             document |= {"novel": split.novel, "candidates": split.candidates}
@@ -105,7 +106,8 @@ def show(
     if rows:
         # The file's full path is a heading, which leaves more width for the rows' text.
         files: dict[str, list[list[str]]] = {}
-        for name, part in parts.items():
+        described = [Row(d.text, d.intent, d.file, d.line) for d in split.descriptions]
+        for name, part in ({"descriptions": described} | parts).items():
             for row in part:
                 cells = [row.intent or OUT_OF_SCOPE_NAME, row.text, PurePath(row.place).name]
                 files.setdefault(f"{name}: {row.file}", []).append(cells)
@@ -115,7 +117,7 @@ def show(
         )
         say("\n\n".join(tables))
     else:
-        sizes = [[intent, str(len(group))] for intent, group in groups.items()]
+        sizes = [[intent, str(len(groups.get(intent, ())))] for intent in split.intents]
         say(render(["intent", "rows"], sizes))
     if skipped:
         names = ", ".join(skipped) if rows else listing(skipped)

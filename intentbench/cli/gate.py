@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 @flags.reads_files
 def init(
     options: Any,
-    path: Annotated[Path, typer.Argument(help="The training data: a file, folder or zip.")],
+    path: Annotated[
+        Path, typer.Argument(help="The training data, or an agent's tools, skills or flows.")
+    ],
     test: flags.Test = None,
     model: flags.Model = "fast",
     threshold: flags.Threshold = None,
@@ -30,6 +32,7 @@ def init(
         Path | None,
         typer.Option(metavar="LOG", help="A log of users' messages, for the gate to replay."),
     ] = None,
+    settings: flags.Settings = None,
     as_json: flags.Json = False,
 ) -> None:
     """Create a gate: write intentbench.toml and a first baseline.
@@ -50,11 +53,17 @@ def init(
         options=options,
         on_read=lambda reading: say(f"{job.reading_text(reading)}\n", err=as_json),
         traffic=traffic,
+        settings=flags.parse_settings(settings),
     )
     baseline = baseline_name(name)
     warn(verdict.warnings)
     if as_json:
-        document = {"config": PROJECT_FILE, "baseline": baseline, "metrics": verdict.metrics}
+        document: dict[str, object] = {
+            "config": PROJECT_FILE,
+            "baseline": baseline,
+            "metrics": verdict.metrics,
+        }
+        document["notes"] = verdict.notes
         print_json(document | coverage_json(verdict.coverage, verdict.metrics))
         return
     say(gate_text(replace(verdict, warnings=())))
@@ -161,6 +170,7 @@ def _verdict_json(verdict: "GateVerdict") -> dict[str, object]:
         "culprits": [{"place": c.place, "change": c.account} for c in verdict.culprits],
         "doubtful": [{"place": c.place, "change": c.account} for c in verdict.doubtful],
         "metrics": verdict.metrics,
+        "notes": verdict.notes,
         "warnings": verdict.warnings,
     }
 

@@ -74,6 +74,19 @@ Overwrite = Annotated[
     bool,
     typer.Option("--overwrite", help="Replace a file that is in the way, unless it is an input."),
 ]
+Labels = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="SHEET",
+        help="A sheet from `traffic --sample`, once labelled, as CSV or xlsx; may be repeated.",
+    ),
+]
+LogToLearn = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="LOG", help="Users' messages with no labels, for the model to learn from."
+    ),
+]
 _USER_ROWS = (
     "Which rows of a log the users wrote: COLUMN=VALUE, COLUMN!=VALUE or all; may be repeated."
 )
@@ -97,6 +110,7 @@ _READING_FLAGS: dict[str, tuple[Any, str]] = {
     "language": (str | None, "The language to read, if an export has several."),
     "out_of_scope": (list[str] | None, "A label that means out of scope; may be repeated."),
     "encoding": (str | None, "The files' encoding, if it is not UTF-8."),
+    "descriptions": (str | None, "A table or mapping of intents and what each is for."),
     "user_rows": (list[str] | None, _USER_ROWS),
 }
 
@@ -105,7 +119,9 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the flags for reading files, which reach it as its `options`."""
     signature = inspect.signature(command)
     reads_a_log = not {"log", "traffic"}.isdisjoint(signature.parameters)
-    names = [name for name in _READING_FLAGS if reads_a_log or name != "user_rows"]
+    reads_a_bot = not {"data", "bot", "path"}.isdisjoint(signature.parameters)
+    is_used = {"user_rows": reads_a_log, "descriptions": reads_a_bot}
+    names = [name for name in _READING_FLAGS if is_used.get(name, True)]
 
     @functools.wraps(command)
     def with_flags(**arguments: Any) -> None:

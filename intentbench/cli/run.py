@@ -48,6 +48,7 @@ def run(
             "fillers, numbers, or robustness for all five.",
         ),
     ] = None,
+    traffic: flags.LogToLearn = None,
     settings: flags.Settings = None,
     save: Annotated[
         Path | None, typer.Option(help="Save the answers to this file, for `intentbench compare`.")
@@ -79,6 +80,7 @@ def run(
 
     check_budget(max_wrong)
     what = {"test": test, "seeds": seeds, "folds": folds, "perturb": perturb, "options": options}
+    what["traffic"] = traffic
     what["settings"] = flags.parse_settings(settings)
     what["threshold"] = given = flags.parse_threshold(threshold)
     warn_if_all_is_idle(everything, as_json)
@@ -107,7 +109,7 @@ def run(
     for each in results:
         _warn_if_threshold_is_idle(None if given == AUTO else given, each, each.model)
     if not as_json:
-        is_own_test = not (test or folds or perturb)
+        is_own_test = not (test or folds or perturb or traffic or options.descriptions)
         say(wording.results_text(results, advice, everything=everything, published=is_own_test))
         return
     warn(filter(None, map(seeds_text, results.by_data.values())))

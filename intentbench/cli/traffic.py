@@ -45,12 +45,7 @@ def traffic(
             help="Sample the messages most worth training on, not random ones.",
         ),
     ] = False,
-    labels: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="The sheet from --sample, once labelled, as CSV or xlsx."
-        ),
-    ] = None,
+    labels: flags.Labels = None,
     max_wrong: Annotated[
         float | None,
         typer.Option(help="The share of answers that may be wrong. Default: 0.05."),

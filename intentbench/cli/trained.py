@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,17 +29,32 @@ def train(
     model: flags.Model = "fast",
     threshold: flags.ThresholdOrAuto = "auto",
     seed: Annotated[int, typer.Option(help="The seed for any random choice in training.")] = 0,
+    traffic: flags.LogToLearn = None,
+    labels: flags.Labels = None,
+    max_wrong: Annotated[
+        float | None,
+        typer.Option(
+            help="With --labels, choose the lowest threshold at which at most this share of the "
+            "answers are wrong, such as 0.1."
+        ),
+    ] = None,
+    keep_messages: Annotated[
+        bool,
+        typer.Option("--keep-messages", help="Save the labelled messages' texts with the model."),
+    ] = False,
     settings: flags.Settings = None,
     as_json: flags.Json = False,
 ) -> None:
     """Train a model, and save it in a folder for `predict` and `serve`.
 
-    The folder also holds the threshold and the training utterances.
+    The folder also holds the threshold and the training utterances. With a log and a labelled sheet
+    of it, the model learns from both, and says how it will do on new messages.
 
-    Example: intentbench train data/ --out my-bot
+    Example: intentbench train data/ --traffic log.csv --labels sheet.csv --out my-bot
     """
-    from intentbench.jobs.serving import api
+    from intentbench.jobs.training import api
 
+    warn_if_given("without --labels", keep_messages=keep_messages and not labels)
     trained = api.train(
         data,
         out,
@@ -47,9 +63,25 @@ def train(
         seed=seed,
         settings=flags.parse_settings(settings),
         options=options,
+        traffic=traffic,
+        labels=labels,
+        max_wrong=max_wrong,
+        keep_messages=keep_messages,
     )
     if as_json:
-        print_json({"data": data, "model": model, "out": str(out), "threshold": trained.threshold})
+        print_json(
+            {
+                "data": data,
+                "model": model,
+                "out": str(out),
+                "threshold": trained.threshold,
+                "right": trained.right and asdict(trained.right),
+                "right_before": trained.right_before and asdict(trained.right_before),
+                "labelled": len(trained.labelled),
+                "messages_learnt": trained.messages_learnt,
+                "holds": api.contents_text(trained, out),
+            }
+        )
     else:
         say(api.trained_text(trained, data, out))
 

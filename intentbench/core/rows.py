@@ -39,6 +39,29 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
+class Description:
+    """What an intent is for, in words, as an agent's tool, skill or flow has it. It may be empty.
+
+    `tool` is a tool's whole definition, as the JSON of a function in OpenAI's chat API.
+    """
+
+    intent: str
+    text: str
+    tool: str = field(default="", repr=False)
+    file: str = field(default="", compare=False)
+    line: int = field(default=0, compare=False)
+
+    @property
+    def row(self) -> Row:
+        """The name and the description together, as an example of the intent."""
+        return Row(named_description(self.intent, self.text), self.intent, self.file, self.line)
+
+    @property
+    def place(self) -> str:
+        return self.row.place
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     """A row, with a model's guess at it and the confidence of that guess.
 
@@ -134,3 +157,8 @@ def intent_words(intent: str) -> str:
     """An intent's name as words: `card_arrival` and `CardArrival` both give `card arrival`."""
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", intent)
     return " ".join(re.sub(r"[_./:#+?-]", " ", spaced).lower().split()) or intent
+
+
+def named_description(intent: str, description: str) -> str:
+    """An intent's name as words, followed by its description if it has one."""
+    return f"{intent_words(intent)}: {description}" if description else intent_words(intent)

@@ -16,8 +16,8 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from intentbench.core.errors import ChecksumError, InputError, UnavailableError
-from intentbench.core.rows import Row
-from intentbench.data.formats.reader import read_rows
+from intentbench.core.rows import Description, Row
+from intentbench.data.formats.reader import read_described, read_rows
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import Layout, Origin, Repository
 from intentbench.support.cache import cache_folder, mark_used
@@ -40,6 +40,15 @@ def read_source(registry: Registry, source: Origin, names: Iterable[str]) -> lis
     return [
         replace(row, intent=relabel[row.intent]) if row.intent in relabel else row for row in rows
     ]
+
+
+def read_source_descriptions(registry: Registry, source: Origin) -> list[Description]:
+    if not (name := source.descriptions):
+        return []
+    if not source.repository:
+        return read_described(source.folder / name, source, registry.formats)
+    path = fetch(registry.repositories[source.repository], name)
+    return [replace(each, file=name) for each in read_described(path, source, registry.formats)]
 
 
 def _read(registry: Registry, source: Origin, name: str) -> list[Row]:

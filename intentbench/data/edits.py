@@ -1,11 +1,11 @@
-"""What changed between two versions of some labelled rows."""
+"""What changed between two versions of some labelled rows and their descriptions."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from intentbench.core.rows import Row, canonical_order, normalise
+from intentbench.core.rows import Description, Row, canonical_order, normalise
 
 Label = str | None
 
@@ -21,6 +21,8 @@ class ChangeKind(StrEnum):
     # MOVED: the text left the intent `source`. COPIED: it is now under both that and its own.
     MOVED = "moved"
     COPIED = "copied"
+    # The text is a description that is new, or whose words or tool have changed.
+    DESCRIBED = "described"
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Edit:
 
     `renamed` maps an intent's old name to its new one, and the other fields use the new names.
     `merged` maps an intent that is gone to the one that took its rows. Sizes count each intent's
-    distinct utterances.
+    distinct utterances. `described` has the change to each description that is new or different.
     """
 
     renamed: Mapping[Label, Label]
@@ -49,6 +51,7 @@ class Edit:
     changes: Sequence[Change]
     size_before: Counter[Label]
     size_after: Counter[Label]
+    described: Mapping[Label, Change] = field(default_factory=dict)
 
     @property
     def gone_intents(self) -> list[str]:
@@ -94,6 +97,23 @@ def find_edit(old: Iterable[Row], new: Iterable[Row]) -> Edit:
         for change in _changes(before.get(text, {}), after.get(text, {}))
     ]
     return Edit(renamed, merged, changes, _sizes(before), _sizes(after))
+
+
+def with_descriptions(edit: Edit, old: Sequence[Description], new: Sequence[Description]) -> Edit:
+    """The edit with the changes to descriptions. One that moves to a new name is a renaming."""
+    before, after = ({each.intent: each for each in side} for side in (old, new))
+    arrivals = {each.text: name for name, each in after.items() if name not in before and each.text}
+    renamed: dict[Label, Label] = {
+        name: arrivals.pop(each.text)
+        for name, each in before.items()
+        if name not in after and name not in edit.size_before and each.text in arrivals
+    }
+    described: dict[Label, Change] = {
+        name: Change(ChangeKind.DESCRIBED, Row(each.text, name, each.file, each.line), name)
+        for name, each in after.items()
+        if each != before.get(name)
+    }
+    return replace(edit, renamed={**edit.renamed, **renamed}, described=described)
 
 
 ByText = dict[str, dict[Label, Row]]

@@ -14,7 +14,14 @@ from intentbench.core.errors import warn
 from intentbench.core.rows import Row, canonical_order
 from intentbench.encoders.encoder import Vectors
 from intentbench.engine.experiment import Experiment, choose_threshold, usual_threshold
-from intentbench.engine.resolving import DataSource, Model, inputs_of, open_data, open_model
+from intentbench.engine.resolving import (
+    DataSource,
+    Model,
+    bots_options,
+    inputs_of,
+    open_data,
+    open_model,
+)
 from intentbench.models.handle import ModelHandle
 from intentbench.models.kernel.model import KernelModel
 from intentbench.models.protocol import Prediction
@@ -50,10 +57,10 @@ class Bot:
         registry: Registry,
     ) -> Self:
         """Read the bot. The options `text_column` and `encoding` apply only to the log."""
-        own = options.model_copy(update={"text_column": None, "encoding": None})
+        own = bots_options(options)
         source = open_data(data, None, own, registry, "bot")
         handle = open_model(registry, model, settings)
-        handle.suit(row.text for row in source.split().train)
+        handle.suit(source.split())
         inputs, chooses = list(inputs_of(source, [handle])), bool(usual_threshold(source, handle))
         return cls(source.split(), handle, inputs, own.out_of_scope, chooses)
 
@@ -66,7 +73,7 @@ class Bot:
     @property
     def examples(self) -> list[Row]:
         """A training row for each distinct text that has an intent."""
-        rows = canonical_order(self.split.train)
+        rows = canonical_order(self.split.all_examples)
         return list({row.text: row for row in rows if row.intent is not None}.values())
 
     def answers(self, texts: Iterable[str]) -> dict[str, Prediction]:
@@ -86,7 +93,7 @@ def warn_if_in_another_script(log: str, texts: Iterable[str], bot: Bot) -> None:
     """
     if isinstance(bot.model.model, KernelModel):
         return
-    known = _letters_by_script(row.text for row in bot.split.train)
+    known = _letters_by_script(row.text for row in bot.split.all_examples)
     letters = _letters_by_script(texts)
     foreign = sum(count for script, count in letters.items() if script not in known)
     if foreign > MOST_FOREIGN_LETTERS * letters.total():

@@ -12,7 +12,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from intentbench.core.errors import DataWarning, InputError, MissingExtraError, warn
-from intentbench.core.rows import Answer, Row, by_intent, canonical_order, normalise
+from intentbench.core.rows import Answer, Row, by_intent, normalise
 from intentbench.core.threshold import AUTO, Threshold, check_threshold, clears
 from intentbench.engine.evaluation import Evaluation, Trial
 from intentbench.engine.tasks import Task, run_here
@@ -183,7 +183,7 @@ class Experiment:
     def _entry(self) -> ModelEntry:
         """The entry, suited to the data's language once, so that all seeds and folds share it."""
         split = self.data.split() if isinstance(self.data, Data) else self.data
-        return suited(self.model, self.entry, (row.text for row in split.train))
+        return suited(self.model, self.entry, split)
 
     @cached_property
     def _repeats(self) -> list[_Repeat]:
@@ -201,7 +201,7 @@ class Experiment:
             return _Repeat(split, None, [replace(task, siblings=siblings)])
         count = DEFAULT_FOLDS if self.folds is None else self.folds
         folds = assign_folds(split.train, count, seed, None if seed else self.pinned)
-        parts = [Split(split.name, train, canonical_order(test)) for train, test in folds.parts()]
+        parts = [split.part(train, test) for train, test in folds.parts()]
         tasks = [
             Task(self.model, self._entry, part, seed, fold=number, timed=self.timed)
             for number, part in enumerate(parts, 1)

@@ -59,6 +59,9 @@ def keys_of(handle: ModelHandle, split: Split, seed: int) -> Keys:
         _labelled(canonical_order(split.supports)),
         # With no training rows, a model is told the intents of the test set.
         intents_of(split),
+        _described(split),
+        # A model that ignores the log shares its results with runs that have none.
+        [split.unlabelled, sorted(split.private)] if handle.reads_logs else None,
         split.novel,
         split.candidates if handle.trains_per_test else None,
         seed,
@@ -88,7 +91,8 @@ def settings_digest(entry: ModelEntry) -> str:
 def rows_digest(split: Split) -> str:
     """All of a split's rows with their labels, in any order. Recorded runs hold this digest."""
     parts = [_labelled(canonical_order(part)) for part in (split.train, split.supports, split.test)]
-    return digest(parts, split.novel, split.candidates)
+    more = filter(None, (_described(split), split.unlabelled))
+    return digest(parts, split.novel, split.candidates, *more)
 
 
 def package_versions(handle: ModelHandle) -> dict[str, str]:
@@ -101,6 +105,10 @@ def package_versions(handle: ModelHandle) -> dict[str, str]:
 
 def _labelled(rows: Iterable[Row]) -> list[tuple[str, str | None]]:
     return [(row.text, row.intent) for row in rows]
+
+
+def _described(split: Split) -> list[tuple[str, str, str]]:
+    return [(each.intent, each.text, each.tool) for each in split.descriptions]
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,11 @@ def open_data(
     return Data(registry or load_registry(), source, tested, options)
 
 
+def bots_options(options: ReadOptions) -> ReadOptions:
+    """The options for a bot's data beside a log, to which `text_column` and `encoding` apply."""
+    return options.model_copy(update={"text_column": None, "encoding": None})
+
+
 def open_several(
     data: DataSource, test: DataSource, options: ReadOptions | None, registry: Registry
 ) -> list[Data]:
@@ -133,6 +138,7 @@ def inputs_of(data: Data, models: Sequence[ModelHandle] = ()) -> Iterator[Path]:
     elif isinstance(data.source, str):
         yield Path(data.source)
     yield from split_inputs(data.split())
+    yield from (Path(message.file) for message in data.log[:1])
     yield from _registry_inputs(data.registry)
     for handle in models:
         yield from code_of(handle).files
@@ -140,7 +146,7 @@ def inputs_of(data: Data, models: Sequence[ModelHandle] = ()) -> Iterator[Path]:
 
 
 def split_inputs(split: Split) -> Iterator[Path]:
-    parts = split.train, split.validation, split.test, split.supports
+    parts = split.all_examples, split.validation, split.test, split.supports
     return map(Path, {row.file for part in parts for row in part} - {""})
 
 

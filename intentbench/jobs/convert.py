@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from intentbench.core.errors import warn
+from intentbench.core.errors import InputError, warn
 from intentbench.core.rows import Row
 from intentbench.data.formats.writers import write_rows
 from intentbench.data.outputs import Output
@@ -26,9 +26,13 @@ def convert(
     texts and intents are written. An existing file is replaced only with `overwrite`.
     """
     source = open_data(data, None, options, registry)
-    rows = list(source.split().train)
+    rows, described = list(source.split().train), len(source.split().descriptions)
+    if not rows:
+        raise InputError(f"{source.label}: has only descriptions, and no examples to write.")
     output = Output(out, reads=inputs_of(source), overwrite=overwrite)
     write_rows(rows, output.path, to)
+    if described:
+        warn(f"{out}: leaves behind the descriptions ({described:,}). Keep the original.")
     if source.annotations:
         warn(
             f"{out}: holds texts and intents only, and leaves behind the data's entity and "

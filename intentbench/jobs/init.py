@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from pydantic import JsonValue
 
-from intentbench.core.errors import InputError, IntentbenchError, listing, quoted
+from intentbench.core.errors import InputError, IntentbenchError, counted, listing, quoted
 from intentbench.core.rows import Row, RowCounts
 from intentbench.core.threshold import check_threshold
-from intentbench.data.formats.reader import Reading, pinned, read, seen_from
+from intentbench.data.formats.reader import Reading, pinned, read, read_test, seen_from
 from intentbench.data.outputs import Output
-from intentbench.engine.resolving import split_inputs
+from intentbench.engine.resolving import open_model, split_inputs
 from intentbench.jobs.gate.api import OpenGate
 from intentbench.jobs.gate.baseline import UPDATE
 from intentbench.jobs.gate.bot import GatedBot
@@ -29,7 +30,7 @@ from intentbench.registry.loading import (
     bundled_registry,
     load_registry,
 )
-from intentbench.registry.models import DEFAULT_MODEL
+from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
 
 ROWS_SHOWN = 3
 _HEADING = f"""\
@@ -60,13 +61,15 @@ def init(
     folder: str | Path = ".",
     on_read: Callable[[Reading], None] | None = None,
     traffic: str | Path | None = None,
+    settings: dict[str, JsonValue] | None = None,
 ) -> GateVerdict:
     """Add a gate to the `intentbench.toml` of `folder`, and write its first baseline there.
 
     `data` is the training data, which is cross-validated unless `test` gives a test set. `traffic`
     is a log of users' messages for the gate to replay. `options` say how to read the files;
     whatever had to be guessed is recorded in the gate. `on_read` is called with each file's
-    `Reading` before training starts.
+    `Reading` before training starts. With `settings`, the gate gets a variant of `model` that has
+    them.
 
     Existing entries are kept, and a failure leaves no file behind.
     """
@@ -74,6 +77,15 @@ def init(
     check_threshold(threshold)
     project, baseline = Path(folder, PROJECT_FILE), Path(folder, baseline_name(name))
     registry = load_registry(project) if project.exists() else bundled_registry()
+    variants: dict[str, dict[str, Any]] = {}
+    if settings:
+        checked = open_model(registry, model, settings).entry.settings
+        variant: dict[str, Any] = {"base": model} if model in registry.models else {"class": model}
+        variants[model := f"{name}-model"] = variant | {
+            "settings": {setting: checked[setting] for setting in settings}
+        }
+        added = ModelEntry.model_validate(variants[model], context=project)
+        registry = replace(registry, models={**registry.models, model: added})
     given = {
         "data": seen_from(project.parent, Path(data)),
         "test": None if test is None else seen_from(project.parent, Path(test)),
@@ -83,6 +95,8 @@ def init(
     }
     fields = {field: value for field, value in given.items() if value is not None}
     options = options or ReadOptions()
+    if file := options.descriptions:
+        options = options.model_copy(update={"descriptions": seen_from(project.parent, Path(file))})
     unpinned = Gate.model_validate(fields | dict(options), context=project)
     paths = [unpinned.path(path) for path in (unpinned.data, unpinned.test) if path]
     options = _pin_reading(paths, options, registry, project.parent, on_read)
@@ -107,7 +121,7 @@ def init(
             f"{baseline}: is another gate's baseline, and this data does not pass it, so nothing "
             "was written. Remove the file, or choose another name with --name."
         )
-    text = _with_gate(project, bot, fields)
+    text = _with_gate(project, bot, fields, variants)
     output = Output(project, reads=split_inputs(bot.split), overwrite=True)
     verdict = opened.run()
     try:
@@ -119,14 +133,18 @@ def init(
     return verdict
 
 
-def _with_gate(project: Path, bot: GatedBot, fields: dict[str, str | float]) -> str:
-    example = next((row for row in bot.split.train if row.intent is not None), bot.split.train[0])
+def _with_gate(
+    project: Path, bot: GatedBot, fields: dict[str, str | float], variants: dict[str, Any]
+) -> str:
+    placeholder = Row("a request that must get it", next(iter(bot.split.intents), None))
+    example = next((row for row in bot.split.train if row.intent is not None), placeholder)
     suggestions = _SUGGESTIONS.format(
         defaults=Sensitivity(),
         intent=tomlkit.key(example.intent or "intent").as_string(),
         text=tomlkit.string(example.text).as_string(),
     )
     present = project.read_bytes().decode() if project.exists() else _HEADING
+    present += f"\n{tomlkit.dumps({'models': variants})}" if variants else ""
     text = f"{present}\n{tomlkit.dumps({'gates': {bot.name: _inline(fields)}})}{suggestions}"
     try:
         tomllib.loads(text.removeprefix("\ufeff"))
@@ -151,7 +169,10 @@ def _pin_reading(
 
     def read_all(options: ReadOptions) -> tuple[list[Reading], list[Warning | str]]:
         with warnings.catch_warnings(record=True, action="always") as caught:
-            readings = [read(path, options, registry.formats) for path in paths]
+            readings = [read(paths[0], options, registry.formats)]
+            readings += [
+                read_test(path, readings[0], options, registry.formats) for path in paths[1:]
+            ]
         return readings, [each.message for each in caught]
 
     readings, said = read_all(options)
@@ -185,13 +206,16 @@ def reading_text(reading: Reading) -> str:
         name if len(reading.files) == 1 else f"{name} ({count:,} of its files)"
         for name, count in reading.formats.items()
     )
-    lines = [f"Read {reading.path} as {formats}: {RowCounts.of(reading.rows)}."]
+    found = [str(RowCounts.of(reading.rows))] * bool(reading.rows)
+    found += [counted(len(reading.descriptions), "description")] * bool(reading.descriptions)
+    lines = [f"Read {reading.path} as {formats}: {' and '.join(found)}."]
+    described = [Row(each.text, each.intent, each.file, each.line) for each in reading.descriptions]
     lines += dict.fromkeys(
         f"  {_table_text(options)}" for options in reading.files.values() if options.table_shape
     )
     lines += [
         f"  {row.place}  {quoted(row.text)} -> {row.intent or 'out of scope'}"
-        for row in _spread(reading.rows)
+        for row in _spread(reading.rows or described)
     ]
     if reading.ignored:
         names = (str(path.relative_to(reading.path)) for path in reading.ignored)

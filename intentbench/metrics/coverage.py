@@ -29,11 +29,14 @@ class Coverage:
     leaked: Sequence[Row] = ()
     # How often each name that is no intent of the data was predicted, the commonest first.
     unknown_predictions: Mapping[str, int] = field(default_factory=dict)
+    # How many intents have a description.
+    described: int = 0
 
     @classmethod
     def of_split(cls, split: Split) -> Self:
         tested = RowCounts.of(split.test) if split.test else None
-        return cls(RowCounts.of(split.train), tested, leaked=split.leaked)
+        training = RowCounts.of(split.train) if split.train else None
+        return cls(training, tested, leaked=split.leaked, described=len(split.descriptions))
 
     @classmethod
     def of_answers(
@@ -47,7 +50,8 @@ class Coverage:
         unknown = Counter(str(each.predicted) for each in answers if each.predicted not in known)
         leaked = _made_into_training_rows(answers, split) if cross_validated else split.leaked
         training = RowCounts.of(split.train) if split.train else None
-        return cls(training, tested, cross_validated, leaked, dict(unknown.most_common()))
+        names = dict(unknown.most_common())
+        return cls(training, tested, cross_validated, leaked, names, len(split.descriptions))
 
     def rows(self, metric: str) -> int:
         """How many rows the metric is measured on."""
@@ -63,6 +67,7 @@ class Coverage:
     def lines(self) -> list[str]:
         """A sentence on the size of the training data, and one on the tested rows."""
         lines = [f"Training data: {self.training}."] if self.training else []
+        lines += [f"Described: {counted(self.described, 'intent')}."] * bool(self.described)
         if self.tested and not self.cross_validated:
             leaked = f", {len(self.leaked):,} of them also trained on" if self.leaked else ""
             lines.append(f"Test set: {self.tested}{leaked}.")

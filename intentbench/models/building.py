@@ -27,7 +27,7 @@ _EXPECTED = (
 
 def build_model(name: str, entry: ModelEntry) -> Any:
     """An untrained model, from a class, a function that makes one, or an object to copy."""
-    named = named_by(name, entry)
+    named, entry = named_by(name, entry), entry.with_prompt_read()
     if not inspect.isclass(named) and (hasattr(named, "fit") or not callable(named)):
         return _adapted(_untrained_copy(name, entry, _checked(name, named)))
     if not inspect.isclass(named) and _takes_a_text(named, entry):

@@ -1,6 +1,7 @@
 """Calls any model through one interface, and checks what it returns."""
 
 import inspect
+import json
 import math
 import reprlib
 import sys
@@ -13,7 +14,7 @@ from numbers import Integral
 from typing import Any
 
 from intentbench.core.errors import InputError, IntentbenchError, MissingExtraError, ModelError
-from intentbench.core.rows import by_intent, canonical_order
+from intentbench.core.rows import Row, by_intent, canonical_order
 from intentbench.data.formats.utterances import spells_out_of_scope
 from intentbench.models.building import build_model, named_by
 from intentbench.models.language import is_english
@@ -66,6 +67,14 @@ class ModelHandle:
         return bool(getattr(self.model, "keeps_order", False))
 
     @property
+    def reads_descriptions(self) -> bool:
+        return bool(getattr(self.model, "reads_descriptions", False))
+
+    @property
+    def reads_logs(self) -> bool:
+        return bool(getattr(self.model, "reads_logs", False))
+
+    @property
     def module(self) -> str:
         return type(self.model).__module__
 
@@ -81,21 +90,20 @@ class ModelHandle:
             origins.setdefault(named.__module__ if is_defined else module, named)
         return origins
 
-    def suit(self, texts: Iterable[str]) -> None:
-        """Fix its settings for the language of these texts, unless they are fixed already."""
+    def suit(self, split: Split) -> None:
+        """Fix its settings for the training data's language, unless they are fixed already."""
         if self.entry.other_languages:
-            self.entry = suited(self.name, self.entry, texts)
+            self.entry = suited(self.name, self.entry, split)
             with self._guard("be built"):
                 self.model = build_model(self.name, self.entry)
 
     def fit(self, split: Split, seed: int) -> None:
         """Train on the split's training part, sorted unless the model keeps the files' order."""
-        self.suit(row.text for row in split.train)
-        rows = list(split.train) if self.keeps_order else canonical_order(split.train)
-        self._intents = set(intents_of(split))
+        self.suit(split)
+        rows, self._intents = self._rows_to_fit(split), set(intents_of(split))
         if split.candidates and not _accepts(self.model.predict, "candidates"):
             rows = [row for row in rows if row.intent in split.candidates]
-        groups = by_intent(rows)
+        groups = {*by_intent(rows), *(each.intent for each in split.descriptions)}
         # Only a user's own class can tell whether it does without training rows.
         if len(groups) < 2 and (split.train or (self.learns and self.entry.is_bundled)):
             found = f'only the intent "{next(iter(groups))}"' if groups else "no intent"
@@ -162,6 +170,10 @@ class ModelHandle:
         with self._guard(method):
             return getattr(self.model, method, lambda *_: None)(*arguments)
 
+    def _rows_to_fit(self, split: Split) -> list[Row]:
+        rows = split.train if self.reads_descriptions else split.all_examples
+        return list(rows) if self.keeps_order else canonical_order(rows)
+
     def _context(self, split: Split) -> Context:
         novel_rows = [row for row in split.train if row.intent in split.novel]
         supports = by_intent(canonical_order([*split.supports, *novel_rows]))
@@ -172,6 +184,10 @@ class ModelHandle:
             candidates=split.candidates if self.entry.trains_per_test else None,
             split=split.name,
             intents=intents_of(split),
+            descriptions={each.intent: each.text for each in split.descriptions},
+            tools=[json.loads(each.tool) for each in split.descriptions if each.tool],
+            unlabelled=split.unlabelled if self.reads_logs else (),
+            private=split.private if self.reads_logs else frozenset(),
         )
 
     def _checked(self, answer: Any) -> Prediction:
@@ -218,11 +234,13 @@ class ModelHandle:
             ) from error
 
 
-def suited(name: str, entry: ModelEntry, texts: Iterable[str]) -> ModelEntry:
-    """The entry with its settings fixed for the language of these texts."""
+def suited(name: str, entry: ModelEntry, split: Split) -> ModelEntry:
+    """The entry with its settings fixed for the language of the training data."""
     if not entry.other_languages:
         return entry
-    english = is_english(texts)
+    # Names are often English whatever the bot speaks, and users' messages must not move it.
+    texts = [row.text for row in split.train if row.text not in split.private]
+    english = is_english([*texts, *(each.text for each in split.descriptions)])
     if not english:
         _announce_language(name)
     return entry.in_language(english=english)

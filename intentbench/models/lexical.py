@@ -131,12 +131,11 @@ class LexicalFeatures:
     def transform(self, texts: Sequence[str]) -> sparse.csr_array:
         return self._vectors(texts, learn=False)
 
-    def words_in(self, rows: sparse.csr_array) -> Iterator[list[str]]:
-        """The distinct words of each of these vectors."""
+    def phrases_in(self, rows: sparse.csr_array) -> Iterator[list[str]]:
+        """The distinct words and word pairs of each of these vectors."""
         terms = list(self._words.columns)
         for columns in np.split(rows.indices, rows.indptr[1:-1]):
-            own = (terms[column] for column in columns[columns < len(terms)].tolist())
-            yield [term for term in own if " " not in term]
+            yield [terms[column] for column in columns[columns < len(terms)].tolist()]
 
     def save(self, path: Path) -> None:
         terms = json.dumps([list(self._words.columns), list(self._characters.columns)])

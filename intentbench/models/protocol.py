@@ -3,13 +3,18 @@
 Its constructor takes the entry's settings and only stores them; weights load in `fit`. A model
 may also opt in to any of these:
 
-- `fit(..., context=Context)`, for out-of-scope examples and the seen/novel structure.
+- `fit(..., context=Context)`, for out-of-scope examples, descriptions and the seen/novel structure.
+- `reads_descriptions = True`, if it takes them from the context. Otherwise each is given to `fit`
+  as one more example.
+- `reads_logs = True`, if it learns from the context's `unlabelled` messages, and saves neither them
+  nor its `private` texts.
 - `predict(..., candidates=Sequence[str] | None)`, to answer only with those intents. A model
   without it is trained on the candidates' rows alone.
 - `rank_intents(texts, top) -> list[Ranking]`, for the `top` likeliest intents of each text, or
   for all of them if `top` is `None`.
 - `likeness(texts) -> array`, to explain answers: a line for each text, with how alike it is to
-  each text given to `fit`, and then to each out-of-scope example of the context.
+  each text given to `fit`, then to each out-of-scope example, and then to each description if it
+  reads those.
 - `read_as(texts) -> list[str]`, if it corrects texts before it reads them, to show that too.
 - `fingerprint() -> JSON`, called before `fit`: whatever else could change its answers, such as
   the precision. It becomes part of the key of its results.
@@ -26,7 +31,7 @@ may also opt in to any of these:
 `most_probable` and `ranked` make answers from a score for every intent.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -72,6 +77,12 @@ class Context:
     split: str = ""
     # The intents' names. A bot that is scored with no training rows gets those of the test set.
     intents: Sequence[str] = ()
+    # What each described intent is for, and the definitions of those that are tools, in file order.
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    tools: Sequence[Mapping[str, Any]] = ()
+    # Users' messages with no labels, and the training texts that users wrote.
+    unlabelled: Sequence[str] = ()
+    private: Collection[str] = frozenset()
 
 
 NO_CONTEXT = Context()

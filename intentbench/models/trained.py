@@ -1,7 +1,9 @@
 """A model that is ready for use, and the folder of plain files that it is saved in."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +28,8 @@ from intentbench.support.documents import Document
 NEAREST_EXAMPLES = 3
 # Each text is compared with every training row, so only this many are taken at once.
 TEXTS_PER_COMPARISON = 32
+A_USERS_MESSAGE = "(a user's message)"
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
 MANIFEST = "model.json"
 EXAMPLES = "training-examples.json"
 
@@ -41,22 +45,24 @@ class TrainedModel(ModelHandle):
     """A model that is ready to answer, as `train` and `load_model` give it.
 
     An answer under `threshold` is out of scope. `examples` are its training rows, or `None` if it
-    was saved without them. `checksum` identifies the saved files. If `train` has just chosen the
-    threshold, `threshold_cost` counts the cross-validated right answers: those refused, and all.
+    was saved without them. `checksum` identifies the saved files.
     """
 
     def __init__(self, name: str, entry: ModelEntry, threshold: float = 0.0) -> None:
         check_threshold(threshold)
         super().__init__(name, entry)
         self.threshold = float(threshold)
-        self.threshold_cost: tuple[int, int] | None = None
         self.examples: list[Row] | None = None
         self.checksum = ""
 
     def fit(self, split: Split, seed: int) -> None:
         super().fit(split, seed)
         # The order in which the model was given them, which its `likeness` follows.
-        self.examples = canonical_order(split.train)
+        described = [each.row for each in split.descriptions if self.reads_descriptions]
+        self.examples = [
+            replace(row, text=A_USERS_MESSAGE) if row.text in split.private else row
+            for row in (*canonical_order(self._rows_to_fit(split)), *described)
+        ]
         vars(self).pop("_likeness", None)
 
     def predict(
@@ -126,6 +132,8 @@ def as_messages(texts: str | Sequence[str]) -> list[str]:
         if not isinstance(text, str) or not text.strip():
             fault = "is empty" if isinstance(text, str) else f"is a {type(text).__name__}"
             raise InputError(f'Text {number} {fault}. Give a message, such as "I lost my card".')
+        if _HALF_A_CHARACTER.search(text):
+            raise InputError(f"Text {number} is not valid UTF-8. Check the encoding of its source.")
     return texts
 
 

@@ -88,6 +88,9 @@ class ReadOptions(FileOptions):
     user_rows: Names = ()
     """Which rows of a log the users wrote: `COLUMN=VALUE`, `COLUMN!=VALUE` or `all`. By default a
     column such as `role` or `is_bot` decides."""
+    descriptions: str | None = Field(default=None, min_length=1)
+    """A file or folder that describes the data's intents: a table or mapping of each intent and its
+    description, or an agent's tools, skills or flows."""
     per_file: tuple[PinnedFile, ...] = ()
     """How to read particular files that differ from the rest."""
     leave_out: Names | None = None

@@ -99,7 +99,10 @@ class Registry:
         seen_novel = self.seen_novel(split)
         if seen_novel and split.test == FULL:
             split = split._replace(test=GFSID)
-        drawn = seen_novel or (N_SHOT.fullmatch(split.train) and self.datasets[split.dataset].train)
+        dataset = self.datasets[split.dataset]
+        drawn = seen_novel or (
+            N_SHOT.fullmatch(split.train) and (dataset.train or dataset.descriptions)
+        )
         if not drawn:
             _require_part(split.train, self.train_parts(split.dataset), split.dataset)
         _require_part(split.test, self.test_parts(split.dataset, split.train), split.training)
@@ -146,7 +149,7 @@ class Registry:
         entries = self._parts(dataset)
         seen_novel = [part for each in entries.items() for part in _seen_novel_parts(*each)]
         if not self.datasets[dataset].train:
-            return seen_novel
+            return [FULL, "3-shot"] if self.datasets[dataset].descriptions else seen_novel
         named = [name for name, entry in entries.items() if entry.kind in {"train", "few-shot"}]
         usual = [f"{SEEN_NOVEL}-1-shot", f"{SEEN_NOVEL}-5-shot"]
         return list(dict.fromkeys([FULL, SUBSET, "5-shot", "30-shot", *named, *seen_novel, *usual]))
@@ -154,7 +157,8 @@ class Registry:
     def test_parts(self, dataset: str, train: str) -> list[str]:
         if self.seen_novel(SplitName(dataset, train)):
             return [GFSID, FSID, *PERTURBATIONS]
-        built = [FULL, DIFFICULT] if self.datasets[dataset].test else [FULL]
+        is_split = self.datasets[dataset].train and self.datasets[dataset].test
+        built = [FULL, DIFFICULT] if is_split else [FULL]
         released = [name for name, entry in self._parts(dataset).items() if entry.kind == "test"]
         return list(dict.fromkeys([*built, *released, *PERTURBATIONS]))
 

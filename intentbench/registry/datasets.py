@@ -112,7 +112,8 @@ class Dataset(Origin):
     citation: str = ""
     """Whom to credit for the data. Required with `repository`."""
     train: Names = ()
-    """The files of the training data."""
+    """The files of the training data. A dataset that has `descriptions` may have none, and its
+    N-shot examples are then taken out of its test set."""
     validation: Names = ()
     """The files of the validation rows, on which a threshold is chosen."""
     test: Names = ()

@@ -6,7 +6,7 @@
 import re
 from functools import cache
 from pathlib import PurePosixPath
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -131,6 +131,10 @@ class FormatPart(Entry):
 
     texts: TreePath
     """The path to each utterance, such as `topics.*.examples.*`."""
+    holds: Literal["utterances", "test-cases", "descriptions", "tools"] = "utterances"
+    """What `texts` finds. In a folder, `test-cases` are read only as a test set. For `descriptions`
+    and `tools`, it finds each intent's entry, and `pieces` the description in that. A tool's entry
+    is also its definition."""
     pieces: TreePath | None = None
     """For an utterance that is stored in pieces: the path from it to each piece."""
     intent: TreePaths = ()
@@ -144,6 +148,10 @@ class FormatPart(Entry):
     """Conditions, any one of which makes an utterance out of scope."""
     disabled_when: Conditions = ()
     """Conditions, any one of which leaves an utterance out, with a warning."""
+
+    @property
+    def describes(self) -> bool:
+        return self.holds in {"descriptions", "tools"}
 
     @property
     def finds_intent(self) -> bool:
@@ -160,10 +168,17 @@ class Format(FormatPart):
     something."""
     header: Names = ()
     """Column names. A CSV file that has them is read as a list of records."""
+    front_matter: str | None = None
+    """The name of a Markdown file, such as `SKILL.md`, whose front matter is read as a list of one
+    entry. The files beside it and below it are its attachments, and are no training data."""
+    incomplete_when: Conditions = ()
+    """Conditions, any one of which makes a file an error, as being one page of a longer list."""
     also: tuple[FormatPart, ...] = ()
     """Further parts of the file that hold utterances."""
     out_of_scope: Names = ()
     """Intents that mean out of scope. A final `*` stands for any ending."""
+    never_chosen: Names = ()
+    """Described intents that the platform does not offer. A final `*` stands for any ending."""
     usual_out_of_scope: bool = False
     """Whether the labels that mean out of scope in a table, such as `oos`, do so here too."""
     markup: Markup = ()

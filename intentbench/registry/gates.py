@@ -47,7 +47,7 @@ class Gate(ReadOptions, Demands):
     """A check that fails when an edit makes a bot worse than it was on the base branch."""
 
     data: str = Field(min_length=1)
-    """The training data: a file, folder or zip."""
+    """The training data, or an agent's descriptions: a file, folder or zip."""
     test: str | None = None
     """A test set. Without one, `data` is cross-validated."""
     model: str = DEFAULT_MODEL
@@ -58,6 +58,8 @@ class Gate(ReadOptions, Demands):
     """A robustness test, such as `typos`, to apply to the rows that are tested."""
     threshold: Fraction = 0.0
     """A guess with less confidence than this is answered as out of scope."""
+    request_limit: PositiveInt = 2000
+    """The most requests that one run may send to the router of a bot that has descriptions."""
     traffic_column: str | None = None
     """The log's column of messages, if it is not recognised."""
 
@@ -78,7 +80,9 @@ class Gate(ReadOptions, Demands):
 
     @property
     def read_options(self) -> ReadOptions:
-        return ReadOptions(**self.model_dump(include=set(ReadOptions.model_fields)))
+        options = self.model_dump(include=set(ReadOptions.model_fields))
+        described = self.descriptions and str(self.path(self.descriptions))
+        return ReadOptions(**options | {"descriptions": described})
 
     @property
     def log_options(self) -> ReadOptions:
@@ -86,7 +90,7 @@ class Gate(ReadOptions, Demands):
 
     def inputs(self, name: str) -> list[Path]:
         """The files and folders that the gate of this name reads."""
-        names = self.data, self.test, self.traffic, baseline_name(name)
+        names = self.data, self.descriptions, self.test, self.traffic, baseline_name(name)
         return [self.path(each) for each in names if each]
 
     def path(self, name: str) -> Path:

@@ -2,18 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, JsonValue, PositiveFloat, model_validator
 
+from intentbench.core.errors import InputError
 from intentbench.registry.base import Entry
 
 DEFAULT_MODEL = "fast"
 # A model may be named by an import path, or by pretrained weights for the entry `PRETRAINED`.
 IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 PRETRAINED = "pretrained"
+# The setting that names a file, and the one that the file's text becomes.
+PROMPT_FILE, PROMPT = "system_prompt_file", "system_prompt"
 INHERITED = {"import_path", "extra", "stand_in", "trains_per_test", "rows_per_minute", "gpu"}
 
 
@@ -68,6 +71,24 @@ class ModelEntry(Entry):
         """The paths that its settings name, relative to the working folder or to the entry."""
         places = (Path(base, text) for text in _texts(self.settings) for base in ("", self.folder))
         return list(filter(os.path.exists, dict.fromkeys(places)))
+
+    def with_prompt_read(self, locate: Callable[[str], Path | None] | None = None) -> "ModelEntry":
+        """A copy that has its system prompt's text in place of the file's name.
+
+        `locate` finds the file. By default it lies beside the entry, or in the working folder.
+        """
+        settings = dict(self.settings)
+        if not (self.is_bundled and (name := str(settings.pop(PROMPT_FILE, "")))):
+            return self
+        beside = self.folder / name
+        path = locate(name) if locate else beside if beside.exists() else Path(name)
+        try:
+            settings[PROMPT] = (path or Path()).read_text(encoding="utf-8-sig")
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f'{name}: cannot be read as UTF-8 text. Check the setting "{PROMPT_FILE}".'
+            ) from error
+        return self.model_copy(update={"settings": settings})
 
     def inheriting(self, base: "ModelEntry") -> "ModelEntry":
         """A copy of this variant, with the fields that it does not set taken from `base`."""

@@ -1,7 +1,8 @@
 """What several jobs say in the same words: a caveat, a dry run, and a robustness test."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from intentbench.core.errors import counted
 from intentbench.engine.tasks import PlannedTraining
@@ -74,3 +75,11 @@ def flip_lines(flip: Flip) -> list[str]:
         f'"{before.row.text}" -> {shown(before.predicted)} ({before.row.place})',
         f'"{after.row.text}" -> {shown(after.predicted)}',
     ]
+
+
+def log_text(model: str, details: Mapping[str, Any]) -> str:
+    """What a model made of a log's unlabelled messages, from the details of its training."""
+    if count := details.get("messages_learnt"):
+        return f"{model} also learnt from {count:,} of the log's unlabelled messages."
+    why = details.get("log_unused", "it cannot learn without labels")
+    return f"{model} did not learn from the log's unlabelled messages, since {why}."

@@ -72,6 +72,11 @@ def assign_folds(
                 fold for step in range(count) if load[fold := (first + step) % count] < room
             )
             load[fold_of[text]] += 1
+    if not rows:
+        raise InputError(
+            "There are descriptions and no examples, so nothing can be cross-validated. Give a "
+            "table of requests and the intent that each should get, with --test."
+        )
     if not fold_of:
         raise InputError(
             "No intent has two different utterances, so nothing can be cross-validated. "

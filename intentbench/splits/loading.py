@@ -1,15 +1,17 @@
 """Finds the split that a user means by a name or a path."""
 
+import json
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from intentbench.core.errors import InputError, IntentbenchError, suggest, warn
-from intentbench.core.rows import Row, by_intent
-from intentbench.data.formats.reader import Reading, read, read_test
+from intentbench.core.errors import InputError, IntentbenchError, counted, suggest, warn
+from intentbench.core.rows import Description, Row, by_intent, normalise
+from intentbench.data.formats.reader import Reading, read, read_described, read_test
+from intentbench.data.logs import Message
 from intentbench.data.memory import InMemoryData
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
@@ -17,6 +19,7 @@ from intentbench.registry.datasets import FULL, ROBUSTNESS, SplitName
 from intentbench.splits.named import TrainingPart
 from intentbench.splits.perturbations import check_kind, perturbed
 from intentbench.splits.split import Split
+from intentbench.support.progress import announce
 
 UNSEEN_NAMED = 20
 _COLUMN_OPTIONS = ("text_column", "intent_column", "table_shape", "split_cells")
@@ -29,7 +32,7 @@ class Data:
 
     `source` is a split's name, a path or rows in memory; a string is taken for a split's name if
     it can be one. `test` replaces the source's own test set, and may be given alone.
-    `perturb` names a robustness test to apply to the test rows.
+    `perturb` names a robustness test to apply to the test rows. A model may learn from `log`.
     """
 
     registry: Registry
@@ -37,9 +40,10 @@ class Data:
     test: Path | InMemoryData | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     perturb: str | None = None
+    log: Sequence[Message] = field(default=(), repr=False)
     _trainings: dict[int, TrainingPart] = field(default_factory=dict, init=False, repr=False)
     _splits: dict[int, Split] = field(default_factory=dict, init=False, repr=False)
-    _files: dict[Path, Reading] = field(default_factory=dict, init=False, repr=False)
+    _files: dict[tuple[Path, bool], Reading] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.source == "":
@@ -77,19 +81,26 @@ class Data:
             split = replace(self._training(name, seed).split(part), name=str(name))
         elif isinstance(source, InMemoryData):
             split = Split(self.label, source.train, source.test, source.validation)
+        elif source:
+            reading = self._read(Path(source))
+            split = Split(self.label, reading.rows, descriptions=reading.descriptions)
         else:
-            split = Split(self.label, self._read(Path(source)) if source else ())
+            split = Split(self.label, ())
         if isinstance(test, InMemoryData):
             split = replace(split, test=test.test or test.train)
         elif test:
-            split = replace(split, test=self._read(test))
+            split = replace(split, test=self._read(test, as_test=True).rows)
             if isinstance(source, str | Path) and not name:
-                split = replace(split, train=_outside(test, split.train, Path(source)))
+                split = replace(split, train=_outside(test, split, Path(source)))
+        if file := self.options.descriptions:
+            split = _with_descriptions(
+                split, read_described(Path(file), self.options, self.registry.formats)
+            )
         self._report_idle_options()
         _report_unseen_intents(split)
         if kind := self.perturbation:
             split = replace(split, test=[perturbed(row, kind) for row in split.test])
-        return split
+        return with_log(split, self.log, split.test or split.train) if self.log else split
 
     def siblings(self, seed: int = 0) -> Iterator[Split]:
         """The splits with the same training data and another test set, if they can be loaded.
@@ -97,7 +108,7 @@ class Data:
         Robustness tests are left out, since they would make an ordinary run several times slower.
         """
         name = self.split_name
-        if name is None or self.test:
+        if name is None or self.test or self.log or self.options.descriptions:
             return
         for test in self.registry.test_parts(name.dataset, name.train):
             is_own = test == name.test and not self.perturbation
@@ -147,25 +158,58 @@ class Data:
         """The files of its folders and zips that gave no rows."""
         return [path for reading in self._files.values() for path in reading.ignored]
 
-    def _read(self, path: Path) -> list[Row]:
-        if path not in self._files:
+    def _read(self, path: Path, *, as_test: bool = False) -> Reading:
+        if (path, as_test) not in self._files:
             formats, training = self.registry.formats, next(iter(self._files.values()), None)
-            self._files[path] = (
+            self._files[path, as_test] = (
                 read_test(path, training, self.options, formats)
                 if training
-                else read(path, self.options, formats)
+                else read(path, self.options, formats, as_test=as_test)
             )
-        return self._files[path].rows
+        return self._files[path, as_test]
 
 
-def _outside(test: Path, rows: Sequence[Row], source: Path) -> Sequence[Row]:
+def with_log(split: Split, log: Iterable[Message], tested: Iterable[Row] = ()) -> Split:
+    """The split with each different message of a log, unless it is `tested` or has a label."""
+    messages = {normalise(text): text for text in sorted({each.text for each in log})}
+    asked = {normalise(text) for row in tested for text in (row.text, row.unperturbed.text)}
+    known = asked | {normalise(row.text) for row in (*split.train, *split.validation)}
+    if left := len(asked & messages.keys()):
+        announce(
+            f"Left out {counted(left, 'different message')} of the log: they are being tested."
+        )
+    return replace(split, unlabelled=[text for key, text in messages.items() if key not in known])
+
+
+def _with_descriptions(split: Split, added: Sequence[Description]) -> Split:
+    """The split with more descriptions, which replace its own of the same intents."""
+    known = set(split.intents)
+    for each in added:
+        if known and each.intent not in known:
+            warn(
+                f'{each.place}: "{each.intent}" has no examples, so it is an intent with only '
+                f"its description.{suggest(each.intent, known)}"
+            )
+    merged = {each.intent: each for each in split.descriptions}
+    for each in added:
+        old = merged.get(each.intent)
+        if old and old.tool and not each.tool:
+            tool = json.dumps(json.loads(old.tool) | {"description": each.text})
+            merged[each.intent] = replace(each, tool=tool)
+        else:
+            merged[each.intent] = each
+    return replace(split, descriptions=list(merged.values()))
+
+
+def _outside(test: Path, split: Split, source: Path) -> Sequence[Row]:
     """The training rows, less those of a test set that lies inside the training folder."""
+    rows = split.train
     test = test.resolve()
     if source.resolve() not in test.parents:
         return rows
     files = {row.file for row in rows}
     tested = {file for file in files if Path(file).resolve().is_relative_to(test)}
-    if tested == files:
+    if tested == files and not split.descriptions:
         raise InputError(f"{source}: holds no training data beside the test set. Check the path.")
     return [row for row in rows if row.file not in tested]
 
@@ -173,7 +217,7 @@ def _outside(test: Path, rows: Sequence[Row], source: Path) -> Sequence[Row]:
 def _report_unseen_intents(split: Split) -> None:
     trained = set(split.intents)
     unseen = [rows[0] for intent, rows in by_intent(split.test).items() if intent not in trained]
-    if unseen and split.train:
+    if unseen and trained:
         named = " ".join(
             f'"{row.intent}" ({row.place}).{suggest(str(row.intent), trained)}'
             for row in unseen[:UNSEEN_NAMED]
@@ -191,7 +235,7 @@ def warn_of_idle_options(
     """Warn of each given option that applies to none of the `files`. A named split has no files."""
     is_binary = all(Path(file).suffix.lower() in _BINARY_SUFFIXES for file in files)
     for option in (option for option, value in options if value not in (None, (), [])):
-        if option == "user_rows":  # it is for a log
+        if option in {"user_rows", "descriptions"}:  # they are for other files
             continue
         if not files:
             purpose = "a file of your own, and this is a named split"

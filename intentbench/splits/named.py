@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from intentbench.core.errors import InputError, suggest, warn
-from intentbench.core.rows import Row, by_intent, canonical_order
-from intentbench.data.datasets import read_source
+from intentbench.core.rows import Row, by_intent, canonical_order, normalise
+from intentbench.data.datasets import read_source, read_source_descriptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.datasets import (
     DIFFICULT,
@@ -54,6 +54,7 @@ class TrainingPart:
             test=self._test(test),
             validation=self._part("validation"),
             threshold=self._dataset.threshold,
+            descriptions=read_source_descriptions(self._registry, self._dataset),
         )
 
     @cached_property
@@ -69,7 +70,7 @@ class TrainingPart:
 
             return distinct_subset(rows, load_encoder().embed)
         if n_shot := N_SHOT.fullmatch(self._name.train):
-            return self._draw(rows, int(n_shot["shots"]), self._seed)
+            return self._draw(rows or self._part("test"), int(n_shot["shots"]), self._seed)
         return rows
 
     def _released_train(self, entry: ReleasedPart) -> list[Row]:
@@ -101,7 +102,11 @@ class TrainingPart:
             return read_source(self._registry, entry, entry.files)
         if name == DIFFICULT:
             return difficult_set(self._part("train") + self._part("validation"), self._part("test"))
-        return self._part("test")
+        if self._dataset.train:
+            return self._part("test")
+        # A dataset of descriptions has no training rows, so any examples came from its test set.
+        drawn = {normalise(row.text) for row in self._train}
+        return [row for row in self._part("test") if normalise(row.text) not in drawn]
 
     @cached_property
     def _seen_novel(self) -> SeenNovel | None:

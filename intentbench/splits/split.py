@@ -1,10 +1,10 @@
 """A training part and a test set."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from intentbench.core.rows import Row, normalise
+from intentbench.core.rows import Description, Row, canonical_order, normalise
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Split:
     """Training data and a test set. With no `test` rows, `train` is cross-validated.
+
+    `descriptions` say in words what some intents are for. Those intents need no rows. `unlabelled`
+    are users' messages, none of them tested, that a model may also learn from. `private` are the
+    texts of `train` that users wrote, which a saved model must not hold.
 
     In a seen/novel split, `train` holds the seen intents' rows and the novel intents' supports,
     `supports` holds the K supports of each seen intent, and a test row's answer is one of
@@ -27,11 +31,19 @@ class Split:
     novel: tuple[str, ...] = ()
     supports: Sequence[Row] = ()
     candidates: tuple[str, ...] | None = None
+    descriptions: Sequence[Description] = ()
+    unlabelled: Sequence[str] = ()
+    private: frozenset[str] = frozenset()
+
+    @property
+    def all_examples(self) -> list[Row]:
+        """The training rows, and each description as one more."""
+        return [*self.train, *(each.row for each in self.descriptions)]
 
     @property
     def intents(self) -> list[str]:
         """The intents of the training data, sorted."""
-        return sorted({row.intent for row in self.train if row.intent is not None})
+        return sorted({each.intent for each in self.all_examples if each.intent is not None})
 
     @property
     def leaked(self) -> list[Row]:
@@ -44,6 +56,11 @@ class Split:
             for row in self.test
             if normalise(row.text) in trained or normalise(row.unperturbed.text) in trained
         ]
+
+    def part(self, train: Sequence[Row], test: Iterable[Row]) -> "Split":
+        """Some of the training rows, tested on others. It keeps the descriptions and the log."""
+        plain = replace(self, validation=(), threshold=0.0, novel=(), supports=(), candidates=None)
+        return replace(plain, train=train, test=canonical_order(test))
 
     def to_dataset_dict(self) -> "DatasetDict":
         """The parts that have rows, with the columns `text` and `intent`."""

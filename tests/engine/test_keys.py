@@ -15,7 +15,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from intentbench.core.rows import Row
+from intentbench.core.rows import Description, Row
 from intentbench.engine import keys
 from intentbench.engine.tasks import Task
 from intentbench.models.handle import ModelHandle
@@ -29,6 +29,7 @@ import spy_helper
 
 class Spy:
     keeps_order = {keeps_order}
+    reads_logs = True
     def __init__(self, **settings): self.given = [settings]
     def fingerprint(self): return self.hardware
     def fit(self, texts, intents, *, seed, context):
@@ -86,6 +87,7 @@ def worlds(draw):
         "data",
         train=[Row("loan", "bank"), Row("lion", "zoo"), *draw(rows_of(max_size=3))],
         test=draw(rows_of(min_size=2, max_size=4)),
+        descriptions=[Description("bank", "Money."), Description("zoo", "Animals.")],
         supports=[Row("loan", "bank"), Row("lion", "zoo")],
         novel=draw(st.sampled_from([(), ("zoo",)])),
         candidates=draw(st.sampled_from([None, ("bank", "zoo")])),
@@ -138,6 +140,12 @@ MATTERS = {
     "Split.test": [one_more("test"), reversal("test")],
     "Split.novel": [split("novel", lambda own: (*own, "bank"))],
     "Split.candidates": [split("candidates", lambda _: ("zoo",))],
+    "Split.descriptions": [reversal("descriptions")],
+    "Description.intent": [last_row("descriptions", intent="new")],
+    "Description.text": [last_row("descriptions", text="new")],
+    "Description.tool": [last_row("descriptions", tool='{"name": "zoo"}')],
+    "Split.unlabelled": [split("unlabelled", lambda _: ["new"])],
+    "Split.private": [split("private", lambda _: frozenset({"loan"}))],
     "Task.split": [one_more("train")],
     "Task.entry": [entry(settings={})],
     "Task.seed": [task(seed=9)],
@@ -162,6 +170,8 @@ IRRELEVANT = {
     "Row.file": in_every_part(file="moved.csv"),
     "Row.line": in_every_part(line=9),
     "Row.original": in_every_part(original="as written"),
+    "Description.file": [last_row("descriptions", file="moved.json")],
+    "Description.line": [last_row("descriptions", line=9)],
     # The name is told to the model, but differs between test sets that share one training.
     "Split.name": [split("name", lambda _: "renamed")],
     "Split.validation": [split("validation", lambda _: [Row("new", "zoo")])],
@@ -196,7 +206,7 @@ def _own_folder(tmp_path, monkeypatch):
 def test_every_field_is_known_to_matter_or_not():
     names = {
         f"{kind.__name__}.{each.name}"
-        for kind in (Row, Split, Task, World)
+        for kind in (Row, Description, Split, Task, World)
         for each in fields(kind)
     }
     names |= {f"ModelEntry.{name}" for name in ModelEntry.model_fields}

@@ -55,18 +55,22 @@ def test_nor_are_typos_and_jargon(mirror, dataset):
     assert is_english(row.text for row in intentbench.load_split(dataset).test)
 
 
+def _suited(name, entry, texts):
+    return suited(name, entry, Split("bot", [Row(text, "any") for text in texts]))
+
+
 def test_fast_becomes_fast_multilingual_in_another_language():
-    assert suited("fast", FAST, GERMAN).settings == MULTILINGUAL.settings
-    assert suited("fast", FAST, ENGLISH).settings == FAST.settings
+    assert _suited("fast", FAST, GERMAN).settings == MULTILINGUAL.settings
+    assert _suited("fast", FAST, ENGLISH).settings == FAST.settings
     assert not bundled_registry().model("fast-v1").other_languages
 
 
 def test_a_users_own_settings_are_kept():
-    weighted = suited("fast", FAST.with_settings({"wording_weight": 3}), GERMAN)
+    weighted = _suited("fast", FAST.with_settings({"wording_weight": 3}), GERMAN)
     own_encoder = FAST.with_settings({"encoders": ["mine"]})
 
     assert weighted.settings == MULTILINGUAL.settings | {"wording_weight": 3}
-    assert suited("fast", own_encoder, GERMAN).settings == own_encoder.settings
+    assert _suited("fast", own_encoder, GERMAN).settings == own_encoder.settings
 
 
 def test_every_fold_has_the_encoder_that_all_the_rows_choose():

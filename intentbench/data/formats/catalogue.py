@@ -13,7 +13,8 @@ from intentbench.core.errors import (
     quoted,
     suggest,
 )
-from intentbench.data.formats import agents, lines, lu, rasa
+from intentbench.core.rows import Description
+from intentbench.data.formats import agents, described, lines, lu, rasa
 from intentbench.data.formats.declared import read_declared, recognises
 from intentbench.data.formats.folders import is_ours
 from intentbench.data.formats.source import (
@@ -56,7 +57,9 @@ CODED_READERS: dict[str, Callable[[Source], Iterable[Utterance]]] = {
     "fasttext": lines.read_fasttext,
     "seq-in": lines.read_seq_in,
 }
-FORMATS = (*CODED_READERS, *bundled_formats(), *TABLE_READERS)
+# A table or a mapping of intents and their descriptions.
+DESCRIPTIONS = "descriptions"
+FORMATS = (*CODED_READERS, *bundled_formats(), *TABLE_READERS, DESCRIPTIONS)
 
 _CODED_SHAPES: dict[str, Callable[[Node], bool]] = {
     "dialogflow-es": agents.is_es,
@@ -94,15 +97,40 @@ def check_format(name: str | None, own: Formats | None = None) -> None:
         )
 
 
-def read_entry(entry: Format, source: Source) -> Iterable[Utterance]:
-    """A file's utterances by a declared format, whether it is JSON, JSON Lines, YAML or a table."""
-    if entry.header and files.has_columns(source, entry.header):
+def read_entry(entry: Format, source: Source) -> Iterable[Utterance | Description]:
+    """What a declared format finds in a file of JSON, JSON Lines, YAML or Markdown, or a table."""
+    if entry.front_matter:
+        roots = [described.front_matter(source)]
+    elif entry.header and files.has_columns(source, entry.header):
         roots = [_as_tree(grid, entry.header) for grid in files.read_delimited(source)]
-    elif OPENS_AS_JSON.match(source.text) and source.suffix not in _YAML_SUFFIXES:
-        roots = [source.json_document]
     else:
-        roots = source.yaml
+        roots = documents(source)
     return read_declared(entry, source, roots)
+
+
+def documents(source: Source) -> list[Node]:
+    is_json = OPENS_AS_JSON.match(source.text) and source.suffix not in _YAML_SUFFIXES
+    return [source.json_document] if is_json else source.yaml
+
+
+def read_descriptions(source: Source) -> Iterable[Description]:
+    """The descriptions in a table or a mapping."""
+    kind = "parquet" if source.data.startswith(files.PARQUET_SIGNATURE) else "xlsx"
+    if kind == "xlsx" and not is_zip(source):
+        kind = "csv"
+        if OPENS_AS_JSON.match(source.text) or source.suffix in (*_YAML_SUFFIXES, *JSON_SUFFIXES):
+            root = next(iter(documents(source)), Node(None, source.name, 1))
+            inner = next(iter(root.value.values()), root) if isinstance(root.value, dict) else root
+            if not isinstance(inner.value, list):
+                return described.read_mapping(root)
+            return described.read_tables(
+                described.tables_of([files.json_grid(source.name, inner.items)])
+            )
+    if not (tables := described.tables_of(TABLE_READERS[kind](source))):
+        raise UnrecognisedError(
+            f'{source.name}: has no header with the columns "intent" and "description". Add one.'
+        )
+    return described.read_tables(tables)
 
 
 def _as_tree(grid: Grid, columns: Sequence[str]) -> Node:
@@ -117,6 +145,10 @@ def _as_tree(grid: Grid, columns: Sequence[str]) -> Node:
 
 def identify(source: Source, own: Formats | None = None) -> str:
     """Detect a file's format from its content, using its suffix only if that is not enough."""
+    for declared, entry in {**(own or {}), **bundled_formats()}.items():
+        if source.path.name.lower() == (entry.front_matter or "").lower():
+            check_fetched(source)
+            return declared
     name = _by_content(source, own or {})
     if name == "csv":
         for declared, entry in {**(own or {}), **bundled_formats()}.items():
@@ -190,6 +222,8 @@ def _json_format(source: Source, own: Formats) -> str | None:
         return "json"
     if not source.listing and files.is_mapping_of_intents(root):
         return "intents-json"
+    if not source.listing and described.is_mapping(root):
+        return DESCRIPTIONS
     raise UnrecognisedError(
         f"{source.name}: this JSON holds no utterances in a known layout{_keys(root)}. {_DECLARE}"
     )
@@ -212,6 +246,8 @@ def _yaml_format(source: Source, own: Formats) -> str:
         return name
     if not source.listing and len(roots) == 1 and files.is_mapping_of_intents(roots[0]):
         return "intents-json"
+    if not source.listing and any(map(described.is_mapping, roots)):
+        return DESCRIPTIONS
     raise UnrecognisedError(
         f'{source.name}: has no "nlu" list, in which Rasa keeps its examples, and no other '
         f"known layout{_keys(roots[0]) if roots else ''}. {_DECLARE}"

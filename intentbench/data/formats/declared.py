@@ -9,8 +9,10 @@ from itertools import islice, pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from intentbench.core.errors import listing, quoted, warn, warn_at
+from intentbench.core.errors import InputError, listing, quoted, warn, warn_at
+from intentbench.core.rows import Description
 from intentbench.data.formats import limits
+from intentbench.data.formats.described import tool_definition
 from intentbench.data.formats.source import Source
 from intentbench.data.formats.tables import files, headers
 from intentbench.data.formats.tree import Node
@@ -114,25 +116,34 @@ def _moves(node: Node, step: Step) -> Iterable[tuple[str, Node]] | None:
 
 
 def recognises(entry: Format, root: Node) -> bool:
+    if entry.front_matter:
+        return False
     if not entry.when:
         return any(_applies(place, root) for place in entry.places)
     return any(all(passes(root, test) for test in parse_condition(each)) for each in entry.when)
 
 
-def read_declared(entry: Format, source: Source, roots: Sequence[Node]) -> Iterator[Utterance]:
-    """The utterances under `roots`, which are the documents of `source`."""
+def read_declared(
+    entry: Format, source: Source, roots: Sequence[Node]
+) -> Iterator[Utterance | Description]:
+    """The utterances and descriptions under `roots`, which are the documents of `source`."""
     if entry.copied_to:
         copy = source.path.parent / entry.copied_to.replace("{stem}", source.path.stem)
         if source.listing and source.neighbour(Path(os.path.normpath(copy))):
             return
     reader = _DeclaredReader(entry, source)
     for root in roots:
-        places = [place for place in entry.places if _applies(place, root)]
+        if _condition((), entry.incomplete_when)(Trail((root,), {})):
+            raise InputError(
+                f"{source.name}: is one page of a longer list, so some entries are missing. Fetch "
+                "the other pages, join their lists, and remove the cursor."
+            )
+        places = [place for place in entry.places if entry.describes or _applies(place, root)]
         if not places and (len(roots) > 1 or recognises(entry, root)) and has_examples(root):
             problem = "left out what look like utterances, in a place where this format has none."
             reader.left_out[f"{problem} Check the spelling of its keys."].append(root.line)
         for place in places:
-            yield from reader.utterances(root, place)
+            yield from (reader.descriptions if place.describes else reader.utterances)(root, place)
         if entry.stray_lists:
             reader.note_stray_lists(root)
     for problem, lines in reader.left_out.items():
@@ -190,7 +201,10 @@ class _DeclaredReader:
             if self._entry.stray_lists:
                 self._seen.add(id(trail.end))
             known = self._from_name | trail.captured
-            names = intents(trail) or [known.get("intent", "")]
+            unmarked = (
+                _unmarked(name, self._entry.intent_markup, trail.end) for name in intents(trail)
+            )
+            names = [name for name, _ in unmarked if name] or [known.get("intent", "")]
             if self._is_disabled or (place.disabled_when and is_disabled(trail)):
                 self.left_out["left out an utterance of an intent that is disabled."].append(line)
             elif len(names) > 1:
@@ -200,11 +214,27 @@ class _DeclaredReader:
                     text,
                     None
                     if place.out_of_scope_when and is_out_of_scope(trail)
-                    else self._label(names[0], trail.end),
+                    else self._label(names[0]),
                     line,
                     next(iter(languages(trail)), known.get("language", "")),
                     marks + sum(count(trail) for count in entities),
                 )
+
+    def descriptions(self, root: Node, place: FormatPart) -> Iterator[Description]:
+        """The intents on offer. Beside utterances, only those that have a description."""
+        path = parse_path(place.texts)
+        intents, is_disabled = _values(path, place.intent), _condition(path, place.disabled_when)
+        for trail in walk(root, path, partial(self._dead_end, path)):
+            entry = trail.end
+            if place.pieces and not isinstance(entry.value, dict | None):
+                raise entry.unexpected("an entry with a description")
+            name = next(iter(intents(trail)), (self._from_name | trail.captured).get("intent", ""))
+            if self._is_disabled or is_disabled(trail) or is_among(name, self._entry.never_chosen):
+                continue
+            text, line, _ = self._text(entry, place)
+            tool = tool_definition(entry) if place.holds == "tools" else ""
+            if tool is not None and (text or self._entry.describes):
+                yield Description(name, text, tool, entry.file, line)
 
     def _note_second_lists(self, root: Node, path: Sequence[Step]) -> None:
         """Warn if an entry has both keys of `patterns|examples`, since only one is read."""
@@ -223,13 +253,12 @@ class _DeclaredReader:
         """An utterance without its markup, its line, and how many marks it had."""
         pieces = list(find(node, parse_path(place.pieces))) if place.pieces else [node]
         text, marks = _unmarked("".join(each.text for each in pieces), self._entry.markup, node)
-        if node.style == "|" and text.startswith("- "):
+        if node.style == "|" and text.startswith("- ") and not place.describes:
             raise node.unexpected('a list, with no "|" above its items')
         return text, (pieces[0] if pieces else node).line, marks
 
-    def _label(self, name: str, node: Node) -> str | None:
+    def _label(self, name: str) -> str | None:
         entry = self._entry
-        name = _unmarked(name, entry.intent_markup, node)[0]
         usual = entry.usual_out_of_scope and spells_out_of_scope(name)
         return None if usual or is_among(name, entry.out_of_scope) else name
 
@@ -237,6 +266,8 @@ class _DeclaredReader:
         step = path[position]
         if node.value is None:
             return
+        if self._entry.holds == "test-cases" and step.keys and position == len(path) - 1:
+            return  # a step of the bot's
         if not step.keys:
             raise node.unexpected("an entry with named fields" if step.capture else "a list")
         above_a_list = any(not later.keys for later in path[position:])

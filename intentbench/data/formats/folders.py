@@ -29,9 +29,11 @@ _ROOT_NAMES = frozenset(
 ) | {_SPLIT_FOLDER}
 _DOMAINS = ("domain.yml", "domain.yaml", "domain")
 _NLU_SUFFIXES = (".yml", ".yaml", ".md", ".json")
-_NLU_DATA = re.compile(rb'^\W{0,3}nlu:|^## *intent:|"rasa_nlu_data"', re.MULTILINE)
+_NLU_DATA = re.compile(rb'^\W{0,3}(?:nlu|flows):|^## *intent:|"rasa_nlu_data"', re.MULTILINE)
 _RASA_3 = re.compile(rb"""^\W{0,3}version: *["']?3\.""", re.MULTILINE)
-_TRAINING_WORDS = re.compile(rb"intent|nlu|utterance|usersays|trainingphrases", re.IGNORECASE)
+_TRAINING_WORDS = re.compile(
+    rb"intent|nlu|utterance|usersays|trainingphrases|\bflows:", re.IGNORECASE
+)
 
 
 def is_opened(path: Path, formats: Mapping[str, Format]) -> bool:

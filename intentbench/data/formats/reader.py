@@ -9,18 +9,22 @@ from functools import partial
 from pathlib import Path
 
 from intentbench.core.errors import InputError, MalformedError, UnrecognisedError, listing, warn
-from intentbench.core.rows import Row
-from intentbench.data.formats import folders
+from intentbench.core.rows import Description, Row
+from intentbench.data.formats import described, folders
 from intentbench.data.formats.catalogue import (
     CODED_READERS,
+    DESCRIPTIONS,
     TABLE_READERS,
     Formats,
     check_fetched,
     check_format,
+    documents,
     identify,
     own_formats,
+    read_descriptions,
     read_entry,
 )
+from intentbench.data.formats.declared import recognises
 from intentbench.data.formats.folders import (
     TABLE_SUFFIXES,
     TEXT_SUFFIXES,
@@ -39,6 +43,7 @@ from intentbench.registry.base import NO_OPTIONS, FileOptions, PinnedFile, ReadO
 from intentbench.registry.loading import bundled_formats
 
 _NOTHING_FOUND = "Check that it has both texts and intents, or name its format with --format."
+_DESCRIBE = 'Give a table with the columns "intent" and "description", or a mapping of the two.'
 _DELIMITED = ("csv", "tsv", "watson-csv")
 _TEXT_FORMATS = ("alexa-txt", "botium-txt", "botpress-txt", "fasttext", "seq-in", *TABLE_READERS)
 _UNOPENED_SUFFIXES = (".zip", ".xls", ".ods")
@@ -58,6 +63,7 @@ class Reading:
     skipped: list[str] = field(default_factory=list)
     # Entities and slots that the files mark, and that rows do not keep.
     annotations: int = 0
+    descriptions: list[Description] = field(default_factory=list)
 
     @property
     def formats(self) -> Counter[str]:
@@ -116,9 +122,18 @@ def read_rows(
     return read(path, options, formats).rows
 
 
-def read(path: Path, options: ReadOptions = NO_OPTIONS, formats: Formats | None = None) -> Reading:
-    """Like `read_rows`, but returns a `Reading`, which also says how each file was read."""
-    reader = _PathReader(path, options, own_formats(formats))
+def read(
+    path: Path,
+    options: ReadOptions = NO_OPTIONS,
+    formats: Formats | None = None,
+    *,
+    as_test: bool = False,
+) -> Reading:
+    """Like `read_rows`, but returns a `Reading`, which also says how each file was read.
+
+    A test set has no descriptions, and only a test set takes the test cases of a folder.
+    """
+    reader = _PathReader(path, options, own_formats(formats), as_test)
     source = open_source(path, options.encoding)
     if source is None:
         reader.add_many(partial(folder_sources, path, options.encoding))
@@ -132,7 +147,7 @@ def read(path: Path, options: ReadOptions = NO_OPTIONS, formats: Formats | None 
 def read_test(path: Path, training: Reading, options: ReadOptions, formats: Formats) -> Reading:
     """Read a test set, detecting its format afresh if the training data's options do not fit."""
     try:
-        return read(path, options, formats)
+        return read(path, options, formats, as_test=True)
     except InputError:
         is_alike = any(
             found.table_shape and file.suffix == path.suffix
@@ -140,17 +155,34 @@ def read_test(path: Path, training: Reading, options: ReadOptions, formats: Form
         )
         if options.format and not is_alike and options.for_file(path) is options:
             with suppress(InputError):
-                return read(path, options.model_copy(update=dict(FileOptions())), formats)
+                afresh = options.model_copy(update=dict(FileOptions()))
+                return read(path, afresh, formats, as_test=True)
         raise
 
 
+def read_described(path: Path, options: ReadOptions, formats: Formats) -> list[Description]:
+    """The descriptions in the file or folder that `--descriptions` names."""
+    options, own = ReadOptions(encoding=options.encoding), own_formats(formats)
+    if (source := open_source(path, options.encoding)) is not None:
+        name = None
+        with suppress(UnrecognisedError):
+            name = identify(source, own)
+        entry = {**own, **bundled_formats()}.get(name or "")
+        if not (entry and any(place.describes for place in entry.places)):
+            options = options.model_copy(update={"format": DESCRIPTIONS})
+    if not (found := read(path, options, formats).descriptions):
+        raise InputError(f"{path}: holds no descriptions. {_DESCRIBE}")
+    return found
+
+
 class _PathReader:
-    def __init__(self, path: Path, options: ReadOptions, own: Formats) -> None:
+    def __init__(self, path: Path, options: ReadOptions, own: Formats, as_test: bool) -> None:
         for each in (options, *options.per_file):
             check_format(each.format, own)
         self._path = path
         self._options = options
         self._own = own
+        self._as_test = as_test
         self._entries = {**own, **bundled_formats()}
         self._collector = Collector(str(path), options)
         self._reading = Reading(path)
@@ -158,6 +190,8 @@ class _PathReader:
         self._seen_as: dict[Path, str] = {}
         # Files of a folder that count only if it holds no bot's export.
         self._reserves: list[tuple[Path, Callable[[], None], str]] = []
+        # Likewise, but a bot's export is expected to have them beside it.
+        self._described: list[Callable[[], None]] = []
 
     def add_one(self, source: Source) -> None:
         options = self._options.for_file(source.path)
@@ -168,15 +202,23 @@ class _PathReader:
         """Read the files that are training data, and report any other that might have been."""
         projects = RasaProjects(self._path, members())
         seen, outside = [], []
+        leads = {
+            entry.front_matter.lower() for entry in self._entries.values() if entry.front_matter
+        }
+        skills = {each.path.parent for each in members() if each.path.name.lower() in leads}
         for source in members():
             seen.append(source.path)
             if self._inside(source.path) in (self._options.leave_out or ()):
+                continue
+            if source.path.name.lower() not in leads and not skills.isdisjoint(source.path.parents):
+                self._add_attachment(source)
                 continue
             if not projects.leave_out(source.path):
                 self._add_member(source, projects)
                 continue
             with suppress(InputError):
-                if self._member_format(source, NO_OPTIONS) not in (None, "json", "rasa-stories"):
+                name = self._member_format(source, NO_OPTIONS)
+                if name not in (None, "json", "rasa-stories") and self._holds(name) == "utterances":
                     outside.append(self._inside(source.path))
         self._add_reserves()
         self._reading.ignored = [path for path in seen if path not in self._reading.files]
@@ -189,10 +231,18 @@ class _PathReader:
     def finish(self) -> Reading:
         reading, skipped = self._reading, self._skipped
         reading.rows, reading.annotations = self._collector.finish(), self._collector.annotations
-        if not reading.rows:
+        described = list(self._collector.descriptions.values())
+        reading.descriptions = [] if self._as_test else described
+        if described and not (reading.rows or reading.descriptions):
+            raise InputError(
+                f"{self._path}: holds descriptions, and no test cases. Give a table of texts and "
+                "the intent that each should get."
+            )
+        if not (reading.rows or described):
             named = self._options.for_file(self._path).format
             read_as = f" when read as {named}" if named else ""
-            why = f"Left out {next(iter(skipped.values()))}" if skipped else _NOTHING_FOUND
+            hint = _DESCRIBE if named == DESCRIPTIONS else _NOTHING_FOUND
+            why = f"Left out {next(iter(skipped.values()))}" if skipped else hint
             ignored = listing(map(self._inside, reading.ignored))
             why += f" These files were not read: {ignored}." if ignored else ""
             raise InputError(f"{self._path}: holds no labelled utterances{read_as}. {why}")
@@ -214,12 +264,27 @@ class _PathReader:
     def _inside(self, path: Path) -> str:
         return path.relative_to(self._path).as_posix()
 
+    def _holds(self, name: str | None) -> str:
+        entry = self._entries.get(name or "")
+        if name == DESCRIPTIONS or (entry and entry.describes):
+            return "descriptions"
+        return entry.holds if entry else "utterances"
+
+    def _add_attachment(self, source: Source) -> None:
+        """A skill's other files are its scripts and assets, and perhaps its test cases."""
+        if self._as_test and source.suffix == ".json":
+            with suppress(*() if b"should_trigger" in source.data else (InputError,)):
+                if self._holds(name := identify(source, self._own)) == "test-cases":
+                    self._add(source, name, self._options)
+
     def _add(self, source: Source, name: str, options: ReadOptions) -> None:
         if name in TABLE_READERS:
             self._add_tables(source, name, TABLE_READERS[name](source), options)
             return
         if name in CODED_READERS:
             self._collector.add(source.name, CODED_READERS[name](source))
+        elif name == DESCRIPTIONS:
+            self._collector.add(source.name, read_descriptions(source))
         else:
             entry = self._entries[name]
             utterances = read_entry(entry, source)
@@ -229,6 +294,9 @@ class _PathReader:
     def _add_tables(
         self, source: Source, name: str, grids: list[Grid], options: ReadOptions
     ) -> None:
+        if self._is_table_of_descriptions(grids, options):
+            self._add(source, DESCRIPTIONS, options)
+            return
         if name == "watson-csv":
             columns = {"text_column": options.text_column or 1}
             options = options.model_copy(
@@ -239,13 +307,22 @@ class _PathReader:
             self._collector.add(layout.grid.file, read_utterances(layout))
         self._reading.files[source.path] = FileOptions(format=name, **shared_options(tables))
 
+    def _is_table_of_descriptions(self, grids: list[Grid], options: ReadOptions) -> bool:
+        is_open = not (self._as_test or options.text_column or options.table_shape)
+        return is_open and described.is_only_descriptions(described.tables_of(grids))
+
     def _add_member(self, source: Source, projects: RasaProjects) -> None:
         options = self._options.for_file(source.path)
         try:
             name = self._member_format(source, options)
             if name is None:
                 return
-            if doubt := self._doubt(source, name, options, projects):
+            if (holds := self._holds(name)) == "descriptions":
+                self._described.append(partial(self._add, source, name, options))
+            elif holds == "test-cases":
+                if self._as_test or options.format == name:
+                    self._add(source, name, options)
+            elif doubt := self._doubt(source, name, options, projects):
                 add = partial(self._add, source, name, options)
                 self._reserves.append((source.path, add, f"{source.name}: {doubt}"))
             elif name in TABLE_READERS:
@@ -296,6 +373,7 @@ class _PathReader:
         if (
             is_pinned
             or options.table_shape
+            or self._is_table_of_descriptions(grids, options)
             or any(has_known_header(grid, options) for grid in grids)
         ):
             add()
@@ -305,7 +383,10 @@ class _PathReader:
             raise UnrecognisedError(reason)
 
     def _add_reserves(self) -> None:
-        has_export = any(name not in TABLE_READERS for name in self._reading.formats)
+        has_export = not {*TABLE_READERS, DESCRIPTIONS}.issuperset(self._reading.formats)
+        for add in () if has_export else self._described:
+            add()
+        has_export |= bool(self._described)
         for path, add, reason in self._reserves:
             try:
                 if has_export:
@@ -340,6 +421,16 @@ class _PathReader:
             return None
         if wanted in (None, name):
             return name
+        if (
+            self._holds(wanted) == "descriptions"
+            and name == "rasa-yaml"
+            and wanted in self._entries
+        ):
+            # One file may hold both a project's flows and its examples.
+            has_both = any(recognises(self._entries[wanted], root) for root in documents(source))
+            return wanted if has_both else None
+        if self._holds(name) != "utterances":
+            return None
         if name not in ("json", "rasa-stories") or folders.may_hold_utterances(source):
             self._skipped[source.path] = InputError(
                 f"{source.name}: is {name}, and only the format {wanted} was asked for."

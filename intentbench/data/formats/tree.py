@@ -11,14 +11,20 @@ from intentbench.core.errors import InputError, MalformedError, quoted
 from intentbench.data.formats import limits
 from intentbench.data.formats.utterances import fold
 
+
+class _Bare(str):
+    """A number, or in YAML also true, false or null, which was written without quotes."""
+
+
+_BARE = re.compile(r"true|false|null|-?(?:0|[1-9]\d{0,99})(?:\.\d+)?")
 # In valid JSON, these are the line ends and the start of every key and value, in order.
 _TOKEN = re.compile(r'(\n)|"(?:[^"\\]++|\\.)*+"|[\[{]|[\w.+-]++')
 _ONE_LINE = re.compile(r".++\s*+")
 # Objects become tuples of pairs, which keep a repeated key and so stay in step with the tokens.
 _DECODER = json.JSONDecoder(
     object_pairs_hook=tuple,
-    parse_int=str,
-    parse_float=str,
+    parse_int=_Bare,
+    parse_float=_Bare,
     parse_constant=lambda word: "" if word == "NaN" else word,  # how pandas writes an empty cell
 )
 # Copilot Studio writes keys such as @odata.type without the quotes that YAML asks for. While its
@@ -88,6 +94,17 @@ class Node:
         if self.value is None:
             return ""
         raise self.unexpected("text")
+
+    @property
+    def as_json(self) -> Any:
+        """The whole value, with its numbers as numbers."""
+        if isinstance(self.value, dict):
+            return {key: child.as_json for key, child in self.fields.items()}
+        if isinstance(self.value, list):
+            return [item.as_json for item in self.value]
+        if isinstance(self.value, _Bare) and len(self.value) < limits.LENGTH.most // 10:
+            return json.loads(self.value)
+        return self.value
 
     @property
     def is_list_of_texts(self) -> bool:
@@ -281,6 +298,7 @@ class _YamlNodes:
             style = node.style or ""
             value = with_pairs_joined(node.value) if style == '"' else node.value
             value = value.replace(_AT_SIGN, "@")
+            value = _Bare(value) if not style and _BARE.fullmatch(value) else value
             # A block's text starts on the line below its `|` or `>`.
             return Node(value or None, self._file, line + (style in ("|", ">")), style)
         if node.id == "sequence":

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from intentbench.core.errors import InputError, listing, quoted, suggest, warn, warn_at
-from intentbench.core.rows import Row
+from intentbench.core.rows import Description, Row
 from intentbench.data.formats import limits
 from intentbench.registry.base import ReadOptions
 
@@ -101,24 +101,33 @@ class Collector:
         self._languages: set[str] = set()
         self._first_places: dict[str, str] = {}
         self.annotations = 0
+        self.descriptions: dict[str, Description] = {}
 
-    def add(self, file: str, utterances: Iterable[Utterance], *, own_intents: bool = False) -> None:
-        """Add one file's utterances.
+    def add(
+        self, file: str, found: Iterable[Utterance | Description], *, own_intents: bool = False
+    ) -> None:
+        """Add one file's utterances and descriptions.
 
         With `own_intents`, an intent whose name an earlier file used is kept as a separate intent.
         """
         unlabelled, blank = [], []
-        earlier = set(self._first_places) if own_intents else ()
+        earlier = {*self._first_places, *self.descriptions} if own_intents else ()
         names: dict[str | None, str | None] = {None: None}
-        for text, written, line, language, annotations, other_file in utterances:
+
+        def own(intent: str) -> str:
+            return f"{intent} ({'/'.join(Path(file).parts[-2:])})" if intent in earlier else intent
+
+        for each in found:
+            if isinstance(each, Description):
+                self._describe(replace(each, intent=own(clean(each.intent, file, each.line))))
+                continue
+            text, written, line, language, annotations, other_file = each
             if language and not self._wants(language):
                 continue
             at = other_file or file
             if written not in names:
                 names[written] = clean(written or "", at, line)
-            text, intent = clean(text, at, line), names[written]
-            if intent in earlier:
-                intent = f"{intent} ({'/'.join(Path(file).parts[-2:])})"
+            text, intent = clean(text, at, line), (name := names[written]) and own(name)
             if not text:
                 blank.append(line)
             elif intent == "":
@@ -137,6 +146,18 @@ class Collector:
             unlabelled,
             "left out a row with no intent. Label it, as NO_NODES_DETECTED if it is out of scope.",
         )
+
+    def _describe(self, new: Description) -> None:
+        if not new.intent:
+            raise InputError(f"{new.place}: has a description and no name. Add the name.")
+        if old := self.descriptions.get(new.intent):
+            raise InputError(
+                f"{new.place}: {quoted(new.intent)} is already described at {old.place}. "
+                "Remove one of the two, or rename it."
+            )
+        if new.intent not in self._out_of_scope:
+            self.descriptions[new.intent] = replace(new, text=clean(new.text, new.file, new.line))
+            limits.ROWS.check(len(self.descriptions), self._name)
 
     def finish(self) -> list[Row]:
         """Warn of the problems that show only across all the files, and return the rows."""

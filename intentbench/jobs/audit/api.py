@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import groupby
+from typing import Any, cast
 
 import numpy as np
 from rapidfuzz import process
@@ -12,14 +14,19 @@ from rapidfuzz.distance import OSA
 
 from intentbench.core.errors import InputError, UnavailableError, suggest, suggester
 from intentbench.core.rows import Row, by_intent, canonical_order, normalise
+from intentbench.encoders.encoder import load_encoder
 from intentbench.engine.experiment import Experiment
 from intentbench.engine.resolving import DataSource, open_data
 from intentbench.jobs.audit.opinions import LeaveOneOut, Opinion
 from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.intents import shown
+from intentbench.models.handle import suited
+from intentbench.models.kernel.model import KernelModel
+from intentbench.models.similarity import nearest
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
-from intentbench.registry.models import ModelEntry
+from intentbench.registry.loading import bundled_registry
+from intentbench.registry.models import DEFAULT_MODEL, ModelEntry
 from intentbench.render.text import wrapped
 from intentbench.splits.folds import DEFAULT_FOLDS
 from intentbench.splits.split import Split
@@ -35,6 +42,8 @@ SUSPECT_DOUBT = ((500, 5000), (4.65, 4.35))
 # Two intents overlap when this share of their rows, and this many, look like the other's.
 OVERLAP_SHARE = 0.2
 OVERLAP_ROWS = 4
+# Two descriptions overlap at this cosine. Each is named beside this many others at most.
+ALIKE_DESCRIPTIONS, OVERLAPS_NAMED = 0.65, 3
 # A misspelt name has at most this many wrong letters, and fewer if it is short.
 MOST_SLIPS, LETTERS_PER_SLIP = 2, 5
 
@@ -48,8 +57,10 @@ class Kind(StrEnum):
     CONFLICT = "conflict"
     LEAK = "leak"
     UNSEEN_INTENT = "unseen-intent"
+    EMPTY_DESCRIPTION = "empty-description"
     SUSPECT_LABEL = "suspect-label"
     OVERLAP = "overlap"
+    UNTESTED_INTENT = "untested-intent"
     TINY_INTENT = "tiny-intent"
     DUPLICATE = "duplicate"
 
@@ -68,7 +79,7 @@ class Severity(StrEnum):
     WARNING = "warning"
 
 
-_ERRORS = {Kind.CONFLICT, Kind.LEAK, Kind.UNSEEN_INTENT}
+_ERRORS = {Kind.CONFLICT, Kind.LEAK, Kind.UNSEEN_INTENT, Kind.EMPTY_DESCRIPTION}
 
 
 @dataclass(frozen=True)
@@ -117,22 +128,25 @@ def audit_split(split: Split, ignore: Collection[Kind] = ()) -> list[Finding]:
     train = twins_of(split.train)
     test = twins_of(row.unperturbed for row in split.test)
     is_exact = all(kind in ignore for kind in _NEED_A_CLASSIFIER)
-    learnt, others = ([], []) if is_exact else _opinions(split.name, train, test)
+    learnt, others = ([], []) if is_exact else _opinions(split, train, test)
     doubts = {each.row: each.doubt for each in [*learnt, *others]}
     repeated = [*repeats(train, doubts), *repeats(test, doubts)]
     conflicting = {row for each in repeated if each.kind is Kind.CONFLICT for row in each.rows}
+    described = {each.intent for each in split.descriptions if each.text}
     findings = [
         *repeated,
         *leaks(train, test),
         *unseen_intents(split.intents, split.test),
-        *tiny_intents(train),
+        *(each for each in tiny_intents(train) if each.rows[0].intent not in described),
+        *bare_descriptions(split),
         *(each for each in suspect_labels(learnt, others) if each.rows[0] not in conflicting),
         *overlaps(learnt),
+        *(() if Kind.OVERLAP in ignore else overlapping_descriptions(split)),
     ]
     return [each for kind in Kind if kind not in ignore for each in findings if each.kind is kind]
 
 
-def _opinions(name: str, train: Twins, test: Twins) -> tuple[list[Opinion], list[Opinion]]:
+def _opinions(split: Split, train: Twins, test: Twins) -> tuple[list[Opinion], list[Opinion]]:
     """What the training rows say about each of their own labels, and about all other labels.
 
     Duplicates count once, or they would agree. A leak or an unseen intent is a finding already.
@@ -145,15 +159,32 @@ def _opinions(name: str, train: Twins, test: Twins) -> tuple[list[Opinion], list
     others = [row for row in distinct(train) if row.intent is None]
     others += [row for row in distinct(unleaked) if row.intent is None or row.intent in intents]
     questions = {row: LeaveOneOut.question(row) for row in [*rows, *others]}
-    entry = ModelEntry.model_validate({"class": f"{LeaveOneOut.__module__}:LeaveOneOut"})
-    try:
-        run = Experiment.asking(Split(name, rows), "the audit", entry, questions.values()).run()
-    except UnavailableError as error:
-        flags = " ".join(f"--ignore {kind}" for kind in _NEED_A_CLASSIFIER)
-        raise UnavailableError(f"{error} To audit without it, add: {flags}") from error
+    fields: dict[str, object] = {"class": f"{LeaveOneOut.__module__}:LeaveOneOut"}
+    fields["settings"] = {"encoder": _encoder_for(split)}
+    entry = ModelEntry.model_validate(fields)
+    with _needing_an_encoder():
+        run = Experiment.asking(
+            Split(split.name, rows), "the audit", entry, questions.values()
+        ).run()
     answers = run.predictions
     opinions = [LeaveOneOut.opinion(row, answers[text]) for row, text in questions.items()]
     return opinions[: len(rows)], opinions[len(rows) :]
+
+
+def _encoder_for(split: Split) -> dict[str, Any]:
+    """The encoder that the default model would choose for the data's language."""
+    settings = suited(DEFAULT_MODEL, bundled_registry().model(DEFAULT_MODEL), split).settings
+    model = KernelModel(**cast("dict[str, Any]", settings))
+    return {"model": model.encoders[0], "runtime": model.runtime, "precision": model.precision}
+
+
+@contextmanager
+def _needing_an_encoder() -> Iterator[None]:
+    try:
+        yield
+    except UnavailableError as error:
+        flags = " ".join(f"--ignore {kind}" for kind in _NEED_A_CLASSIFIER)
+        raise UnavailableError(f"{error} To audit without it, add: {flags}") from error
 
 
 def twins_of(rows: Iterable[Row]) -> Twins:
@@ -261,6 +292,44 @@ def overlaps(opinions: Sequence[Opinion]) -> Iterator[Finding]:
                 "the other intent. Merge them, or make their examples more distinct."
             )
             yield Finding(Kind.OVERLAP, message, rows)
+
+
+def bare_descriptions(split: Split) -> Iterator[Finding]:
+    """Descriptions that are empty, and described intents that no example or test case has."""
+    covered = {row.intent for row in split.test or split.train}
+    for each in split.descriptions:
+        if not each.text:
+            message = (
+                f"{each.intent} has no description. Say what it is for, and when to choose it."
+            )
+            yield Finding(Kind.EMPTY_DESCRIPTION, message, [each.row])
+        if covered and each.intent not in covered:
+            message = f"No case covers {each.intent}. Add some requests that should get it."
+            yield Finding(Kind.UNTESTED_INTENT, message, [each.row])
+
+
+def overlapping_descriptions(split: Split) -> Iterator[Finding]:
+    """The pairs of descriptions that mean much the same, the closest first."""
+    described = [each for each in split.descriptions if each.text]
+    if len(described) < 2:
+        return
+    with _needing_an_encoder():
+        encoder = load_encoder(**_encoder_for(split))
+        vectors = encoder.embed([each.text for each in described])
+    neighbours, cosines = nearest(vectors, vectors, OVERLAPS_NAMED + 1)
+    pairs = {
+        (max(at, other), min(at, other)): cosine
+        for at in range(len(described))
+        for other, cosine in zip(neighbours[at].tolist(), cosines[at].tolist(), strict=True)
+        if other != at and cosine >= ALIKE_DESCRIPTIONS
+    }
+    for pair in sorted(pairs, key=lambda pair: (-round(pairs[pair], 4), pair)):
+        later, earlier = (described[at] for at in pair)
+        message = (
+            f"The descriptions of {later.intent} and {earlier.intent} overlap, with a similarity "
+            f"of {pairs[pair]:.2f}. Say in each what sets it apart, or merge the two."
+        )
+        yield Finding(Kind.OVERLAP, message, [later.row, earlier.row])
 
 
 def _disagreements(opinions: Sequence[Opinion]) -> list[Opinion]:

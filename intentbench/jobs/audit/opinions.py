@@ -8,13 +8,14 @@ intents is never held in memory.
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse, special
 
 from intentbench.core.rows import Row, canonical_order
-from intentbench.encoders.encoder import load_encoder
+from intentbench.encoders.encoder import Encoder, load_encoder
 from intentbench.models.lexical import LexicalFeatures
 from intentbench.models.protocol import Prediction
 from intentbench.support.progress import track
@@ -52,7 +53,9 @@ class Opinion:
     doubt: float
 
 
-def second_opinions(rows: Sequence[Row], others: Sequence[Row] = ()) -> list[Opinion]:
+def second_opinions(
+    rows: Sequence[Row], others: Sequence[Row] = (), encoder: Encoder | None = None
+) -> list[Opinion]:
     """An opinion on each of `rows` from the rest of them, and on each of `others` from them all.
 
     The rows must be in scope and of at least two intents, with no duplicates within an intent.
@@ -63,7 +66,7 @@ def second_opinions(rows: Sequence[Row], others: Sequence[Row] = ()) -> list[Opi
     rows = [ordered[each] for each in np.random.default_rng(0).permutation(len(rows))]
     texts = [row.text for row in rows]
     intents, labels = np.unique([str(row.intent) for row in rows], return_inverse=True)
-    encoder, features = load_encoder(precision="int8"), LexicalFeatures()
+    encoder, features = encoder or load_encoder(precision="int8"), LexicalFeatures()
     meaning, wording = encoder.embed(texts), features.fit_transform(texts)
     ridge, centroids = _KernelRidge(meaning, wording, labels), _Centroids(meaning, labels)
     support = _support(meaning, wording, labels)
@@ -93,11 +96,15 @@ def second_opinions(rows: Sequence[Row], others: Sequence[Row] = ()) -> list[Opi
     return opinions
 
 
+@dataclass
 class LeaveOneOut:
     """`second_opinions` as a model, so that the engine can cache it and run it on a cluster.
 
     It is asked each row's `question`, which holds the label that is in doubt as well as the text.
+    `encoder` has the arguments of `load_encoder`.
     """
+
+    encoder: dict[str, Any]
 
     latencies = ()
 
@@ -107,7 +114,8 @@ class LeaveOneOut:
     def predict(self, texts: Sequence[str]) -> list[tuple[str, float]]:
         asked = [Row(*json.loads(text)) for text in texts]
         others = [row for row in asked if row not in self._rows]
-        found = {each.row: each for each in second_opinions(list(self._rows), others)}
+        opinions = second_opinions(list(self._rows), others, load_encoder(**self.encoder))
+        found = {each.row: each for each in opinions}
         return [(found[row].guess, special.expit(-found[row].doubt / SQUASH)) for row in asked]
 
     @staticmethod

@@ -24,6 +24,7 @@ from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
 from intentbench.registry.models import DEFAULT_MODEL
 from intentbench.render.text import clipped, wrapped
+from intentbench.splits.split import Split
 
 PROPOSALS_SHOWN = 15
 MESSAGES_SHOWN = 3
@@ -108,7 +109,7 @@ def missing_intents(
 
 def _draft(name: str, messages: Sequence[Message], model: ModelHandle) -> Discovery:
     texts, counts = _distinct(messages)
-    model.suit(texts)
+    model.suit(Split(name, [Row(text, None) for text in texts]))
     proposals = propose(texts, counts, text_vectors(texts, model.model))
     return Discovery(name, None, len(messages), proposals)
 

@@ -21,11 +21,13 @@ from intentbench.jobs.gate.evidence import (
     Evidence,
     answers_to_keep,
     gather,
+    old_experiments,
     questions,
     replayed_texts,
 )
 from intentbench.jobs.gate.privacy import redacted, redacting
 from intentbench.jobs.gate.project import NO_GATE, Base, NoBaseError, Project, read_bot
+from intentbench.jobs.gate.router import allowance
 from intentbench.jobs.gate.rules import Alarm
 from intentbench.jobs.gate.verdict import (
     GateVerdict,
@@ -89,6 +91,7 @@ class OpenGate:
             try:
                 base = project.base(bot, opened.recorded)
                 bot = replace(bot, earlier=base.bot, traffic=[*bot.traffic, *base.bot.traffic])
+                bot = base.baseline.lent_to(bot) if base.baseline else bot
             except NoBaseError as error:
                 alarms.append(Alarm("unchecked", str(error), ""))
             if not bot.is_reproducible and base and not opened.recorded:
@@ -119,13 +122,18 @@ class OpenGate:
         bot, evidence, guesses = self.bot, None, Guesses()
         verdict = GateVerdict(self.name, str(self.project.file), "", 0, {}, (), ())
         if bot:
-            if bot.traffic and bot.handle.is_metered:
+            allowed, asked = 0, questions(bot, self.base)
+            if bot.is_router:
+                old = old_experiments(self.base, bot) if self.base else ()
+                allowed = allowance(bot, [*bot.experiments(asked).values(), *old])
+            elif bot.traffic and bot.handle.is_metered:
                 announce(_requests(bot, self.base))
             private: list[Row | Message] = [*bot.traffic, *bot.split.test]
             private += self.base.bot.split.test if self.base else ()
             with redacting(bot.gate, private) as found:
-                guesses = bot.ask(questions(bot, self.base))
-                evidence = gather(self.base, bot, guesses) if self.base else None
+                guesses = bot.ask(asked)
+                evidence = gather(self.base, bot, guesses, allowed) if self.base else None
+            guesses = evidence.guesses if evidence else guesses
             verdict = judge(bot, guesses, evidence)
             every = dict.fromkeys([*self.warnings, *found, *verdict.warnings])
             verdict = replace(verdict, warnings=[redacted(e, bot.gate, private) for e in every])
@@ -180,7 +188,7 @@ class OpenGate:
                 or (change.source == alarm.intent and change.kind is not ChangeKind.ADDED)
             ]
         behind += [(c.kind, normalise(c.row.text), c.source, c.row.intent) for c in changes]
-        if evidence and evidence.base.stored is None and evidence.new.is_reproducible:
+        if evidence and evidence.base.stored is None and evidence.new.can_be_remade:
             inputs = short_digest([_content(evidence.base.bot), _content(evidence.new)])
         elif self.bot and alarm in self.alarms:
             # Nothing was compared, so what is accepted is the whole bot as it is.
@@ -199,7 +207,8 @@ def _content(bot: GatedBot) -> str:
     parts = bot.split.train, bot.split.test
     rows = [sorted((row.text, row.intent or "") for row in part) for part in parts]
     log = sorted(message.text for message in bot.traffic)
-    return digest(rows, log, bot.gate.model_dump(mode="json"), bot.settings_digest)
+    described = [(each.intent, each.text, each.tool) for each in bot.split.descriptions]
+    return digest(rows, described, log, bot.gate.model_dump(mode="json"), bot.settings_digest)
 
 
 def _refuse_chance(verdict: GateVerdict, intents: int) -> None:

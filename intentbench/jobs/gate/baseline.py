@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -12,11 +13,12 @@ from typing import Annotated, Any, Self
 from pydantic import Field, JsonValue, NonNegativeInt, ValidationError
 
 from intentbench.core.errors import InputError
-from intentbench.core.rows import Answer, Row, canonical_order, normalise
+from intentbench.core.rows import Answer, Description, Row, canonical_order, normalise
 from intentbench.core.threshold import answer_at
 from intentbench.data.edits import Label
 from intentbench.engine.keys import settings_digest
 from intentbench.jobs.gate.bot import GatedBot
+from intentbench.models.protocol import Prediction
 from intentbench.registry.gates import Demands
 from intentbench.support.digest import digest
 from intentbench.support.documents import Document, Record
@@ -85,8 +87,8 @@ class Baseline(Document):
     """The contents of a baseline file.
 
     Under cross-validation, `test` is empty and the tested lines are those of `train` with a fold.
-    Version 2 has no `accepted`, `demands` or `domain`, and version 1 also has no `written_by`,
-    `copies` or `traffic`.
+    Version 2 has no `accepted`, `demands`, `domain`, `descriptions` or `router`, and version 1 also
+    has no `written_by`, `copies` or `traffic`.
     """
 
     KIND = "intentbench baseline"
@@ -102,6 +104,10 @@ class Baseline(Document):
     # The gate's limits and requirements, as the fields of `Demands` that differ from its defaults.
     demands: dict[str, JsonValue] | None = None
     domain: list[str] | None = None
+    # Each as its intent, its text and any tool's definition.
+    descriptions: list[tuple[str, str, str]] = Field(default_factory=list)
+    # The `router_digest` of the bot that gave the answers.
+    router: str = ""
     train: list[Line]
     test: list[Line]
     # Only for a bot that cannot be trained again from `train`.
@@ -148,6 +154,8 @@ class Baseline(Document):
                 mode="json", include={*Demands.model_fields}, exclude_defaults=True
             ),
             domain=None if bot.domain is None else sorted(bot.domain),
+            descriptions=[(each.intent, each.text, each.tool) for each in bot.split.descriptions],
+            router=bot.router_digest,
             train=lines(bot.split.train, said if bot.folds else {}),
             test=sorted(test, key=lambda line: (line.intent or "", line.digest)),
             **more,
@@ -171,6 +179,18 @@ class Baseline(Document):
             for line in self.test or [line for line in self.train if line.fold is not None]
             if (text := line.text or texts.get(line.digest))
         }
+
+    @property
+    def described(self) -> list[Description]:
+        return [Description(*each) for each in self.descriptions]
+
+    def lent_to(self, bot: GatedBot) -> GatedBot:
+        """The bot with these answers, if it is the very router that gave them."""
+        if not (self.router and self.test and self.router == bot.router_digest):
+            return bot
+        answers = self.answers([*bot.split.test, *(bot.earlier.split.test if bot.earlier else ())])
+        known = {row.text: Prediction(said, float(bool(said))) for row, said in answers.items()}
+        return replace(bot, known=known)
 
     def is_of(self, bot: GatedBot) -> bool:
         """Whether it was written for the model that the bot has now, with the same settings."""

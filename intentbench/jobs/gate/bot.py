@@ -9,6 +9,7 @@ from typing import Self
 from intentbench.core.rows import Row, by_intent, canonical_order, normalise
 from intentbench.data.logs import Message
 from intentbench.engine.experiment import Experiment, run_all
+from intentbench.engine.keys import settings_digest
 from intentbench.jobs.gate.privacy import masked
 from intentbench.models.handle import ModelHandle, suited
 from intentbench.models.protocol import Prediction
@@ -17,6 +18,7 @@ from intentbench.registry.models import ModelEntry
 from intentbench.splits.folds import DEFAULT_FOLDS, Folds, assign_folds
 from intentbench.splits.perturbations import perturb
 from intentbench.splits.split import Split
+from intentbench.support.digest import digest
 
 # A new text is a rewording of an old one if their words and letters have this cosine.
 REWORDING_LIKENESS = 0.5
@@ -43,7 +45,7 @@ class GatedBot:
 
     `domain` holds the intents that a Rasa project declares. `settings_digest` stands for the
     project's own settings of the model. An `earlier` version lends its folds, and whatever it was
-    tested on is asked again, even if that has left the data.
+    tested on is asked again, even if that has left the data. `known` answers need no asking.
     """
 
     name: str
@@ -55,6 +57,7 @@ class GatedBot:
     settings_digest: str = ""
     earlier: "GatedBot | None" = None
     pinned: Mapping[str, int] = field(default_factory=dict)
+    known: Mapping[str, Prediction] = field(default_factory=dict)
 
     @cached_property
     def handle(self) -> ModelHandle:
@@ -71,6 +74,26 @@ class GatedBot:
         model = self.model
         is_closed = model.is_bundled and model.is_cacheable and not model.named_paths()
         return is_closed and self.learns_for_free
+
+    @property
+    def is_router(self) -> bool:
+        """Whether a team's own model chooses by descriptions. Its answers may cost, and vary."""
+        return bool(self.split.descriptions) and not self.is_reproducible
+
+    @property
+    def can_be_remade(self) -> bool:
+        """Whether it can be asked as it was, from its data and settings alone."""
+        is_prompted = self.is_router and self.model.is_bundled and self.handle.reads_descriptions
+        return self.is_reproducible or is_prompted
+
+    @cached_property
+    def router_digest(self) -> str:
+        """All that decides a language model's choice among tools, or `""` for any other bot."""
+        tools = [each.tool for each in self.split.descriptions]
+        if not (self.is_router and self.can_be_remade and all(tools)) or self.gate.perturb:
+            return ""
+        state = self.handle.call("fingerprint")
+        return digest(tools, settings_digest(self.model), state, self.gate.threshold)[:16]
 
     @property
     def fold_count(self) -> int | None:
@@ -118,11 +141,12 @@ class GatedBot:
             }
             for fold, run in zip(experiments, runs, strict=True)
         }
+        said[None] = {**self.known, **said.get(None, {})}
         tested = [(text, said[fold]) for fold, texts in self._tested.items() for text in texts]
         return Guesses(
             {text: answers[self._as_asked(text)] for text, answers in tested},
             {text: answers[text] for text, answers in tested},
-            said.get(None, {}),
+            said[None],
         )
 
     def experiments(self, questions: Iterable[str] = ()) -> dict[int | None, Experiment]:
@@ -130,7 +154,9 @@ class GatedBot:
         asked = {
             fold: [*texts, *map(self._as_asked, texts)] for fold, texts in self._tested.items()
         }
-        asked[None] = [*asked.get(None, ()), *questions]
+        asked[None] = [
+            text for text in (*asked.get(None, ()), *questions) if text not in self.known
+        ]
         parts = self.folds.parts() if self.folds else []
         return {
             fold: self.experiment(self.split.train if fold is None else parts[fold][0], texts)
@@ -145,8 +171,8 @@ class GatedBot:
     @cached_property
     def _suited_model(self) -> ModelEntry:
         """The old bot's rows choose the encoder for both bots, so that only the edit differs."""
-        rows = (self.earlier and self.earlier.split.train) or self.split.train
-        return suited(self.gate.model, self.model, (row.text for row in rows))
+        old = self.earlier if self.earlier and self.earlier.split.intents else self
+        return suited(self.gate.model, self.model, old.split)
 
     @cached_property
     def _tested(self) -> dict[int | None, list[str]]:

@@ -9,10 +9,20 @@ from statistics import median
 
 from intentbench.core.errors import DataWarning
 from intentbench.core.rows import Row, by_intent, normalise
-from intentbench.data.edits import MOST, ChangeKind, Edit, Label, by_text, find_edit
+from intentbench.data.edits import (
+    MOST,
+    ChangeKind,
+    Edit,
+    Label,
+    by_text,
+    find_edit,
+    with_descriptions,
+)
+from intentbench.engine.experiment import Experiment
 from intentbench.jobs.gate.baseline import Replayed, short_digest
 from intentbench.jobs.gate.bot import GatedBot, Guesses
 from intentbench.jobs.gate.project import Base
+from intentbench.jobs.gate.router import Recheck, confirmed
 from intentbench.metrics.comparison import Pair, at, pair_answers
 from intentbench.models.protocol import Prediction
 from intentbench.registry.loading import bundled_registry
@@ -60,6 +70,8 @@ class Evidence:
     `pairs` are the answers of the old bot and the new one to the old utterances. `retrained` are
     those of a single model, trained on the old rows and then on the new, so that confidences can
     be compared. `opinions` are that model's too. `old_accuracy` is `None` if it is not known.
+    `guesses` are the new bot's, after any `recheck`. `taken_for` is what the old bot makes of each
+    changed description, if that costs nothing to ask.
     """
 
     base: Base
@@ -70,6 +82,9 @@ class Evidence:
     opinions: Mapping[Row, Opinion] = field(default_factory=dict)
     replay: Replay = field(default_factory=Replay)
     old_accuracy: float | None = None
+    guesses: Guesses = field(default_factory=Guesses)
+    recheck: Recheck = field(default_factory=Recheck)
+    taken_for: Mapping[Label, Label] = field(default_factory=dict)
 
 
 class ConfidenceRanks:
@@ -109,18 +124,35 @@ def answers_to_keep(bot: GatedBot, base: Base | None, guesses: Guesses) -> list[
     return [Replayed(message=key, intent=sure[text].intent) for key, text in sample.items()]
 
 
-def gather(base: Base, new: GatedBot, guesses: Guesses) -> Evidence:
-    """Ask the old bot, given the new one's `guesses`."""
+def old_experiments(base: Base, new: GatedBot) -> list[Experiment]:
+    """What `gather` will ask of an old router."""
+    if base.stored or _is_unchanged(base, new):
+        return []
+    return list(base.bot.experiments(replayed_texts(new, base)).values())
+
+
+def _is_unchanged(base: Base, new: GatedBot) -> bool:
+    old, now = ((Counter(b.split.train), b.split.descriptions, b.model) for b in (base.bot, new))
+    return old == now
+
+
+def gather(base: Base, new: GatedBot, guesses: Guesses, allowed: int = 0) -> Evidence:
+    """Ask the old bot, given the new one's `guesses`. A router may be asked `allowed` more."""
     old = base.bot
     edit = find_edit(old.split.train, new.split.train)
+    edit = with_descriptions(edit, old.split.descriptions, new.split.descriptions)
     texts, asked = replayed_texts(new, base), [change.row.text for change in edit.written]
+    reworded = [change.row for change in edit.described.values() if change.row.text]
     is_edited = Counter(old.split.train) != Counter(new.split.train)
     is_same_model = base.stored is None and old.model == new.model
+    taken_for: dict[Label, Label] = {}
     # Warnings would describe the old rows, or repeat those about the new.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         if base.stored is None:
-            is_same = is_same_model and not is_edited
-            then = guesses if is_same else old.ask([*texts, *asked])
+            free = [*asked, *(row.text for row in reworded)] * old.is_reproducible
+            then = guesses if _is_unchanged(base, new) else old.ask([*texts, *free])
+            if old.is_reproducible and new.is_reproducible:
+                taken_for = {row.intent: then.whole[row.text].intent for row in reworded}
             said = {row: at(then.held_out[row.text], old.gate.threshold) for row in old.tested_rows}
             right = [then.held_out[r.text].intent == r.intent for r in old.tested_rows if r.intent]
             sure, heirs = _sure(old, then, texts), edit.heirs
@@ -131,7 +163,15 @@ def gather(base: Base, new: GatedBot, guesses: Guesses) -> Evidence:
             right = [a == r.intent for r, a in answers.items() if r.intent]
             right *= not base.stored.threshold
             sure = _stored_answers(base.stored.traffic, _sample(new, base))
-            heirs = find_edit(base.stored.training_rows(()), new.split.train).heirs
+            since = find_edit(base.stored.training_rows(()), new.split.train)
+            heirs = with_descriptions(since, base.stored.described, new.split.descriptions).heirs
+        recheck = Recheck()
+        if new.is_router and not (new.folds or new.gate.perturb):
+            lost = (
+                p.row for p in _paired(said, new, guesses, heirs, comparable=False) if p.is_lost
+            )
+            wanted = {row.text: row.intent for row in (*new.promised_rows, *lost)}
+            guesses, recheck = confirmed(new, guesses, wanted, allowed)
         evidence = Evidence(
             base,
             new,
@@ -139,10 +179,13 @@ def gather(base: Base, new: GatedBot, guesses: Guesses) -> Evidence:
             pairs := _paired(said, new, guesses, heirs, comparable=is_same_model),
             replay=_replay(sure, new, guesses, heirs, comparable=is_same_model),
             old_accuracy=sum(right) / len(right) if right else None,
+            guesses=guesses,
+            recheck=recheck,
+            taken_for=taken_for,
         )
         if not is_edited:
             return evidence
-        if not is_same_model or old.gate.threshold != new.gate.threshold:
+        if not (is_same_model and old.is_reproducible) or old.gate.threshold != new.gate.threshold:
             old, new, guesses = _by_one_model(old, new, guesses)
             then, limit = old.ask(asked), new.gate.threshold
             said = {row: at(then.held_out[row.text], limit) for row in old.tested_rows}
@@ -158,7 +201,9 @@ def _by_one_model(
         return replace(old.with_gate(model=new.gate.model), model=new.model), new, guesses
     entry = bundled_registry().model(STAND_IN)
     old, new = (
-        replace(_cross_validated(each).with_gate(model=STAND_IN, threshold=0), model=entry)
+        replace(
+            _cross_validated(each).with_gate(model=STAND_IN, threshold=0), model=entry, known={}
+        )
         for each in (old, new)
     )
     new = replace(new, earlier=old)
@@ -168,7 +213,7 @@ def _by_one_model(
 def _cross_validated(bot: GatedBot) -> GatedBot:
     """The bot without its test set. It tests nothing if no intent has two different utterances."""
     sizes = Counter(label for labels in by_text(bot.split.train).values() for label in labels)
-    method = {"test": None if max(sizes.values()) > 1 else "", "perturb": None}
+    method = {"test": None if max(sizes.values(), default=0) > 1 else "", "perturb": None}
     return replace(bot.with_gate(**method), split=replace(bot.split, test=()), earlier=None)
 
 

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from intentbench.core.errors import DataWarning, InputError, IntentbenchError
-from intentbench.core.rows import Row
+from intentbench.core.rows import Description, Row
 from intentbench.data.domain import domain_places, read_domain
 from intentbench.data.formats.reader import read
 from intentbench.data.logs import Message, read_log
@@ -27,6 +27,7 @@ from intentbench.registry.loading import (
     find_project_file,
     load_registry,
 )
+from intentbench.registry.models import PROMPT, PROMPT_FILE
 from intentbench.splits.loading import Data
 from intentbench.splits.split import Split
 from intentbench.support.digest import digest
@@ -46,6 +47,7 @@ class Base:
     `gate` holds the settings that it had, but `bot` is tested in the way that the new one is.
     `stored` has its answers if it cannot be trained again. `forgotten` counts its test rows whose
     text is no longer known, and `fault` says why the baseline had to stand in for a commit.
+    `baseline` is the base's copy of that file, whether or not it serves as `stored`.
     """
 
     name: str
@@ -54,6 +56,7 @@ class Base:
     stored: Baseline | None = None
     forgotten: int = 0
     fault: str = ""
+    baseline: Baseline | None = None
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class Project:
         if file is None:
             raise InputError(f"There is no {PROJECT_FILE} here. {NO_GATE}")
         if repository := Repository.around(file.parent):
-            inputs = [gate.path(each) for gate in gates for each in (gate.data, gate.test) if each]
+            inputs = [gate.path(each) for gate in gates for each in _files(gate, registry) if each]
             inputs += [place for gate in gates for place in _domain_places(gate, gate.folder)]
             # A project of floors or tables alone must not depend on the state of its repository.
             with suppress(*() if gates or wanted else (IntentbenchError,)):
@@ -127,28 +130,28 @@ class Project:
     def _committed_bot(self, new: GatedBot) -> Base:
         gate, name = self._before.gates[self._former(new.name)], f"the baseline of {self.commit}"
         with self._reading_base() as scratch:
-            stored, data = (
-                self._committed_baseline(new.name, scratch),
-                self._copy(gate.data, scratch),
-            )
-            if data is None or self._has_ignored_rows(new):
+            stored = self._committed_baseline(new.name, scratch)
+            data, described = (self._copy(each, scratch) for each in (gate.data, gate.descriptions))
+            if data is None or (gate.descriptions and not described) or self._has_ignored_rows(new):
                 if stored is None:
                     raise InputError(f"it has neither all of {gate.data} nor a baseline.")
                 return replace(_from_baseline(name, stored, new), gate=gate)
-            split = _read(self._before, gate, data, self._copy(gate.test, scratch))
+            split = _read(self._before, gate, data, self._copy(gate.test, scratch), described)
             tested, forgotten = (split.test, 0) if split.test else _stored_test_rows(stored, new)
             domains = (self._copy(place, scratch) for place in _domain_places(gate, self._home))
-            old = _tested_like(
-                new, gate, split.train, tested, read_domain([*filter(None, domains)])
-            )
-            if (model := self._before.model(gate.model)).model_dump() != new.model.model_dump():
+            domain = read_domain([*filter(None, domains)])
+            old = _tested_like(new, gate, split.train, split.descriptions, tested, domain)
+            model = self._before.model(gate.model)
+            model = model.with_prompt_read(lambda file: self._copy(file, scratch))
+            if model.model_dump() != new.model.model_dump():
                 old = replace(old, model=model)
-            if not old.is_reproducible:
+            if not old.can_be_remade:
                 stored = _comparable(stored, new)
                 return Base(name, gate, replace(old, pinned=stored.fold_of), stored, forgotten)
             log = self._copy(gate.traffic, scratch)
             old = replace(old, traffic=self._departed_messages(new, gate, log))
-            return Base(str(self.commit), gate, old, None, forgotten)
+            old = stored.lent_to(old) if stored else old
+            return Base(str(self.commit), gate, old, None, forgotten, baseline=stored)
 
     def _former(self, name: str) -> str:
         """A gate's name in the base. A new gate follows on from one that is gone, if it can."""
@@ -200,7 +203,7 @@ class Project:
         return Baseline.open(file, mend=True) if file else None
 
     def _has_ignored_rows(self, bot: GatedBot) -> bool:
-        files = {Path(row.file) for row in bot.split.train}
+        files = {Path(row.file) for row in bot.split.all_examples}
         data = bot.gate.path(bot.gate.data)
         return bool(self.commit and self.commit.repository.ignores_any(files, within=data))
 
@@ -217,7 +220,8 @@ class Project:
 def read_bot(registry: Registry, name: str) -> GatedBot:
     """A gate's bot as it is now. Raises `InputError` if its files or its model are unusable."""
     gate = registry.gates[name]
-    split = _read(registry, gate, gate.path(gate.data), gate.path(gate.test) if gate.test else None)
+    test, described = (gate.path(each) if each else None for each in (gate.test, gate.descriptions))
+    split = _read(registry, gate, gate.path(gate.data), test, described)
     traffic: Sequence[Message] = ()
     if gate.traffic is not None:
         log = gate.path(gate.traffic)
@@ -234,13 +238,22 @@ def read_bot(registry: Registry, name: str) -> GatedBot:
         own.append((entry.base, entry.import_path, entry.settings))
         model = entry.base or ""
     domain = read_domain(_domain_places(gate, gate.folder))
-    return GatedBot(
-        name, gate, registry.model(gate.model), split, traffic, domain, digest(own)[:12]
-    )
+    named = registry.model(gate.model)
+    entry = named.with_prompt_read()
+    prompt = [entry.settings[PROMPT]] if entry is not named else []
+    return GatedBot(name, gate, entry, split, traffic, domain, digest([*own, *prompt])[:12])
 
 
-def _read(registry: Registry, gate: Gate, data: Path, test: Path | None) -> Split:
-    options = gate.read_options
+def _files(gate: Gate, registry: Registry) -> list[str | None]:
+    """The files that make the bot what it is."""
+    prompt = registry.model(gate.model).settings.get(PROMPT_FILE)
+    return [gate.data, gate.test, gate.descriptions, str(prompt) if prompt else None]
+
+
+def _read(
+    registry: Registry, gate: Gate, data: Path, test: Path | None, described: Path | None
+) -> Split:
+    options = gate.read_options.model_copy(update={"descriptions": described and str(described)})
     try:
         split = Data(registry, data, test, options).split()
     except InputError as error:
@@ -275,12 +288,15 @@ def _from_baseline(name: str, stored: Baseline, new: GatedBot) -> Base:
         domain = frozenset(stored.domain) if stored.domain else None
     gate = new.gate.model_copy(update=settings)
     tested, forgotten = _stored_test_rows(stored, new)
-    old = _tested_like(new, gate, stored.training_rows(new.split.train), tested, domain)
+    # Nor were descriptions.
+    described = new.split.descriptions if stored.demands is None else stored.described
+    old = _tested_like(new, gate, stored.training_rows(new.split.train), described, tested, domain)
     old = replace(old, pinned=stored.fold_of if stored.folds == new.fold_count else {})
     if is_ours := stored.model in bundled_registry().models:
         old = replace(old, model=bundled_registry().model(stored.model))
     is_retrained = (is_ours or stored.is_of(new)) and old.is_reproducible
-    return Base(name, gate, old, None if is_retrained else _comparable(stored, new), forgotten)
+    answers = None if is_retrained else _comparable(stored, new)
+    return Base(name, gate, old, answers, forgotten, baseline=stored)
 
 
 def _stored_test_rows(stored: Baseline | None, new: GatedBot) -> tuple[Sequence[Row], int]:
@@ -295,6 +311,7 @@ def _tested_like(
     new: GatedBot,
     gate: Gate,
     train: Sequence[Row],
+    descriptions: Sequence[Description],
     test: Sequence[Row],
     domain: frozenset[str] | None,
 ) -> GatedBot:
@@ -302,7 +319,7 @@ def _tested_like(
     method = new.gate.model_dump(include={"test", "folds", "perturb"})
     test = (test or new.split.test) if new.split.test else ()
     train, test = ([Row(row.text, row.intent) for row in rows] for rows in (train, test))
-    split = replace(new.split, train=train, test=test)
+    split = replace(new.split, train=train, test=test, descriptions=descriptions)
     return GatedBot(new.name, gate.model_copy(update=method), new.model, split, domain=domain)
 
 

@@ -11,7 +11,7 @@ from statistics import fmean
 from typing import TypeVar
 
 from intentbench.core.errors import counted
-from intentbench.core.rows import normalise
+from intentbench.core.rows import by_intent, normalise
 from intentbench.data.domain import BUILT_IN_INTENTS
 from intentbench.data.edits import MOST, Change, ChangeKind, Label, by_text
 from intentbench.jobs.gate.evidence import Evidence, newly_leaked
@@ -71,8 +71,10 @@ class Alarm:
 
 def alarms_of(evidence: Evidence) -> list[Alarm]:
     """Every alarm. Those that name a cause come before those that show only its effect."""
-    rules = loosened, conflicts, domain, removed, misfiled, unchecked, worse, moved_traffic
-    return [alarm for rule in rules for alarm in rule(evidence)]
+    causes = loosened, conflicts, domain, removed, descriptions, misfiled, unchecked
+    found = [alarm for rule in (*causes, worse, moved_traffic) for alarm in rule(evidence)]
+    explained = {alarm.intent for alarm in found if alarm.kind == "description" and alarm.lost}
+    return [each for each in found if each.kind != "collapse" or each.intent not in explained]
 
 
 def loosened(evidence: Evidence) -> Iterator[Alarm]:
@@ -80,6 +82,8 @@ def loosened(evidence: Evidence) -> Iterator[Alarm]:
     found = list(_loosenings(old.gate, new.gate))
     if old.gate.model != new.gate.model and (old.stored or not new.is_reproducible):
         found.append(f"its model changed from {old.gate.model} to {new.gate.model}")
+    if new.gate.descriptions is None and old.gate.descriptions:
+        found.append('"descriptions" was removed')
     if old.bot.domain and not new.domain:
         found.append("the Rasa domain is gone")
     for what in found:
@@ -139,7 +143,9 @@ def domain(evidence: Evidence) -> Iterator[Alarm]:
     old, new = evidence.base.bot, evidence.new
     if new.domain is None:
         return
-    before, after = ({_in_domain(name) for name in bot.split.intents} for bot in (old, new))
+    before, after = (
+        {_in_domain(name) for name in by_intent(bot.split.train)} for bot in (old, new)
+    )
     already = before - (old.domain or new.domain)
     for intent in sorted(after - new.domain - already - BUILT_IN_INTENTS):
         row = next(r for r in new.split.train if r.intent and _in_domain(r.intent) == intent)
@@ -192,6 +198,64 @@ def removed(evidence: Evidence) -> Iterator[Alarm]:
             f"The examples are less varied: the intents lost {1 - has / had:.0%} of their words."
         )
         yield Alarm("removed", message, step, changes=gone)
+
+
+def descriptions(evidence: Evidence) -> Iterator[Alarm]:
+    """A changed description cost an intent its requests, or no longer sets its own apart."""
+    edit, new = evidence.edit, evidence.new.split
+    old = {
+        edit.renamed.get(d.intent, d.intent): d.text for d in evidence.base.bot.split.descriptions
+    }
+    step = "Undo the change, or say in each description what sets its intent apart from the other."
+    blamed = set()
+    groups = grouped(evidence.pairs, lambda pair: pair.old_intent)
+    for intent, group in sorted(groups.items(), key=lambda each: -_loss(each[1])):
+        lost = [pair for pair in group if pair.is_lost]
+        takers = Counter(pair.answer for pair in lost if pair.answer in edit.described)
+        culprit = takers.most_common(1)[0][0] if takers else intent
+        if not (change := edit.described.get(culprit)):
+            continue
+        # A description that kept few of its words is suspect already, so one request is enough.
+        was = set(normalise(old.get(culprit, "")).split())
+        is_rewritten = len(was & set(normalise(change.row.text).split())) < MOST * len(was)
+        margin = MOST if is_rewritten and lost else noise_margin(len(group), USUAL_NOISE)
+        if _loss(group) >= max(margin, strictest(evidence).min_intent_drop * len(group)):
+            if takers:
+                harm = f"took {counted(takers[culprit], 'request')} from `{shown(intent)}`"
+            elif lost:
+                [(winner, _)] = Counter(pair.answer for pair in lost).most_common(1)
+                harm = (
+                    f"lost {len(lost):,} of its {len(group):,} requests, first to `{shown(winner)}`"
+                )
+            else:
+                harm = f"fits its requests less: it {_fall(group)}"
+            blamed.add(culprit)
+            yield Alarm("description", f"{_subject(change)} {harm}.", step, intent, [change], lost)
+    tested = {row.intent for row in (*new.train, *new.test)}
+    owners = grouped(new.descriptions, lambda each: normalise(each.text))
+    for name, change in edit.described.items():
+        twins = [each.intent for each in owners[normalise(change.row.text)] if each.intent != name]
+        if name in blamed or normalise(change.row.text) == normalise(old.get(name, "-")):
+            continue
+        if not change.row.text:
+            fault = "is empty"
+        elif twins:
+            fault = f"is the same as that of `{twins[0]}`"
+        elif old.get(name) and (rival := evidence.taken_for.get(name, name)) != name:
+            fault = f"no longer reads like its own, but like `{shown(rival)}`"
+        elif name in old and name not in tested:
+            message = f"{_subject(change)} changed, and no case covers it."
+            yield Alarm("unchecked", message, "Add cases for it to the test set.", name, [change])
+            continue
+        else:
+            continue
+        yield Alarm("description", f"{_subject(change)} {fault}.", step, name, [change])
+    for name in sorted(old.keys() - {*new.intents, *edit.size_before}, key=shown):
+        yield Alarm("removed", f"`{name}` is gone, with its description.", "Restore it.", name)
+
+
+def _subject(change: Change) -> str:
+    return f"The description of `{change.row.intent}` ({change.row.place})"
 
 
 def _examples(evidence: Evidence) -> tuple[dict[Label, set[str]], dict[Label, set[str]]]:

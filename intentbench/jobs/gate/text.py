@@ -84,7 +84,7 @@ def headline(verdict: GateVerdict) -> str:
         despite = f", with {accepted}" if verdict.accepted else ""
         return f'Gate "{verdict.name}" passed{despite}: {_score(verdict)}{renewed}'
     reason, look = uncapitalised(verdict.alarms[0].message).removesuffix("."), ""
-    if verdict.culprits and verdict.alarms[0].kind != "loosened":
+    if verdict.culprits and verdict.alarms[0].kind not in {"loosened", "description"}:
         first = verdict.culprits[0]
         # A removed row's place is a line that nobody touched, which would mislead on its own.
         is_removed = first.change.kind is ChangeKind.REMOVED

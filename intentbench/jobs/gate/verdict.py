@@ -24,8 +24,14 @@ from intentbench.metrics.coverage import Coverage
 from intentbench.metrics.intents import intent_scores, shown
 from intentbench.metrics.scores import Scores, score
 from intentbench.metrics.summary import loss_to
+from intentbench.registry.models import PROMPT
 from intentbench.render.wording import loss_text
 from intentbench.splits.perturbations import perturbed
+
+ONLY_OURS = (
+    "Only intentbench's own small model, {}, was asked, and not your router. A language model may "
+    'choose otherwise. To ask yours, set the gate\'s "model".'
+)
 
 
 @dataclass(frozen=True)
@@ -112,12 +118,19 @@ def judge(bot: GatedBot, guesses: Guesses, evidence: Evidence | None) -> GateVer
         warnings=[*coverage.warnings(gate.model), *too_small(distinct, gate.alpha)],
         coverage=coverage,
     )
+    if described := bot.split.descriptions:
+        covered = {row.intent for row in bot.tested_rows}
+        if bare := [each.intent for each in described if each.intent not in covered]:
+            warning = f"No case covers {listing(bare)}, so harm there would be missed. Add cases."
+            verdict = replace(verdict, warnings=[warning, *verdict.warnings])
+        if bot.is_reproducible:
+            verdict = replace(verdict, notes=[ONLY_OURS.format(gate.model)])
     if kind := gate.perturb:
         plain = [Answer(row, *guesses.as_written[row.text]) for row in bot.tested_rows]
         messy = [replace(each, row=perturbed(each.row, kind)) for each in answers]
         loss = loss_text(loss_to(kind, [plain], [messy], gate.threshold))
         note = f"Rows were tested in a perturbed form, and are listed as written. {loss}"
-        verdict = replace(verdict, notes=[note])
+        verdict = replace(verdict, notes=[*verdict.notes, note])
     if evidence is None:
         return verdict
     alarms = [*alarms_of(evidence), *verdict.alarms]
@@ -160,6 +173,9 @@ def find_culprits(evidence: Evidence, alarms: Sequence[Alarm]) -> list[Culprit]:
     misplaced = [change for change in doubtful(evidence) if change.row.intent in winners]
     found = [*named, *misplaced, *replacing, *drained]
     found = found or [change for change in evidence.edit.written if change.row.intent in winners]
+    found += [
+        change for name, change in evidence.edit.described.items() if name in harmed | winners
+    ]
     # A row that is still there can be opened in an editor, so it comes before one that is gone.
     return _placed(sorted(found, key=lambda change: change.kind is ChangeKind.REMOVED), evidence)
 
@@ -174,6 +190,8 @@ def _placed(changes: Sequence[Change], evidence: Evidence) -> list[Culprit]:
             place, account = starts.get(change.source, split.name), f"removed from {source}"
         elif change.kind is ChangeKind.ADDED:
             account = f"added to {intent}"
+        elif change.kind is ChangeKind.DESCRIBED:
+            account = f"made the description of {intent}"
         else:
             account = f"{change.kind} from {source} to {intent}"
         if change in doubted:
@@ -248,7 +266,9 @@ def changed_settings(evidence: Evidence) -> list[str]:
     if base.gate.model != new.gate.model:
         found.append(f"the model changed from {base.gate.model} to {new.gate.model}")
     elif not (base.stored.is_of(new) if base.stored else base.bot.model == new.model):
-        found.append("the model's class or settings changed")
+        prompts = {str(each.model.settings.get(PROMPT)) for each in (base.bot, new)}
+        what = "system prompt" if len(prompts) > 1 else "model's class or settings"
+        found.append(f"the {what} changed")
     if base.gate.threshold != new.gate.threshold:
         found.append(
             f"the threshold changed from {base.gate.threshold:g} to {new.gate.threshold:g}"
@@ -260,6 +280,7 @@ def _notes(evidence: Evidence) -> Iterator[str]:
     edit, new, replay = evidence.edit, evidence.new, evidence.replay
     kinds = Counter(change.kind for change in edit.changes)
     changes = [f"{counted(kinds[kind], 'utterance')} {kind}" for kind in ChangeKind if kinds[kind]]
+    changes += [f"the description of {listing(map(str, edit.described))}"] * bool(edit.described)
     changes += [f"{old} renamed to {name}" for old, name in edit.renamed.items()]
     changes += [f"{old} merged into {name}" for old, name in edit.merged.items()]
     yield f"Changes to the training data: {', '.join(changes) or 'none'}."
@@ -271,6 +292,13 @@ def _notes(evidence: Evidence) -> Iterator[str]:
     yield from (f"{each[0].upper()}{each[1:]}." for each in changed_settings(evidence))
     if evidence.retrained and not new.learns_for_free:
         yield f"{new.gate.model} is not trained here, so {STAND_IN} judged the changed rows for it."
+    if (again := evidence.recheck).asked:
+        yield (
+            f"Asked {counted(again.asked, 'case')} again, afresh, since the answer had flipped. "
+            f"{again.recovered:,} then got the right one, and do not count as lost."
+        )
+    if again.unasked:
+        yield f'{again.unasked:,} more count as lost, since "request_limit" allowed no more asking.'
     if replay.asked:
         yield (
             f"Replayed {counted(replay.asked, 'different message')} of {new.gate.traffic}. "

@@ -47,7 +47,7 @@ def gate_run(subject: Subject, verdict: GateVerdict) -> Summary:
     bot = subject.gate.bot if subject.gate else None
     assert bot is not None
     trial = Trial(0, verdict.answers, len(bot.split.train), 0, (), False, unknown, split=bot.split)
-    entry = suited(verdict.model, bot.model, (row.text for row in bot.split.train))
+    entry = suited(verdict.model, bot.model, bot.split)
     how = subject.threshold or 0.0, [trial], bot.fold_count, entry, bot.gate.perturb
     # The verdict has warned of the same rows.
     with warnings.catch_warnings(action="ignore", category=DataWarning):

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import TypeVar
 
 from intentbench.core.errors import DataWarning, IntentbenchError, UnavailableError
-from intentbench.core.rows import Answer, canonical_order
+from intentbench.core.rows import Answer
 from intentbench.engine.experiment import Experiment, run_all
 from intentbench.jobs.audit.api import Finding, Kind, audit_split
 from intentbench.jobs.report.charts import Point, Series, percent_point
@@ -178,7 +178,7 @@ def _test_beds(split: Split, folds: int | None, pinned: Mapping[str, int] | None
     chosen: list[Split] = []
     for train, test in assign_folds(split.train, folds, SEED, pinned).parts():
         if test and sum(len(each.test) for each in chosen) < ENOUGH_TEST_ROWS:
-            chosen.append(Split(split.name, train, canonical_order(test)))
+            chosen.append(split.part(train, test))
     return chosen
 
 

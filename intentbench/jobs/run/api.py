@@ -7,14 +7,15 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import JsonValue
 
 from intentbench.core.errors import InputError
-from intentbench.core.rows import Answer, canonical_order, normalise
+from intentbench.core.rows import Answer, normalise
 from intentbench.core.threshold import Threshold, check_budget, check_threshold
 from intentbench.data.formats.predictions import answers_in, read_predictions, with_true_names
+from intentbench.data.logs import Log, open_log
 from intentbench.data.memory import as_grid
 from intentbench.data.outputs import Output
 from intentbench.engine.cache import Provenance
@@ -30,6 +31,7 @@ from intentbench.engine.resolving import (
     DEFAULT_DATA,
     DataSource,
     Models,
+    bots_options,
     inputs_of,
     open_data,
     open_models,
@@ -132,6 +134,7 @@ def run(
     registry: Registry | None = None,
     perturb: str | None = None,
     overwrite: bool = False,
+    traffic: Log | None = None,
 ) -> Results:
     """Train and score each model. Data with no test set is cross-validated.
 
@@ -147,8 +150,9 @@ def run(
     replaces only an earlier saved run, unless `overwrite` is given.
     `cluster` is the address of a Dask scheduler, or `local`. `cache=False` reuses no result.
     `perturb` is a robustness test for the test rows, such as `typos`, or `robustness` for all.
+    `traffic` is a log that a model may also learn from, less the messages that are being tested.
     """
-    sources, handles = _open(data, models, test, settings, options, registry, perturb)
+    sources, handles = _open(data, models, test, settings, options, registry, perturb, traffic)
     experiments = _experiments(sources, handles, seeds, folds, threshold)
     if save is not None and len(sources) > 1:
         raise InputError("A saved run is of one piece of data. Run and save each on its own.")
@@ -172,9 +176,10 @@ def plan(
     options: ReadOptions | None = None,
     registry: Registry | None = None,
     perturb: str | None = None,
+    traffic: Log | None = None,
 ) -> list[PlannedTraining]:
     """What `run` would train, what it would find cached, and how long it would take."""
-    sources, handles = _open(data, models, test, settings, options, registry, perturb)
+    sources, handles = _open(data, models, test, settings, options, registry, perturb, traffic)
     experiments = _experiments(sources, handles, seeds, folds, threshold)
     return plan_tasks(task for each in experiments for task in each.tasks)
 
@@ -211,16 +216,19 @@ def _open(
     options: ReadOptions | None,
     registry: Registry | None,
     perturb: str | None,
+    traffic: Log | None,
 ) -> tuple[list[Data], list[ModelHandle]]:
     registry = registry or load_registry()
     handles = open_models(registry, models, settings)
+    log = [] if traffic is None else open_log(traffic, options or ReadOptions())
+    options = bots_options(options) if log and options else options
     if data is None and test is not None:
         sources = [_for_test_alone(handles, open_data(None, test, options, registry))]
     else:
         sources = open_several(DEFAULT_DATA if data is None else data, test, options, registry)
-    return [
-        each if perturb is None else replace(each, perturb=perturb) for each in sources
-    ], handles
+    changes: dict[str, Any] = {"perturb": perturb, "log": log}
+    changes = {name: value for name, value in changes.items() if value not in (None, [])}
+    return [replace(each, **changes) if changes else each for each in sources], handles
 
 
 def _saved_run(
@@ -316,14 +324,9 @@ def _as_unknown(split: Split, model: ModelHandle) -> list[Answer]:
     count = min(DEFAULT_FOLDS, len(intents))
     ends = [len(intents) * part // count for part in range(count + 1)]
     parts = (
-        Split(
-            split.name,
+        replace(split, descriptions=[d for d in split.descriptions if d.intent not in absent]).part(
             [row for row in split.train if row.intent not in absent],
-            [
-                replace(row, intent=None)
-                for row in canonical_order(split.train)
-                if row.intent in absent
-            ],
+            [replace(row, intent=None) for row in split.train if row.intent in absent],
         )
         for absent in (set(intents[start:end]) for start, end in pairwise(ends))
     )

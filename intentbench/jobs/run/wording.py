@@ -25,7 +25,7 @@ from intentbench.registry.datasets import ROBUSTNESS
 from intentbench.registry.loading import load_registry
 from intentbench.render.tables import TextTable, render
 from intentbench.render.text import duration, labelled, paragraph, percent, wrapped
-from intentbench.render.wording import TRAINING_DATA_ALONE
+from intentbench.render.wording import TRAINING_DATA_ALONE, log_text
 
 # By a result's data and model.
 Advised = Mapping[tuple[str, str], Advice]
@@ -58,6 +58,7 @@ def results_text(results: Results, advice: Advised, *, everything: bool, publish
     blocks: list[str] = []
     for data, summaries in results.by_data.items():
         blocks += _opening(summaries)
+        blocks += map(paragraph, _log_lines(summaries))
         blocks += _advice({model: each for (of, model), each in advice.items() if of == data})
         blocks += _robustness(summaries, everything=everything)
         blocks += _in_full(summaries, _TIMES) if everything else ()
@@ -74,6 +75,12 @@ def results_text(results: Results, advice: Advised, *, everything: bool, publish
         more = "" if is_settled else ", or --max-wrong 0.05 for a threshold"
         blocks.append(f"Add --all for every metric and mistake{more}.")
     return "\n\n".join(blocks)
+
+
+def _log_lines(summaries: Sequence[Summary]) -> Iterator[str]:
+    for each in summaries:
+        if (trial := each.evaluation.trials[0]).split and trial.split.unlabelled:
+            yield log_text(each.model, trial.provenance.details)
 
 
 def scores_text(scored: Summary, *, everything: bool) -> str:

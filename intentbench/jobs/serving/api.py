@@ -1,38 +1,27 @@
-"""Trains and saves a model, answers messages with it, and words those answers."""
+"""Answers messages with a saved model, and words those answers."""
 
 import json
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 
-from pydantic import JsonValue
-
 from intentbench.core.errors import MissingExtraError, warn
-from intentbench.core.rows import Row, RowCounts
-from intentbench.core.threshold import AUTO, Threshold
+from intentbench.core.rows import Row
 from intentbench.data.logs import Message, stream_log
-from intentbench.engine.experiment import choose_threshold
-from intentbench.engine.resolving import DataSource, inputs_of, open_data, open_model
 from intentbench.metrics.intents import OUT_OF_SCOPE_NAME
-from intentbench.models.kernel.model import KernelModel
 from intentbench.models.protocol import Prediction, Ranking
 from intentbench.models.trained import (
     NEAREST_EXAMPLES,
     Neighbour,
     TrainedModel,
     load_trained,
-    model_folder,
-    save_trained,
 )
 from intentbench.registry.base import ReadOptions
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.loading import load_registry
-from intentbench.registry.models import DEFAULT_MODEL
 from intentbench.render.tables import TableFormat, Value, render, terminal_safe
-from intentbench.render.text import paragraph
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,36 +40,6 @@ class Classified:
     ranking: list[Prediction] | None = None
     nearest: list[Neighbour] | None = None
     read_as: str | None = None
-
-
-def train(
-    data: DataSource,
-    out: str | Path,
-    model: str = DEFAULT_MODEL,
-    *,
-    threshold: Threshold = AUTO,
-    seed: int = 0,
-    settings: dict[str, JsonValue] | None = None,
-    options: ReadOptions | None = None,
-    registry: Registry | None = None,
-) -> TrainedModel:
-    """Train a model on the training rows of `data`, save it in the folder `out`, and return it.
-
-    The folder holds plain files: the model, its `threshold` and the training utterances. "auto"
-    chooses the threshold that refuses up to 5% of the right answers in cross-validation, and 0
-    refuses nothing.
-    """
-    source = open_data(data, None, options, registry)
-    chosen = open_model(source.registry, model, settings)
-    trained = TrainedModel(chosen.name, chosen.entry, 0 if threshold == AUTO else threshold)
-    folder = model_folder(trained, Path(out), reads=inputs_of(source, [trained]))
-    split = source.split(seed)
-    trained.fit(split, seed)
-    if threshold == AUTO:
-        trained.threshold, refused, right = choose_threshold(split, trained)
-        trained.threshold_cost = refused, right
-    save_trained(trained, folder)
-    return trained
 
 
 def load_model(
@@ -177,40 +136,6 @@ def classify(
             zip(messages, rankings, strict=True)
         )
     ]
-
-
-def trained_text(model: TrainedModel, data: str, out: Path) -> str:
-    return (
-        f'Trained the model "{model.name}" on {RowCounts.of(model.examples or [])} from {data}.\n'
-        f"{_encoders_text(model)}"
-        f"{paragraph(_threshold_text(model))}\n"
-        f"The model and its training texts are saved in the folder {out}. Try it:\n"
-        f'  intentbench predict {shlex.quote(str(out))} "a message"'
-    )
-
-
-def _encoders_text(model: TrainedModel) -> str:
-    if not isinstance(model.model, KernelModel):
-        return ""
-    names = (Path(each.partition("@")[0]).name for each in model.model.encoders)
-    return f"It reads texts with {' and '.join(names)}.\n"
-
-
-def _threshold_text(model: TrainedModel) -> str:
-    if not model.threshold:
-        why = "Add examples, so that one can be chosen, or set one with --threshold."
-        return "It has no threshold, so it gives its best guess however unsure it is. " + (
-            why if model.threshold_cost else "--threshold auto chooses one."
-        )
-    text = f"An answer with a confidence under {model.threshold:g} will be out of scope."
-    if model.threshold_cost:
-        refused, right = model.threshold_cost
-        text += (
-            f" In cross-validation that refused {refused:,} of {right:,} right answers "
-            f"({refused / right:.1%}); on live messages, expect more. "
-            "--threshold 0 refuses nothing."
-        )
-    return text
 
 
 def answers_text(answers: Sequence[Classified]) -> str:

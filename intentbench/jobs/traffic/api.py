@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
@@ -27,7 +28,7 @@ from intentbench.jobs.traffic.estimates import (
     share_right,
     tightest_promise,
 )
-from intentbench.jobs.traffic.evidence import LabelEvidence, weigh
+from intentbench.jobs.traffic.evidence import LabelEvidence, combined, weigh
 from intentbench.jobs.traffic.sampling import AnsweredLog, Bools, choose_for_training, draw
 from intentbench.jobs.traffic.sheet import (
     Sheet,
@@ -46,6 +47,9 @@ from intentbench.registry.models import DEFAULT_MODEL
 # The share of the training examples that would themselves count as unfamiliar.
 USUAL_UNFAMILIAR = 0.05
 EXAMPLES_COMPARED = 2000
+
+# One labelled sheet, or several.
+Sheets = str | Path | Sequence[str | Path] | None
 
 
 @dataclass(frozen=True)
@@ -125,7 +129,7 @@ def traffic(
     sample: int | None = None,
     out: str | Path | None = None,
     seed: int | None = None,
-    labels: str | Path | None = None,
+    labels: Sheets = None,
     max_wrong: float | None = None,
     for_training: bool = False,
     overwrite: bool = False,
@@ -144,16 +148,17 @@ def traffic(
       drawn at random by `seed`, which defaults to the seed of `labels`, or 0. With `for_training`
       they are instead those most worth adding to the training data. `overwrite` lets the sheet
       replace another kind of file, but never a sheet that someone has worked on.
-    - `labels` is a random sheet that has been labelled. A new sheet keeps its labels.
+    - `labels` is a random sheet that has been labelled, or a list of them. A new sheet keeps their
+      labels.
     - `max_wrong` is the share of answers that may be wrong at the suggested threshold. The default
       is 0.05.
     """
     check_threshold(threshold)
-    _check_request(sample, out, seed, labels, max_wrong, for_training)
+    _check_request(sample, out, seed, sheet_paths(labels), max_wrong, for_training)
     options = options or ReadOptions()
     messages = open_log(log, options)
     asked = Bot.open(bot, model, settings, options, registry or load_registry())
-    files = [Path(each) for each in (log, labels) if isinstance(each, str | Path)]
+    files = [*sheet_paths(labels), *([Path(log)] if isinstance(log, str | Path) else [])]
     output = None if out is None else _sheet_output(out, [*files, *asked.inputs], overwrite)
 
     study = LogStudy(log_name(log), messages, asked)
@@ -164,13 +169,17 @@ def traffic(
         seed = sheet.seed if sheet else 0
     rows = study.for_training(sample) if for_training else draw(study.log, sample, seed).tolist()
     known = sheet.labels if sheet else {}
-    if not for_training and (left := known.keys() - set(rows)):
+    if sheet and not for_training and (left := known.keys() - set(rows)):
         warn(
-            f"{out}: lacks {counted(len(left), 'labelled row')} of {labels}, so keep that file. "
-            "To carry them all over, draw a larger sheet with the same seed, bot and model."
+            f"{out}: lacks {counted(len(left), 'labelled row')} of {sheet.file}, so keep that "
+            "file. To carry them all over, draw a larger sheet with the same seed, bot and model."
         )
     output.write_text(sheet_csv(study.log, rows, seed, for_training=for_training, labels=known))
     return replace(found, out=output.path, sampled=len(rows))
+
+
+def sheet_paths(labels: Sheets) -> list[Path]:
+    return [Path(each) for each in ([labels] if isinstance(labels, str | Path) else labels or ())]
 
 
 class LogStudy:
@@ -182,34 +191,44 @@ class LogStudy:
         warn_if_in_another_script(name, texts, bot)
         self.answers = bot.answers(texts)
         self.log = AnsweredLog.of(texts, self.answers, {row.text for row in bot.split.train})
-        self._vectors, self._examples = bot.vectors(self.log.texts)
+
+    @cached_property
+    def _vectors(self) -> tuple[Vectors, Vectors]:
+        return self._bot.vectors(self.log.texts)
 
     def measure(
-        self, threshold: float | None, labels: str | Path | None, max_wrong: float | None
+        self, threshold: float | None, labels: Sheets, max_wrong: float | None
     ) -> tuple[Traffic, Sheet | None]:
-        """The measurements, and the sheet of labels if one was read."""
+        """The measurements, and the last sheet with the labels of them all."""
         found = self._without_labels(self._bot.threshold if threshold is None else threshold)
-        if labels is None:
+        if not (read := list(map(self.weighed, sheet_paths(labels)))):
             return found, None
+        sheets, evidence = zip(*read, strict=True)
+        known = {number: label for each in sheets for number, label in each.labels.items()}
+        budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
+        last = replace(sheets[-1], labels=known, file=" and ".join(each.file for each in sheets))
+        return _with_labels(found, combined(evidence), known, budget), last
+
+    def weighed(self, path: Path) -> tuple[Sheet, LabelEvidence]:
+        """A sheet and what it shows. Raises `InputError` unless it is a fair sample of the log."""
         # A running bot may know intents that its training data here lacks.
         intents = {*self._bot.split.intents, *filter(None, self.log.guesses)}
-        sheet = read_sheet(Path(labels), self.log, intents, out_of_scope=self._bot.out_of_scope)
+        sheet = read_sheet(path, self.log, intents, out_of_scope=self._bot.out_of_scope)
         evidence = weigh(self.log, sheet, lambda: self.for_training(len(sheet.rows)))
         if left := len(sheet.labels) - int(evidence.labelled.sum()):
             warn(
-                f"{labels}: left out {counted(left, 'labelled row')} that the bot was trained on, "
+                f"{path}: left out {counted(left, 'labelled row')} that the bot was trained on, "
                 "which would flatter it."
             )
-        budget = DEFAULT_MAX_WRONG if max_wrong is None else max_wrong
-        return _with_labels(found, evidence, sheet.labels, budget), sheet
+        return sheet, evidence
 
     def for_training(self, size: int) -> list[int]:
         intents = [row.intent for row in self._bot.examples]
-        return choose_for_training(self.log, self._vectors, self._examples, intents, size)
+        return choose_for_training(self.log, *self._vectors, intents, size)
 
     def _without_labels(self, threshold: float) -> Traffic:
         said = {text: answer_at(*guess, threshold) for text, guess in self.answers.items()}
-        unfamiliar = set(compress(self.log.texts, _are_unfamiliar(self._vectors, self._examples)))
+        unfamiliar = set(compress(self.log.texts, _are_unfamiliar(*self._vectors)))
         intents = self._bot.split.intents
 
         def overview(texts: Sequence[str]) -> Overview:
@@ -270,7 +289,7 @@ def _check_request(
     sample: int | None,
     out: str | Path | None,
     seed: int | None,
-    labels: str | Path | None,
+    labels: Sequence[Path],
     max_wrong: float | None,
     for_training: bool,
 ) -> None:
@@ -281,7 +300,7 @@ def _check_request(
     if seed is not None and not 0 <= seed < 2**64:
         raise InputError(f"The seed is {seed}. Give a whole number from 0 to {2**64 - 1}.")
     check_budget(max_wrong)
-    if max_wrong is not None and labels is None:
+    if max_wrong is not None and not labels:
         raise InputError(
             "--max-wrong needs --labels, since only labels show which answers are wrong. "
             "Write a sheet to label with --sample 200 --out sheet.csv."

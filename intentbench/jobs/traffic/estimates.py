@@ -17,7 +17,7 @@ import numpy as np
 
 from intentbench.core.threshold import clears
 from intentbench.jobs.traffic.evidence import LabelEvidence
-from intentbench.jobs.traffic.sampling import Bools, Floats, Ints, quantiles
+from intentbench.jobs.traffic.sampling import AnsweredLog, Bools, Floats, Ints, quantiles
 
 TAIL = 0.025
 MOST_BANDS = 5
@@ -28,6 +28,8 @@ CANDIDATES = 200
 # The search starts at the threshold that answers this many labelled texts, times the square root
 # of their number: 40 of 200. Any earlier, and one or two unlucky labels would end it.
 START = 2.8
+# This many unlabelled messages for each labelled one are as good as infinitely many.
+ENDLESS = 200
 LARGER_SAMPLES = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 25)
 
 
@@ -139,8 +141,6 @@ def _interval(evidence: LabelEvidence, hits: Bools, among: Bools) -> tuple[float
 
     It is Clopper and Pearson's, for a simple random sample that would be as precise.
     """
-    from scipy import stats
-
     sampled, counts = evidence.sampled, evidence.log.counts
     hits, among = hits[sampled], among[sampled]
     if not among.any():
@@ -156,10 +156,16 @@ def _interval(evidence: LabelEvidence, hits: Bools, among: Bools) -> tuple[float
     one_miss = 1 / among.sum() ** 2
     gain = (share * (1 - share) / among.sum() + one_miss) / (variance + one_miss)
     unlabelled = 1 - counts[sampled].sum() / counts[~evidence.exact].sum()
-    size = among.sum() * gain / unlabelled
+    return share_interval(share, among.sum() * gain / unlabelled)
+
+
+def share_interval(share: float, size: float) -> tuple[float, float]:
+    """Clopper and Pearson's 95% interval, for a share of `size` rows that need not be whole."""
+    from scipy.special import betaincinv
+
     successes, misses = share * size, (1 - share) * size
-    low = stats.beta.ppf(TAIL, successes, misses + 1) if successes > 1e-9 else 0.0
-    high = stats.beta.ppf(1 - TAIL, successes + 1, misses) if misses > 1e-9 else 1.0
+    low = betaincinv(successes, misses + 1, TAIL) if successes > 1e-9 else 0.0
+    high = betaincinv(successes + 1, misses, 1 - TAIL) if misses > 1e-9 else 1.0
     return float(low), float(high)
 
 
@@ -193,6 +199,21 @@ class _Tally:
 def promise(evidence: LabelEvidence, max_wrong: float) -> Promise | None:
     """The lowest threshold that can be promised to keep within `max_wrong`, if any can."""
     return _promise(_tally(evidence), max_wrong, evidence.log.messages)
+
+
+def endless_log(confidence: Floats, right: Bools) -> LabelEvidence:
+    """Some labelled answers as a sample of endless messages, for a promise about new ones."""
+    size = len(right)
+    log = AnsweredLog(
+        [""] * 2 * size,
+        np.repeat([1, ENDLESS], size),
+        [None] * 2 * size,
+        np.tile(confidence, 2),
+        np.zeros(2 * size),
+        never := np.zeros(2 * size, dtype=bool),
+    )
+    labelled = np.arange(2 * size) < size
+    return LabelEvidence(log, never, labelled, never, np.tile(right, 2) & labelled, labelled)
 
 
 def tightest_promise(evidence: LabelEvidence) -> Promise | None:

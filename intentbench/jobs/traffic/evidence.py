@@ -92,6 +92,20 @@ def weigh(
     return LabelEvidence(log, exact, labelled, doubtful, right, in_scope)
 
 
+def combined(sheets: Sequence[LabelEvidence]) -> LabelEvidence:
+    """The evidence of several sheets of one log. Where two label a text, the later one counts."""
+    fullest = max(sheets, key=lambda each: each.labelled.sum())
+    labelled, doubtful, right, in_scope = np.zeros((4, len(fullest.exact)), dtype=bool)
+    for each in sheets:
+        labelled |= each.labelled
+        doubtful |= each.doubtful & (fullest.exact | ~each.exact)
+        right = np.where(each.labelled, each.right, right)
+        in_scope = np.where(each.labelled, each.in_scope, in_scope)
+    return LabelEvidence(
+        fullest.log, fullest.exact, labelled, doubtful & ~labelled, right, in_scope
+    )
+
+
 def _mask(log: AnsweredLog, numbers: Sequence[int]) -> Bools:
     mask = np.zeros(len(log.texts), dtype=bool)
     mask[np.array(numbers, dtype=np.intp)] = True

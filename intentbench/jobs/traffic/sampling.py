@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from intentbench.core.rows import normalise
 from intentbench.encoders.encoder import Vectors, unit
 from intentbench.models.similarity import nearest
 from intentbench.support.digest import digest
@@ -52,14 +53,14 @@ class AnsweredLog:
         number = {text: index for index, text in enumerate(texts)}
         numbers = np.array([number[message] for message in messages])
         counts = np.bincount(numbers)
-        said = [predictions[text] for text in texts]
+        said, known = [predictions[text] for text in texts], set(map(normalise, trained_on))
         return cls(
             texts,
             counts,
             [guess for guess, _ in said],
             np.array([-1.0 if guess is None else confidence for guess, confidence in said]),
             np.bincount(numbers, np.arange(len(messages))) / counts,
-            np.array([text in trained_on for text in texts]),
+            np.array([normalise(text) in known for text in texts]),
         )
 
     @cached_property

@@ -18,7 +18,7 @@ from intentbench.core.errors import (
     warn,
     warn_at,
 )
-from intentbench.core.rows import normalise
+from intentbench.core.rows import Row, normalise
 from intentbench.data.formats.source import open_source
 from intentbench.data.formats.tables import headers
 from intentbench.data.formats.tables.grid import spreadsheet_safe, unescaped
@@ -41,6 +41,10 @@ _ID = re.compile(
 _DRAW_AGAIN = "Draw a sheet for this log with --sample."
 
 
+class OtherLogError(InputError):
+    """A sheet is a random sample, but of messages that this log does not have."""
+
+
 @dataclass(frozen=True)
 class Sheet:
     """A labelled sheet. `rows` and `labels` refer to texts by their index in the log."""
@@ -54,6 +58,8 @@ class Sheet:
     seed: int = 0
     # Whether `rows` are known to be in the order of the draw.
     is_as_drawn: bool = False
+    # Whether the log has changed since the draw, though it still has the sheet's messages.
+    is_older: bool = False
 
 
 class _Row(NamedTuple):
@@ -121,10 +127,12 @@ def read_sheet(
     ids = [row.id for row in rows if row.id]
     if any(each["kind"] == "t" for each in ids):
         raise chosen_for_training(file)
-    if any(each["log"] != log.digest[:8] for each in ids):
-        raise InputError(
-            f"{file}: was drawn from another log, or from this one before it changed, so it may "
-            "not represent these messages. Give the log as it was, or draw a new sheet."
+    is_older = any(each["log"] != log.digest[:8] for each in ids)
+    present = set(map(_text_id, log.texts)) if is_older else None
+    if present and sum(each["text"] not in present for each in ids) > MOST_LOST_TEXTS * len(ids):
+        raise OtherLogError(
+            f"{file}: was drawn from another log, so it may not represent these messages. Give a "
+            "log that has its messages, or draw a new sheet."
         )
     drawn = max((int(each["size"]) for each in ids), default=None)
     if drawn and len({each["text"] for each in ids}) >= drawn:
@@ -133,15 +141,10 @@ def read_sheet(
         rows = [row for row in rows if row.id]
     matched = _matched(file, rows, log)
     labels = _labels(file, matched, intents, out_of_scope)
-    if not labels:
-        raise InputError(
-            f'{file}: has no labels yet. Fill in its "intent" column, with {OUT_OF_SCOPE} for a '
-            "message that the bot has no intent for."
-        )
     listed = list(dict.fromkeys(number for _, number in matched))
     seed = int(ids[0]["seed"]) if ids else 0
     # For the same bot the draw can be repeated, which restores its order and any deleted rows.
-    as_drawn = draw(log, drawn, seed).tolist() if drawn else []
+    as_drawn = draw(log, drawn, seed).tolist() if drawn and not is_older else []
     if set(listed) <= set(as_drawn):
         listed = as_drawn
     if drawn and len(listed) < drawn:
@@ -149,13 +152,31 @@ def read_sheet(
             f"{file}: has {len(listed)} of the {drawn} rows that were drawn. The figures hold "
             "only if the others were not deleted for what they say."
         )
-    return Sheet(file, listed, labels, drawn, seed, listed == as_drawn)
+    if is_older:
+        warn(
+            f"{file}: was drawn before the log changed. The figures hold if the newer messages are "
+            "like the older ones. To be sure, add a sheet of the log as it is now."
+        )
+    return Sheet(file, listed, labels, drawn, seed, listed == as_drawn, is_older)
+
+
+def read_labels(
+    path: Path, texts: Iterable[str], intents: Collection[str], out_of_scope: Collection[str]
+) -> list[Row]:
+    """The labelled rows of any sheet. A log's `texts` restore those that a spreadsheet rewrote."""
+    file, rows = str(path), _read_rows(path)
+    texts = {*texts, *(unescaped(row.text) for row in rows if row.text)} or {""}
+    log = AnsweredLog.of(list(texts), dict.fromkeys(texts, (None, 0.0)))
+    matched = _matched(file, rows, log)
+    lines = {number: row.line for row, number in reversed(matched)}
+    labels = _labels(file, matched, intents, out_of_scope)
+    return [Row(log.texts[at], label, file, lines[at]) for at, label in labels.items()]
 
 
 def chosen_for_training(file: str) -> InputError:
     return InputError(
         f"{file}: its messages were chosen for training, so an estimate from them would be "
-        "biased. Add it to the training data, and measure with a sheet from --sample alone."
+        "biased. Train on it, and measure with a sheet from --sample alone."
     )
 
 
@@ -292,6 +313,11 @@ def _labels(
         more = [f"… and {len(problems) - NAMES_SHOWN} more."] if problems[NAMES_SHOWN:] else []
         advice = f"Give each message one of the bot's intents, or {OUT_OF_SCOPE} if none fits."
         raise InputError("\n".join([*problems[:NAMES_SHOWN], *more, advice]))
+    if not labels:
+        raise InputError(
+            f'{file}: has no labels yet. Fill in its "intent" column, with {OUT_OF_SCOPE} for a '
+            "message that the bot has no intent for."
+        )
     return labels
 
 

@@ -67,9 +67,9 @@ def estimate_lines(found: Traffic) -> Iterator[str]:
         )
     yield f"From {counted(found.labelled, 'label')}, the bot's best guess is right for:"
     if found.right:
-        yield f"{_estimate(found.right)} of all messages"
+        yield f"{estimate_text(found.right)} of all messages"
     if found.in_scope:
-        yield f"{_estimate(found.in_scope)} of those that have an intent"
+        yield f"{estimate_text(found.in_scope)} of those that have an intent"
     else:
         yield "Every label is out of scope, so there is no in-scope accuracy."
 
@@ -128,9 +128,11 @@ def _week_row(week: Week, found: Traffic) -> list[str]:
 
 def _next_step(found: Traffic, for_training: bool) -> str:
     then = (
-        "Then add it to the training data. It is not a random sample, so it cannot measure the bot."
+        "Then give it to `intentbench train` with --labels. It is not a random sample, so it "
+        "cannot measure the bot."
         if for_training
-        else f"Then run this again with --labels {found.out} in place of --sample and --out."
+        else f"Then run this again with --labels {found.out} in place of --sample and --out, "
+        "or give the log and the sheet to `intentbench train`."
     )
     return (
         f'Wrote {counted(found.sampled, "message")} to {found.out}. Fill in its "intent" column '
@@ -148,5 +150,5 @@ def _paragraph(lines: Iterator[str]) -> str:
     return "\n".join(map(wrapped, lines))
 
 
-def _estimate(estimate: Estimate) -> str:
+def estimate_text(estimate: Estimate) -> str:
     return f"{estimate.value:.1%} (95% interval {estimate.low:.1%} to {estimate.high:.1%})"

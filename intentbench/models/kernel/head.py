@@ -49,6 +49,8 @@ ROWS_TO_WEIGH, EXAMPLES_TO_WEIGH = 1500, 40
 SHARPNESS = 16.0
 # "None of these" competes with the intents, at this share of a typical winning score.
 DOUBT_SHARE = 0.5
+# The typical winning score of a bot that has only descriptions, and so no row to measure it on.
+SCORE_FROM_DESCRIPTIONS = 0.3
 # The slope and intercept that most data wants, and how firmly they hold against few rows.
 USUAL_LINE = np.array([0.8, 1.0])
 FIRMNESS = np.diag([50.0, 6.0])
@@ -135,6 +137,10 @@ class Features:
     def __getitem__(self, rows: Positions) -> "Features":
         return Features(self.meaning[rows], self.wording[rows])
 
+    def __add__(self, more: "Features") -> "Features":
+        wording = sparse.csr_array(sparse.vstack([self.wording, more.wording], format="csr"))
+        return Features(np.vstack([self.meaning, more.meaning]), wording)
+
 
 @dataclass(frozen=True)
 class Expert:
@@ -155,21 +161,26 @@ class Expert:
 
         `rows` is sorted, and includes `held_out`.
         """
-        own = features[rows]
-        gram = kernel(own, own)
-        gram[np.diag_indices(len(rows))] += RIDGE
-        # The transpose is the same matrix, in the layout that LAPACK can overwrite.
-        factor = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
+        factor = ridge_factor(features[rows])
         present, columns = np.unique(labels[rows], return_inverse=True)
-        targets = _one_hot(columns, len(present))
+        targets = one_hot(columns, len(present))
         weights = linalg.cho_solve((factor, True), targets, check_finite=False)
         # Ridge regression's leave-one-out residual is a row's weight over this diagonal.
         left_out = np.searchsorted(rows, held_out)
-        picks = _one_hot(left_out, len(rows)).T
+        picks = one_hot(left_out, len(rows)).T
         solved = linalg.solve_triangular(factor, picks, lower=True, check_finite=False)
         inverse_diagonal = (solved**2).sum(axis=0)
         scores = targets[left_out] - weights[left_out] / inverse_diagonal[:, None]
         return cls(rows, present, np.ascontiguousarray(weights)), scores
+
+
+def ridge_factor(rows: Features) -> Vectors:
+    """The lower Cholesky factor of the rows' kernel matrix, with the ridge on its diagonal."""
+    gram = kernel(rows, rows)
+    gram[np.diag_indices(len(rows))] += RIDGE
+    # The transpose is the same matrix, in the layout that LAPACK can overwrite.
+    factor: Vectors = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
+    return factor
 
 
 def kernel(queries: Features, rows: Features) -> Vectors:
@@ -234,10 +245,15 @@ def neighbourhoods(closeness: Vectors) -> Iterator[Positions]:
         yield np.sort(np.argsort(shortfall, kind="stable")[:size])
 
 
-def _one_hot(columns: Positions, width: int) -> Vectors:
+def one_hot(columns: Positions, width: int) -> Vectors:
     matrix = np.zeros((len(columns), width), dtype=np.float32)
     matrix[np.arange(len(columns)), columns] = 1
     return matrix
+
+
+def calibration_rows(utterances: int) -> Positions:
+    size = min(utterances, int(np.clip(utterances // 5, *CALIBRATION_ROWS)))
+    return np.linspace(0, utterances - 1, size, dtype=np.int64)
 
 
 @dataclass(frozen=True)
@@ -253,6 +269,8 @@ class Calibration:
         """Fits it to in-scope training rows, each scored as if it had been left out."""
         from scipy.optimize import minimize
 
+        if not len(labels):
+            return cls(DOUBT_SHARE * SCORE_FROM_DESCRIPTIONS, *USUAL_LINE.tolist())
         doubt = DOUBT_SHARE * float(np.median(scores[:, :-1].max(axis=1)))
         odds = _log_odds(scores, doubt)
         signs = np.where(scores[:, :-1].argmax(axis=1) == labels, 1, -1)
@@ -332,8 +350,7 @@ class Head:
         closeness = whitened @ cells.T
         groups = neighbourhoods(closeness) if len(cells) > 1 else [np.arange(len(labels))]
 
-        size = min(utterances, int(np.clip(utterances // 5, *CALIBRATION_ROWS)))
-        sample = np.linspace(0, utterances - 1, size, dtype=np.int64)
+        sample = calibration_rows(utterances)
         cell_of_sample = closeness[sample].argmax(axis=1)
         experts, held_out, scores = [], [], []
         for cell, rows in enumerate(track(groups, "Training", len(cells))):

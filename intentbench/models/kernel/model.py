@@ -1,9 +1,11 @@
 """Frozen sentence encoders and TF-IDF, under a head that trains in closed form."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nsmallest
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,7 +13,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, JsonValue, NonNegativeFloat
 
-from intentbench.core.rows import intent_words
+from intentbench.core.rows import intent_words, named_description
 from intentbench.encoders.encoder import (
     DEFAULT_ENCODER,
     Encoder,
@@ -33,16 +35,18 @@ from intentbench.models.kernel.head import (
     kernel,
 )
 from intentbench.models.kernel.reading import (
-    kind_of_example,
-    kind_of_message,
+    kinds_of_example,
+    kinds_of_message,
     passages,
     surest,
     warn_unless_english,
     with_unknown_tokens,
 )
+from intentbench.models.kernel.self_training import messages_wanted, self_trained
 from intentbench.models.kernel.spelling import Speller
 from intentbench.models.lexical import LexicalFeatures, plain
 from intentbench.models.protocol import NO_CONTEXT, Context, Prediction, Ranking, ranked
+from intentbench.support.digest import digest
 
 QUERIES_PER_CHUNK = 8192
 NO_INTENTS: Positions = np.empty(0, dtype=np.int64)
@@ -75,6 +79,9 @@ class KernelModel:
     precision: OnnxPrecision = "float32"
     repair_typos: bool = False
 
+    reads_descriptions = True
+    reads_logs = True
+
     def fit(
         self,
         texts: Sequence[str],
@@ -83,23 +90,37 @@ class KernelModel:
         seed: int,
         context: Context = NO_CONTEXT,
     ) -> None:
-        self._intents = sorted(set(intents))
-        self._warn_if_unreadable(texts)
-        number = {intent: position for position, intent in enumerate(self._intents)}
+        """Its rows are the texts, names, out-of-scope texts, descriptions and log, in that order.
+
+        A described intent's name is learnt with its description, since alone it may be a brand.
+        """
+        described = context.descriptions
+        self._intents = sorted({*intents, *described})
+        self._warn_if_unreadable([*texts, *described.values()])
         named = self._intents if self.use_names else []
-        examples = [*texts, *map(intent_words, named)]
-        in_scope = np.array([number[intent] for intent in [*intents, *named]])
-        labels = np.append(in_scope, np.full(len(context.out_of_scope), OUT_OF_SCOPE))
-        examples = list(map(plain, [*examples, *context.out_of_scope]))
+        rows: list[tuple[str, str | None]] = [*zip(texts, intents, strict=True)]
+        rows += [(named_description(name, described.get(name, "")), name) for name in named]
+        rows += [(text, None) for text in context.out_of_scope]
+        rows += [(text or intent_words(name), name) for name, text in described.items()]
+        number = {None: OUT_OF_SCOPE} | {name: at for at, name in enumerate(self._intents)}
+        labels = np.array([number[intent] for _, intent in rows])
+        examples, in_scope = [plain(text) for text, _ in rows], labels != OUT_OF_SCOPE
+        # Words are kept only from texts that may be saved.
+        public = [plain(text) for text, _ in rows if text not in context.private]
 
         repairs = self.repair_typos and self.english_only
-        self._learn_spelling(Speller.count(examples) if repairs else None)
+        self._learn_spelling(Speller.count(public) if repairs else None)
         layers = self._layers(examples)
-        self._centres = [_centres(each[: len(in_scope)], in_scope) for each in layers]
-        trust = np.interp(np.median(np.bincount(in_scope)), *TRUST_IN_PHRASING)
+        # Centring removes what all messages share, of which descriptions say little.
+        spoken = np.float32(len(texts) / (len(texts) + 2 * len(described)))
+        self._centres = [spoken * _centres(each[in_scope], labels[in_scope]) for each in layers]
+        trust = np.interp(np.median(np.bincount(labels[in_scope])), *TRUST_IN_PHRASING)
         self._middle_weight = self.middle_layer_weight * float(trust)
         self._lexical = LexicalFeatures()
-        features = Features(self._meaning(examples, layers), self._lexical.fit_transform(examples))
+        wording = self._lexical.fit_transform(public)
+        if len(public) < len(examples):
+            wording = self._lexical.transform(examples)
+        features = Features(self._meaning(examples, layers), wording)
         del layers
         weight = self.wording_weight
         self._wording_weight = best_wording_weight(features, labels) if weight == "auto" else weight
@@ -111,6 +132,19 @@ class KernelModel:
             use_prototypes=self.use_prototypes,
             offset_scarcity=self.offset_scarcity,
         )
+        self._utterances, self._labelled, self._log = len(texts), len(rows), {}
+        if context.unlabelled:
+            self._log = self._learn_from(context.unlabelled, labels)
+
+    def _learn_from(self, log: Sequence[str], labels: Labels) -> dict[str, JsonValue]:
+        """Train again with the log if that should help, and say what was done."""
+        if not (count := messages_wanted(self._head, len(log))):
+            return {"log_unused": "they are too few to add much to the training data"}
+        messages = self._read(self.read_as(nsmallest(count, log, key=digest)))
+        if not (head := self_trained(self._head, labels, self._utterances, messages)):
+            return {"log_unused": "too many of them are unlike the training data"}
+        self._head = head
+        return {"messages_learnt": count}
 
     def predict(
         self, texts: Sequence[str], candidates: Sequence[str] | None = None
@@ -138,10 +172,10 @@ class KernelModel:
         rows = self._head.features
         chunks = map(self._read, _chunks(self.read_as(texts)))
         values = np.vstack([kernel(chunk, rows) for chunk in chunks])
-        # The intents' names are learnt too, as the last of the in-scope rows.
-        in_scope = int(self._head.prototypes.sizes.sum())
-        names = range(in_scope - len(self._intents) * self.use_names, in_scope)
-        return np.delete(values, names, axis=1) / np.float32(1 + self._wording_weight)
+        names = range(self._utterances, self._utterances + len(self._intents) * self.use_names)
+        return np.delete(values[:, : self._labelled], names, axis=1) / np.float32(
+            1 + self._wording_weight
+        )
 
     def read_as(self, texts: Sequence[str]) -> list[str]:
         """The texts as the model reads them: in their plain form, with any typos repaired."""
@@ -157,10 +191,11 @@ class KernelModel:
 
     def details(self) -> dict[str, JsonValue]:
         network = self.loaded_encoders()[0].network
-        return {"encoders": list(self.encoders), "runtime": network.runtime}
+        return {"encoders": list(self.encoders), "runtime": network.runtime, **self._log}
 
     def save(self, folder: Path) -> None:
         fitted = {"intents": self._intents, "middle_weight": self._middle_weight}
+        fitted |= {"utterances": self._utterances, "labelled": self._labelled}
         fitted["wording_weight"] = self._wording_weight
         if self._speller:
             fitted["word_counts"] = self._speller.counts
@@ -177,11 +212,16 @@ class KernelModel:
         with np.load(folder / "centres.npz") as centres:
             self._centres = list(centres.values())
         self._lexical = LexicalFeatures.load(folder / "lexical.npz")
-        self._head = Head.load(folder)
+        self._head, self._log = Head.load(folder), {}
+        # A model from before descriptions and logs has only names beside its examples.
+        unnamed = int(self._head.prototypes.sizes.sum()) - len(self._intents) * self.use_names
+        self._utterances = fitted.get("utterances", unnamed)
+        self._labelled = fitted.get("labelled", len(self._head.features))
         if "wording_weight" not in fitted:
             # It was saved when all unknown tokens shared a vector, and must still match its rows.
             rows = self._head.features
-            texts = list(map(" ".join, self._lexical.words_in(rows.wording)))
+            phrases = self._lexical.phrases_in(rows.wording)
+            texts = [" ".join(word for word in each if " " not in word) for each in phrases]
             with_unknown_tokens(rows.meaning, texts, self.loaded_encoders()[0].tokenizer)
 
     def _learn_spelling(self, counts: dict[str, int] | None) -> None:
@@ -243,8 +283,8 @@ class KernelModel:
         best = scores[:, :-1].argmax(axis=1)
         refused = scores[:, -1] > np.maximum(scores[:, :-1].max(axis=1), 0)
         confidences = self._head.calibration.confidence(scores).tolist()
-        for at, kind in enumerate(map(kind_of_message, texts)):
-            if kind and (kind, best[at]) not in self._known_kinds:
+        for at, kinds in enumerate(map(kinds_of_message, texts)):
+            if kinds and self._known_kinds[best[at]].isdisjoint(kinds):
                 confidences[at] *= TRUST_IN_A_NEW_KIND
         return [
             Prediction(None if refuse else self._intents[column], confidence)
@@ -252,16 +292,20 @@ class KernelModel:
         ]
 
     @cached_property
-    def _known_kinds(self) -> set[tuple[str | None, int]]:
-        """Each kind of message with each intent, by number, that has an example of it.
+    def _known_kinds(self) -> dict[int, set[str]]:
+        """For each intent, by number, the kinds of message that it has an example of.
 
         The head holds its rows' words, and gives its own rows their intents.
         """
-        rows = self._head.features
-        kinds = np.array(list(map(kind_of_example, self._lexical.words_in(rows.wording))))
-        marked = np.flatnonzero(kinds)
-        intents = self._head.scores(rows[marked]).argmax(axis=1)
-        return set(zip(kinds[marked], intents.tolist(), strict=True))
+        rows = self._head.features[
+            np.arange(self._utterances + len(self._intents) * self.use_names)
+        ]
+        kinds = list(map(kinds_of_example, self._lexical.phrases_in(rows.wording)))
+        marked = np.flatnonzero(list(map(bool, kinds)))
+        known: dict[int, set[str]] = defaultdict(set)
+        for at, intent in zip(marked, self._head.scores(rows[marked]).argmax(axis=1), strict=True):
+            known[intent] |= kinds[at]
+        return known
 
     def _layers(self, texts: Sequence[str]) -> list[Vectors]:
         return [each.embed_layers(texts) for each in self.loaded_encoders()]

@@ -31,11 +31,14 @@ NEGATIONS = frozenset(
     {"no", "not", "never", "dont", "doesnt", "didnt", "cant", "cannot", "wont", "isnt", "hasnt"}
     | {"havent", "wasnt", "arent", "couldnt"}
 )
-# "Don't cancel it" and "I don't want it", but not "it doesn't work", which asks for help.
-DECLINING = re.compile(
-    r"\b(dont|do not|no longer) (want|wanna|wish|need)\b|\bno need\b"
-    r"|^(no |please |pls )*(dont|do not) (?!(know|have|see|get|understand|remember|forget|let)\b)"
+# "I don't want it" and "don't cancel it", but not "it doesn't work", which asks for help.
+DECLINING = re.compile(r"\b(dont|do not|no longer) (want|wanna|wish|need)\b|\bno need\b")
+FORBIDDING = re.compile(
+    r"(?:no |please |pls )*(?:dont|do not) "
+    r"(?!(?:know|have|see|get|understand|remember|forget|let)\b)(\S+)"
 )
+# An example as short as "no" or "not now" is a refusal of anything.
+WORDS_OF_A_BARE_REFUSAL = 3
 
 
 def warn_unless_english(texts: Sequence[str]) -> None:
@@ -104,18 +107,29 @@ def surest(answers: Sequence[Prediction], parts: Sequence[str]) -> tuple[int, Pr
     return best
 
 
-def kind_of_message(text: str) -> str | None:
-    """What sets a message apart while hardly moving its vector: "number", "negated" or nothing."""
+def kinds_of_message(text: str) -> set[str]:
+    """What sets a message apart while hardly moving its vector: a negation, or being a number.
+
+    An intent is prepared for the message if it has an example of any one of these kinds.
+    """
     words = words_of(text)
-    return "negated" if DECLINING.search(" ".join(words)) else _number(words)
+    if DECLINING.search(" ".join(words)):
+        return {"negation"}
+    if forbidden := FORBIDDING.match(" ".join(words)):
+        return {"bare refusal", f"dont {forbidden[1]}", f"not {forbidden[1]}"}
+    return _number(words)
 
 
-def kind_of_example(words: Iterable[str]) -> str | None:
-    """The kind of message that an example with these words prepares its intent for."""
-    words = set(words)
-    return "negated" if words & NEGATIONS else _number(words)
+def kinds_of_example(phrases: Sequence[str]) -> set[str]:
+    """The kinds of message that an example with these words and word pairs is like."""
+    words = {phrase for phrase in phrases if " " not in phrase}
+    if words.isdisjoint(NEGATIONS):
+        return _number(words)
+    pairs = {phrase for phrase in phrases if phrase.startswith(("dont ", "not "))}
+    return {"negation", *pairs, *["bare refusal"] * (len(words) <= WORDS_OF_A_BARE_REFUSAL)}
 
 
-def _number(words: Iterable[str]) -> str | None:
+def _number(words: Iterable[str]) -> set[str]:
     joined = "".join(words)
-    return "number" if any(map(str.isdigit, joined)) and not any(map(str.isalpha, joined)) else None
+    is_number = any(map(str.isdigit, joined)) and not any(map(str.isalpha, joined))
+    return {"number"} if is_number else set()

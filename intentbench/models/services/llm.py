@@ -27,7 +27,13 @@ from intentbench.models.services.credentials import (
     optional_secret,
     read_secret,
 )
-from intentbench.models.services.prompts import Prompt, Prompter, no_match_label, read_label
+from intentbench.models.services.prompts import (
+    Prompt,
+    Prompter,
+    no_match_label,
+    read_call,
+    read_label,
+)
 from intentbench.models.services.service import (
     KEYED_IF_SET,
     Example,
@@ -38,6 +44,7 @@ from intentbench.models.services.service import (
 )
 
 OUTSIDE_THE_LABELS = "(outside the labels)"
+TOKENS_FOR_A_LABEL = 100
 # OpenAI's limits on a schema's choices.
 MOST_CHOICES = 1000
 MANY_CHOICES = 250
@@ -73,7 +80,8 @@ class Llm(Service):
     """A language model that is prompted to choose an intent.
 
     The prompt offers the `shortlist` intents nearest to the message, or all of them if that is 0,
-    with `shots` examples of each.
+    with `shots` examples of each. If the intents are tools, it is asked as an agent would ask it:
+    with the `system_prompt`, every tool and the message, and nothing else.
     """
 
     model: str = ""
@@ -81,15 +89,17 @@ class Llm(Service):
     shortlist: NonNegativeInt = 5
     encoder: str = DEFAULT_ENCODER
     instructions: str = "Name the intent of the user's message."
-    # What each intent means, by its name.
+    system_prompt: str = field(default="", metadata=KEYED_IF_SET)
+    # What each intent means, by its name, in place of any description in the data.
     descriptions: dict[str, str] = field(default_factory=dict, metadata=KEYED_IF_SET)
     structured: bool = True
-    max_tokens: PositiveInt = 100
+    max_tokens: PositiveInt = TOKENS_FOR_A_LABEL
     # `parameters` are added to the request, replacing ours. `omit` names fields to leave out.
     parameters: dict[str, JsonValue] = field(default_factory=dict)
     omit: list[str] = field(default_factory=list)
     credential_variable: str = "OPENAI_API_KEY"
 
+    reads_descriptions = True
     TITLE = "The language model"
     ADDRESS = Address(
         "OPENAI_BASE_URL", default="http://127.0.0.1:8080/v1", harmless_query=r"api-version=[\w.-]+"
@@ -138,18 +148,24 @@ class Llm(Service):
 
     def _prepare(self, examples: Sequence[Example], seed: int, context: Context) -> ReplyStore:
         self._check_descriptions({*self._labels, *context.novel, *context.supports})
-        self._check_choices()
-        self._seed = seed
+        if not context.tools:
+            self._check_choices()
+        self._seed, self._tools = seed, [dict(tool) for tool in context.tools]
+        for tool in self._tools:
+            if tool["name"] in self.descriptions:
+                tool["description"] = self.descriptions[tool["name"]]
         self._prompter = Prompter(
-            examples,
-            instructions=self.instructions,
-            descriptions=self.descriptions,
+            [] if self._tools else examples,
+            intents=context.descriptions.keys(),
+            instructions="\n\n".join(filter(None, (self.system_prompt, self.instructions))),
+            descriptions={**context.descriptions, **self.descriptions},
             shots=self.shots,
             shortlist=self.shortlist,
             encoder=self.encoder,
             seed=seed,
         )
-        return ReplyStore(self._key(examples, seed), lasting=True)
+        described = filter(None, (context.descriptions, json.dumps(self._tools).strip("[]")))
+        return ReplyStore(self._key(examples, seed, *described), lasting=True)
 
     def _check_descriptions(self, intents: set[str]) -> None:
         known = sorted({*intents, no_match_label(intents)})
@@ -173,11 +189,18 @@ class Llm(Service):
             )
 
     def _ask(self, text: str) -> Reply:
-        completion = self._complete(self._prompter.prompt(text), self._rejected)
-        label, probability = read_label(completion["choices"][0], structured=self.structured)
+        label: str | None
+        if self._tools:
+            system = [{"role": "system", "content": self.system_prompt}] * bool(self.system_prompt)
+            prompt = Prompt([], [*system, {"role": "user", "content": text}], self._tools)
+            completion = self._complete(prompt, self._rejected)
+            label, probability = read_call(completion["choices"][0]), 1.0
+        else:
+            completion = self._complete(self._prompter.prompt(text), self._rejected)
+            label, probability = read_label(completion["choices"][0], structured=self.structured)
         usage = completion.get("usage") or {}
         tokens = {name: usage.get(name) or 0 for name in ("prompt_tokens", "completion_tokens")}
-        if label == self._prompter.no_match:
+        if label is None or (label == self._prompter.no_match and not self._tools):
             return Reply(**tokens)
         if label in self._labels:
             return Reply(intent=label, confidence=probability, **tokens)
@@ -189,7 +212,7 @@ class Llm(Service):
 
         It then counts as many tokens for the prompt without its start as for the whole.
         """
-        if (tokens := answered.reply.prompt_tokens) < SMALLEST_CONTEXT:
+        if self._tools or (tokens := answered.reply.prompt_tokens) < SMALLEST_CONTEXT:
             return
         prompt = self._prompter.prompt(answered.text)
         if prompt.size < self._length_to_check:
@@ -236,12 +259,17 @@ class Llm(Service):
             "messages": prompt.messages,
             "temperature": 0,
             "seed": self._seed,
-            "logprobs": True,
         }
+        if prompt.tools:
+            request["tools"] = [{"type": "function", "function": tool} for tool in prompt.tools]
+        else:
+            request["logprobs"] = True
+        # A router may think, or answer in words, which a label's few tokens would cut short.
+        is_limited = not prompt.tools or self.max_tokens != TOKENS_FOR_A_LABEL
         # OpenAI refuses a request that has both names.
-        if {OLDER_LIMIT, NEWER_LIMIT}.isdisjoint([*self.omit, *self.parameters]):
+        if is_limited and {OLDER_LIMIT, NEWER_LIMIT}.isdisjoint([*self.omit, *self.parameters]):
             request[NEWER_LIMIT if OLDER_LIMIT in rejected else OLDER_LIMIT] = self.max_tokens
-        if self.structured:
+        if self.structured and not prompt.tools:
             schema = {
                 "type": "object",
                 "properties": {"intent": {"type": "string", "enum": prompt.labels}},

@@ -28,6 +28,7 @@ _END_OF_THINKING = re.compile(
 )
 # The reasons to finish that mean a limit was reached: OpenAI's, and those that gateways pass on.
 _OUT_OF_TOKENS = {"length", "model_length", "max_tokens", "max_output_tokens"}
+_UNPARSED_CALL = re.compile(r"<tool_call>|<function=|\[TOOL_CALLS\]")
 _WRAPPING = re.compile(r"<\|\w+\|>|</?(?:answer|response)>")
 # Some servers give tokens as the vocabulary spells them.
 _VOCABULARY_SPACES = str.maketrans("Ġ▁Ċ", "  \n")
@@ -35,15 +36,20 @@ _VOCABULARY_SPACES = str.maketrans("Ġ▁Ċ", "  \n")
 
 @dataclass(frozen=True)
 class Prompt:
-    """The chat messages for one query, and the labels on offer. The last means out of scope."""
+    """The chat messages for one query, and the labels on offer. The last means out of scope.
+
+    A router's prompt offers `tools` instead.
+    """
 
     labels: list[str]
     messages: list[dict[str, str]]
+    tools: Sequence[Mapping[str, Any]] = ()
 
     @property
     def size(self) -> int:
         """Its length in bytes."""
-        return sum(len(each["content"].encode()) for each in self.messages)
+        texts = [*(each["content"] for each in self.messages), *map(json.dumps, self.tools)]
+        return sum(len(text.encode()) for text in texts)
 
     def without_start(self) -> "Prompt":
         """Less what a server would drop first: the first example, or else the first words."""
@@ -57,13 +63,15 @@ class Prompter:
     """Builds the prompt for each query.
 
     With a `shortlist`, it shows the intents and examples nearest to the query. Without one, it
-    shows every intent and the same seeded draw of examples.
+    shows every intent and the same seeded draw of examples. An intent that has a description and no
+    example is always shown.
     """
 
     def __init__(
         self,
         examples: Sequence[Example],
         *,
+        intents: Collection[str] = (),
         instructions: str,
         descriptions: Mapping[str, str],
         shots: int,
@@ -75,9 +83,11 @@ class Prompter:
         self._instructions = instructions
         self._descriptions = descriptions
         self._shots = shots
-        self._shortlist = shortlist
-        self.no_match = no_match_label({intent for _, intent in examples})
-        if shortlist:
+        self._shortlist = shortlist if examples else 0
+        with_examples = {intent for _, intent in examples}
+        self.no_match = no_match_label({*with_examples, *intents})
+        self._always = set(intents) - with_examples
+        if self._shortlist:
             self._encoder = load_encoder(encoder)
             self._vectors = self._encoder.embed([text for text, _ in self._examples])
             self._encoder.network.load()
@@ -112,7 +122,7 @@ class Prompter:
             similarity = self._vectors @ self._encoder.embed([text])[0]
             ranked = [ranked[position] for position in np.argsort(-similarity, kind="stable")]
         nearest_first = dict.fromkeys(intent for _, intent in ranked if intent is not None)
-        intents = set(list(nearest_first)[: self._shortlist or None])
+        intents = set(list(nearest_first)[: self._shortlist or None]) | self._always
         counts: dict[str | None, int] = defaultdict(int)
         shown = []
         for example, intent in ranked:
@@ -142,17 +152,9 @@ def read_label(choice: dict[str, Any], *, structured: bool) -> tuple[str, float]
     and may draft other answers as it does. Depending on the server, that thinking is in the
     content, or in a field of its own and still in the logprobs.
     """
-    ending = choice.get("finish_reason") or ""
-    if ending.startswith("content_filter"):
-        raise RefusalError(f"the model refused ({excerpt(ending)}).")
-    message = choice["message"]
-    if refusal := message.get("refusal"):
-        raise RefusalError(f"the model refused ({excerpt(refusal)}).")
-    if ending == "error":
-        raise RequestError(f"the model failed ({excerpt(json.dumps(choice.get('error')))}).")
+    message, is_cut = _finished(choice)
     content = _text_of(message.get("content") or "")
     answer = _answer_in(content)
-    is_cut = ending.lower() in _OUT_OF_TOKENS
     if is_cut and (structured or not answer or _may_be_a_draft(answer)):
         raise RequestError(
             'the answer was cut off. Raise "max_tokens", or set "structured" to false if the '
@@ -177,6 +179,35 @@ def read_label(choice: dict[str, Any], *, structured: bool) -> tuple[str, float]
     if match and (in_tokens := _label_in_json(spelled, start, is_cut=is_cut)):
         return label, _probability(tokens, in_tokens.start(1) + 1, in_tokens.end(1))
     return label, _probability(tokens, *_span_of_bare(label, spelled, start))
+
+
+def read_call(choice: dict[str, Any]) -> str | None:
+    """The first tool that the model called, or `None` if it answered in words."""
+    message, is_cut = _finished(choice)
+    if calls := message.get("tool_calls"):
+        return str(calls[0]["function"]["name"])
+    if is_cut:
+        raise RequestError('the answer was cut off before any call of a tool. Raise "max_tokens".')
+    content = _text_of(message.get("content") or "")
+    if choice.get("finish_reason") == "tool_calls" or _UNPARSED_CALL.match(_answer_in(content)):
+        raise RequestError(
+            "the model called a tool, and the server did not pass the call on. Turn on its "
+            "parsing of tool calls, as with --jinja for llama.cpp."
+        )
+    return None
+
+
+def _finished(choice: dict[str, Any]) -> tuple[dict[str, Any], bool]:
+    """The model's message, and whether it ran out of tokens. A refusal or failure is raised."""
+    ending = choice.get("finish_reason") or ""
+    if ending.startswith("content_filter"):
+        raise RefusalError(f"the model refused ({excerpt(ending)}).")
+    message = choice["message"]
+    if refusal := message.get("refusal"):
+        raise RefusalError(f"the model refused ({excerpt(refusal)}).")
+    if ending == "error":
+        raise RequestError(f"the model failed ({excerpt(json.dumps(choice.get('error')))}).")
+    return message, ending.lower() in _OUT_OF_TOKENS
 
 
 def _text_of(content: str | list[dict[str, Any]]) -> str:

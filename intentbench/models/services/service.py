@@ -193,7 +193,7 @@ class Service(Pace, ABC):
     ) -> None:
         examples: list[Example] = [*zip(texts, intents, strict=True)]
         examples += [(text, None) for text in context.out_of_scope]
-        self._labels = set(intents or context.intents)
+        self._labels = {*intents, *context.descriptions} or set(context.intents)
         self._data = context.split
         self._store = self._prepare(examples, seed, context)
 

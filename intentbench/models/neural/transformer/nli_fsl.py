@@ -153,7 +153,7 @@ class NliFsl(EntailmentModel):
                 f"{self.weights}: was not trained for NLI, so it cannot answer untrained. "
                 'Name an NLI model as "weights", or change "train_on".'
             )
-        statements = self._statements()
+        statements = self._statements(context)
         studied = {
             "all": examples,
             "seen": examples.seen(context),
@@ -170,8 +170,8 @@ class NliFsl(EntailmentModel):
             self._train(studied, statements, context, seed)
         self._classifier.freeze()
 
-    def _statements(self) -> dict[str, str]:
-        """The hypothesis of each intent."""
+    def _statements(self, context: Context) -> dict[str, str]:
+        """The hypothesis of each intent: the setting's description, the data's, or its name."""
         words = {intent: intent_words(intent) for intent in self._intents}
         described = {intent_words(name): text for name, text in self.descriptions.items()}
         if unknown := [name for name in described if name not in words.values()]:
@@ -181,6 +181,7 @@ class NliFsl(EntailmentModel):
             )
         return {
             intent: described.get(name)
+            or context.descriptions.get(intent)
             or self.template.replace("{}", intent if self.raw_names else name)
             for intent, name in words.items()
         }

@@ -1,0 +1,141 @@
+"""Learns from users' messages that have no labels, by training on the model's own guesses.
+
+Each message's guess is pooled with those of its neighbours, and then remade from all the other
+messages, several times over. One factorisation serves every round, since only the targets change.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import linalg, sparse, special
+
+from intentbench.encoders.encoder import Vectors
+from intentbench.models.kernel.head import (
+    DOUBT_SHARE,
+    ROWS_FOR_ONE_EXPERT,
+    SHARPNESS,
+    USUAL_LINE,
+    Blend,
+    Calibration,
+    Expert,
+    Features,
+    Head,
+    Labels,
+    calibration_rows,
+    one_hot,
+    ridge_factor,
+)
+
+# The log is sampled down to this many texts, and to this many together with the training rows.
+MOST_MESSAGES, MOST_ROWS = 4000, 6000
+FEWEST_MESSAGES, MESSAGES_PER_INTENT = 50, 3
+
+# A message counts as on topic if its best score passes this many times the calibration's doubt.
+ON_TOPIC_DOUBTS = 1.25
+# With less of the log on topic, it would teach the bot to answer what it should refuse.
+LEAST_ON_TOPIC = 2 / 3
+
+ROUNDS = 6
+GUESS_SHARPNESS = 32
+# The share of a message's score that stays that of the model without the log, as an anchor.
+FIRST_OPINION = 0.4
+NEIGHBOURS, NEIGHBOURS_PULL, STEPS = 6, 2.0, 10
+# Mistakes alone spread the intents' shares of a log, by a variance of about this many times their
+# rate. Only that part of the spread is evened out, and never all of it. The rest is real.
+SPREAD_OF_MISTAKES, MOST_EVENING = 1.5, 0.75
+# The examples agree with the guesses that came from them, which flatters a calibration.
+MODESTY = 0.7
+
+
+def messages_wanted(head: Head, available: int) -> int:
+    """How many messages to learn from: none if they are too few, or the examples too many."""
+    rows, intents = len(head.features), len(head.prototypes.sizes)
+    if rows > ROWS_FOR_ONE_EXPERT or available < max(
+        FEWEST_MESSAGES, MESSAGES_PER_INTENT * intents
+    ):
+        return 0
+    return min(available, MOST_MESSAGES, MOST_ROWS - rows)
+
+
+def self_trained(head: Head, labels: Labels, utterances: int, log: Features) -> Head | None:
+    """The head, trained again with the log's messages, or `None` if too many are off topic.
+
+    `labels` are those of its rows, of which the first `utterances` are in-scope examples.
+    """
+    scores, links = head.scores(log), _links(log.meaning)
+    first, best = scores[:, :-1], scores[:, :-1].max(axis=1, keepdims=True)
+    doubt = head.calibration.doubt if utterances else DOUBT_SHARE * float(np.median(best))
+    lead = best - ON_TOPIC_DOUBTS * doubt - np.maximum(scores[:, -1:], 0)
+    on_topic = _pooled(special.expit(SHARPNESS * lead), links)
+    if on_topic.mean() < LEAST_ON_TOPIC:
+        return None
+
+    features, known = head.features + log, len(labels)
+    # The inverse is wanted whole: its diagonal gives each row's score as if it were left out.
+    root = linalg.lapack.strtri(ridge_factor(features), lower=True, overwrite_c=True)[0]
+    diagonal = np.einsum("ij,ij->j", root, root)[:, None]
+    targets = np.zeros((len(features), scores.shape[1]), dtype=np.float32)
+    targets[:known] = one_hot(labels, scores.shape[1])
+    evening, opinion = _evening(first, on_topic), first
+    for _ in range(ROUNDS):
+        guesses = _evened(special.softmax(GUESS_SHARPNESS * opinion, axis=1), on_topic, evening)
+        # An off-topic message is trained towards no intent, so its like stays unsure.
+        targets[known:, :-1] = on_topic * _evened(_pooled(guesses, links), on_topic, evening)
+        weights = root.T @ (root @ targets)
+        left_out = targets - weights / diagonal
+        opinion = FIRST_OPINION * first + (1 - FIRST_OPINION) * left_out[known:, :-1]
+
+    sample = calibration_rows(utterances)
+    line = Calibration.fit(left_out[sample], labels[sample])
+    if not utterances:
+        line = replace(line, doubt=DOUBT_SHARE * float(np.median(left_out[known:].max(axis=1))))
+    columns = np.arange(scores.shape[1])
+    return replace(
+        head,
+        features=features,
+        experts=[Expert(np.arange(len(features)), columns, weights)],
+        blend=Blend(np.ones(len(columns), np.float32), np.zeros(len(columns) - 1, np.float32)),
+        calibration=Calibration(line.doubt, MODESTY * line.slope, float(USUAL_LINE[1])),
+    )
+
+
+def _links(meaning: Vectors) -> sparse.csr_array:
+    """How strongly each message is tied to each of its nearest neighbours."""
+    cosines = meaning @ meaning.T
+    np.fill_diagonal(cosines, -1)
+    nearest = np.argpartition(cosines, -NEIGHBOURS, axis=1)[:, -NEIGHBOURS:]
+    strengths = np.maximum(np.take_along_axis(cosines, nearest, axis=1), 0) ** 3
+    starts = np.arange(0, nearest.size + 1, NEIGHBOURS)
+    links = sparse.csr_array((strengths.ravel(), nearest.ravel(), starts), shape=cosines.shape)
+    return (links + links.T) * np.float32(NEIGHBOURS_PULL / 2)
+
+
+def _pooled(own: Vectors, links: sparse.csr_array) -> Vectors:
+    """Each message's values, drawn towards those of its neighbours (label propagation)."""
+    pooled, totals = own, 1 + links @ np.ones_like(own[:, :1])
+    for _ in range(STEPS):
+        pooled = (own + links @ pooled) / totals
+    return pooled
+
+
+def _evening(scores: Vectors, on_topic: Vectors) -> float:
+    """How far to even out the intents' shares: 0 for not at all, and 1 for wholly."""
+    guesses = special.softmax(GUESS_SHARPNESS * scores, axis=1)
+    mistakes, spread = 1 - guesses.max(axis=1).mean(), _shares(guesses, on_topic).var()
+    return min(MOST_EVENING, float(SPREAD_OF_MISTAKES * mistakes / max(spread, 1e-6)))
+
+
+def _evened(guesses: Vectors, on_topic: Vectors, evening: float) -> Vectors:
+    """The guesses, with less for an intent that takes many messages and more for a starved one."""
+    evened, boost = guesses, np.ones(guesses.shape[1], dtype=np.float32)
+    for _ in range(STEPS // 2):
+        boost[:] = (boost / (_shares(evened, on_topic) + 1e-3)) ** evening
+        evened = guesses * boost
+        evened /= evened.sum(axis=1, keepdims=True)
+    return evened
+
+
+def _shares(guesses: Vectors, on_topic: Vectors) -> Vectors:
+    """Each intent's share of the on-topic messages, where 1 is an even share."""
+    totals: Vectors = (guesses * on_topic).sum(axis=0)
+    return np.asarray(totals / totals.mean())
