@@ -75,4 +75,7 @@ class ToolServer(Loopback):
             choice = {"message": {"content": None, "tool_calls": [call]}}
         else:
             choice = {"message": {"content": "I cannot help."}, "finish_reason": "stop"}
-        return {"choices": [self.fixed_choice or {"finish_reason": "tool_calls"} | choice]}
+        return {
+            "choices": [self.fixed_choice or {"finish_reason": "tool_calls"} | choice],
+            "usage": {"prompt_tokens": 30},
+        }

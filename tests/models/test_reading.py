@@ -93,6 +93,16 @@ def test_a_bare_number_is_refused_unless_an_example_is_one(bot, tmp_path):
     assert taught.predict(["5512"])[0] == ("number", pytest.approx(1, abs=0.2))
 
 
+def test_one_negated_example_does_not_excuse_forbidding_the_intents_own_act(encoder, tmp_path):
+    """The bundled bot's `cancel_membership` has negated examples, but none that negates "cancel"."""
+    model = intentbench.train("example", tmp_path / "model")
+
+    assert intents(model, "do not cancel my membership", "cancel my membership") == [
+        None,
+        "cancel_membership",
+    ]
+
+
 def test_declining_is_doubted_unless_the_intent_has_a_negated_example(bot):
     assert intents(bot, "don't cancel my order", "I do not want a refund") == [None] * 2
     assert intents(bot, "I don't want this", "it hasn't shipped") == ["deny", "track"]

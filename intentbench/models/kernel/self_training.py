@@ -37,9 +37,10 @@ LEAST_ON_TOPIC = 2 / 3
 
 ROUNDS = 6
 GUESS_SHARPNESS = 32
-# The share of a message's score that stays that of the model without the log, as an anchor.
-FIRST_OPINION = 0.4
-NEIGHBOURS, NEIGHBOURS_PULL, STEPS = 6, 2.0, 10
+# How much of a message's score the other messages may remake. Unless the intents' shares can be
+# evened out, that lets a large intent swallow its neighbours, so it then shrinks.
+MOST_REVISION = 0.6
+NEIGHBOURS, NEIGHBOURS_PULL, STEPS = 6, 3.0, 10
 # Mistakes alone spread the intents' shares of a log, by a variance of about this many times their
 # rate. Only that part of the spread is evened out, and never all of it. The rest is real.
 SPREAD_OF_MISTAKES, MOST_EVENING = 1.5, 0.75
@@ -64,7 +65,9 @@ def self_trained(head: Head, labels: Labels, utterances: int, log: Features) -> 
     """
     scores, links = head.scores(log), _links(log.meaning)
     first, best = scores[:, :-1], scores[:, :-1].max(axis=1, keepdims=True)
-    doubt = head.calibration.doubt if utterances else DOUBT_SHARE * float(np.median(best))
+    # With under two examples of an intent, they cannot show how a message should score.
+    has_measure = utterances >= 2 * first.shape[1]
+    doubt = head.calibration.doubt if has_measure else DOUBT_SHARE * float(np.median(best))
     lead = best - ON_TOPIC_DOUBTS * doubt - np.maximum(scores[:, -1:], 0)
     on_topic = _pooled(special.expit(SHARPNESS * lead), links)
     if on_topic.mean() < LEAST_ON_TOPIC:
@@ -77,13 +80,14 @@ def self_trained(head: Head, labels: Labels, utterances: int, log: Features) -> 
     targets = np.zeros((len(features), scores.shape[1]), dtype=np.float32)
     targets[:known] = one_hot(labels, scores.shape[1])
     evening, opinion = _evening(first, on_topic), first
+    revision = MOST_REVISION * (evening / MOST_EVENING) ** 2
     for _ in range(ROUNDS):
         guesses = _evened(special.softmax(GUESS_SHARPNESS * opinion, axis=1), on_topic, evening)
         # An off-topic message is trained towards no intent, so its like stays unsure.
         targets[known:, :-1] = on_topic * _evened(_pooled(guesses, links), on_topic, evening)
         weights = root.T @ (root @ targets)
         left_out = targets - weights / diagonal
-        opinion = FIRST_OPINION * first + (1 - FIRST_OPINION) * left_out[known:, :-1]
+        opinion = (1 - revision) * first + revision * left_out[known:, :-1]
 
     sample = calibration_rows(utterances)
     line = Calibration.fit(left_out[sample], labels[sample])

@@ -45,6 +45,7 @@ from intentbench.models.services.service import (
 
 OUTSIDE_THE_LABELS = "(outside the labels)"
 TOKENS_FOR_A_LABEL = 100
+REPLIES_TO_JUDGE, MOST_BYTES_IN_A_TOKEN = 10, 12
 # OpenAI's limits on a schema's choices.
 MOST_CHOICES = 1000
 MANY_CHOICES = 250
@@ -112,6 +113,8 @@ class Llm(Service):
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
         predictions = super().predict(texts)
+        if self._tools and not any(each.intent for each in predictions):
+            self._check_tools_were_read()
         self._details["model"] = excerpt(self._model)
         if left_out := [name for name in self._rejected if name != OLDER_LIMIT]:
             self._warn(
@@ -120,6 +123,17 @@ class Llm(Service):
                 + ' Add that to the setting "omit" to hide this warning.'
             )
         return predictions
+
+    def _check_tools_were_read(self) -> None:
+        """Stop if no prompt had room for the tools. llama.cpp drops them for some models."""
+        tokens = int(str(self._details.get("prompt_tokens", 0))) / max(1, len(self.latencies))
+        is_a_run = len(self.latencies) >= REPLIES_TO_JUDGE
+        if is_a_run and 0 < tokens < len(json.dumps(self._tools)) / MOST_BYTES_IN_A_TOKEN:
+            self._store.discard()
+            raise InputError(
+                f"{self._name}: called no tool, and read only {tokens:.0f} tokens of each request, "
+                "so it was not shown the tools. Use a model whose chat template has tools."
+            )
 
     def _read_state(self) -> str | None:
         """The model's name: the setting, an Azure deployment's, or the server's only model's."""

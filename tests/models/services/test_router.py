@@ -49,6 +49,7 @@ class TestAsking:
             ({"message": {"content": "Let me"}, "finish_reason": "length"}, "cut off"),
             ({"message": {"content": "<tool_call>{}"}, "finish_reason": "stop"}, "did not pass"),
             ({"message": {"content": None}, "finish_reason": "tool_calls"}, "did not pass"),
+            ({"message": {"content": "Hello."}, "finish_reason": "stop"}, "not shown the tools"),
         ],
     )
     def test_a_call_that_may_have_been_lost_is_no_refusal(self, choice, problem, server, cli):
