@@ -94,7 +94,7 @@ def test_a_bare_number_is_refused_unless_an_example_is_one(bot, tmp_path):
 
 
 def test_one_negated_example_does_not_excuse_forbidding_the_intents_own_act(encoder, tmp_path):
-    """The bundled bot's `cancel_membership` has negated examples, but none that negates "cancel"."""
+    """The bundled bot's `cancel_membership` has negated examples, but not of "cancel"."""
     model = intentbench.train("example", tmp_path / "model")
 
     assert intents(model, "do not cancel my membership", "cancel my membership") == [

@@ -5,7 +5,7 @@ from intentbench.core.errors import InputError
 from intentbench.core.rows import Row
 from intentbench.models.handle import ModelHandle
 from intentbench.splits.split import Split
-from tests.agent import TOOLS, write_agent
+from tests.agent import write_agent
 from tests.models.contract import ROWS, ModelContract
 from tests.models.services.real_servers import real_entry
 
@@ -70,14 +70,16 @@ class TestRealLlm(ModelContract):
         assert model.call("details")["answers_outside_labels"] > 0
 
     def test_a_router_is_sent_the_tools_and_its_call_is_the_intent(self, tmp_path, monkeypatch):
-        """This tiny model never calls a tool of its own accord, so it is made to."""
+        """This tiny model calls a tool only if its prompt shows how."""
         monkeypatch.chdir(tmp_path)
         write_agent()
-        entry = real_entry("llm", system_prompt="Call a tool.", max_tokens=300)
-        forced = entry.with_settings({"parameters": {"tool_choice": "required"}})
-        model = ModelHandle("router", forced)
+        shown = {"money back": "refund", "is it sunny": "weather", "dinner for two": "book_table"}
+        prompt = "Always answer with a tool call." + "".join(
+            f'\nuser: {text}\nassistant: <tool_call>\n{{"name": "{tool}", "arguments": {{}}}}\n'
+            "</tool_call>"
+            for text, tool in shown.items()
+        )
+        model = ModelHandle("router", real_entry("llm", system_prompt=prompt, max_tokens=60))
         model.fit(intentbench.load_split("tools.json"), 0)
 
-        answers = model.predict(["will it rain", "book a table"])
-
-        assert {each.intent for each in answers} <= set(TOOLS)
+        assert model.predict(["will it rain"]) == [("weather", 1)]
