@@ -130,8 +130,10 @@ def test_a_log_in_which_a_few_intents_dominate(name, bench):
         )
         before, after = accuracies(f"{dataset}/5-shot", log, test)
         gains.append(after - before)
+    # Three in four of ATIS's requests are of one intent.
+    before, after = accuracies("atis/1-shot", other_training_rows("atis", "1-shot")[:1000])
 
-    bench.target(name, min(gains))
+    bench.target(name, min(*gains, after - before))
 
 
 @pytest.mark.parametrize("name", [target_case(REGISTRY, "learning-off-topic")])

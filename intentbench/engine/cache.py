@@ -3,7 +3,6 @@
 import platform
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,7 +10,7 @@ from pydantic import Field, JsonValue
 
 from intentbench.core.errors import InputError, counted
 from intentbench.support.cache import cache_folder, mark_used
-from intentbench.support.documents import Document, Record
+from intentbench.support.documents import Document, Record, version
 from intentbench.support.hardware import usable_cores
 from intentbench.support.progress import announce
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import PackageNotFoundError
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from intentbench.models.handle import ModelHandle, intents_of
 from intentbench.registry.models import ModelEntry
 from intentbench.splits.split import Split
 from intentbench.support.digest import digest
+from intentbench.support.documents import version
 
 # Raise this when intentbench changes what a model is given, or what is done with its answers.
 PROTOCOL_VERSION = 2

@@ -101,11 +101,13 @@ def _variance_by_seeds(differences: NDArray[np.int64]) -> float:
 
 def _chances_of_sums(sizes: NDArray[np.int64]) -> NDArray[np.float64]:
     """At position k, the chance that the sizes which draw a plus sign add up to k."""
-    from scipy import stats
+    from scipy.special import gammaln
 
     chances = np.ones(1)
     for size, count in Counter(sizes.tolist()).items():
         spaced = np.zeros(size * count + 1)
-        spaced[::size] = stats.binom.pmf(np.arange(count + 1), count, 0.5)
+        # The binomial distribution, without scipy.stats, which takes half a second to import.
+        factorials = gammaln(np.arange(1, count + 2))
+        spaced[::size] = np.exp(factorials[-1] - factorials - factorials[::-1] - count * np.log(2))
         chances = np.convolve(chances, spaced)
     return chances

@@ -2,6 +2,8 @@
 
 import json
 import re
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -10,6 +12,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from intentbench.core.errors import InputError
 from intentbench.support.digest import digest
 from intentbench.support.replacing import write_text
+
+# Each lookup searches all the installed packages.
+version = cache(metadata.version)
 
 
 class Record(BaseModel):

@@ -13,7 +13,14 @@ import pytest
 import intentbench
 from intentbench.core.errors import DataWarning, InputError
 from intentbench.core.rows import Row
-from intentbench.jobs.training.labels import Answers, Labels, most_right, promising, tuned
+from intentbench.jobs.training.labels import (
+    Answers,
+    Labels,
+    _families,
+    most_right,
+    promising,
+    tuned,
+)
 from intentbench.models.handle import ModelHandle
 from tests.toys import write_csv
 
@@ -31,7 +38,7 @@ LIVE = {
     for opening, thing, ending in product(OPENINGS, things, ["please", "today"])
 }
 LOG = random.Random(0).sample(list(LIVE), len(LIVE))
-FEW = [text for name in THINGS if name for text in [t for t in LOG if LIVE[t] == name][:3]]
+FEW = [next(t for t in LOG if thing in t) for name in THINGS if name for thing in THINGS[name]]
 ON_TOPIC = [text for text in LOG if LIVE[text] and text not in FEW]
 
 pytestmark = pytest.mark.filterwarnings("ignore::intentbench.core.errors.DataWarning")
@@ -43,10 +50,11 @@ def _bot(tmp_path, monkeypatch):
     write_csv(Path("bot.csv"), BOT)
 
 
-def labelled(log, name="sheet.csv", size=40, **options):
+def labelled(log, name="sheet.csv", size=40, blank=(), **options):
     intentbench.traffic(log, "bot.csv", sample=size, out=name, model="tfidf", **options)
     header, *rows = csv.reader(io.StringIO(Path(name).read_text(encoding="utf-8-sig")))
-    filled = [[id_, text, LIVE[text] or "out_of_scope", *rest] for id_, text, _, *rest in rows]
+    labels = {text: "" if LIVE[text] in blank else LIVE[text] or "out_of_scope" for text in log}
+    filled = [[id_, text, labels[text], *rest] for id_, text, _, *rest in rows]
     with Path(name).open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header, *filled])
     return name
@@ -112,7 +120,7 @@ def test_no_labelled_message_is_answered_by_a_model_that_has_seen_it(monkeypatch
 def made_up(confidence, guessed):
     rows = [Row(str(at), "a" if right else None) for at, right in enumerate(guessed)]
     size = len(rows)
-    labels = Labels(rows, np.full(size, 1 / size), np.zeros(size), size)
+    labels = Labels(rows, np.arange(size), np.full(size, 1 / size), np.zeros(size))
     return labels, Answers(np.array(confidence), np.array(guessed), ~np.array(guessed))
 
 
@@ -168,6 +176,44 @@ def test_sheets_add_up_whether_the_log_grew_or_was_replaced():
         assert intentbench.traffic(LOG, "bot.csv", labels=sheets, model="tfidf").labelled == 80
 
 
+@pytest.mark.parametrize("log", [LOG[:100], LOG[100:]], ids=["its own log", "a later one"])
+def test_a_sheet_that_passed_over_the_hard_rows_neither_tunes_nor_promises(log):
+    sheet = labelled(LOG[:100], size=60, blank=[None])
+
+    model = train(sheet, log)
+
+    assert model.right is None
+    assert model.chosen
+    with pytest.raises(InputError, match="cannot promise anything"):
+        train(sheet, log, max_wrong=0.5)
+
+
+def test_near_copies_share_a_fold_and_count_once():
+    texts = [
+        f"{text} {number}"
+        for text in ("where on earth is my order number", "cancel ticket")
+        for number in (1, 22)
+    ]
+    rows = [
+        Row(text, "any")
+        for text in [*texts, "where on earth is my order number 1 pls", "play jazz"]
+    ]
+
+    labels = Labels(rows, _families(rows), np.full(6, 1 / 6), np.zeros(6))
+
+    assert labels.folds[0] == labels.folds[1] == labels.folds[4] != labels.folds[2]
+    assert labels.size == pytest.approx(36 / (9 + 4 + 1))
+
+
+def test_a_frequent_message_does_not_decide_the_figure():
+    odd = next(text for text in LOG if not LIVE[text])
+
+    model = train(labelled(log := LOG + [odd] * 600), log)
+
+    assert model.known > 0.7
+    assert model.right.value == pytest.approx(train(labelled(LOG, "b.csv")).right.value, abs=0.25)
+
+
 def test_a_sheet_given_twice_counts_once():
     sheet = labelled(LOG)
 
@@ -209,15 +255,14 @@ def test_unlabelled_messages_help_and_those_being_tested_are_left_out(encoder, c
 
 def test_a_self_trained_model_is_saved_whole(encoder):
     bot = [Row(text, LIVE[text]) for text in FEW]
-    trained = intentbench.train(bot, "model", traffic=ON_TOPIC)
+    trained = intentbench.train(bot, "model", traffic=[*ON_TOPIC, "the rain in zanzibar"])
 
     loaded = intentbench.load_model("model")
 
-    assert trained.messages_learnt == len(ON_TOPIC)
+    assert trained.messages_learnt == len(ON_TOPIC) + 1
     assert loaded.predict(LOG) == trained.predict(LOG)
     assert loaded.nearest(["the rain"])[0][0].row in bot
-    unseen = set(" ".join(ON_TOPIC).split()) - set(" ".join([*FEW, *filter(None, THINGS)]).split())
-    assert max(unseen, key=len).encode() not in everything_in("model")
+    assert b"zanzibar" not in everything_in("model")
 
 
 def test_a_log_that_is_mostly_off_topic_changes_nothing(encoder, cli):

@@ -42,7 +42,12 @@ _DRAW_AGAIN = "Draw a sheet for this log with --sample."
 
 
 class OtherLogError(InputError):
-    """A sheet is a random sample, but of messages that this log does not have."""
+    """A sheet is a random sample, but of messages that this log does not have.
+
+    `drawn` is how many rows it had.
+    """
+
+    drawn = 0
 
 
 @dataclass(frozen=True)
@@ -130,10 +135,12 @@ def read_sheet(
     is_older = any(each["log"] != log.digest[:8] for each in ids)
     present = set(map(_text_id, log.texts)) if is_older else None
     if present and sum(each["text"] not in present for each in ids) > MOST_LOST_TEXTS * len(ids):
-        raise OtherLogError(
+        error = OtherLogError(
             f"{file}: was drawn from another log, so it may not represent these messages. Give a "
             "log that has its messages, or draw a new sheet."
         )
+        error.drawn = max(int(each["size"]) for each in ids)
+        raise error
     drawn = max((int(each["size"]) for each in ids), default=None)
     if drawn and len({each["text"] for each in ids}) >= drawn:
         added = [row.line for row in rows if not row.id]

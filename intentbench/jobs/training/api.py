@@ -36,6 +36,8 @@ from intentbench.render.wording import log_text
 from intentbench.splits.loading import with_log
 from intentbench.splits.split import Split
 
+KNOWN_TO_MENTION = 0.05
+
 
 class NewModel(TrainedModel):
     """A `TrainedModel` as `train` gives it, with what was measured on the way.
@@ -51,12 +53,16 @@ class NewModel(TrainedModel):
     right_before: Estimate | None = None
     labelled: Sequence[Row] = ()
     max_wrong: float | None = None
+    known = 0.0
     chosen: ChosenThreshold | None = None
     split: Split
 
     @property
     def messages_learnt(self) -> int:
         return int((self.call("details") or {}).get("messages_learnt", 0))
+
+    def __repr__(self) -> str:
+        return f"NewModel({self.name!r}, threshold={self.threshold}, right={self.right})"
 
 
 def train(
@@ -108,9 +114,10 @@ def train(
     if log:
         new.split = with_log(new.split, log)
     if sheets:
+        new.labelled = found.rows
         _tune(new, found, before, threshold, max_wrong)
     new.fit(new.split, seed)
-    if threshold == AUTO and not sheets:
+    if threshold == AUTO and not new.right:
         new.chosen = choose_threshold(new.split, new)
         new.threshold = new.chosen.value
     save_trained(new, folder)
@@ -122,7 +129,7 @@ def _check_request(
 ) -> None:
     check_budget(max_wrong)
     if sheets and traffic is None:
-        raise InputError("--labels needs --traffic, the log that the sheet was drawn from.")
+        raise InputError("--labels needs --traffic: the sheet's own log, or else a newer one.")
     if max_wrong is not None and not sheets:
         raise InputError(
             "--max-wrong needs --labels, since only labels show which answers are wrong. Write a "
@@ -135,6 +142,13 @@ def _check_request(
 def _tune(
     new: NewModel, labels: Labels, before: Bot, threshold: Threshold, max_wrong: float | None
 ) -> None:
+    if not labels.can_measure:
+        if max_wrong is not None:
+            raise InputError(
+                "These labels cannot promise anything, since they are no random sample of the "
+                "messages, so no model was saved. Label every row of a sheet from --sample."
+            )
+        return
     answers = cross_fitted(new.split, labels, new)
     choose: Callable[[Answers], float] = most_right if threshold == AUTO else lambda _: threshold
     if max_wrong is not None:
@@ -143,7 +157,7 @@ def _tune(
     said = before.answers(row.text for row in labels.rows)
     old = Answers.of(labels.rows, [said[row.text] for row in labels.rows])
     new.right_before = labels.estimate(old.right_at(before.threshold))
-    new.labelled, new.max_wrong = labels.rows, max_wrong
+    new.max_wrong, new.known = max_wrong, labels.known
 
 
 def trained_text(model: NewModel, data: str, out: Path) -> str:
@@ -179,9 +193,6 @@ def _threshold_text(model: NewModel) -> str:
             return f"{text} Add examples, so that one can be chosen, or set one with --threshold."
         return text if model.labelled else f"{text} --threshold auto chooses one."
     text = f"An answer with a confidence under {model.threshold:g} will be out of scope."
-    if model.max_wrong is not None:
-        share = f"{100 * model.max_wrong:g}%"
-        return f"{text} At most {share} of its answers will be wrong, with 90% confidence."
     if chosen := model.chosen:
         text += (
             f" In cross-validation that refused {chosen.refused:,} of {chosen.right:,} right "
@@ -192,14 +203,24 @@ def _threshold_text(model: NewModel) -> str:
 
 
 def _right_lines(model: NewModel) -> Iterator[str]:
+    if model.max_wrong is not None:
+        yield f"With 90% certainty, at most {100 * model.max_wrong:g}% of its answers are wrong."
     if model.right and model.right_before:
         yield (
             f"Of new messages like the log's, it will answer {estimate_text(model.right)} rightly, "
             "counting a refusal as right where no intent fits. Without the log and its labels, "
             f"that was {estimate_text(model.right_before)}."
         )
+        if model.known >= KNOWN_TO_MENTION:
+            yield (
+                f"Those figures leave out the {model.known:.0%} of the log that it was trained on "
+                "as examples or as frequent messages. Only the intervals' tops allow for those."
+            )
     elif model.labelled:
-        yield "Too few of the labels are a random sample to say how it will do on new messages."
+        yield (
+            "These labels are too few, or no random sample, so they did not choose the threshold "
+            "and cannot say how it will do on new messages."
+        )
 
 
 def contents_text(model: NewModel, out: Path) -> str:

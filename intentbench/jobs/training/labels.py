@@ -4,14 +4,18 @@ Each labelled message is answered by a model that was trained without it (cross-
 judged at a threshold that the other messages chose.
 """
 
+import re
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
-from intentbench.core.errors import InputError, counted, warn
+from intentbench.core.errors import DataWarning, InputError, counted, warn
 from intentbench.core.rows import Row, normalise
 from intentbench.core.threshold import clears
 from intentbench.data.logs import Message
@@ -30,6 +34,7 @@ from intentbench.jobs.traffic.evidence import LabelEvidence, combined
 from intentbench.jobs.traffic.sampling import Bools, Floats, Ints
 from intentbench.jobs.traffic.sheet import OtherLogError, read_labels
 from intentbench.models.handle import ModelHandle
+from intentbench.models.lexical import LexicalFeatures
 from intentbench.models.protocol import Prediction
 from intentbench.splits.folds import DEFAULT_FOLDS
 from intentbench.splits.split import Split
@@ -39,6 +44,12 @@ FEWEST_LABELS = 10
 # Cross-fitted answers share their training rows and thresholds, so they vary about this many times
 # as much as independent ones (Nadeau and Bengio 2003).
 DEPENDENCE = 2
+# If the labels say nothing of more of the traffic than this, they neither tune nor measure.
+MOST_IN_DOUBT = 0.2
+# A message that the log has this often is learnt by heart, and says little about new ones.
+FREQUENT = 5
+# Messages whose words and letters have this cosine, numbers aside, are near copies.
+NEAR_COPY = 0.8
 THRESHOLDS = np.arange(100) / 100
 # A threshold is judged together with those about this near, so that no lucky gap decides it.
 SMOOTHING = 0.03
@@ -48,90 +59,140 @@ SMOOTHING = 0.03
 class Labels:
     """The labelled messages that the training data lacks, each once.
 
-    `shares` say how much of the traffic each stands for, and are 0 for a row that was not drawn at
-    random. `size` is that of a simple random sample that would be as precise. `repeats` are the
-    shares that are the very same message again. `in_doubt` is the share that no row stands for,
-    and `known` the share that the training data has word for word.
+    Near copies are one of the `families`, which are numbered. `shares` say how much of the traffic
+    each row stands for, and are 0 for one that does not measure. `repeats` are the shares that are
+    the very same message again. `in_doubt` is the share that no row stands for, and `known` the
+    share that the model is trained on: its examples, and the most frequent messages.
     """
 
     rows: Sequence[Row]
+    families: Ints
     shares: Floats
     repeats: Floats
-    size: float = 0.0
     in_doubt: float = 0.0
     known: float = 0.0
 
     @classmethod
     def read(cls, paths: Sequence[Path], log: Sequence[Message], bot: Bot) -> Self:
-        """Where sheets label a message differently, the later one counts."""
         texts, intents = [message.text for message in log], bot.split.intents
         sheets = [read_labels(path, texts, intents, bot.out_of_scope) for path in paths]
-        trained = {normalise(row.text) for row in bot.split.train}
-        every = {normalise(row.text): row for sheet in sheets for row in sheet}
-        rows = {key: row for key, row in sorted(every.items()) if key not in trained}
-        if left := len(every) - len(rows):
-            warn(
-                f"Left out {counted(left, 'labelled message')} that the training data has already."
-            )
+        rows = _new_rows(sheets, bot.split.train)
         if len(rows) < FEWEST_LABELS:
             raise InputError(
                 f"{paths[-1]}: gives {counted(len(rows), 'new label')}, which is too few to learn "
                 f"from. Label at least {FEWEST_LABELS} rows, and 200 if you can."
             )
-        study = LogStudy(log[0].file, log, bot)
-        of_this_log, of_others = [], set[str]()
+        study, none = LogStudy(log[0].file, log, bot), np.zeros(len(rows))
+        labels, of_this_log, of_others = cls(rows, _families(rows), none, none), [], []
         for path, sheet in zip(paths, sheets, strict=True):
             try:
-                of_this_log.append(study.weighed(path)[1])
-            except OtherLogError:
-                of_others |= {normalise(row.text) for row in sheet}
+                evidence = study.weighed(path)[1]
+                _check_doubt(path, _share_in_doubt(evidence))
+                of_this_log.append(evidence)
             except InputError as error:
-                warn(f"{error} Here its rows are trained on, and measure nothing.")
-        none = np.zeros(len(rows))
-        labels = cls(list(rows.values()), none, none)
+                # Without its log, there is no telling whether its blank rows are like the rest.
+                blank = 1 - len(sheet) / error.drawn if isinstance(error, OtherLogError) else 1
+                if blank <= MOST_IN_DOUBT:
+                    of_others.append((sheet, max(0, blank)))
+                else:
+                    warn(f"{error} Here its rows are trained on, and measure nothing.")
         if of_this_log:
             labels = labels._weighed(combined(of_this_log), study.log.messages)
-        return labels._with_equals(np.array([key in of_others for key in rows]))
+        for sheet, blank in of_others:
+            labels = labels._with_equals(sheet, blank)
+        return labels
 
     def _weighed(self, evidence: LabelEvidence, messages: int) -> Self:
         log, weight = evidence.log, weights(evidence)
+        is_frequent = evidence.exact & evidence.labelled & (log.counts >= FREQUENT)
+        weight[is_frequent] = 0
         number = {normalise(row.text): at for at, row in enumerate(self.rows)}
         shares, repeats = np.zeros((2, len(self.rows)))
         for at in np.flatnonzero(weight).tolist():
             own = number[normalise(log.texts[at])]
             shares[own] += weight[at] / weight.sum()
             repeats[own] += (log.counts[at] - 1) / log.messages
-        # A text that stands for its own messages alone was, in effect, sampled once for each.
-        draws = np.where(evidence.exact, np.maximum(log.counts, 1), 1)
-        size = weight.sum() ** 2 / (weight**2 / draws).sum()
-        known = 1 - log.messages / messages
-        return type(self)(self.rows, shares, repeats, size, evidence.share_in_doubt, known)
+        known = 1 - log.counts[~is_frequent].sum() / messages
+        return replace(
+            self, shares=shares, repeats=repeats, in_doubt=_share_in_doubt(evidence), known=known
+        )
 
-    def _with_equals(self, drawn: Bools) -> Self:
+    def _with_equals(self, sheet: Sequence[Row], blank: float) -> Self:
         """Add rows that were drawn from a log that is not at hand. Each counts once."""
-        new = drawn & (self.shares == 0)
-        size = self.size + new.sum()
-        return replace(self, shares=(self.shares * self.size + new) / max(size, 1), size=size)
+        texts = {normalise(row.text) for row in sheet}
+        new = np.array([normalise(row.text) in texts for row in self.rows]) & (self.shares == 0)
+        total = max(self.size + new.sum(), 1)
+        in_doubt = (self.in_doubt * self.size + blank * new.sum()) / total
+        return replace(self, shares=(self.shares * self.size + new) / total, in_doubt=in_doubt)
+
+    @property
+    def size(self) -> float:
+        """The size of a simple random sample that would be as precise, or 0 if none measures."""
+        squares = float((np.bincount(self.families, self.shares) ** 2).sum())
+        return 1 / squares if squares else 0.0
+
+    @property
+    def can_measure(self) -> bool:
+        return self.size >= FEWEST_LABELS
+
+    @property
+    def voters(self) -> Bools:
+        """The rows that choose the threshold: the first of each family that measures."""
+        measuring, chosen = np.flatnonzero(self.shares), np.zeros(len(self.rows), dtype=bool)
+        chosen[measuring[np.unique(self.families[measuring], return_index=True)[1]]] = True
+        return chosen
 
     @property
     def folds(self) -> Ints:
-        """Each intent's rows are dealt round the folds, in an order that depends on texts alone."""
-        order = sorted(self.rows, key=lambda row: (row.intent or "", digest(row.text)))
-        place = {row: at for at, row in enumerate(order)}
-        return np.array([place[row] % DEFAULT_FOLDS for row in self.rows])
+        """Each intent's families are dealt round the folds, in an order fixed by their texts."""
+        pairs = zip(self.rows, self.families.tolist(), strict=True)
+        order = sorted((row.intent or "", digest(row.text), family) for row, family in pairs)
+        place = {family: at for at, family in enumerate(dict.fromkeys(f for *_, f in order))}
+        return np.array([place[family] % DEFAULT_FOLDS for family in self.families])
 
-    def estimate(self, right: Bools) -> Estimate | None:
+    def estimate(self, right: Bools) -> Estimate:
         """The share of new messages that will be right, if these answers were.
 
         A repeat of a message that is trained on is never scored, but may well be right.
         """
-        if self.size < FEWEST_LABELS:
-            return None
         value = float(np.clip(self.shares @ right, 0, 1))
         low, high = share_interval(value, self.size / DEPENDENCE)
         high = min(1, high + float(self.repeats @ ~right))
         unsure = 1 - (1 - self.in_doubt) * (1 - self.known)
-        return Estimate(value, low * (1 - self.in_doubt), high + unsure * (1 - high))
+        return Estimate(value, low * (1 - self.in_doubt), float(high + unsure * (1 - high)))
+
+
+def _new_rows(sheets: Sequence[Sequence[Row]], trained: Sequence[Row]) -> list[Row]:
+    """Each labelled message that the training data lacks. Of two labels, the later counts."""
+    every = [(normalise(row.text), row) for sheet in sheets for row in sheet]
+    latest, known = dict(every), {normalise(row.text) for row in trained}
+    if differing := [row for key, row in every if row.intent != latest[key].intent]:
+        warn(
+            f"{differing[0].place}: a later row gives this message another label, which counts "
+            f"instead. That is so for {counted(len(differing), 'row')}."
+        )
+    if left := len(latest.keys() & known):
+        warn(f"Left out {counted(left, 'labelled message')} that the training data has already.")
+    return [row for key, row in sorted(latest.items()) if key not in known]
+
+
+def _families(rows: Sequence[Row]) -> Ints:
+    """Near copies, such as a message and its retry, would give each other's answers away."""
+    wording = LexicalFeatures().fit_transform([re.sub(r"\d+", "0", row.text) for row in rows])
+    blocks = (wording[start : start + 500] @ wording.T for start in range(0, len(rows), 500))
+    alike = sparse.vstack([block >= NEAR_COPY for block in blocks])
+    return np.asarray(connected_components(alike, directed=False)[1], dtype=np.intp)
+
+
+def _share_in_doubt(evidence: LabelEvidence) -> float:
+    """The share of the traffic that blank rows stand for, unless others can stand for those."""
+    weight = weights(evidence.assuming(right=False))
+    return float(weight[evidence.doubtful].sum() / weight.sum())
+
+
+def _check_doubt(sheet: Path, share: float) -> None:
+    if share > MOST_IN_DOUBT:
+        raise InputError(f"{sheet}: says nothing of {share:.0%} of the messages. Label more rows.")
 
 
 @dataclass(frozen=True)
@@ -168,7 +229,9 @@ def cross_fitted(split: Split, labels: Labels, model: ModelHandle) -> Answers:
         part = replace(split, train=[row for row in split.train if row not in held_out])
         texts = (row.text for row in held_out)
         experiments.append(Experiment.asking(part, model.name, model.entry, texts))
-    runs = run_all(experiments, "Cross-fitting the labels")
+    # The whole log has had its warnings, and a fold's few messages would only mislead.
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        runs = run_all(experiments, "Cross-fitting the labels")
     said = {text: guess for run in runs for text, guess in run.predictions.items()}
     return Answers.of(labels.rows, [said[row.text] for row in labels.rows])
 
@@ -195,10 +258,10 @@ def promising(max_wrong: float, labels: Labels, answers: Answers) -> Callable[[A
         made = promise(evidence(some), max_wrong)
         return made.threshold if made else 1.0
 
-    drawn = answers[labels.shares > 0]
-    if labels.size >= FEWEST_LABELS and promise(evidence(drawn), max_wrong):
+    drawn = answers[labels.voters]
+    if promise(evidence(drawn), max_wrong):
         return threshold
-    best = tightest_promise(evidence(drawn)) if labels.size >= FEWEST_LABELS else None
+    best = tightest_promise(evidence(drawn))
     offer = f"The least that they can promise is --max-wrong {best.max_wrong:g}. " if best else ""
     raise InputError(
         f"These labels cannot promise that at most {100 * max_wrong:g}% of the answers will be "
@@ -208,9 +271,9 @@ def promising(max_wrong: float, labels: Labels, answers: Answers) -> Callable[[A
 
 def tuned(
     labels: Labels, answers: Answers, choose: Callable[[Answers], float]
-) -> tuple[float, Estimate | None]:
+) -> tuple[float, Estimate]:
     """The threshold that all the labels choose, and how the model will do at it."""
-    drawn = labels.shares > 0 if labels.size >= FEWEST_LABELS else np.ones_like(answers.is_guessed)
+    drawn = labels.voters
     right, folds = np.zeros_like(drawn), labels.folds
     for fold in range(DEFAULT_FOLDS):
         own = folds == fold

@@ -96,7 +96,7 @@ class KernelModel:
         """
         described = context.descriptions
         self._intents = sorted({*intents, *described})
-        self._warn_if_unreadable([*texts, *described.values()])
+        self._warn_if_unreadable([*(set(texts) - {*context.private}), *described.values()])
         named = self._intents if self.use_names else []
         rows: list[tuple[str, str | None]] = [*zip(texts, intents, strict=True)]
         rows += [(named_description(name, described.get(name, "")), name) for name in named]

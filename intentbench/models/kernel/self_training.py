@@ -12,8 +12,8 @@ from scipy import linalg, sparse, special
 from intentbench.encoders.encoder import Vectors
 from intentbench.models.kernel.head import (
     DOUBT_SHARE,
+    OUT_OF_SCOPE,
     ROWS_FOR_ONE_EXPERT,
-    SHARPNESS,
     USUAL_LINE,
     Blend,
     Calibration,
@@ -21,7 +21,9 @@ from intentbench.models.kernel.head import (
     Features,
     Head,
     Labels,
+    Positions,
     calibration_rows,
+    kernel,
     one_hot,
     ridge_factor,
 )
@@ -30,10 +32,10 @@ from intentbench.models.kernel.head import (
 MOST_MESSAGES, MOST_ROWS = 4000, 6000
 FEWEST_MESSAGES, MESSAGES_PER_INTENT = 50, 3
 
-# A message counts as on topic if its best score passes this many times the calibration's doubt.
-ON_TOPIC_DOUBTS = 1.25
+# A message counts as on topic if its score passes this share of a held-out example's usual score.
+ON_TOPIC_SCORE, ON_TOPIC_SHARPNESS = 0.6, 8
 # With less of the log on topic, it would teach the bot to answer what it should refuse.
-LEAST_ON_TOPIC = 2 / 3
+LEAST_ON_TOPIC = 0.75
 
 ROUNDS = 6
 GUESS_SHARPNESS = 32
@@ -44,6 +46,9 @@ NEIGHBOURS, NEIGHBOURS_PULL, STEPS = 6, 3.0, 10
 # Mistakes alone spread the intents' shares of a log, by a variance of about this many times their
 # rate. Only that part of the spread is evened out, and never all of it. The rest is real.
 SPREAD_OF_MISTAKES, MOST_EVENING = 1.5, 0.75
+# Where few neighbours get the same guess, one large intent may be split among many, and the shares
+# look more even than they are. So evening fades out between these shares of agreeing neighbours.
+TRUST_IN_SHARES = ((0.6, 0.75), (0, 1))
 # The examples agree with the guesses that came from them, which flatters a calibration.
 MODESTY = 0.7
 
@@ -63,23 +68,20 @@ def self_trained(head: Head, labels: Labels, utterances: int, log: Features) -> 
 
     `labels` are those of its rows, of which the first `utterances` are in-scope examples.
     """
-    scores, links = head.scores(log), _links(log.meaning)
-    first, best = scores[:, :-1], scores[:, :-1].max(axis=1, keepdims=True)
-    # With under two examples of an intent, they cannot show how a message should score.
-    has_measure = utterances >= 2 * first.shape[1]
-    doubt = head.calibration.doubt if has_measure else DOUBT_SHARE * float(np.median(best))
-    lead = best - ON_TOPIC_DOUBTS * doubt - np.maximum(scores[:, -1:], 0)
-    on_topic = _pooled(special.expit(SHARPNESS * lead), links)
+    links, sample = _links(log.meaning), calibration_rows(utterances)
+    on_topic = _pooled(_on_topic(head.features, labels, sample, log), links)
     if on_topic.mean() < LEAST_ON_TOPIC:
         return None
 
+    scores = head.scores(log)
+    first = scores[:, :-1]
     features, known = head.features + log, len(labels)
     # The inverse is wanted whole: its diagonal gives each row's score as if it were left out.
     root = linalg.lapack.strtri(ridge_factor(features), lower=True, overwrite_c=True)[0]
     diagonal = np.einsum("ij,ij->j", root, root)[:, None]
     targets = np.zeros((len(features), scores.shape[1]), dtype=np.float32)
     targets[:known] = one_hot(labels, scores.shape[1])
-    evening, opinion = _evening(first, on_topic), first
+    evening, opinion = _evening(first, on_topic, links), first
     revision = MOST_REVISION * (evening / MOST_EVENING) ** 2
     for _ in range(ROUNDS):
         guesses = _evened(special.softmax(GUESS_SHARPNESS * opinion, axis=1), on_topic, evening)
@@ -89,7 +91,6 @@ def self_trained(head: Head, labels: Labels, utterances: int, log: Features) -> 
         left_out = targets - weights / diagonal
         opinion = (1 - revision) * first + revision * left_out[known:, :-1]
 
-    sample = calibration_rows(utterances)
     line = Calibration.fit(left_out[sample], labels[sample])
     if not utterances:
         line = replace(line, doubt=DOUBT_SHARE * float(np.median(left_out[known:].max(axis=1))))
@@ -101,6 +102,20 @@ def self_trained(head: Head, labels: Labels, utterances: int, log: Features) -> 
         blend=Blend(np.ones(len(columns), np.float32), np.zeros(len(columns) - 1, np.float32)),
         calibration=Calibration(line.doubt, MODESTY * line.slope, float(USUAL_LINE[1])),
     )
+
+
+def _on_topic(rows: Features, labels: Labels, sample: Positions, log: Features) -> Vectors:
+    """How surely each message is of some intent, judged against the `sample` of examples.
+
+    It uses the regression alone, whose held-out scores are exact. With no examples to go by, the
+    log's own usual score serves.
+    """
+    expert, held_out = Expert.fit(rows, labels, np.arange(len(rows)), sample)
+    scores, is_intent = kernel(log, rows) @ expert.weights, expert.labels != OUT_OF_SCOPE
+    best = scores[:, is_intent].max(axis=1)
+    usual = max(float(np.median(held_out[:, is_intent].max(axis=1) if len(sample) else best)), 1e-3)
+    lead = (best - scores[:, ~is_intent].max(axis=1, initial=0)) / usual
+    return np.asarray(special.expit(ON_TOPIC_SHARPNESS * (lead - ON_TOPIC_SCORE))[:, None])
 
 
 def _links(meaning: Vectors) -> sparse.csr_array:
@@ -122,11 +137,14 @@ def _pooled(own: Vectors, links: sparse.csr_array) -> Vectors:
     return pooled
 
 
-def _evening(scores: Vectors, on_topic: Vectors) -> float:
+def _evening(scores: Vectors, on_topic: Vectors, links: sparse.csr_array) -> float:
     """How far to even out the intents' shares: 0 for not at all, and 1 for wholly."""
     guesses = special.softmax(GUESS_SHARPNESS * scores, axis=1)
     mistakes, spread = 1 - guesses.max(axis=1).mean(), _shares(guesses, on_topic).var()
-    return min(MOST_EVENING, float(SPREAD_OF_MISTAKES * mistakes / max(spread, 1e-6)))
+    best, ties = scores.argmax(axis=1), links.tocoo()
+    agreement = (best[ties.row] == best[ties.col]) @ ties.data / max(ties.data.sum(), 1e-6)
+    evening = min(MOST_EVENING, SPREAD_OF_MISTAKES * mistakes / max(spread, 1e-6))
+    return float(evening * np.interp(agreement, *TRUST_IN_SHARES))
 
 
 def _evened(guesses: Vectors, on_topic: Vectors, evening: float) -> Vectors:
