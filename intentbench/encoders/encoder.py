@@ -109,6 +109,7 @@ class Encoder:
         """
         if len(texts) == 1:
             return self._pool([self.tokenizer.encode(texts[0]).ids])
+        texts = list(map(self._as_tokenised, texts))
         if is_live():
             self.network.load()
             batches = self._encode(list(dict.fromkeys(texts)), padding=TOKENS_PER_CALL)
@@ -126,6 +127,16 @@ class Encoder:
                         known |= batch
                         advance(sum(map(len, batch)))
         return np.stack([known[text].reshape(2, -1) for text in texts])
+
+    def _as_tokenised(self, text: str) -> str:
+        """In lower case if the encoder ignores case, so that such variants are encoded once."""
+        # A bracket may start a special token, such as [SEP], whose case matters.
+        is_plain = text.isascii() and "[" not in text and "<" not in text
+        return text.lower() if is_plain and self._ignores_case else text
+
+    @cached_property
+    def _ignores_case(self) -> bool:
+        return bool(self.tokenizer.encode("Is It").ids == self.tokenizer.encode("is it").ids)
 
     def _encode(self, texts: list[str], padding: int = 0) -> Iterator[dict[str, Vectors]]:
         encodings = self.tokenizer.encode_batch(texts)

@@ -316,6 +316,7 @@ def _with_variants(task: Task, perturbation: str) -> Task:
     """A task that asks the original test rows, and after them their perturbed variants.
 
     Where answers are free and are cached, it asks every kind, so that no other kind trains again.
+    Nor then does the run with no perturbation.
     """
     asks_all = task.is_cacheable and not task.handle().is_metered
     originals = [row.unperturbed for row in task.split.test]
@@ -325,7 +326,9 @@ def _with_variants(task: Task, perturbation: str) -> Task:
         for row in originals
         if (variant := perturbed(row, kind)).original is not None
     }
-    return replace(task, split=replace(task.split, test=[*originals, *variants.values()]))
+    plain = replace(task.split, test=originals)
+    asked = replace(plain, test=[*originals, *variants.values()])
+    return replace(task, split=asked, siblings=lambda: [plain, *task.siblings()])
 
 
 def _sorted_by_kind(trial: Trial, perturbation: str) -> Trial:

@@ -2,12 +2,17 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
 import psutil
 from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 # The limit is the whole process's. Threads that overlapped would restore each other's limit.
 _limiting = threading.RLock()
@@ -34,8 +39,21 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
+def on_each_core(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+    """Like `map`, for work in numpy. A core for each item beats sharing each matrix product."""
+    if (cores := usable_cores()) == 1 or len(items) < cores:
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(cores)
+    with one_blas_thread():
+        try:
+            yield from pool.map(work, items)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
 @cache
 def _libraries() -> ThreadpoolController:
-    import numpy  # noqa: F401  (A library must be loaded to be found.)
+    import scipy.linalg  # noqa: F401  (A library must be loaded to be found.)
 
     return ThreadpoolController().select(user_api="blas")

@@ -99,6 +99,7 @@ def write_report(
         split, gate = subject.data.split(), subject.gate
         verdict = gate.run() if gate else None
         gated = gate_run(subject, verdict) if verdict else None
+        study.prepare(subject)
         with gathering_warnings(warned):
             evaluations = run_all(map(subject.experiment, subject.models))
             runs = [summarise(beside_gate(each, gated) if gated else each) for each in evaluations]

@@ -25,6 +25,7 @@ from intentbench.registry.models import ModelEntry
 from intentbench.splits.folds import assign_folds
 from intentbench.splits.named import draw
 from intentbench.splits.split import Split
+from intentbench.support.cache import may_reuse
 from intentbench.support.progress import track
 
 _SKIPPED = "It was skipped on request."
@@ -90,11 +91,21 @@ class Study:
                 f"With over {MOST_ROWS_PERTURBED:,} tested rows, that is done only on request. "
                 "Add `--perturb robustness`."
             )
-        model = self.handle(run)
+        return self._losses(self.handle(run), subject)
+
+    def prepare(self, subject: Subject) -> None:
+        """Run the robustness tests ahead of the main runs, which then need no training."""
+        split = subject.data.split()
+        if not subject.data.perturbation and len(split.test or split.train) <= MOST_ROWS_PERTURBED:
+            for model in subject.models:
+                if model.entry.is_cacheable and may_reuse():
+                    self._losses(model, subject)
+
+    def _losses(self, model: ModelHandle, subject: Subject) -> Robustness:
         perturbed = replace(subject, data=replace(subject.data, perturb=ROBUSTNESS))
         experiment = perturbed.experiment(model)
         with warnings.catch_warnings(action="ignore", category=DataWarning):
-            # The main run has warned of the same rows.
+            # The main run warns of the same rows.
             return self._extra("robustness", model, lambda: losses(experiment.run()))
 
     def audit(self, split: Split) -> Audit:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy import linalg, sparse
 
 from intentbench.encoders.encoder import Vectors, is_live, unit
-from intentbench.support.hardware import one_blas_thread
+from intentbench.support.hardware import on_each_core, one_blas_thread
 from intentbench.support.progress import track
 
 Labels = NDArray[np.int64]
@@ -39,6 +39,8 @@ ROWS_PER_CELL = 1200
 ROWS_PER_EXPERT = 3000
 # An n-gram that more of the rows have is faster to multiply as a dense column.
 DENSE_SHARE = 1 / 40
+# The kernel is worked out for this many rows at a time, so that they stay in the CPU's cache.
+ROWS_PER_TILE = 256
 FEW_QUERIES = 8
 # Live traffic comes in many small batches, none of which repays making the columns dense.
 FEW_LIVE_QUERIES = 64
@@ -137,6 +139,11 @@ class Features:
     def __getitem__(self, rows: Positions) -> "Features":
         return Features(self.meaning[rows], self.wording[rows])
 
+    @cached_property
+    def by_term(self) -> sparse.csr_array:
+        """The wording's transpose, in which a query's few terms are quick to look up."""
+        return self.wording.T.tocsr()
+
     def __add__(self, more: "Features") -> "Features":
         wording = sparse.csr_array(sparse.vstack([self.wording, more.wording], format="csr"))
         return Features(np.vstack([self.meaning, more.meaning]), wording)
@@ -176,29 +183,40 @@ class Expert:
 
 def ridge_factor(rows: Features) -> Vectors:
     """The lower Cholesky factor of the rows' kernel matrix, with the ridge on its diagonal."""
-    gram = kernel(rows, rows)
+    gram = kernel(rows, rows, upper_only=True)
     gram[np.diag_indices(len(rows))] += RIDGE
-    # The transpose is the same matrix, in the layout that LAPACK can overwrite.
+    # The transpose has the half that is read, in the layout that LAPACK can overwrite.
     factor: Vectors = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
     return factor
 
 
-def kernel(queries: Features, rows: Features) -> Vectors:
-    """A radial basis function of meaning, plus the dot product of wording."""
-    gram = queries.meaning @ rows.meaning.T
-    gram -= 1
-    gram *= RBF_SHARPNESS
-    np.exp(gram, out=gram)
-    left, right = queries.wording, rows.wording
+def kernel(queries: Features, rows: Features, *, upper_only: bool = False) -> Vectors:
+    """A radial basis function of meaning, plus the dot product of wording.
+
+    With `upper_only`, for rows against themselves, what lies under the diagonal may be left at 0.
+    """
     if len(queries) <= (FEW_LIVE_QUERIES if is_live() else FEW_QUERIES):
-        gram += (right @ left.toarray().T).T
+        gram = _radial(queries.meaning @ rows.meaning.T)
+        gram += (queries.wording @ rows.by_term).toarray()
         return gram
+    right = rows.wording
     common = np.bincount(right.indices, minlength=right.shape[1]) > DENSE_SHARE * len(rows)
-    dense = right[:, common].toarray()
-    # Given one array twice, numpy computes only half of the symmetric product.
-    gram += (dense if left is right else left[:, common].toarray()) @ dense.T
-    gram += (left[:, ~common] @ right[:, ~common].T).toarray()
+    dense, rare = right[:, common].toarray(), right[:, ~common].T.tocsr()
+    gram = np.zeros((len(queries), len(rows)), dtype=np.float32)
+    for start in range(0, len(queries), ROWS_PER_TILE):
+        some, first = slice(start, start + ROWS_PER_TILE), start * upper_only
+        wording = queries.wording[some]
+        tile = _radial(queries.meaning[some] @ rows.meaning[first:].T)
+        tile += wording[:, common].toarray() @ dense[first:].T
+        tile += (wording[:, ~common] @ rare).toarray()[:, first:]
+        gram[some, first:] = tile
     return gram
+
+
+def _radial(cosines: Vectors) -> Vectors:
+    cosines -= 1
+    cosines *= RBF_SHARPNESS
+    return np.exp(cosines, out=cosines)
 
 
 def best_wording_weight(features: Features, labels: Labels) -> float:
@@ -348,21 +366,22 @@ class Head:
         whitened = prototypes.whiten(features.meaning)
         cells = find_cells(whitened)
         closeness = whitened @ cells.T
-        groups = neighbourhoods(closeness) if len(cells) > 1 else [np.arange(len(labels))]
+        groups = list(neighbourhoods(closeness)) if len(cells) > 1 else [np.arange(len(labels))]
 
         sample = calibration_rows(utterances)
         cell_of_sample = closeness[sample].argmax(axis=1)
-        experts, held_out, scores = [], [], []
-        for cell, rows in enumerate(track(groups, "Training", len(cells))):
-            own = np.intersect1d(sample[cell_of_sample == cell], rows)
-            expert, local = Expert.fit(features, labels, rows, own)
+
+        def fit_cell(cell: int) -> tuple[Expert, Positions, Vectors]:
+            own = np.intersect1d(sample[cell_of_sample == cell], groups[cell])
+            expert, local = Expert.fit(features, labels, groups[cell], own)
             regression = np.zeros((len(own), len(blend.regression)), dtype=np.float32)
             regression[:, expert.labels] = local
             cosines = prototypes.held_out_cosines(whitened[own], labels[own])
-            experts.append(expert)
-            held_out.append(labels[own])
-            scores.append(blend.scores(regression, cosines))
-        calibration = Calibration.fit(np.vstack(scores), np.concatenate(held_out))
+            return expert, own, blend.scores(regression, cosines)
+
+        fitted = track(on_each_core(fit_cell, range(len(cells))), "Training", len(cells))
+        experts, held_out, scores = map(list, zip(*fitted, strict=True))
+        calibration = Calibration.fit(np.vstack(scores), labels[np.concatenate(held_out)])
         return cls(features, prototypes, cells, experts, blend, calibration)
 
     def scores(self, queries: Features) -> Vectors:
