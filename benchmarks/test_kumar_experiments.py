@@ -180,7 +180,7 @@ def renumbered(answers, seed):
     "cell",
     [
         pytest.param(cell, id=cell.name, marks=case_marks())
-        for system in ("hatt",)
+        for system in ("mlman", "hatt", "sman")
         for cell in (CELLS[system, "atis", shots, "gfsid"] for shots in ("1-shot", "5-shot"))
     ],
 )
