@@ -27,13 +27,13 @@ class Finished:
     output: str
 
 
-def start_python(cache, *arguments):
+def start_python(cache, *arguments, folder=CHECKOUT):
     """In a process group of its own, as a terminal would start it."""
     if os.name != "posix":
         pytest.skip("it needs POSIX signals and memory accounts")
     return subprocess.Popen(
         [sys.executable, *map(str, arguments)],
-        cwd=CHECKOUT,
+        cwd=folder,
         env=os.environ | {"INTENTBENCH_CACHE": str(cache)},
         stdout=subprocess.PIPE,
         text=True,
@@ -42,9 +42,9 @@ def start_python(cache, *arguments):
     )
 
 
-def run_python(cache, *arguments, status=0):
+def run_python(cache, *arguments, status=0, folder=CHECKOUT):
     started = time.perf_counter()
-    process = start_python(cache, "-c", MEASURE, *arguments)
+    process = start_python(cache, "-c", MEASURE, *arguments, folder=folder)
     try:
         output, _, peak = process.communicate()[0].rpartition("\n")
     finally:

@@ -182,6 +182,8 @@ def renumbered(answers, seed):
         pytest.param(cell, id=cell.name, marks=case_marks())
         for system in ("mlman", "hatt", "sman")
         for cell in (CELLS[system, "atis", shots, "gfsid"] for shots in ("1-shot", "5-shot"))
+        # Its remark says that the scorer overshoots there, and that the cause is unknown.
+        if cell != CELLS["sman", "atis", "5-shot", "gfsid"]
     ],
 )
 def test_the_authors_scorer_explains_most_of_the_gap(cell, bench):

@@ -111,7 +111,7 @@ def with_descriptions(edit: Edit, old: Sequence[Description], new: Sequence[Desc
     described: dict[Label, Change] = {
         name: Change(ChangeKind.DESCRIBED, Row(each.text, name, each.file, each.line), name)
         for name, each in after.items()
-        if each != before.get(name)
+        if each != before.get(name) and name not in renamed.values()
     }
     return replace(edit, renamed={**edit.renamed, **renamed}, described=described)
 

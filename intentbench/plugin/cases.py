@@ -80,7 +80,8 @@ class Bench:
         if figure is None:
             measurement = measure(self.registry, target)
             figure, rows = measurement.figure, measurement.rows
-        self.conclude(name, judge_target(name, target, figure, rows), failure=TargetMissed)
+        failure = TargetMissed if target.tolerates(figure) else pytest.fail.Exception
+        self.conclude(name, judge_target(name, target, figure, rows), failure=failure)
 
     def cell(
         self,

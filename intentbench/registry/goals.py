@@ -68,6 +68,11 @@ class Target(Measure):
     """Whether less is better, so that `goal` is an upper limit."""
     measured: float | None = None
     """The figure when it was last measured."""
+    worst: float | None = None
+    """For a target that is missed: a figure worse than this fails outright."""
 
     def is_met_by(self, figure: float) -> bool:
         return figure <= self.goal if self.at_most else figure >= self.goal
+
+    def tolerates(self, figure: float) -> bool:
+        return self.worst is None or self.model_copy(update={"goal": self.worst}).is_met_by(figure)

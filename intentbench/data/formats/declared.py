@@ -207,6 +207,10 @@ class _DeclaredReader:
             names = [name for name, _ in unmarked if name] or [known.get("intent", "")]
             if self._is_disabled or (place.disabled_when and is_disabled(trail)):
                 self.left_out["left out an utterance of an intent that is disabled."].append(line)
+            elif self._entry.holds == "test-cases" and not names[0]:
+                self.left_out["left out a message that starts nothing, such as a reply."].append(
+                    line
+                )
             elif len(names) > 1:
                 self.left_out[SEVERAL_LABELS].append(line)
             else:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from statistics import median
 
 from intentbench.core.errors import DataWarning
-from intentbench.core.rows import Row, by_intent, normalise
+from intentbench.core.rows import Description, Row, by_intent, normalise
 from intentbench.data.edits import (
     MOST,
     ChangeKind,
@@ -24,6 +24,8 @@ from intentbench.jobs.gate.bot import GatedBot, Guesses
 from intentbench.jobs.gate.project import Base
 from intentbench.jobs.gate.router import Recheck, confirmed
 from intentbench.metrics.comparison import Pair, at, pair_answers
+from intentbench.models.kernel.reading import NEGATIONS
+from intentbench.models.lexical import words_of
 from intentbench.models.protocol import Prediction
 from intentbench.registry.loading import bundled_registry
 
@@ -34,6 +36,8 @@ SURE = 0.1
 # A bot that is seldom wrong gives all its right answers much the same confidence. An answer with
 # this share of their median, and more than any mistake had, ranks at least in the middle.
 NEARLY_USUAL = 0.8
+# Fewer new words than this in a description are no subject of their own.
+FEWEST_WORDS = 4
 # How many messages are replayed through a service, and how many a baseline keeps answers to.
 MESSAGES_SENT, MESSAGES_KEPT = 500, 2000
 
@@ -71,7 +75,7 @@ class Evidence:
     those of a single model, trained on the old rows and then on the new, so that confidences can
     be compared. `opinions` are that model's too. `old_accuracy` is `None` if it is not known.
     `guesses` are the new bot's, after any `recheck`. `taken_for` is what the old bot makes of each
-    changed description, if that costs nothing to ask.
+    changed description, and `gained` of the words that it gained, if that costs nothing to ask.
     """
 
     base: Base
@@ -84,7 +88,8 @@ class Evidence:
     old_accuracy: float | None = None
     guesses: Guesses = field(default_factory=Guesses)
     recheck: Recheck = field(default_factory=Recheck)
-    taken_for: Mapping[Label, Label] = field(default_factory=dict)
+    taken_for: Mapping[Label, Prediction] = field(default_factory=dict)
+    gained: Mapping[Label, Prediction] = field(default_factory=dict)
 
 
 class ConfidenceRanks:
@@ -142,17 +147,19 @@ def gather(base: Base, new: GatedBot, guesses: Guesses, allowed: int = 0) -> Evi
     edit = find_edit(old.split.train, new.split.train)
     edit = with_descriptions(edit, old.split.descriptions, new.split.descriptions)
     texts, asked = replayed_texts(new, base), [change.row.text for change in edit.written]
-    reworded = [change.row for change in edit.described.values() if change.row.text]
+    reworded = {name: change.row.text for name, change in edit.described.items() if change.row.text}
+    added = _added_words(reworded, old.split.descriptions)
     is_edited = Counter(old.split.train) != Counter(new.split.train)
     is_same_model = base.stored is None and old.model == new.model
-    taken_for: dict[Label, Label] = {}
+    taken_for, gained = dict[Label, Prediction](), dict[Label, Prediction]()
     # Warnings would describe the old rows, or repeat those about the new.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         if base.stored is None:
-            free = [*asked, *(row.text for row in reworded)] * old.is_reproducible
+            free = [*asked, *reworded.values(), *added.values()] * old.is_reproducible
             then = guesses if _is_unchanged(base, new) else old.ask([*texts, *free])
             if old.is_reproducible and new.is_reproducible:
-                taken_for = {row.intent: then.whole[row.text].intent for row in reworded}
+                taken_for = {name: then.whole[text] for name, text in reworded.items()}
+                gained = {name: then.whole[text] for name, text in added.items()}
             said = {row: at(then.held_out[row.text], old.gate.threshold) for row in old.tested_rows}
             right = [then.held_out[r.text].intent == r.intent for r in old.tested_rows if r.intent]
             sure, heirs = _sure(old, then, texts), edit.heirs
@@ -182,6 +189,7 @@ def gather(base: Base, new: GatedBot, guesses: Guesses, allowed: int = 0) -> Evi
             guesses=guesses,
             recheck=recheck,
             taken_for=taken_for,
+            gained=gained,
         )
         if not is_edited:
             return evidence
@@ -191,6 +199,25 @@ def gather(base: Base, new: GatedBot, guesses: Guesses, allowed: int = 0) -> Evi
             said = {row: at(then.held_out[row.text], limit) for row in old.tested_rows}
             pairs = _paired(said, new, guesses, edit.heirs, comparable=True)
         return replace(evidence, retrained=pairs, opinions=_opinions(old, then, new, guesses, edit))
+
+
+def _added_words(reworded: Mapping[Label, str], old: Sequence[Description]) -> dict[Label, str]:
+    """What each description gained, unless that is little, or may say what it is not for."""
+    added: dict[Label, str] = {}
+    for each in old:
+        if each.intent not in reworded:
+            continue
+        known, text = set(words_of(each.text)), reworded[each.intent]
+        words = [word for word in words_of(text) if word not in known]
+        is_disclaimer = not NEGATIONS.isdisjoint(words[:FEWEST_WORDS]) or {"instead", "except"} & {
+            *words
+        }
+        # "To cancel, use cancel_order" points to the other intent, and takes nothing from it.
+        names = (other.intent for other in old if not other.intent.isalpha() and other != each)
+        points = any(name in text for name in names)
+        if len(words) >= FEWEST_WORDS and not (is_disclaimer or points):
+            added[each.intent] = " ".join(words)
+    return added
 
 
 def _by_one_model(

@@ -24,7 +24,8 @@ def redacted(text: str, gate: Gate, messages: Sequence[Row | Message]) -> str:
         place = f"the text at {each.place}" if each.file else "a former test row"
         text = text.replace(quoted(each.text), place)
         # A service may echo it. A lone word could be part of our own sentence.
-        text = text.replace(each.text, place) if " " in each.text else text
+        if " " in each.text and each.text.lower() in text.lower():
+            text = place.join(re.split(re.escape(each.text), text, flags=re.IGNORECASE))
     # A file that is misread may have a message where a header or a label belongs.
     if any(Path(name).name in text for name in {gate.test, gate.traffic} - {gate.data} if name):
         return re.sub(r'"[^"\n]*"', lambda found: '"…"' if " " in found[0] else found[0], text)

@@ -42,6 +42,10 @@ MISFILED_RANK, FEWEST_SCATTERED = 0.3, 10
 PLAIN_RANK, PLAIN_SHARE = 0.4, 1 / 3
 # This share of the test utterances may newly appear in the training data.
 MAY_LEAK = 0.05
+# New words in a description are another intent's if the old bot says so with this confidence.
+SURELY_ANOTHERS = 0.95
+
+REWORD = "Undo the change, or say in each description what sets its intent apart."
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class Alarm:
 
 def alarms_of(evidence: Evidence) -> list[Alarm]:
     """Every alarm. Those that name a cause come before those that show only its effect."""
-    causes = loosened, conflicts, domain, removed, descriptions, misfiled, unchecked
+    causes = loosened, conflicts, domain, removed, lost_requests, descriptions, misfiled, unchecked
     found = [alarm for rule in (*causes, worse, moved_traffic) for alarm in rule(evidence)]
     explained = {alarm.intent for alarm in found if alarm.kind == "description" and alarm.lost}
     return [each for each in found if each.kind != "collapse" or each.intent not in explained]
@@ -200,20 +204,15 @@ def removed(evidence: Evidence) -> Iterator[Alarm]:
         yield Alarm("removed", message, step, changes=gone)
 
 
-def descriptions(evidence: Evidence) -> Iterator[Alarm]:
-    """A changed description cost an intent its requests, or no longer sets its own apart."""
-    edit, new = evidence.edit, evidence.new.split
-    old = {
-        edit.renamed.get(d.intent, d.intent): d.text for d in evidence.base.bot.split.descriptions
-    }
-    step = "Undo the change, or say in each description what sets its intent apart from the other."
-    blamed = set()
+def lost_requests(evidence: Evidence) -> Iterator[Alarm]:
+    """A changed description cost an intent its requests."""
+    described, old = evidence.edit.described, _old_descriptions(evidence)
     groups = grouped(evidence.pairs, lambda pair: pair.old_intent)
     for intent, group in sorted(groups.items(), key=lambda each: -_loss(each[1])):
         lost = [pair for pair in group if pair.is_lost]
-        takers = Counter(pair.answer for pair in lost if pair.answer in edit.described)
+        takers = Counter(pair.answer for pair in lost if pair.answer in described)
         culprit = takers.most_common(1)[0][0] if takers else intent
-        if not (change := edit.described.get(culprit)):
+        if not (change := described.get(culprit)):
             continue
         # A description that kept few of its words is suspect already, so one request is enough.
         was = set(normalise(old.get(culprit, "")).split())
@@ -223,35 +222,56 @@ def descriptions(evidence: Evidence) -> Iterator[Alarm]:
             if takers:
                 harm = f"took {counted(takers[culprit], 'request')} from `{shown(intent)}`"
             elif lost:
-                [(winner, _)] = Counter(pair.answer for pair in lost).most_common(1)
-                harm = (
-                    f"lost {len(lost):,} of its {len(group):,} requests, first to `{shown(winner)}`"
-                )
+                winner = shown(Counter(pair.answer for pair in lost).most_common(1)[0][0])
+                harm = f"lost {len(lost):,} of its {len(group):,} requests, first to `{winner}`"
             else:
                 harm = f"fits its requests less: it {_fall(group)}"
-            blamed.add(culprit)
-            yield Alarm("description", f"{_subject(change)} {harm}.", step, intent, [change], lost)
+            yield Alarm(
+                "description", f"{_subject(change)} {harm}.", REWORD, intent, [change], lost
+            )
+    # A model with no threshold refuses none of these, so only its confidence can show the harm.
+    never_refused = [pair for pair in groups.get(None, ()) if not pair.was_right]
+    for name, drawn in grouped(never_refused, lambda pair: pair.answer).items():
+        rise = sum(pair.confidence - pair.old_confidence for pair in drawn)
+        if name in described and rise >= noise_margin(len(drawn), USUAL_NOISE):
+            message = (
+                f"{_subject(described[name])} now attracts {len(drawn):,} out-of-scope requests."
+            )
+            yield Alarm("description", message, REWORD, None, [described[name]])
+
+
+def descriptions(evidence: Evidence) -> Iterator[Alarm]:
+    """A description is gone, untested or no longer sets its intent apart, whatever the answers."""
+    edit, new, old = evidence.edit, evidence.new.split, _old_descriptions(evidence)
+    blamed = {change for alarm in lost_requests(evidence) for change in alarm.changes}
     tested = {row.intent for row in (*new.train, *new.test)}
     owners = grouped(new.descriptions, lambda each: normalise(each.text))
     for name, change in edit.described.items():
-        twins = [each.intent for each in owners[normalise(change.row.text)] if each.intent != name]
-        if name in blamed or normalise(change.row.text) == normalise(old.get(name, "-")):
+        text = normalise(change.row.text)
+        if change in blamed or (name in old and text == normalise(old[name])):
             continue
-        if not change.row.text:
+        twins = [each.intent for each in owners[text] if each.intent != name]
+        whole, added = (each.get(name, (name, 0)) for each in (evidence.taken_for, evidence.gained))
+        kind, fault, step = "description", "", REWORD
+        if not text:
             fault = "is empty"
         elif twins:
             fault = f"is the same as that of `{twins[0]}`"
-        elif old.get(name) and (rival := evidence.taken_for.get(name, name)) != name:
-            fault = f"no longer reads like its own, but like `{shown(rival)}`"
+        elif old.get(name) and whole[0] != name:
+            fault = f"no longer reads like its own, but like `{shown(whole[0])}`"
+        elif added[0] not in {name, None} and added[1] >= SURELY_ANOTHERS:
+            fault = f"gained words that describe `{added[0]}`"
         elif name in old and name not in tested:
-            message = f"{_subject(change)} changed, and no case covers it."
-            yield Alarm("unchecked", message, "Add cases for it to the test set.", name, [change])
-            continue
-        else:
-            continue
-        yield Alarm("description", f"{_subject(change)} {fault}.", step, name, [change])
+            kind, fault, step = "unchecked", "changed, and no case covers it", "Add cases for it."
+        if fault:
+            yield Alarm(kind, f"{_subject(change)} {fault}.", step, name, [change])
     for name in sorted(old.keys() - {*new.intents, *edit.size_before}, key=shown):
         yield Alarm("removed", f"`{name}` is gone, with its description.", "Restore it.", name)
+
+
+def _old_descriptions(evidence: Evidence) -> dict[Label, str]:
+    renamed = evidence.edit.renamed
+    return {renamed.get(d.intent, d.intent): d.text for d in evidence.base.bot.split.descriptions}
 
 
 def _subject(change: Change) -> str:

@@ -294,8 +294,8 @@ def _notes(evidence: Evidence) -> Iterator[str]:
         yield f"{new.gate.model} is not trained here, so {STAND_IN} judged the changed rows for it."
     if (again := evidence.recheck).asked:
         yield (
-            f"Asked {counted(again.asked, 'case')} again, afresh, since the answer had flipped. "
-            f"{again.recovered:,} then got the right one, and do not count as lost."
+            f"Asked {counted(again.asked, 'case')} again, afresh, since the answer had flipped. Of "
+            f"those, {again.asked - again.recovered:,} stayed wrong, and only they count as lost."
         )
     if again.unasked:
         yield f'{again.unasked:,} more count as lost, since "request_limit" allowed no more asking.'

@@ -22,6 +22,13 @@ TOOLS = {
     "chat": [{"type": "function", "function": each} for each in FUNCTIONS],
     "request": {"model": "m", "tools": [{"type": "function", "function": f} for f in FUNCTIONS]},
     "responses": [{"type": "function", **each} for each in FUNCTIONS],
+    "namespace": [
+        {
+            "type": "namespace",
+            "name": "shop",
+            "tools": [{"type": "function", **f} for f in FUNCTIONS],
+        }
+    ],
     "functions": {"functions": FUNCTIONS},
     "anthropic": [
         {"name": n, "description": d, "input_schema": SCHEMA} for n, d in DESCRIBED.items()
@@ -181,13 +188,13 @@ def test_rasas_test_cases_give_the_flow_that_each_message_starts():
     steps = [
         {"user": "pay me", "commands": ['StartFlow("refund")', "SetSlot(id, 4)"]},
         {"utter": "utter_done"},
-        {"user": "stop it", "assertions": [{"flow_started": "cancel_order"}]},
+        {"user": "stop it", "assertions": [{"flow_started": {"flow_ids": ["cancel_order"]}}]},
         {"user": "nice day", "commands": ["ChitChat()"]},
         {"user": "4", "commands": ["SetSlot(id, 4)"]},
     ]
     write("cases.yml", yaml.safe_dump({"test_cases": [{"test_case": "a", "steps": steps}]}))
 
-    with pytest.warns(DataWarning, match="left out a row with no intent"):
+    with pytest.warns(DataWarning, match="left out a message that starts nothing"):
         test = load(write("flows.yml", FLOWS), "cases.yml").test
 
     assert test == [Row("pay me", "refund"), Row("stop it", "cancel_order"), Row("nice day", None)]

@@ -4,6 +4,7 @@ import pytest
 
 from intentbench.core.errors import DataWarning, InputError
 from intentbench.jobs.floors import judge_floor, judge_target, measure
+from intentbench.registry.goals import Target
 from tests import parrot
 from tests.parrot import dataset, scoring
 
@@ -175,3 +176,11 @@ def test_a_mean_that_is_exactly_the_level_passes(project):
     registry = project(parrot.MODEL + data + guard)
 
     assert judge_floor(registry, registry.floors["guard"]).passed
+
+
+def test_a_missed_target_tolerates_nothing_past_its_worst():
+    slow = Target(goal=2, measured=3, worst=4, at_most=True)
+
+    assert [slow.tolerates(each) for each in (4, 4.1, float("nan"))] == [True, False, False]
+    assert [Target(goal=3, worst=1).tolerates(each) for each in (1, 0.9)] == [True, False]
+    assert Target(goal=2, at_most=True).tolerates(100)

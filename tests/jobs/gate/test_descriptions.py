@@ -66,6 +66,27 @@ def test_the_default_model_notices_a_description_that_changed_its_subject(start,
     assert "`refund` (tools.json:6)" in verdict.alarms[0].message
 
 
+def test_the_default_model_notices_a_claim_on_anothers_work_but_not_a_disclaimer(start, encoder):
+    start("fast")
+    claim = "or cancel or stop an order before its shipping"
+
+    assert not gate(TOOLS | {"refund": f"{TOOLS['refund']} It can also {claim}."}).passed
+    assert gate(TOOLS | {"refund": f"{TOOLS['refund']} It does not {claim}."}).passed
+
+
+def test_out_of_scope_cases_guard_a_model_that_refuses_nothing(project, encoder):
+    things = ["colour", "colour today", "colour of all", "paint colour", "shade", "color"]
+    cases = [*CASES, *(Row(f"what is your favourite {each}", None) for each in things)]
+    write_agent(cases=cases)
+    intentbench.init("tools.json", test="cases.csv")
+
+    verdict = gate(
+        TOOLS | {"weather": f"{TOOLS['weather']} Or what your favourite colour is."}, cases
+    )
+
+    assert "out-of-scope requests" in verdict.alarms[0].message
+
+
 @pytest.mark.parametrize(
     ("text", "passes"),
     [
