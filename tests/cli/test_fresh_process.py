@@ -3,6 +3,7 @@
 The `lowest` environment of tox runs these on the oldest libraries that pyproject.toml allows.
 """
 
+import signal
 import subprocess
 import sys
 
@@ -51,6 +52,11 @@ def test_a_ctrl_c_that_lands_in_a_finaliser_still_stops_the_command(tmp_path):
     (tmp_path / "stopped.py").write_text(STOPPED_IN_A_FINALISER)
     command = [sys.executable, "-m", "intentbench", "run", "example", "--model", "stopped:answer"]
 
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    # A shell's background job, as CI may be, inherits an ignored Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
     assert (done.returncode, "Interrupted." in done.stderr) == (130, True)

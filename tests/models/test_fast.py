@@ -66,7 +66,7 @@ def test_damaged_embeddings_are_never_used(cache, damage):
 
 
 def test_a_folder_without_the_weights_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"has no onnx/model\.onnx"):
+    with pytest.raises(InputError, match=r"has no tokenizer\.json"):
         intentbench.run(settings={"encoders": [str(tmp_path)]})
 
 

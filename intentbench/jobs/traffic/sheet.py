@@ -63,8 +63,6 @@ class Sheet:
     seed: int = 0
     # Whether `rows` are known to be in the order of the draw.
     is_as_drawn: bool = False
-    # Whether the log has changed since the draw, though it still has the sheet's messages.
-    is_older: bool = False
 
 
 class _Row(NamedTuple):
@@ -164,7 +162,7 @@ def read_sheet(
             f"{file}: was drawn before the log changed. The figures hold if the newer messages are "
             "like the older ones. To be sure, add a sheet of the log as it is now."
         )
-    return Sheet(file, listed, labels, drawn, seed, listed == as_drawn, is_older)
+    return Sheet(file, listed, labels, drawn, seed, listed == as_drawn)
 
 
 def read_labels(

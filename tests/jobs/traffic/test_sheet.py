@@ -155,8 +155,10 @@ def test_a_row_added_by_hand_is_left_out(rows, save):
 
 def test_a_sheet_serves_another_bot_but_not_another_log(rows, save):
     assert read(save(rows), answered(TEXTS[::-1], "cancel_order")).labels == LABELS
+    with pytest.warns(DataWarning, match="drawn before the log changed"):
+        assert read(save(rows), answered([*TEXTS, "~ one more"])).labels == LABELS
     with pytest.raises(InputError, match="drawn from another log"):
-        read(save(rows), answered([*TEXTS, "one more"]))
+        read(save(rows), answered(TEXTS[:20]))
     with pytest.raises(InputError, match="for another log"):
         read(save(rows, ["text", "intent"]), answered(TEXTS[:20]))
 
