@@ -68,7 +68,7 @@ def show(
 
     Example: intentbench show data/nlu.yml --rows
     """
-    from intentbench.core.rows import Row, by_intent
+    from intentbench.core.rows import by_intent
     from intentbench.engine.resolving import open_data
     from intentbench.metrics.coverage import Coverage
     from intentbench.metrics.intents import OUT_OF_SCOPE_NAME
@@ -106,7 +106,7 @@ def show(
     if rows:
         # The file's full path is a heading, which leaves more width for the rows' text.
         files: dict[str, list[list[str]]] = {}
-        described = [Row(d.text, d.intent, d.file, d.line) for d in split.descriptions]
+        described = [each.as_written for each in split.descriptions]
         for name, part in ({"descriptions": described} | parts).items():
             for row in part:
                 cells = [row.intent or OUT_OF_SCOPE_NAME, row.text, PurePath(row.place).name]

@@ -57,6 +57,16 @@ class Description:
         return Row(named_description(self.intent, self.text), self.intent, self.file, self.line)
 
     @property
+    def as_written(self) -> Row:
+        """The description alone, to show to a user."""
+        return Row(self.text, self.intent, self.file, self.line)
+
+    @property
+    def content(self) -> tuple[str, str, str]:
+        """All but its place, to store or to digest."""
+        return self.intent, self.text, self.tool
+
+    @property
     def place(self) -> str:
         return self.row.place
 

@@ -109,7 +109,7 @@ def with_descriptions(edit: Edit, old: Sequence[Description], new: Sequence[Desc
         if name not in after and name not in edit.size_before and each.text in arrivals
     }
     described: dict[Label, Change] = {
-        name: Change(ChangeKind.DESCRIBED, Row(each.text, name, each.file, each.line), name)
+        name: Change(ChangeKind.DESCRIBED, each.as_written, name)
         for name, each in after.items()
         if each != before.get(name) and name not in renamed.values()
     }

@@ -109,7 +109,7 @@ def _labelled(rows: Iterable[Row]) -> list[tuple[str, str | None]]:
 
 
 def _described(split: Split) -> list[tuple[str, str, str]]:
-    return [(each.intent, each.text, each.tool) for each in split.descriptions]
+    return [each.content for each in split.descriptions]
 
 
 @dataclass(frozen=True)

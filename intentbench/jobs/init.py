@@ -209,7 +209,7 @@ def reading_text(reading: Reading) -> str:
     found = [str(RowCounts.of(reading.rows))] * bool(reading.rows)
     found += [counted(len(reading.descriptions), "description")] * bool(reading.descriptions)
     lines = [f"Read {reading.path} as {formats}: {' and '.join(found)}."]
-    described = [Row(each.text, each.intent, each.file, each.line) for each in reading.descriptions]
+    described = [each.as_written for each in reading.descriptions]
     lines += dict.fromkeys(
         f"  {_table_text(options)}" for options in reading.files.values() if options.table_shape
     )

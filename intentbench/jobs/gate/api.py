@@ -207,7 +207,7 @@ def _content(bot: GatedBot) -> str:
     parts = bot.split.train, bot.split.test
     rows = [sorted((row.text, row.intent or "") for row in part) for part in parts]
     log = sorted(message.text for message in bot.traffic)
-    described = [(each.intent, each.text, each.tool) for each in bot.split.descriptions]
+    described = [each.content for each in bot.split.descriptions]
     return digest(rows, described, log, bot.gate.model_dump(mode="json"), bot.settings_digest)
 
 

@@ -154,7 +154,7 @@ class Baseline(Document):
                 mode="json", include={*Demands.model_fields}, exclude_defaults=True
             ),
             domain=None if bot.domain is None else sorted(bot.domain),
-            descriptions=[(each.intent, each.text, each.tool) for each in bot.split.descriptions],
+            descriptions=[each.content for each in bot.split.descriptions],
             router=bot.router_digest,
             train=lines(bot.split.train, said if bot.folds else {}),
             test=sorted(test, key=lambda line: (line.intent or "", line.digest)),
