@@ -5,7 +5,7 @@ import pytest
 from threadpoolctl import ThreadpoolController
 
 from intentbench.support import hardware
-from intentbench.support.hardware import one_blas_thread
+from intentbench.support.hardware import on_each_core, one_blas_thread
 
 
 @pytest.fixture
@@ -41,3 +41,14 @@ def test_threads_that_overlap_leave_no_limit_behind(threads):
         inside = list(pool.map(work, [0.02, 0.05]))
 
     assert (inside, threads()) == ([{1}, {1}], {2})
+
+
+def test_work_that_is_shared_out_can_share_out_more(threads):
+    def inner(number):
+        return number, threads()
+
+    def outer(count):
+        return list(on_each_core(inner, range(count)))
+
+    assert list(on_each_core(outer, [2, 3])) == [[(n, {1}) for n in range(c)] for c in (2, 3)]
+    assert threads() == {2}

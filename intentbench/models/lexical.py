@@ -7,8 +7,8 @@ words at combining marks, and takes a second to import. Here each distinct word 
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain, pairwise, repeat
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +17,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 Indices = NDArray[np.int32]
+Numbers = NDArray[np.int64]
 Weights = NDArray[np.float32]
+# The row, column and weight of each entry of a matrix.
+Cells = tuple[Indices, Indices, Weights]
 
 CHARACTER_GRAM_SIZES = range(2, 6)
 FIRST_PICTURE, FIRST_WIDE_FORM = "\u2300", "\uff00"
@@ -90,27 +93,29 @@ class _Block:
         self.columns = _Vocabulary((term, column) for column, term in enumerate(terms))
         self.idf: Weights = np.zeros(0, dtype=np.float32)
 
-    def numbering(self, *, learn: bool) -> Callable[[str], int]:
-        """Unless it learns, unknown terms get columns past the vocabulary's end."""
+    def numbered(self, terms: list[str], *, learn: bool) -> Numbers:
+        """Each term's column. Unless it learns, unknown terms get columns past the last."""
         known, unknown = self.columns, _Vocabulary()
-        if learn:
-            return known.__getitem__
-        return lambda term: known[term] if term in known else len(known) + unknown[term]
+        found = map(known.__getitem__, terms) if learn else map(known.get, terms, repeat(-1))
+        columns = np.fromiter(found, np.int64, len(terms))
+        lacking = np.flatnonzero(columns < 0)
+        columns[lacking] = [len(known) + unknown[terms[at]] for at in lacking.tolist()]
+        return columns
 
-    def weigh(self, documents: list[list[int]], *, learn: bool) -> tuple[Indices, Indices, Weights]:
-        """The row, column and weight of each known term, in that order.
+    def weigh(self, terms: Numbers, lengths: Sequence[int], *, learn: bool) -> Cells:
+        """The known terms' weights.
 
+        `terms` has the columns of one document after another, and `lengths` how many each has.
         Unknown terms count towards a row's length, so unfamiliar wording scores low.
         """
         known = len(self.columns)
-        cells = np.repeat(np.arange(len(documents)) << 32, list(map(len, documents)))
-        cells |= np.fromiter(chain.from_iterable(documents), np.int64, len(cells))
+        cells = np.repeat(np.arange(len(lengths)) << 32, lengths) | terms
         cells, counts = np.unique(cells, return_counts=True)
         rows, columns = (cells >> 32).astype(np.int32), cells.astype(np.int32)
         if learn:
             # The extra, last entry is for terms that no document had.
             frequency = np.bincount(columns, minlength=known + 1)
-            self.idf = (1 + np.log((1 + len(documents)) / (1 + frequency))).astype(np.float32)
+            self.idf = (1 + np.log((1 + len(lengths)) / (1 + frequency))).astype(np.float32)
         weights = (1 + np.log(counts, dtype=np.float32)) * self.idf[np.minimum(columns, known)]
         # Each of the two blocks has half of the squared length.
         weights /= np.sqrt(2 * np.bincount(rows, weights**2)).astype(np.float32)[rows]
@@ -151,18 +156,7 @@ class LexicalFeatures:
 
     def _vectors(self, texts: Sequence[str], *, learn: bool) -> sparse.csr_array:
         documents = [words_of(text) or [text.strip()] for text in texts]
-        number_phrase = self._words.numbering(learn=learn)
-        number_gram = self._characters.numbering(learn=learn)
-        grams_of = {
-            word: list(map(number_gram, _character_grams(word)))
-            for word in dict.fromkeys(chain.from_iterable(documents))
-        }
-        phrases = [
-            list(map(number_phrase, [*words, *map(" ".join, pairwise(words))]))
-            for words in documents
-        ]
-        grams = [list(chain.from_iterable(map(grams_of.__getitem__, words))) for words in documents]
-        blocks = self._words.weigh(phrases, learn=learn), self._characters.weigh(grams, learn=learn)
+        blocks = self._phrases(documents, learn=learn), self._grams(documents, learn=learn)
         rows, columns, weights = map(np.concatenate, zip(*blocks, strict=True))
         columns[len(blocks[0][0]) :] += len(self._words.columns)
         # One array is built directly, since scipy's conversions would outlast a lone query.
@@ -170,6 +164,25 @@ class LexicalFeatures:
         starts = np.searchsorted(rows[order], np.arange(len(texts) + 1)).astype(np.int32)
         width = len(self._words.columns) + len(self._characters.columns)
         return sparse.csr_array((weights[order], columns[order], starts), shape=(len(texts), width))
+
+    def _phrases(self, documents: list[list[str]], *, learn: bool) -> Cells:
+        phrases: list[str] = []
+        for words in documents:
+            phrases += words
+            phrases += map(" ".join, pairwise(words))
+        lengths = [2 * len(words) - 1 for words in documents]
+        return self._words.weigh(self._words.numbered(phrases, learn=learn), lengths, learn=learn)
+
+    def _grams(self, documents: list[list[str]], *, learn: bool) -> Cells:
+        distinct = {word: _character_grams(word) for word in dict.fromkeys(chain(*documents))}
+        columns = self._characters.numbered([*chain(*distinct.values())], learn=learn)
+        # As bytes, the columns of a document's words are joined without a Python int for each.
+        ends = pairwise(accumulate(map(len, distinct.values()), initial=0))
+        of_word = dict(zip(distinct, (columns[a:b].tobytes() for a, b in ends), strict=True))
+        joined = [b"".join(map(of_word.__getitem__, words)) for words in documents]
+        lengths = [len(each) // columns.itemsize for each in joined]
+        terms = np.frombuffer(b"".join(joined), columns.dtype)
+        return self._characters.weigh(terms, lengths, learn=learn)
 
 
 def _character_grams(word: str) -> list[str]:

@@ -16,6 +16,7 @@ Outcome = TypeVar("Outcome")
 
 # The limit is the whole process's. Threads that overlapped would restore each other's limit.
 _limiting = threading.RLock()
+_WORKER = "on-each-core"
 
 
 def usable_cores() -> int:
@@ -30,21 +31,24 @@ def usable_cores() -> int:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """For small matrix products that alternate with other work.
+    """For matrix products that alternate with other work.
 
     After a product that it shared out, BLAS keeps its threads spinning for about 0.1 s. That takes
-    the cores from whatever runs next.
+    the cores from whatever runs next, even from scipy, which has a BLAS of its own.
     """
     with _limiting, _libraries().limit(limits=1):
         yield
 
 
 def on_each_core(work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
-    """Like `map`, for work in numpy. A core for each item beats sharing each matrix product."""
-    if (cores := usable_cores()) == 1 or len(items) < cores:
+    """Like `map`, for work in numpy. A core for each item beats sharing each matrix product.
+
+    Work that is already on a core of its own stays there.
+    """
+    if len(items) < 2 or threading.current_thread().name.startswith(_WORKER):
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(cores)
+    pool = ThreadPoolExecutor(usable_cores(), _WORKER)
     with one_blas_thread():
         try:
             yield from pool.map(work, items)

@@ -5,7 +5,15 @@ from sklearn.kernel_ridge import KernelRidge
 
 from intentbench.encoders.encoder import unit
 from intentbench.models.kernel import head as head_module
-from intentbench.models.kernel.head import Calibration, Expert, Features, Head, Prototypes, kernel
+from intentbench.models.kernel.head import (
+    Calibration,
+    Expert,
+    Features,
+    Head,
+    Prototypes,
+    WholeRidge,
+    kernel,
+)
 
 
 def clusters(sizes, noise, seed=0, dimensions=48):
@@ -35,6 +43,28 @@ def test_the_kernel_is_an_rbf_of_meaning_plus_a_product_of_wording(queries):
     expected = np.exp(-distances) + some.wording.toarray() @ rows.wording.toarray().T
 
     assert kernel(some, rows) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("upper_only", [False, True])
+def test_tiles_make_up_the_whole_kernel(upper_only, monkeypatch):
+    rows, _ = clusters([60, 60], noise=1)
+    whole = kernel(rows, rows)
+    monkeypatch.setattr(head_module, "ROWS_PER_TILE", 50)
+
+    tiled = kernel(rows, rows, upper_only=upper_only)
+
+    wanted = np.triu if upper_only else np.asarray
+    assert wanted(tiled) == pytest.approx(wanted(whole), abs=1e-5)
+
+
+def test_both_regressions_give_the_same_left_out_scores():
+    features, labels = clusters([8, 8, 8], noise=1)
+    expert, scores = Expert.fit(features, labels, np.arange(24), held_out=np.arange(24))
+
+    weights, left_out = WholeRidge(kernel(features, features)).solve(np.eye(3, dtype="f4")[labels])
+
+    assert weights == pytest.approx(expert.weights, abs=1e-4)
+    assert left_out == pytest.approx(scores, abs=1e-4)
 
 
 def test_left_out_scores_are_those_of_a_model_trained_without_the_row():

@@ -6,7 +6,6 @@ turns the scores into probabilities that can be taken at their word.
 
 import warnings
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -38,9 +37,9 @@ ROWS_FOR_ONE_EXPERT = 4000
 ROWS_PER_CELL = 1200
 ROWS_PER_EXPERT = 3000
 # An n-gram that more of the rows have is faster to multiply as a dense column.
-DENSE_SHARE = 1 / 40
-# The kernel is worked out for this many rows at a time, so that they stay in the CPU's cache.
-ROWS_PER_TILE = 256
+DENSE_SHARE = 1 / 30
+# The kernel is worked out for this many rows at a time, so that the cores can share it.
+ROWS_PER_TILE = 512
 FEW_QUERIES = 8
 # Live traffic comes in many small batches, none of which repays making the columns dense.
 FEW_LIVE_QUERIES = 64
@@ -67,7 +66,7 @@ REGRESSION_SCARCITY = 8
 # far fewer is probably new. Its boost rises from none to full as the upper quartile of intents
 # goes from 4 to 12 times its size.
 DWARFED_RATIOS = (4, 12)
-# This many queries are scored in a few milliseconds, and the encoder then needs the cores again.
+# This many queries are scored in a few milliseconds, which is too little to share among cores.
 QUERIES_FOR_ONE_THREAD = 256
 
 
@@ -168,7 +167,8 @@ class Expert:
 
         `rows` is sorted, and includes `held_out`.
         """
-        factor = ridge_factor(features[rows])
+        own = features[rows]
+        factor = ridge_factor(kernel(own, own, upper_only=True))
         present, columns = np.unique(labels[rows], return_inverse=True)
         targets = one_hot(columns, len(present))
         weights = linalg.cho_solve((factor, True), targets, check_finite=False)
@@ -176,15 +176,30 @@ class Expert:
         left_out = np.searchsorted(rows, held_out)
         picks = one_hot(left_out, len(rows)).T
         solved = linalg.solve_triangular(factor, picks, lower=True, check_finite=False)
-        inverse_diagonal = (solved**2).sum(axis=0)
+        inverse_diagonal = np.einsum("ij,ij->j", solved, solved)
         scores = targets[left_out] - weights[left_out] / inverse_diagonal[:, None]
         return cls(rows, present, np.ascontiguousarray(weights)), scores
 
 
-def ridge_factor(rows: Features) -> Vectors:
-    """The lower Cholesky factor of the rows' kernel matrix, with the ridge on its diagonal."""
-    gram = kernel(rows, rows, upper_only=True)
-    gram[np.diag_indices(len(rows))] += RIDGE
+class WholeRidge:
+    """A ridge regression that scores every row as if it were left out, for any targets.
+
+    It costs twice as much as an `Expert`, and overwrites `gram`, the rows' kernel matrix.
+    """
+
+    def __init__(self, gram: Vectors) -> None:
+        self._root = linalg.lapack.strtri(ridge_factor(gram), lower=True, overwrite_c=True)[0]
+        self._inverse_diagonal = np.einsum("ij,ij->j", self._root, self._root)[:, None]
+
+    def solve(self, targets: Vectors) -> tuple[Vectors, Vectors]:
+        """The rows' weights, and their left-out scores."""
+        weights = self._root.T @ (self._root @ targets)
+        return weights, targets - weights / self._inverse_diagonal
+
+
+def ridge_factor(gram: Vectors) -> Vectors:
+    """The lower Cholesky factor of a kernel matrix with the ridge on its diagonal, in place."""
+    gram[np.diag_indices(len(gram))] += RIDGE
     # The transpose has the half that is read, in the layout that LAPACK can overwrite.
     factor: Vectors = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
     return factor
@@ -201,15 +216,24 @@ def kernel(queries: Features, rows: Features, *, upper_only: bool = False) -> Ve
         return gram
     right = rows.wording
     common = np.bincount(right.indices, minlength=right.shape[1]) > DENSE_SHARE * len(rows)
-    dense, rare = right[:, common].toarray(), right[:, ~common].T.tocsr()
+
+    def parted(wording: sparse.csr_array) -> tuple[Vectors, sparse.csr_array]:
+        return wording[:, common].toarray(), wording[:, ~common]
+
+    dense, rare = parted(right)
+    dense_asked, rare_asked = (dense, rare) if queries is rows else parted(queries.wording)
     gram = np.zeros((len(queries), len(rows)), dtype=np.float32)
-    for start in range(0, len(queries), ROWS_PER_TILE):
-        some, first = slice(start, start + ROWS_PER_TILE), start * upper_only
-        wording = queries.wording[some]
-        tile = _radial(queries.meaning[some] @ rows.meaning[first:].T)
-        tile += wording[:, common].toarray() @ dense[first:].T
-        tile += (wording[:, ~common] @ rare).toarray()[:, first:]
-        gram[some, first:] = tile
+
+    def fill(start: int) -> None:
+        some = slice(start, start + ROWS_PER_TILE)
+        asked = slice(some.stop if upper_only else None)
+        tile = _radial(queries.meaning[asked] @ rows.meaning[some].T)
+        tile += dense_asked[asked] @ dense[some].T
+        tile += (rare_asked[asked] @ rare[some].T).toarray()
+        gram[asked, some] = tile
+
+    # The last tiles of a triangle are the largest, so they go first.
+    list(on_each_core(fill, range(0, len(rows), ROWS_PER_TILE)[::-1]))
     return gram
 
 
@@ -219,6 +243,7 @@ def _radial(cosines: Vectors) -> Vectors:
     return np.exp(cosines, out=cosines)
 
 
+@one_blas_thread()
 def best_wording_weight(features: Features, labels: Labels) -> float:
     """The weight under which rows that are left out most clearly get their own intent.
 
@@ -228,16 +253,18 @@ def best_wording_weight(features: Features, labels: Labels) -> float:
     groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     rows = np.concatenate([each[:: 1 + len(each) // EXAMPLES_TO_WEIGH] for each in groups])
     rows = np.sort(rows[:ROWS_TO_WEIGH])
+    own = features[rows]
+    by_meaning = _radial(own.meaning @ own.meaning.T)
+    by_wording = kernel(own, own, upper_only=True) - by_meaning
+    is_own = labels[rows, None] == np.unique(labels[rows])
 
     def clearness(weight: float) -> float:
-        weighted = Features(features.meaning, features.wording * np.float32(np.sqrt(weight)))
-        expert, scores = Expert.fit(weighted, labels, rows, rows)
-        is_own = expert.labels == labels[rows, None]
+        _, scores = WholeRidge(by_meaning + weight * by_wording).solve(is_own.astype(np.float32))
         margins = scores[is_own] - np.where(is_own, -np.inf, scores).max(axis=1)
         # A soft count of right answers, which varies less than a hard one.
         return float(np.tanh(SHARPNESS * margins / max(scores.max(axis=1).mean(), 1e-6)).mean())
 
-    return max(WORDING_WEIGHTS, key=clearness)
+    return WORDING_WEIGHTS[np.argmax(list(on_each_core(clearness, WORDING_WEIGHTS)))]
 
 
 def find_cells(whitened: Vectors) -> Vectors:
@@ -358,6 +385,7 @@ class Head:
     calibration: Calibration
 
     @classmethod
+    @one_blas_thread()
     def fit(cls, features: Features, labels: Labels, utterances: int, **blending: bool) -> Self:
         """Trains a head. It is calibrated on the first `utterances` rows, the in-scope examples."""
         in_scope = labels != OUT_OF_SCOPE
@@ -384,20 +412,21 @@ class Head:
         calibration = Calibration.fit(np.vstack(scores), labels[np.concatenate(held_out)])
         return cls(features, prototypes, cells, experts, blend, calibration)
 
+    @one_blas_thread()
     def scores(self, queries: Features) -> Vectors:
-        with one_blas_thread() if len(queries) <= QUERIES_FOR_ONE_THREAD else nullcontext():
-            return self._scores(queries)
-
-    def _scores(self, queries: Features) -> Vectors:
         whitened = self.prototypes.whiten(queries.meaning)
         cell_of_query = (whitened @ self.cells.T).argmax(axis=1)
         regression = np.zeros((len(queries), len(self.blend.regression)), dtype=np.float32)
-        for cell in set(cell_of_query.tolist()):
+
+        def fill(cell: int) -> None:
             expert = self.experts[cell]
             asked: Positions = np.flatnonzero(cell_of_query == cell)
             own = queries if len(asked) == len(queries) else queries[asked]
             gram = kernel(own, self._features_of(cell))
             regression[asked[:, None], expert.labels] = gram @ expert.weights
+
+        cells = list(set(cell_of_query.tolist()))
+        list((on_each_core if len(queries) > QUERIES_FOR_ONE_THREAD else map)(fill, cells))
         return self.blend.scores(regression, self.prototypes.cosines(whitened))
 
     def save(self, folder: Path) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import nsmallest
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -106,7 +106,7 @@ class KernelModel:
         labels = np.array([number[intent] for _, intent in rows])
         examples, in_scope = [plain(text) for text, _ in rows], labels != OUT_OF_SCOPE
         # Words are kept only from texts that may be saved.
-        public = [plain(text) for text, _ in rows if text not in context.private]
+        public = list(compress(examples, (text not in context.private for text, _ in rows)))
 
         repairs = self.repair_typos and self.english_only
         self._learn_spelling(Speller.count(public) if repairs else None)

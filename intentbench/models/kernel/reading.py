@@ -55,8 +55,13 @@ def with_unknown_tokens(meaning: Vectors, texts: Sequence[str], tokenizer: Token
     The encoder reads 👍 and 👎 as the same token. Here each gets a direction that is like nothing
     but itself, in proportion to its share of the text.
     """
+    # Texts share most of their words, so each word is looked at once.
+    words = list({word for text in texts if not text.isascii() for word in text.split(" ")})
+    unknown_ids = set(map(tokenizer.token_to_id, UNKNOWN_TOKENS))
+    encodings = tokenizer.encode_batch_fast(words, add_special_tokens=False) if words else []
+    odd = {word for word, each in zip(words, encodings, strict=True) if unknown_ids & {*each.ids}}
     for vector, text in zip(meaning, texts, strict=True):
-        if text.isascii():
+        if text.isascii() or odd.isdisjoint(text.split(" ")):
             continue
         encoding = tokenizer.encode(text, add_special_tokens=False)
         tokens = list(map(tokenizer.id_to_token, encoding.ids))

@@ -7,7 +7,7 @@ messages, several times over. One factorisation serves every round, since only t
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg, sparse, special
+from scipy import sparse, special
 
 from intentbench.encoders.encoder import Vectors
 from intentbench.models.kernel.head import (
@@ -22,10 +22,10 @@ from intentbench.models.kernel.head import (
     Head,
     Labels,
     Positions,
+    WholeRidge,
     calibration_rows,
     kernel,
     one_hot,
-    ridge_factor,
 )
 
 # The log is sampled down to this many texts, and to this many together with the training rows.
@@ -76,9 +76,7 @@ def self_trained(head: Head, labels: Labels, utterances: int, log: Features) -> 
     scores = head.scores(log)
     first = scores[:, :-1]
     features, known = head.features + log, len(labels)
-    # The inverse is wanted whole: its diagonal gives each row's score as if it were left out.
-    root = linalg.lapack.strtri(ridge_factor(features), lower=True, overwrite_c=True)[0]
-    diagonal = np.einsum("ij,ij->j", root, root)[:, None]
+    ridge = WholeRidge(kernel(features, features, upper_only=True))
     targets = np.zeros((len(features), scores.shape[1]), dtype=np.float32)
     targets[:known] = one_hot(labels, scores.shape[1])
     evening, opinion = _evening(first, on_topic, links), first
@@ -87,8 +85,7 @@ def self_trained(head: Head, labels: Labels, utterances: int, log: Features) -> 
         guesses = _evened(special.softmax(GUESS_SHARPNESS * opinion, axis=1), on_topic, evening)
         # An off-topic message is trained towards no intent, so its like stays unsure.
         targets[known:, :-1] = on_topic * _evened(_pooled(guesses, links), on_topic, evening)
-        weights = root.T @ (root @ targets)
-        left_out = targets - weights / diagonal
+        weights, left_out = ridge.solve(targets)
         opinion = (1 - revision) * first + revision * left_out[known:, :-1]
 
     line = Calibration.fit(left_out[sample], labels[sample])
