@@ -11,22 +11,12 @@ from onnx import ModelProto, TensorProto, helper
 from safetensors import safe_open
 
 from intentbench.core.errors import InputError
-from intentbench.encoders.encoder import Vectors
 from intentbench.encoders.quantising import Writer
-from intentbench.encoders.weights import reading
+from intentbench.encoders.weights import TOKEN_VECTORS, WEIGHTS_FILE, reading
 
-WEIGHTS_FILE = "model.safetensors"
-TOKEN_VECTORS = "embeddings.word_embeddings.weight"
 OPSET, IR_VERSION = 17, 8
 # Added to the attention that padding would get, which leaves it none.
 MASKED = -1e9
-
-
-def token_vectors(model: str) -> Vectors:
-    """The vector of each token, which the graph takes as its input `tokens`."""
-    with reading(model, WEIGHTS_FILE) as path, safe_open(path, "np") as file:
-        vectors: Vectors = file.get_tensor(TOKEN_VECTORS).astype("float32", copy=False)
-    return vectors
 
 
 def bert_graph(model: str) -> ModelProto:

@@ -1,5 +1,6 @@
 """Runs a transformer with ONNX Runtime, which needs no torch."""
 
+import json
 import os
 import re
 import zlib
@@ -10,10 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import safe_open
 
 from intentbench.core.errors import InputError
 from intentbench.encoders.encoder import OnnxPrecision, Vectors
-from intentbench.encoders.weights import files_digest, read_tokenizer, reading, weights_file
+from intentbench.encoders.weights import (
+    TOKEN_VECTORS,
+    WEIGHTS_FILE,
+    files_digest,
+    read_tokenizer,
+    reading,
+    weights_file,
+)
 from intentbench.support.cache import cache_root, mark_used
 from intentbench.support.digest import digest
 from intentbench.support.hardware import usable_cores
@@ -31,6 +40,7 @@ END_OF_LAYER = re.compile(r"layer\.(\d+)/output/LayerNorm")
 INT8_RECIPE = 1
 
 CHECKSUM_BYTES = 4
+FLOATS = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
 
 
 class OnnxNetwork:
@@ -141,7 +151,7 @@ class OnnxNetwork:
 class SafetensorsNetwork(OnnxNetwork):
     """A plain BERT that needs no export, since its graph is written from its weights."""
 
-    source = "model.safetensors"
+    source = WEIGHTS_FILE
 
     @property
     def identity(self) -> str:
@@ -157,13 +167,19 @@ class SafetensorsNetwork(OnnxNetwork):
         return bert_graph(self.model)
 
     def _inputs(self, token_ids: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
-        return {"tokens": self._token_vectors[token_ids]}
+        return {"tokens": self._token_vectors[token_ids].astype(np.float32, copy=False)}
 
     @cached_property
-    def _token_vectors(self) -> Vectors:
-        from intentbench.encoders.bert_graph import token_vectors
-
-        return token_vectors(self.model)
+    def _token_vectors(self) -> NDArray[Any]:
+        """Mapped from the file, since a bot uses few of a multilingual model's 250,000 tokens."""
+        with (
+            reading(self.model, self.source) as path,
+            safe_open(path, "np"),
+            path.open("rb") as file,
+        ):
+            table = json.loads(file.read(int.from_bytes(file.read(8), "little")))[TOKEN_VECTORS]
+            kind, start = FLOATS[table["dtype"]], file.tell() + table["data_offsets"][0]
+            return np.asarray(np.memmap(file, kind, "r", start, tuple(table["shape"])))
 
 
 def converted_graph(key: str, convert: Callable[[], bytes]) -> bytes:

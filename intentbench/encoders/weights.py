@@ -20,6 +20,8 @@ from intentbench.support.replacing import write_text
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
+WEIGHTS_FILE = "model.safetensors"
+TOKEN_VECTORS = "embeddings.word_embeddings.weight"
 DISK_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS}
 # A larger file takes too long to hash on every run, so its checksum is kept in the cache.
 BYTES_HASHED_EACH_TIME = 4_000_000
