@@ -34,7 +34,8 @@ def start_python(cache, *arguments, folder=CHECKOUT):
     return subprocess.Popen(
         [sys.executable, *map(str, arguments)],
         cwd=folder,
-        env=os.environ | {"INTENTBENCH_CACHE": str(cache)},
+        # An installed package has its bytecode, so compiling is no part of a command's time.
+        env=os.environ | {"INTENTBENCH_CACHE": str(cache), "PYTHONDONTWRITEBYTECODE": ""},
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,

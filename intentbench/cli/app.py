@@ -1,5 +1,6 @@
 """The `intentbench` command and its exit statuses. Status 1 is a failed check, never a crash."""
 
+import gc
 import io
 import os
 import signal
@@ -99,6 +100,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             # A file or a pipe holds any text, whatever Windows would encode it as by default.
             encoding = "utf-8" if stream is sys.stdout and not stream.isatty() else None
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    # By default the collector walks every row again and again, for a tenth of a command's time.
+    gc.set_threshold(10_000)
     # Rich prints the help and the progress, and would exit with 1 at a closed pipe.
     Console.on_broken_pipe = lambda self: discard(self.file)  # type: ignore[method-assign]
     with _exit_statuses(), _plain_warnings(), _insistent_interrupts():
