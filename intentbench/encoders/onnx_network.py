@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 
 
 ONNX_FILE = "onnx/model.onnx"
-THREADS_FOR_A_LONE_QUERY = 2
 # How torch's exporter names the nodes that end each layer of a BERT.
 END_OF_LAYER = re.compile(r"layer\.(\d+)/output/LayerNorm")
 # Raise this when the int8 network is made in another way.
@@ -52,7 +51,6 @@ class OnnxNetwork:
     def __init__(self, model: str, precision: OnnxPrecision = "float32") -> None:
         self.model = model
         self.runtime = f"onnx {precision} on cpu"
-        # A batch for each core is faster than sharing each small matrix product among them.
         self.parallel_batches = usable_cores()
         self._is_int8 = precision == "int8"
 
@@ -83,9 +81,8 @@ class OnnxNetwork:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(usable_cores(), THREADS_FOR_A_LONE_QUERY)
-        # Spinning threads would take the cores from the head, and from other processes.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Each core has a batch of its own, and waking a second thread costs what it would save.
+        options.intra_op_num_threads = 1
         with reading(self.model, self.source):
             return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
