@@ -16,6 +16,7 @@ from scipy import linalg, sparse, special
 
 from intentbench.core.rows import Row, canonical_order
 from intentbench.encoders.encoder import Encoder, load_encoder
+from intentbench.models.kernel.head import Features, kernel
 from intentbench.models.lexical import LexicalFeatures
 from intentbench.models.protocol import Prediction
 from intentbench.support.progress import track
@@ -132,7 +133,7 @@ class _KernelRidge:
 
     def __init__(self, meaning: Matrix, wording: sparse.csr_array, labels: Numbers) -> None:
         self._meaning, self._wording, self._labels = meaning, wording, labels
-        self._landmark_wording = wording[:LANDMARKS].T.tocsr()
+        self._landmarks = Features(meaning[:LANDMARKS], wording[:LANDMARKS])
         among_landmarks = self._kernel(meaning[:LANDMARKS], wording[:LANDMARKS])
         self._basis = _inverse_root(among_landmarks, KERNEL_JITTER)
         gram = np.zeros_like(among_landmarks)
@@ -157,9 +158,7 @@ class _KernelRidge:
         return left_out
 
     def _kernel(self, meaning: Matrix, wording: sparse.csr_array) -> Matrix:
-        by_meaning = np.exp(2 * (meaning @ self._meaning[:LANDMARKS].T - 1))
-        mean: Matrix = (by_meaning + (wording @ self._landmark_wording).toarray()) / 2
-        return mean
+        return kernel(Features(meaning, wording), self._landmarks) / np.float32(2)
 
 
 class _Centroids:
