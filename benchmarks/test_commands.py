@@ -1,7 +1,8 @@
 """The time and memory of every command, and the time of its Python function. Use an idle machine.
 
 The bot is ArBanking77, which is in Arabic, and on which no speed was tuned. Each case starts with
-its texts' vectors cached and no result, unless it is marked as cold.
+its texts' vectors cached and no result, unless it is marked as cold. `serve` has a benchmark of
+its own.
 """
 
 import csv
@@ -35,6 +36,7 @@ CASES = {
         "train bot.csv --threshold 0 --out model",
         "train('bot.csv', 'model', threshold=0)",
     ),
+    "run": ("run bot.csv", "run('bot.csv')"),
     "train": ("train bot.csv --out model", "train('bot.csv', 'model')"),
     "show": ("show bot.csv", "load_split('bot.csv')"),
     "convert": ("convert bot.csv bot.yml", "convert('bot.csv', 'other.yml')"),
@@ -47,15 +49,23 @@ CASES = {
         "predict('model', open('log.txt', encoding='utf-8').readlines())",
     ),
     "traffic, cold": ("traffic log.txt --bot bot.csv --sample 200 --out sheet.csv", None),
+    "traffic": ("traffic log.txt --bot bot.csv", "traffic('log.txt', 'bot.csv')"),
     "discover": ("discover log.txt --bot bot.csv", "discover('log.txt', 'bot.csv')"),
     "train --labels": (
         "train bot.csv --traffic log.txt --labels sheet.csv --out model",
         "train('bot.csv', 'model', traffic='log.txt', labels='sheet.csv')",
     ),
     COLD_ROBUSTNESS: ("run bot.csv --perturb robustness", None),
-    "run --perturb robustness": ("run bot.csv --perturb robustness", None),
+    "run --perturb robustness": (
+        "run bot.csv --perturb robustness",
+        "run('bot.csv', perturb='robustness')",
+    ),
     "report": ("report bot.csv --out report.html", "write_report('bot.csv', out='report.html')"),
-    "init": ("init bot.csv", None),
+    "list": ("list datasets", "list_entries('datasets')"),
+    "schema": ("schema", "schema()"),
+    "cache": ("cache", "cache_usage()"),
+    "table": ("table kumar2022/1", "table('kumar2022/1')"),
+    "init": ("init bot.csv", "init('bot.csv', folder='another-project')"),
     "gate, after one added row": ("gate", "gate()"),
 }
 TIMED_CALL = """
@@ -87,6 +97,7 @@ def time_cases(size):
     with Path("scored.csv").open("w", encoding="utf-8", newline="") as file:
         scored = ((row.text, row.intent, bot[at // 2].intent, 0.5) for at, row in enumerate(bot))
         csv.writer(file).writerows([("text", "intent", "predicted", "confidence"), *scored])
+    Path("another-project").mkdir()
     cache, results = Path("cache").absolute(), Path("cache/results")
 
     def afresh(*arguments):

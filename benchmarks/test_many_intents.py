@@ -1,6 +1,7 @@
 """How the work grows with the number of intents. Each figure compares two runs of one process."""
 
 import gc
+import math
 import random
 import statistics
 import string
@@ -91,8 +92,14 @@ def test_tfidf_against_a_tenth_of_the_rows_and_intents(name, bench):
     bench.target(name, growth(lambda: trained(small), lambda: trained(large), factor=10, rounds=3))
 
 
-@pytest.mark.parametrize("name", [target_case(REGISTRY, "many-intents-tfidf-accuracy")])
-def test_tfidf_against_the_exact_svm(name, bench, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "retrained_up_to"),
+    [
+        target_case(REGISTRY, "many-intents-tfidf-accuracy", 0),
+        target_case(REGISTRY, "many-intents-tfidf-retrained", tfidf.RETRAINED_UP_TO_INTENTS),
+    ],
+)
+def test_tfidf_against_the_exact_svm(name, retrained_up_to, bench, monkeypatch):
     """On the training rows of three datasets together, which make 291 intents."""
     train, held_out = [], []
     for dataset in ("clinc150", "banking77", "hwu64"):
@@ -106,7 +113,8 @@ def test_tfidf_against_the_exact_svm(name, bench, monkeypatch):
         answers = trained(train).predict([row.text for row in held_out])
         return sum(each.intent == row.intent for each, row in zip(answers, held_out, strict=True))
 
-    assert 291 * len(train) > tfidf.EXACT_UP_TO_INTENTS_TIMES_ROWS
+    assert len(train) > tfidf.RETRAINED_UP_TO_ROWS
+    monkeypatch.setattr(tfidf, "RETRAINED_UP_TO_INTENTS", retrained_up_to)
     against_rivals = right()
-    monkeypatch.setattr(tfidf, "EXACT_UP_TO_INTENTS", 291)
+    monkeypatch.setattr(tfidf, "EXACT_UP_TO_INTENTS_TIMES_ROWS", math.inf)
     bench.target(name, against_rivals / right())

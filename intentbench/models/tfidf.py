@@ -14,16 +14,19 @@ from intentbench.models.protocol import Prediction, Ranking, most_probable, rank
 from intentbench.support.progress import track
 
 Numbers = NDArray[np.intp]
+Floats = NDArray[np.float64]
 
 TOLERANCE = 1e-2
-# The exact SVM takes time in proportion to intents times rows. Past both of these limits, each
-# intent is trained against a share of the rows.
-EXACT_UP_TO_INTENTS = 200
-EXACT_UP_TO_INTENTS_TIMES_ROWS = 2_000_000
+# The exact SVM takes time in proportion to intents times rows. Past this limit, each intent is
+# trained against a share of the rows.
+EXACT_UP_TO_INTENTS_TIMES_ROWS = 500_000
 # An intent has this many rivals for each of its own rows, and at least `FEWEST_RIVALS`.
-RIVALS_PER_ROW = 5
-FEWEST_RIVALS = 400
-SAMPLED = 100
+RIVALS_PER_ROW, FEWEST_RIVALS = 10, 400
+# A sample of the other rows stands for them all. It has one row for this many rivals.
+RIVALS_PER_SAMPLED = 4
+# Within either limit, each intent is trained again on all the rows inside its margin, or near it.
+RETRAINED_UP_TO_INTENTS, RETRAINED_UP_TO_ROWS = 400, 5000
+NEAR_THE_MARGIN = 0.02
 # Rivals are found with this many of the features that best distinguish the intent.
 TELLING_FEATURES = 300
 
@@ -43,10 +46,7 @@ class Tfidf:
         vectors = self._features.fit_transform(texts)
         names, labels = np.unique(intents, return_inverse=True)
         self._intents = [str(name) for name in names]
-        if (
-            len(names) > EXACT_UP_TO_INTENTS
-            and len(names) * len(texts) > EXACT_UP_TO_INTENTS_TIMES_ROWS
-        ):
+        if len(names) * len(texts) > EXACT_UP_TO_INTENTS_TIMES_ROWS:
             self._weights, self._bias = fit_against_rivals(
                 vectors, labels, c=self.c, tolerance=TOLERANCE, seed=seed
             )
@@ -74,7 +74,7 @@ class Tfidf:
         logits = self._logits(texts)
         return ranked(most_probable(logits, self._intents), logits, self._intents, top)
 
-    def _logits(self, texts: Sequence[str]) -> NDArray[np.float64]:
+    def _logits(self, texts: Sequence[str]) -> Floats:
         margins = self._features.transform(texts) @ self._weights + self._bias
         return np.asarray(self.sharpness * margins)
 
@@ -98,11 +98,12 @@ class Tfidf:
 
 def fit_against_rivals(
     vectors: sparse.csr_array, labels: Numbers, *, c: float, tolerance: float, seed: int
-) -> tuple[sparse.csr_array, NDArray[np.float64]]:
-    """An SVM for very many intents: its weights, with a column for each label, and its biases.
+) -> tuple[sparse.csr_array, Floats]:
+    """An SVM for large data: its weights, with a column for each label, and its biases.
 
     Only the rows near an intent shape its margin. So each intent is trained against its rivals,
-    the rows most like it, and a sample that stands for all the others.
+    the rows most like it, and a sample that stands for all the others. That shows which rows lie
+    inside the margin, and training on those alone gives the exact SVM all but exactly.
 
     The weights are sparse, since an intent has none for a feature that it was not trained on.
     """
@@ -112,16 +113,26 @@ def fit_against_rivals(
     intents = int(labels.max()) + 1
     weights, bias = [], np.zeros(intents)
     svm = LinearSVC(C=c, dual=True, tol=tolerance, random_state=seed)
-    contests = track(_contests(vectors, labels, seed), "Training each intent", intents)
-    for intent, (rows, importance) in enumerate(contests):
+
+    def fit(intent: int, rows: Numbers, importance: Floats | None = None) -> sparse.csr_array:
         features, narrowed = _without_empty_columns(vectors[rows])
         with config_context(assume_finite=True, skip_parameter_validation=True):
             svm.fit(narrowed, labels[rows] == intent, sample_weight=importance)
-        used = svm.coef_[0] != 0
+        bias[intent], used = svm.intercept_[0], svm.coef_[0] != 0
         ends = np.array([0, used.sum()], dtype=np.int32)
         parts = svm.coef_[0, used].astype(np.float32), features[used], ends
-        weights.append(sparse.csr_array(parts, shape=(1, vectors.shape[1])))
-        bias[intent] = svm.intercept_[0]
+        return sparse.csr_array(parts, shape=(1, vectors.shape[1]))
+
+    retrains = intents <= RETRAINED_UP_TO_INTENTS or len(labels) <= RETRAINED_UP_TO_ROWS
+    contests = track(_contests(vectors, labels, seed), "Training each intent", intents)
+    for intent, (rows, importance) in enumerate(contests):
+        line = fit(intent, rows, importance)
+        if retrains and len(rows) < len(labels):
+            margins = vectors @ line.toarray()[0] + bias[intent]
+            line = fit(
+                intent, np.flatnonzero((labels == intent) | (margins > -1 - NEAR_THE_MARGIN))
+            )
+        weights.append(line)
     return sparse.vstack(weights, format="csr").T.tocsr(), bias
 
 
@@ -138,7 +149,7 @@ def _without_empty_columns(vectors: sparse.csr_array) -> tuple[NDArray[np.int32]
 
 def _contests(
     vectors: sparse.csr_array, labels: Numbers, seed: int
-) -> Iterator[tuple[Numbers, NDArray[np.float64]]]:
+) -> Iterator[tuple[Numbers, Floats]]:
     """For each intent, the rows to train it on, and how many rows each of them stands for."""
     random = np.random.default_rng(seed)
     by_feature = vectors.tocsc()
@@ -146,7 +157,8 @@ def _contests(
     for intent in range(labels.max() + 1):
         own, others = np.flatnonzero(labels == intent), np.flatnonzero(labels != intent)
         wanted = max(FEWEST_RIVALS, RIVALS_PER_ROW * len(own))
-        if wanted + SAMPLED >= len(others):
+        sampled = wanted // RIVALS_PER_SAMPLED
+        if wanted + sampled >= len(others):
             yield np.arange(len(labels)), np.ones(len(labels))
             continue
         own_vectors = vectors[own]
@@ -155,7 +167,7 @@ def _contests(
         telling = np.argsort(-excess, kind="stable")[:TELLING_FEATURES]
         likeness = by_feature[:, features[telling]] @ excess[telling]
         rivals, rest = np.split(others[np.argpartition(-likeness[others], wanted)], [wanted])
-        rows = np.concatenate([own, rivals, random.choice(rest, SAMPLED, replace=False)])
+        rows = np.concatenate([own, rivals, random.choice(rest, sampled, replace=False)])
         importance = np.ones(len(rows))
-        importance[-SAMPLED:] = len(rest) / SAMPLED
+        importance[-sampled:] = len(rest) / sampled
         yield rows, importance

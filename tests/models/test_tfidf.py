@@ -15,8 +15,12 @@ def trained():
 
 
 def count_as_many_intents(monkeypatch):
-    monkeypatch.setattr(tfidf, "EXACT_UP_TO_INTENTS", 0)
     monkeypatch.setattr(tfidf, "EXACT_UP_TO_INTENTS_TIMES_ROWS", 0)
+
+
+def allow_few_rivals(monkeypatch):
+    for name in ("RETRAINED_UP_TO_ROWS", "RIVALS_PER_ROW", "FEWEST_RIVALS", "RIVALS_PER_SAMPLED"):
+        monkeypatch.setattr(tfidf, name, 1)
 
 
 class TestTfidf(ModelContract):
@@ -29,9 +33,8 @@ class TestTfidfWithManyIntents(ModelContract):
     @pytest.fixture
     def entry(self, monkeypatch):
         count_as_many_intents(monkeypatch)
-        monkeypatch.setattr(tfidf, "RIVALS_PER_ROW", 1)
-        monkeypatch.setattr(tfidf, "FEWEST_RIVALS", 1)
-        monkeypatch.setattr(tfidf, "SAMPLED", 4)
+        allow_few_rivals(monkeypatch)
+        monkeypatch.setattr(tfidf, "RETRAINED_UP_TO_INTENTS", 0)
         return bundled_registry().model("tfidf")
 
 
@@ -45,6 +48,33 @@ def test_with_every_row_as_a_rival_it_answers_as_the_exact_svm(monkeypatch):
     assert [each.confidence for each in answers] == pytest.approx(
         [each.confidence for each in exact], abs=1e-3
     )
+
+
+def test_training_again_inside_the_margin_makes_up_for_few_rivals(monkeypatch):
+    exact = [each.confidence for each in trained().predict(TEXTS)]
+    count_as_many_intents(monkeypatch)
+    allow_few_rivals(monkeypatch)
+
+    retrained = [each.confidence for each in trained().predict(TEXTS)]
+    monkeypatch.setattr(tfidf, "RETRAINED_UP_TO_INTENTS", 0)
+    once = [each.confidence for each in trained().predict(TEXTS)]
+
+    assert retrained == pytest.approx(exact, abs=1e-3)
+    assert once != pytest.approx(exact, abs=1e-3)
+
+
+def test_an_intent_that_no_other_row_comes_near_is_still_learnt(monkeypatch):
+    count_as_many_intents(monkeypatch)
+    allow_few_rivals(monkeypatch)
+    texts, intents = (
+        ["xyz", *["my card"] * 300, *["pay a bill"] * 300],
+        ["odd", *"a" * 300, *"b" * 300],
+    )
+    model = tfidf.Tfidf(c=1000)
+
+    model.fit(texts, intents, seed=0)
+
+    assert [each.intent for each in model.predict(["xyz", "my card"])] == ["odd", "a"]
 
 
 def test_with_many_intents_no_zero_weight_is_saved(monkeypatch, tmp_path):
