@@ -8,9 +8,11 @@ its own.
 import csv
 import random
 import shutil
+from collections import defaultdict
 from contextlib import chdir
 from functools import cache
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import pytest
@@ -27,7 +29,11 @@ REGISTRY = bundled_registry()
 USUAL, LARGE = 1100, 11_000
 # Times are given against this one, which is a single training.
 REFERENCE = "train --threshold 0"
+GATE = "gate, after one added row"
 COLD_RUN, COLD_ROBUSTNESS = "run, cold", "run --perturb robustness, cold"
+# A shared machine changes speed. So these run three times, each after the reference, and the
+# medians count.
+REPEATED = ("run --model tfidf", "report", GATE)
 # Each case's command and function, in the order in which they can be run. The log has a fifth as
 # many messages as the bot has rows.
 CASES = {
@@ -66,7 +72,7 @@ CASES = {
     "cache": ("cache", "cache_usage()"),
     "table": ("table kumar2022/1", "table('kumar2022/1')"),
     "init": ("init bot.csv", "init('bot.csv', folder='another-project')"),
-    "gate, after one added row": ("gate", "gate()"),
+    GATE: ("gate", "gate()"),
 }
 TIMED_CALL = """
 import time, warnings, intentbench
@@ -90,8 +96,8 @@ def time_cases(size):
     rows = [
         Row(" ".join(r.text.split()), r.intent) for r in intentbench.load_split("arbanking77").train
     ]
-    rows = random.Random(0).sample(sorted(set(rows), key=repr), size + size // 5 + 1)
-    bot, added, log = rows[:size], rows[size], rows[size + 1 :]
+    rows = random.Random(0).sample(sorted(set(rows), key=repr), size + size // 5 + 4)
+    bot, log, spare = rows[:size], rows[size:-4], rows[-4:]
     write_rows(bot, Path("bot.csv"))
     Path("log.txt").write_text("\n".join(row.text for row in log), encoding="utf-8")
     with Path("scored.csv").open("w", encoding="utf-8", newline="") as file:
@@ -100,41 +106,44 @@ def time_cases(size):
     Path("another-project").mkdir()
     cache, results = Path("cache").absolute(), Path("cache/results")
 
-    def afresh(*arguments):
-        """From the results that `init` left, if it has run, and otherwise from none."""
+    def afresh(case, *arguments):
+        """From no results. A gate has those of `init`, and a row that is new to the cache."""
         shutil.rmtree(results, ignore_errors=True)
-        if Path("after-init").exists():
+        if case == GATE:
             shutil.copytree("after-init", results)
+            write_rows([*bot, spare.pop()], Path("bot.csv"))
         return run_python(cache, *arguments, folder=Path.cwd())
 
     # The encoder is downloaded and converted once, which is no part of any command's work.
     afresh(
-        "-m", "intentbench", "train", "example", "--model", "fast-multilingual", "--out", "model"
+        None, "-m", "intentbench", "train", "example", "--model=fast-multilingual", "--out=model"
     )
-    for name, (command, call) in CASES.items():
-        whole = afresh("-m", "intentbench", *command.split())
-        yield name, whole, call and float(afresh("-c", TIMED_CALL.format(call=call)).output)
+    commands, functions = defaultdict(list), {}
+    for name, (_, call) in CASES.items():
+        for each in [REFERENCE, name] * 3 if name in REPEATED else [name]:
+            commands[each].append(afresh(each, "-m", "intentbench", *CASES[each][0].split()))
+        functions[name] = call and float(afresh(name, "-c", TIMED_CALL.format(call=call)).output)
         if name == "traffic, cold":
             fill_in(Path("sheet.csv"), {row.text: row.intent for row in log})
         if name == "init":
             shutil.copytree(results, "after-init")
-            write_rows([*bot, added], Path("bot.csv"))
+    return commands, functions
 
 
 @cache
 def seconds(size):
     with TemporaryDirectory() as folder, chdir(folder):
-        timed = list(time_cases(size))
-    found = {name: whole.seconds for name, whole, _ in timed}
+        commands, functions = time_cases(size)
+    found = {name: median(each.seconds for each in runs) for name, runs in commands.items()}
     lines = [
         [
             name,
-            f"{whole.seconds:.1f} s",
-            f"{whole.seconds / found[REFERENCE]:.1f}",
+            f"{found[name]:.1f} s",
+            f"{found[name] / found[REFERENCE]:.1f}",
             f"{call:.1f} s" if call else "",
-            f"{whole.peak_gigabytes:.2f} GB",
+            f"{max(each.peak_gigabytes for each in commands[name]):.2f} GB",
         ]
-        for name, whole, call in timed
+        for name, call in functions.items()
     ]
     print(f"\n{render([f'{size:,} rows', 'command', 'ratio', 'function', 'memory'], lines)}")
     return found
@@ -146,7 +155,7 @@ def seconds(size):
         target_case(REGISTRY, "commands-report-usual", "report", USUAL),
         target_case(REGISTRY, "commands-report-large", "report", LARGE),
         target_case(REGISTRY, "commands-tfidf-large", "run --model tfidf", LARGE),
-        target_case(REGISTRY, "commands-gate-large", "gate, after one added row", LARGE),
+        target_case(REGISTRY, "commands-gate-large", GATE, LARGE),
     ],
 )
 def test_time_against_one_training(name, case, size, bench):
