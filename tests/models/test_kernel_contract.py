@@ -1,7 +1,11 @@
+import shutil
+
 import numpy as np
 import pytest
 
+from intentbench.core.errors import InputError
 from intentbench.encoders.encoder import load_encoder
+from intentbench.encoders.onnx_network import SafetensorsNetwork
 from intentbench.registry.loading import bundled_registry
 from tests.models.contract import ModelContract
 
@@ -41,6 +45,17 @@ def test_a_graph_written_from_safetensors_computes_what_transformers_does(
         theirs = network(torch.tensor(ids), torch.tensor(mask), output_hidden_states=True)
     for layer, expected in zip(ours, theirs.hidden_states[1:], strict=True):
         assert layer[mask == 1] == pytest.approx(expected.numpy()[mask == 1], abs=tolerance)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda held: held[:-100], lambda held: b"\xff" * 8 + held[8:]], ids=["cut", "header"]
+)
+def test_damaged_token_vectors_are_named(tiny_encoder, damage, tmp_path):
+    weights = shutil.copytree(tiny_encoder, tmp_path / "copy") / "model.safetensors"
+    weights.write_bytes(damage(weights.read_bytes()))
+
+    with pytest.raises(InputError, match="safetensors: is damaged"):
+        SafetensorsNetwork(str(weights.parent))._inputs(np.array([[101, 102]]))
 
 
 class TestOtherEncoders(ModelContract):
