@@ -100,7 +100,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             # A file or a pipe holds any text, whatever Windows would encode it as by default.
             encoding = "utf-8" if stream is sys.stdout and not stream.isatty() else None
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
-    # By default the collector walks every row again and again, for a tenth of a command's time.
+    # By default the collector walks every row again and again, for about 5% of a command's time.
     gc.set_threshold(10_000)
     # Rich prints the help and the progress, and would exit with 1 at a closed pipe.
     Console.on_broken_pipe = lambda self: discard(self.file)  # type: ignore[method-assign]

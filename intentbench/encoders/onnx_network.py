@@ -171,7 +171,7 @@ class SafetensorsNetwork(OnnxNetwork):
         """Mapped from the file, since a bot uses few of a multilingual model's 250,000 tokens."""
         with (
             reading(self.model, self.source) as path,
-            safe_open(path, "np"),
+            safe_open(path, "np"),  # It refuses a damaged header before that is read here.
             path.open("rb") as file,
         ):
             table = json.loads(file.read(int.from_bytes(file.read(8), "little")))[TOKEN_VECTORS]

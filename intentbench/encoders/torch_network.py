@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from intentbench.encoders.devices import attention_for_any_shape, choose_device, choose_dtype
 from intentbench.encoders.encoder import Vectors
-from intentbench.encoders.weights import files_digest, reading
+from intentbench.encoders.weights import WEIGHTS_FILE, files_digest, reading
 
 
 class TorchNetwork:
@@ -52,6 +52,6 @@ class TorchNetwork:
         # Each file is tried alone, so that an error names the damaged one.
         with reading(self.model, "config.json") as path:
             json.loads(path.read_bytes())
-        with reading(self.model, "model.safetensors") as path, safe_open(path, "pt"):
+        with reading(self.model, WEIGHTS_FILE) as path, safe_open(path, "pt"):
             folder = path.parent
         return AutoModel.from_pretrained(folder, dtype=self._dtype).to(self._device).eval()

@@ -184,7 +184,7 @@ class Expert:
 class WholeRidge:
     """A ridge regression that scores every row as if it were left out, for any targets.
 
-    It costs twice as much as an `Expert`, and overwrites `gram`, the rows' kernel matrix.
+    Unlike an `Expert` it inverts its whole factor. It overwrites `gram`, the rows' kernel matrix.
     """
 
     def __init__(self, gram: Vectors) -> None:

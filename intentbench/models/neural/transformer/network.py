@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from intentbench.core.errors import InputError
 from intentbench.encoders.devices import require_memory
-from intentbench.encoders.weights import reading, weights_file
+from intentbench.encoders.weights import WEIGHTS_FILE, reading, weights_file
 from intentbench.models.neural.layers import Dropout, Linear, Packing, Vocabulary, lower_precision
 
 Pooling = Literal["first", "mean"]
@@ -160,7 +160,7 @@ class Pretrained:
         labels = self._config.get("id2label", {}).items()
         return next((int(index) for index, name in labels if name.lower() == "entailment"), None)
 
-    def tensors(self, name: str = "model.safetensors") -> dict[str, Tensor]:
+    def tensors(self, name: str = WEIGHTS_FILE) -> dict[str, Tensor]:
         """The file's weights, under our names."""
         size = weights_file(self.model, name).stat().st_size
         require_memory(size, torch.device("cpu"), f"load {self.model}")
