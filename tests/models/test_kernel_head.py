@@ -5,15 +5,9 @@ from sklearn.kernel_ridge import KernelRidge
 
 from intentbench.encoders.encoder import unit
 from intentbench.models.kernel import head as head_module
-from intentbench.models.kernel.head import (
-    Calibration,
-    Expert,
-    Features,
-    Head,
-    Prototypes,
-    WholeRidge,
-    kernel,
-)
+from intentbench.models.kernel import ridge as ridge_module
+from intentbench.models.kernel.head import Calibration, Head, Prototypes
+from intentbench.models.kernel.ridge import Expert, Features, WholeRidge, kernel
 
 
 def clusters(sizes, noise, seed=0, dimensions=48):
@@ -49,7 +43,7 @@ def test_the_kernel_is_an_rbf_of_meaning_plus_a_product_of_wording(queries):
 def test_tiles_make_up_the_whole_kernel(upper_only, monkeypatch):
     rows, _ = clusters([60, 60], noise=1)
     whole = kernel(rows, rows)
-    monkeypatch.setattr(head_module, "ROWS_PER_TILE", 50)
+    monkeypatch.setattr(ridge_module, "ROWS_PER_TILE", 50)
 
     tiled = kernel(rows, rows, upper_only=upper_only)
 
@@ -75,7 +69,7 @@ def test_left_out_scores_are_those_of_a_model_trained_without_the_row():
 
     for row, ours in zip([3, 17], scores, strict=True):
         rest = everyone != row
-        ridge = KernelRidge(alpha=head_module.RIDGE, kernel="precomputed")
+        ridge = KernelRidge(alpha=ridge_module.RIDGE, kernel="precomputed")
         ridge.fit(gram[rest][:, rest], np.eye(3)[labels[rest]])
         assert ours == pytest.approx(ridge.predict(gram[[row]][:, rest])[0], abs=1e-4)
 

@@ -15,8 +15,9 @@ from intentbench.encoders.weights import weights_file
 from intentbench.engine.experiment import Experiment
 from intentbench.jobs.gate.bot import GatedBot
 from intentbench.models.handle import suited
-from intentbench.models.kernel.head import WORDING_WEIGHTS, Features, best_wording_weight
+from intentbench.models.kernel.head import WORDING_WEIGHTS, best_wording_weight
 from intentbench.models.kernel.reading import warn_unless_english
+from intentbench.models.kernel.ridge import Features
 from intentbench.models.language import is_english
 from intentbench.registry.gates import Gate
 from intentbench.registry.loading import bundled_registry

@@ -16,7 +16,7 @@ from scipy import linalg, sparse, special
 
 from intentbench.core.rows import Row, canonical_order
 from intentbench.encoders.encoder import Encoder, load_encoder
-from intentbench.models.kernel.head import Features, kernel
+from intentbench.models.kernel.ridge import Features, kernel
 from intentbench.models.lexical import LexicalFeatures
 from intentbench.models.protocol import Prediction
 from intentbench.support.progress import track

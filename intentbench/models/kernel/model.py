@@ -26,13 +26,9 @@ from intentbench.encoders.encoder import (
 from intentbench.models.kernel.head import (
     OUT_OF_SCOPE,
     SHARPNESS,
-    Features,
     Head,
-    Labels,
-    Positions,
     best_wording_weight,
     intent_means,
-    kernel,
 )
 from intentbench.models.kernel.reading import (
     kinds_of_example,
@@ -42,6 +38,7 @@ from intentbench.models.kernel.reading import (
     warn_unless_english,
     with_unknown_tokens,
 )
+from intentbench.models.kernel.ridge import Features, Labels, Positions, kernel
 from intentbench.models.kernel.self_training import messages_wanted, self_trained
 from intentbench.models.kernel.spelling import Speller
 from intentbench.models.lexical import LexicalFeatures, plain

@@ -17,13 +17,15 @@ from intentbench.models.kernel.head import (
     USUAL_LINE,
     Blend,
     Calibration,
+    Head,
+    calibration_rows,
+)
+from intentbench.models.kernel.ridge import (
     Expert,
     Features,
-    Head,
     Labels,
     Positions,
     WholeRidge,
-    calibration_rows,
     kernel,
     one_hot,
 )
