@@ -7,8 +7,9 @@ words at combining marks, and takes a second to import. Here each distinct word 
 import json
 import re
 import unicodedata
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, pairwise, repeat
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +18,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 Indices = NDArray[np.int32]
-Numbers = NDArray[np.int64]
 Weights = NDArray[np.float32]
 # The row, column and weight of each entry of a matrix.
 Cells = tuple[Indices, Indices, Weights]
@@ -93,22 +93,27 @@ class _Block:
         self.columns = _Vocabulary((term, column) for column, term in enumerate(terms))
         self.idf: Weights = np.zeros(0, dtype=np.float32)
 
-    def numbered(self, terms: list[str], *, learn: bool) -> Numbers:
-        """Each term's column. Unless it learns, unknown terms get columns past the last."""
+    def numbered(self, groups: Iterable[list[str]], *, learn: bool) -> Iterator[bytes]:
+        """The columns of each group's terms. Unless it learns, unknown terms go past the last.
+
+        They come as bytes, which hold and join them without a Python int for each.
+        """
         known, unknown = self.columns, _Vocabulary()
-        found = map(known.__getitem__, terms) if learn else map(known.get, terms, repeat(-1))
-        columns = np.fromiter(found, np.int64, len(terms))
-        lacking = np.flatnonzero(columns < 0)
-        columns[lacking] = [len(known) + unknown[terms[at]] for at in lacking.tolist()]
-        return columns
+        for terms in groups:
+            columns = [
+                known[term] if learn or term in known else len(known) + unknown[term]
+                for term in terms
+            ]
+            yield array("i", columns).tobytes()
 
-    def weigh(self, terms: Numbers, lengths: Sequence[int], *, learn: bool) -> Cells:
-        """The known terms' weights.
+    def weigh(self, documents: list[bytes], *, learn: bool) -> Cells:
+        """The weights of the known terms in these numbered documents.
 
-        `terms` has the columns of one document after another, and `lengths` how many each has.
         Unknown terms count towards a row's length, so unfamiliar wording scores low.
         """
         known = len(self.columns)
+        terms = np.frombuffer(b"".join(documents), np.intc)
+        lengths = [len(each) // terms.itemsize for each in documents]
         cells = np.repeat(np.arange(len(lengths)) << 32, lengths) | terms
         cells, counts = np.unique(cells, return_counts=True)
         rows, columns = (cells >> 32).astype(np.int32), cells.astype(np.int32)
@@ -166,23 +171,16 @@ class LexicalFeatures:
         return sparse.csr_array((weights[order], columns[order], starts), shape=(len(texts), width))
 
     def _phrases(self, documents: list[list[str]], *, learn: bool) -> Cells:
-        phrases: list[str] = []
-        for words in documents:
-            phrases += words
-            phrases += map(" ".join, pairwise(words))
-        lengths = [2 * len(words) - 1 for words in documents]
-        return self._words.weigh(self._words.numbered(phrases, learn=learn), lengths, learn=learn)
+        phrases = ([*words, *map(" ".join, pairwise(words))] for words in documents)
+        return self._words.weigh([*self._words.numbered(phrases, learn=learn)], learn=learn)
 
     def _grams(self, documents: list[list[str]], *, learn: bool) -> Cells:
-        distinct = {word: _character_grams(word) for word in dict.fromkeys(chain(*documents))}
-        columns = self._characters.numbered([*chain(*distinct.values())], learn=learn)
-        # As bytes, the columns of a document's words are joined without a Python int for each.
-        ends = pairwise(accumulate(map(len, distinct.values()), initial=0))
-        of_word = dict(zip(distinct, (columns[a:b].tobytes() for a, b in ends), strict=True))
+        distinct = dict.fromkeys(chain(*documents))
+        # Each word's n-grams are let go in turn: in text without spaces, every word is distinct.
+        columns = self._characters.numbered(map(_character_grams, distinct), learn=learn)
+        of_word = dict(zip(distinct, columns, strict=True))
         joined = [b"".join(map(of_word.__getitem__, words)) for words in documents]
-        lengths = [len(each) // columns.itemsize for each in joined]
-        terms = np.frombuffer(b"".join(joined), columns.dtype)
-        return self._characters.weigh(terms, lengths, learn=learn)
+        return self._characters.weigh(joined, learn=learn)
 
 
 def _character_grams(word: str) -> list[str]:

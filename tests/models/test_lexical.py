@@ -1,8 +1,12 @@
+import random
+import sys
+import tracemalloc
+
 import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from intentbench.models.lexical import LexicalFeatures, words_of
+from intentbench.models.lexical import CHARACTER_GRAM_SIZES, LexicalFeatures, words_of
 
 TEXTS = ["lost card lost", "where card now", "ship order now please", "order cards"]
 
@@ -31,3 +35,16 @@ def test_unfamiliar_words_shorten_a_row():
 
 def test_words_keep_their_combining_marks_and_symbols_stand_alone():
     assert words_of("Don’t pay £5, मेरा कार्ड!") == ["dont", "pay", "£", "5", "मेरा", "कार्ड"]
+
+
+def test_text_without_spaces_takes_less_memory_than_its_ngrams_would_as_strings():
+    generator = random.Random(0)
+    texts = ["".join(generator.choices("你好吗", k=50)) for _ in range(500)]
+    tracemalloc.start()
+    try:
+        LexicalFeatures().fit_transform(texts)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    ngrams = len(texts) * 50 * len(CHARACTER_GRAM_SIZES)
+    assert peak < ngrams * sys.getsizeof("你好")
