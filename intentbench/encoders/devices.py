@@ -9,6 +9,7 @@ from typing import Literal
 import psutil
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils import deterministic
 
 from intentbench.core.errors import InputError, ModelError
 
@@ -42,6 +43,23 @@ def attention_for_any_shape() -> AbstractContextManager[object]:
     """Keep attention off cuDNN's kernel, which is very slow when batches differ in shape."""
     kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
     return sdpa_kernel(kernels)
+
+
+@contextmanager
+def repeatably(device: torch.device) -> Iterator[None]:
+    """Keep a GPU off the kernels that add in a varying order, so that a seed repeats exactly."""
+    if device.type != "cuda" or torch.are_deterministic_algorithms_enabled():
+        yield
+        return
+    fills = deterministic.fill_uninitialized_memory  # type: ignore[attr-defined]
+    # Older releases refuse every product unless a variable was set before the process's first.
+    torch.use_deterministic_algorithms(True, warn_only=torch.__version__ < "2.11")
+    deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
+        deterministic.fill_uninitialized_memory = fills  # type: ignore[attr-defined]
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -1,12 +1,14 @@
 """What we use of torch beyond its public API, and the errors of an encoder that runs on it."""
 
+from contextlib import suppress
+
 import pytest
 
 from intentbench.core.errors import InputError
 
 torch = pytest.importorskip("torch", reason="it needs the torch extra")
 
-from intentbench.encoders.devices import choose_dtype  # noqa: E402
+from intentbench.encoders.devices import choose_dtype, repeatably  # noqa: E402
 from intentbench.encoders.torch_network import TorchNetwork  # noqa: E402
 from intentbench.models.neural import layers  # noqa: E402
 
@@ -17,6 +19,23 @@ def test_precision_follows_the_cpus_public_capabilities(monkeypatch, has_it, dty
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_it}, False)
 
     assert choose_dtype(torch.device("cpu")) == dtype
+
+
+@pytest.mark.parametrize(("device", "keeps_order"), [("cuda", True), ("cpu", False)])
+@pytest.mark.parametrize("callers", [True, False])
+def test_a_gpu_adds_in_a_fixed_order_and_the_callers_choice_comes_back(
+    device, keeps_order, callers, request
+):
+    request.addfinalizer(lambda: torch.use_deterministic_algorithms(False))
+    torch.use_deterministic_algorithms(callers)
+
+    with suppress(KeyboardInterrupt), repeatably(torch.device(device)):
+        inside = torch.are_deterministic_algorithms_enabled()
+        raise KeyboardInterrupt
+
+    assert inside == (keeps_order or callers)
+    assert torch.are_deterministic_algorithms_enabled() == callers
+    assert torch.utils.deterministic.fill_uninitialized_memory
 
 
 @pytest.mark.parametrize(

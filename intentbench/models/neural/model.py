@@ -14,7 +14,13 @@ from pydantic import JsonValue
 from torch import Tensor
 
 from intentbench.core.errors import InputError
-from intentbench.encoders.devices import Precision, as_memory_error, choose_device, choose_dtype
+from intentbench.encoders.devices import (
+    Precision,
+    as_memory_error,
+    choose_device,
+    choose_dtype,
+    repeatably,
+)
 from intentbench.encoders.weights import files_digest
 from intentbench.models.neural.training import Checkpoint, Run, seed_torch
 from intentbench.models.protocol import (
@@ -90,7 +96,11 @@ class NeuralModel(ABC):
         self.fit_seconds, started = 0.0, time.perf_counter()
         # The caller's generators are left as they were.
         gpus = [self._device] if self._device.type == "cuda" else []
-        with as_memory_error(), torch.random.fork_rng(gpus, device_type="cuda"):
+        with (
+            as_memory_error(),
+            torch.random.fork_rng(gpus, device_type="cuda"),
+            repeatably(self._device),
+        ):
             seed_torch(self._device, seed)
             self._fit(Examples(list(texts), list(intents)), context, seed)
         self._count_seconds(time.perf_counter() - started)
