@@ -14,7 +14,7 @@ from intentbench.cli.output import FAILED, coverage_json, print_json, row_json, 
 from intentbench.core.errors import InputError, IntentbenchError
 
 if TYPE_CHECKING:
-    from intentbench.jobs.gate.rules import Alarm
+    from intentbench.jobs.gate.alarms import Alarm
     from intentbench.jobs.gate.verdict import GateVerdict
 
 

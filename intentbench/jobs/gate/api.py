@@ -15,6 +15,7 @@ from intentbench.data.logs import Message
 from intentbench.data.outputs import Output
 from intentbench.engine.resolving import split_inputs
 from intentbench.engine.tasks import PlannedTraining, plan_tasks
+from intentbench.jobs.gate.alarms import Alarm
 from intentbench.jobs.gate.baseline import Acceptance, Baseline, short_digest
 from intentbench.jobs.gate.bot import GatedBot, Guesses
 from intentbench.jobs.gate.evidence import (
@@ -28,7 +29,6 @@ from intentbench.jobs.gate.evidence import (
 from intentbench.jobs.gate.privacy import redacted, redacting
 from intentbench.jobs.gate.project import NO_GATE, Base, NoBaseError, Project, read_bot
 from intentbench.jobs.gate.router import allowance
-from intentbench.jobs.gate.rules import Alarm
 from intentbench.jobs.gate.verdict import (
     GateVerdict,
     changed_settings,

@@ -5,15 +5,24 @@ For a given edit, more wrong answers never clear an alarm.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
-from typing import TypeVar
 
 from intentbench.core.errors import counted
 from intentbench.core.rows import by_intent, normalise
 from intentbench.data.domain import BUILT_IN_INTENTS
 from intentbench.data.edits import MOST, Change, ChangeKind, Label, by_text
+from intentbench.jobs.gate.alarms import (
+    TRAFFIC_NOISE,
+    USUAL_NOISE,
+    Alarm,
+    describe_fall,
+    grouped,
+    noise_margin,
+    strictest,
+    support_lost,
+)
+from intentbench.jobs.gate.description_rules import descriptions, lost_requests
 from intentbench.jobs.gate.evidence import Evidence, newly_leaked
 from intentbench.metrics.comparison import (
     FEWEST_ROWS,
@@ -25,12 +34,6 @@ from intentbench.metrics.comparison import (
 from intentbench.metrics.intents import shown
 from intentbench.registry.gates import Gate, Sensitivity
 
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
-
-# Harmless edits cost n utterances up to this much support, times √(n + SMALL_SAMPLE). A log's
-# messages are less like the examples, and move more.
-USUAL_NOISE, TRAFFIC_NOISE, SMALL_SAMPLE = 0.55, 0.7, 4
 # A model whose answers vary between trainings is allowed this many standard deviations.
 DEVIATIONS = 3
 # The whole bot may lose this much support for each utterance, and this share of its words.
@@ -42,35 +45,6 @@ MISFILED_RANK, FEWEST_SCATTERED = 0.3, 10
 PLAIN_RANK, PLAIN_SHARE = 0.4, 1 / 3
 # This share of the test utterances may newly appear in the training data.
 MAY_LEAK = 0.05
-# New words in a description are another intent's if the old bot says so with this confidence.
-SURELY_ANOTHERS = 0.95
-
-REWORD = "Undo the change, or say in each description what sets its intent apart."
-
-
-@dataclass(frozen=True)
-class Alarm:
-    """One reason why a gate failed.
-
-    - `kind`: the rule that raised it, such as `"misfiled"`. See `docs/gate.md`.
-    - `message`: what happened, in one sentence. It quotes no message of a user.
-    - `intent`: the intent that was harmed, or `None` if it is the whole bot or out of scope.
-    - `changes`: the changed training rows at fault, if the rule identifies them.
-    - `lost`: the utterances or logged messages that show the harm.
-    - `next_step`: what to do about it.
-    """
-
-    kind: str
-    message: str
-    next_step: str
-    intent: Label = None
-    changes: Sequence[Change] = ()
-    lost: Sequence[Pair] = ()
-
-    @property
-    def can_be_accepted(self) -> bool:
-        """A missed floor or required answer cannot."""
-        return self.kind not in {"floor", "must-pass"}
 
 
 def alarms_of(evidence: Evidence) -> list[Alarm]:
@@ -204,80 +178,6 @@ def removed(evidence: Evidence) -> Iterator[Alarm]:
         yield Alarm("removed", message, step, changes=gone)
 
 
-def lost_requests(evidence: Evidence) -> Iterator[Alarm]:
-    """A changed description cost an intent its requests."""
-    described, old = evidence.edit.described, _old_descriptions(evidence)
-    groups = grouped(evidence.pairs, lambda pair: pair.old_intent)
-    for intent, group in sorted(groups.items(), key=lambda each: -_loss(each[1])):
-        lost = [pair for pair in group if pair.is_lost]
-        takers = Counter(pair.answer for pair in lost if pair.answer in described)
-        culprit = takers.most_common(1)[0][0] if takers else intent
-        if not (change := described.get(culprit)):
-            continue
-        # A description that kept few of its words is suspect already, so one request is enough.
-        was = set(normalise(old.get(culprit, "")).split())
-        is_rewritten = len(was & set(normalise(change.row.text).split())) < MOST * len(was)
-        margin = MOST if is_rewritten and lost else noise_margin(len(group), USUAL_NOISE)
-        if _loss(group) >= max(margin, strictest(evidence).min_intent_drop * len(group)):
-            if takers:
-                harm = f"took {counted(takers[culprit], 'request')} from `{shown(intent)}`"
-            elif lost:
-                winner = shown(Counter(pair.answer for pair in lost).most_common(1)[0][0])
-                harm = f"lost {len(lost):,} of its {len(group):,} requests, first to `{winner}`"
-            else:
-                harm = f"fits its requests less: it {_fall(group)}"
-            yield Alarm(
-                "description", f"{_subject(change)} {harm}.", REWORD, intent, [change], lost
-            )
-    # A model with no threshold refuses none of these, so only its confidence can show the harm.
-    never_refused = [pair for pair in groups.get(None, ()) if not pair.was_right]
-    for name, drawn in grouped(never_refused, lambda pair: pair.answer).items():
-        rise = sum(pair.confidence - pair.old_confidence for pair in drawn)
-        if name in described and rise >= noise_margin(len(drawn), USUAL_NOISE):
-            message = (
-                f"{_subject(described[name])} now attracts {len(drawn):,} out-of-scope requests."
-            )
-            yield Alarm("description", message, REWORD, None, [described[name]])
-
-
-def descriptions(evidence: Evidence) -> Iterator[Alarm]:
-    """A description is gone, untested or no longer sets its intent apart, whatever the answers."""
-    edit, new, old = evidence.edit, evidence.new.split, _old_descriptions(evidence)
-    blamed = {change for alarm in lost_requests(evidence) for change in alarm.changes}
-    tested = {row.intent for row in (*new.train, *new.test)}
-    owners = grouped(new.descriptions, lambda each: normalise(each.text))
-    for name, change in edit.described.items():
-        text = normalise(change.row.text)
-        if change in blamed or (name in old and text == normalise(old[name])):
-            continue
-        twins = [each.intent for each in owners[text] if each.intent != name]
-        whole, added = (each.get(name, (name, 0)) for each in (evidence.taken_for, evidence.gained))
-        kind, fault, step = "description", "", REWORD
-        if not text:
-            fault = "is empty"
-        elif twins:
-            fault = f"is the same as that of `{twins[0]}`"
-        elif old.get(name) and whole[0] != name:
-            fault = f"no longer reads like its own, but like `{shown(whole[0])}`"
-        elif added[0] not in {name, None} and added[1] >= SURELY_ANOTHERS:
-            fault = f"gained words that describe `{added[0]}`"
-        elif name in old and name not in tested:
-            kind, fault, step = "unchecked", "changed, and no case covers it", "Add cases for it."
-        if fault:
-            yield Alarm(kind, f"{_subject(change)} {fault}.", step, name, [change])
-    for name in sorted(old.keys() - {*new.intents, *edit.size_before}, key=shown):
-        yield Alarm("removed", f"`{name}` is gone, with its description.", "Restore it.", name)
-
-
-def _old_descriptions(evidence: Evidence) -> dict[Label, str]:
-    renamed = evidence.edit.renamed
-    return {renamed.get(d.intent, d.intent): d.text for d in evidence.base.bot.split.descriptions}
-
-
-def _subject(change: Change) -> str:
-    return f"The description of `{change.row.intent}` ({change.row.place})"
-
-
 def _examples(evidence: Evidence) -> tuple[dict[Label, set[str]], dict[Label, set[str]]]:
     """Each intent's texts, before and after.
 
@@ -333,7 +233,7 @@ def misfiled(evidence: Evidence) -> Iterator[Alarm]:
     for (intent, rival), changes in routes.items():
         rank, pairs = fmean(opinions[c.row].rank for c in changes), tested.get(rival, [])
         # Right rows that the old bot misses cost the rival little, or else the new bot learns them.
-        is_costly = _loss(pairs) >= MOST * noise_margin(len(pairs), USUAL_NOISE)
+        is_costly = support_lost(pairs) >= MOST * noise_margin(len(pairs), USUAL_NOISE)
         is_costly &= fmean(opinions[change.row].is_learnt for change in changes) <= MOST
         is_plain = rank >= PLAIN_RANK and len(changes) >= PLAIN_SHARE * written[intent]
         # Two intents that arrive together have only the new bot to tell them apart.
@@ -426,16 +326,6 @@ def is_spoilt(leaked: int, tested: int) -> bool:
     return leaked > max(MAY_LEAK * tested, 1)
 
 
-def strictest(evidence: Evidence) -> Sensitivity:
-    """The stricter of the old and new settings, so that an edit cannot excuse itself."""
-    old, new = evidence.base.gate, evidence.new.gate
-    return Sensitivity(
-        alpha=max(old.alpha, new.alpha),
-        min_drop=min(old.min_drop, new.min_drop),
-        min_intent_drop=min(old.min_intent_drop, new.min_intent_drop),
-    )
-
-
 def worse(evidence: Evidence) -> Iterator[Alarm]:
     """The bot answers its old utterances worse, as a whole or in one intent."""
     limits = strictest(evidence)
@@ -460,17 +350,20 @@ def _weakened(pairs: Sequence[Pair], limits: Sensitivity) -> Iterator[Alarm]:
     if not pairs:
         return
     # Chance is estimated from gains alone, so that more harm never raises it.
-    chance = DEVIATIONS * math.sqrt(2 * fmean(min(0, _loss([pair])) ** 2 for pair in pairs))
+    chance = DEVIATIONS * math.sqrt(2 * fmean(min(0, support_lost([pair])) ** 2 for pair in pairs))
     enough = max(MAY_WEAKEN * len(pairs), noise_margin(len(pairs), chance))
-    if Tally.of(pairs).lost_at_least(limits.min_drop, FEWEST_ROWS) and _loss(pairs) >= enough:
-        yield _drop("drop", None, _fall(pairs), pairs)
+    if (
+        Tally.of(pairs).lost_at_least(limits.min_drop, FEWEST_ROWS)
+        and support_lost(pairs) >= enough
+    ):
+        yield _drop("drop", None, describe_fall(pairs), pairs)
     groups = grouped(pairs, lambda pair: pair.old_intent)
-    for intent, group in sorted(groups.items(), key=lambda each: -_loss(each[1])):
+    for intent, group in sorted(groups.items(), key=lambda each: -support_lost(each[1])):
         margin = noise_margin(len(group), math.hypot(USUAL_NOISE, chance))
         enough = max(limits.min_intent_drop * len(group), margin)
         # Refusals have no confidence, so the paired test says all that can be said of them.
-        if intent is not None and _loss(group) >= enough:
-            yield _drop("collapse", intent, _fall(group), group)
+        if intent is not None and support_lost(group) >= enough:
+            yield _drop("collapse", intent, describe_fall(group), group)
 
 
 def _drop(kind: str, intent: Label, fall: str, pairs: Sequence[Pair]) -> Alarm:
@@ -482,15 +375,6 @@ def _drop(kind: str, intent: Label, fall: str, pairs: Sequence[Pair]) -> Alarm:
     return Alarm(kind, message, step, intent, lost=[pair for pair in pairs if pair.is_lost])
 
 
-def _fall(pairs: Sequence[Pair]) -> str:
-    tally = Tally.of(pairs)
-    if all(pair.confidence == pair.old_confidence == 1 for pair in pairs):
-        return tally.fall
-    before, after = fmean(p.old_support for p in pairs), fmean(p.support for p in pairs)
-    count = f"{tally.fall}, and" if tally.net_loss > 0 else "keeps its right answers, but"
-    return f"{count} its mean confidence in the right answer fell from {before:.2f} to {after:.2f}"
-
-
 def moved_traffic(evidence: Evidence) -> Iterator[Alarm]:
     """Logged messages left the intent that the old bot was sure of, beyond what the edit meant."""
     edit, new = evidence.edit, set(evidence.edit.new_intents)
@@ -499,14 +383,14 @@ def moved_traffic(evidence: Evidence) -> Iterator[Alarm]:
     pairs = [pair for pair in evidence.replay.pairs if normalise(pair.row.text) not in labelled]
     least = strictest(evidence).min_intent_drop
     groups = grouped(pairs, lambda pair: pair.old_intent)
-    for intent, group in sorted(groups.items(), key=lambda each: -_loss(each[1])):
+    for intent, group in sorted(groups.items(), key=lambda each: -support_lost(each[1])):
         loss, lost = 0.0, []
         for answer, moved in grouped(group, lambda pair: pair.answer).items():
             # Messages may follow the rows that were like them, in proportion.
             rows = taught[intent, answer] * (answer != intent)
             meant = len(group) * rows / max(1, rows + edit.size_before[intent])
             if answer not in new:
-                loss += _loss(moved) - min(meant, max(0, _loss(moved)))
+                loss += support_lost(moved) - min(meant, max(0, support_lost(moved)))
                 lost += [pair for pair in moved if pair.is_lost]
         enough = max(least * len(group), noise_margin(len(group), TRAFFIC_NOISE))
         if len({pair.row.text for pair in lost}) >= FEWEST_ROWS and loss >= enough:
@@ -517,19 +401,3 @@ def moved_traffic(evidence: Evidence) -> Iterator[Alarm]:
             )
             step = "Read those messages. If their old intent was right, add examples like them."
             yield Alarm("traffic", message, step, intent, lost=lost)
-
-
-def noise_margin(utterances: int, noise: float) -> float:
-    """The support that this many utterances may lose by chance."""
-    return noise * math.sqrt(utterances + SMALL_SAMPLE)
-
-
-def _loss(pairs: Iterable[Pair]) -> float:
-    return sum(pair.old_support - pair.support for pair in pairs)
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups: dict[Key, list[Item]] = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)

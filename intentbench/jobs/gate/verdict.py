@@ -8,10 +8,11 @@ from intentbench.core.errors import counted, listing, suggest
 from intentbench.core.rows import Answer, Row
 from intentbench.core.threshold import answer_at
 from intentbench.data.edits import Change, ChangeKind, by_text
+from intentbench.jobs.gate.alarms import Alarm, strictest
 from intentbench.jobs.gate.baseline import UPDATE
 from intentbench.jobs.gate.bot import GatedBot, Guesses
 from intentbench.jobs.gate.evidence import STAND_IN, Evidence, Replay
-from intentbench.jobs.gate.rules import Alarm, alarms_of, doubtful, strictest
+from intentbench.jobs.gate.rules import alarms_of, doubtful
 from intentbench.metrics.comparison import (
     FEWEST_ROWS,
     Comparison,
