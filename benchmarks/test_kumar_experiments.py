@@ -33,6 +33,8 @@ RATIO_VARIANTS = {
 WITH_RATIOS = replace(REGISTRY, models=REGISTRY.models | RATIO_VARIANTS)
 ROWS_PER_INTENT_IN_A_BATCH = 20
 SHUFFLES = 100
+# The authors' scorer takes these cells at least half as far under print as they are over it.
+OVERSHOT = {("hatt", "5-shot"), ("sman", "5-shot")}
 
 
 def case(*values, name, minutes, work):
@@ -182,22 +184,28 @@ def renumbered(answers, seed):
         pytest.param(cell, id=cell.name, marks=case_marks())
         for system in ("mlman", "hatt", "sman")
         for cell in (CELLS[system, "atis", shots, "gfsid"] for shots in ("1-shot", "5-shot"))
-        # Its remark says that the scorer overshoots there, and that the cause is unknown.
-        if cell != CELLS["sman", "atis", "5-shot", "gfsid"]
     ],
 )
-def test_the_authors_scorer_explains_most_of_the_gap(cell, bench):
-    """The remarks on these cells give it as their cause. No cell is ever scored with it."""
-    [trial] = recorded_runs(TABLE, cell)(cell)
-    [ours] = points([trial])
+def test_the_authors_scorer_does_what_the_remarks_say(cell, bench):
+    """It explains most of a cell's gap, or overshoots. No cell is ever scored with it."""
+    trials = recorded_runs(TABLE, cell)(cell)
+    ours = fmean(points(trials))
 
-    read = [replace(trial, answers=renumbered(trial.answers, seed)) for seed in range(SHUFFLES)]
+    read = [
+        replace(trial, answers=renumbered(trial.answers, seed))
+        for trial in trials
+        for seed in range(SHUFFLES)
+    ]
     theirs = fmean(points(read))
 
+    half_the_gap = (ours - cell.printed) / 2
+    overshoots = (cell.system, cell.train) in OVERSHOT
     verdict = Verdict(
-        abs(theirs - cell.printed) < abs(ours - cell.printed) / 2,
+        cell.printed - theirs >= half_the_gap > 0
+        if overshoots
+        else abs(theirs - cell.printed) < half_the_gap,
         f"{cell.name}: printed {cell.printed}, and measured {ours:.1f}. The authors' scorer gives "
-        f"{theirs:.1f}, which is not half as far from print. Correct the cell's remark.",
+        f"{theirs:.1f}, which is not what the cell's remark says. Correct the remark.",
         f"{ours:.1f} to {theirs:.1f}",
         f"{cell.printed:g}",
     )
