@@ -111,8 +111,12 @@ class Bench:
         done: "Trainings | None" = None,
     ) -> None:
         """Judge a claim from new trainings of the cells in `train`, and the others' records."""
+        from intentbench.render.text import wrapped
+
         trained = {cell: self._train(table, cell, done) for table, cell in train}
-        self.conclude(f"claim {claim.name}", claim.verdict(trained))
+        verdict = claim.verdict(trained)
+        outcome_of(self.item).note = wrapped(f"{claim.name}: {verdict.message}")
+        self.conclude(f"claim {claim.name}", verdict)
 
     def _train(self, table: "PrintedTable", cell: "Cell", done: "Trainings | None") -> "Runs":
         from intentbench.jobs.papers.measuring import train_cell

@@ -109,7 +109,7 @@ def _closing(cases: list[Outcome]) -> list[str]:
         from intentbench.render.tables import cases_table
 
         parts.append(cases_table(sorted(rows)))
-    parts += [each.note for each in cases if each.note and each.result == "passed"]
+    parts += [each.note for each in cases if each.note and each.result != "failed"]
     if skipped := [each.message for each in cases if each.result == "skipped" and not each.name]:
         parts.append("\n".join([f"{len(skipped)} cases were skipped:", *one_of_each(skipped)]))
     if len(cases) > 1:

@@ -1,7 +1,7 @@
 """The registry itself: how a name is looked up in it, and whether its entries' names exist."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -33,7 +33,7 @@ from intentbench.registry.formats import Format
 from intentbench.registry.gates import Gate
 from intentbench.registry.goals import Floor, Measure, Target
 from intentbench.registry.models import IMPORT_PATH, PRETRAINED, ModelEntry
-from intentbench.registry.papers import Claim, Paper, Place, Published, Table
+from intentbench.registry.papers import Claim, Paper, Published, Table
 
 Check = tuple[str, Callable[[], object]]
 
@@ -214,7 +214,7 @@ def broken_references(registry: Registry, name: str, entry: Entry) -> Iterator[s
         try:
             check()
         except InputError as error:
-            yield f'field "{key}": {error}'
+            yield f'field "{key}": {error}' if key else str(error)
 
 
 def _checks(registry: Registry, name: str, entry: Entry) -> Iterator[Check]:
@@ -244,14 +244,16 @@ def _checks(registry: Registry, name: str, entry: Entry) -> Iterator[Check]:
             for dataset in {column.dataset for column in entry.columns} - {"average"}:
                 yield "columns", partial(_require, dataset, registry.datasets, "entry")
         case Claim():
-            higher, lower = zip(*entry.comparisons.values(), strict=True)
-            yield "higher", partial(_are_cells, registry, chain(*higher))
-            yield "lower", partial(_are_cells, registry, chain(*lower))
+            yield "", partial(_are_comparable, registry, entry)
 
 
-def _are_cells(registry: Registry, places: Iterable[Place]) -> None:
-    for place in dict.fromkeys(places):
-        registry.table(place.table).metric_of(place)
+def _are_comparable(registry: Registry, claim: Claim) -> None:
+    for sides in claim.comparisons.values():
+        metrics = (registry.table(place.table).metric_of(place) for place in chain(*sides))
+        # One metric may be compared at two thresholds.
+        first, *others = dict.fromkeys(metric.partition("@")[0] for metric in metrics)
+        if others:
+            raise InputError(f"It compares {first} with {others[0]}. Choose cells of one metric.")
 
 
 def check_gate_name(name: str) -> None:

@@ -143,7 +143,7 @@ def _explain(error: ErrorDetails, kind: str, fields: Any) -> str:
         steps.pop(0)
     field = ".".join(steps)
     if error["type"] == "extra_forbidden":
-        return f'has no field "{field}".{suggest(steps[-1], _field_names(kind))}'
+        return f'has no field "{field}".{suggest(steps[-1], _field_names(kind) - {steps[-1]})}'
     if error["type"] == "missing":
         return f'lacks the field "{field}". Add it.'
     if error["type"] == "model_type" and not field:

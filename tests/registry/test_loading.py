@@ -100,3 +100,9 @@ def test_parts_of_a_split_name_have_defaults(name, full):
 def test_a_split_that_does_not_exist_lists_those_that_do(name):
     with pytest.raises(InputError, match="It has: "):
         bundled_registry().split_name(name)
+
+
+def test_a_field_of_another_kind_of_split_is_not_suggested_for_itself(project):
+    lines = problems(project, "[splits.'example/shots']\nkind = 'few-shot'\ncaveat = 'Ours.'")
+
+    assert any(line.endswith('has no field "caveat".') for line in lines)

@@ -10,13 +10,18 @@ from intentbench.core.verdict import Verdict
 from intentbench.engine.evaluation import Trial
 from intentbench.jobs.papers.cells import Cell, Check, PrintedTable, checks
 from intentbench.jobs.papers.measuring import Runs, combine, judge_cell
-from intentbench.jobs.papers.verdicts import recorded_runs, recordings_behind, unless_stale
+from intentbench.jobs.papers.verdicts import (
+    recorded_runs,
+    recordings_behind,
+    unless_stale,
+    why_unmeasured,
+)
 from intentbench.metrics.scores import intervals, score
 from intentbench.metrics.statistics import CONFIDENCE_LEVEL, wilson_interval
 from intentbench.registry.catalogue import Registry
 from intentbench.registry.papers import ClaimVerdict, Place
 
-# What keeps a comparison from refuting a claim. The first two also keep it from confirming one.
+# What keeps a comparison from either refuting or confirming a claim.
 STAND_IN, OTHER_ROWS, ONE_SEED = "a stand-in", "other rows", "one seed"
 
 
@@ -50,6 +55,7 @@ class Evidence:
 
     margins: Mapping[str, Measurement]
     total: int
+    unmeasured: Sequence[Place] = ()
 
     @property
     def in_favour(self) -> list[Measurement]:
@@ -71,7 +77,7 @@ class Evidence:
         is_mostly_in_favour = 2 * len(self.in_favour) > len(self.margins)
         if not is_mostly_in_favour or len(self.clearly_in_favour) <= len(against):
             return "inconclusive"
-        faithful = [each for each in self.in_favour if each.weaknesses <= {ONE_SEED}]
+        faithful = [each for each in self.in_favour if not each.weaknesses]
         return "supported" if len(faithful) == self.total else "partly supported"
 
     def __str__(self) -> str:
@@ -126,7 +132,8 @@ class PrintedClaim:
             for name, (higher, lower) in self._comparisons.items()
             if measured.keys() >= {*higher, *lower}
         }
-        return Evidence(margins, len(self._comparisons))
+        unmeasured = [place for place in self.cells if place not in measured]
+        return Evidence(margins, len(self._comparisons), unmeasured)
 
     def verdict(self, trained: Mapping[Cell, Runs]) -> Verdict:
         """It passes if it is supported. Another verdict is a known miss if it is on record."""
@@ -135,7 +142,7 @@ class PrintedClaim:
         message = f"{self.entry.says}: {found}. {evidence} {self.entry.note}".strip()
         if found != expected:
             message += (
-                f'\nIts verdict on record is "{expected}". Check its cells and seeds, or write '
+                f'\nIts verdict on record is "{expected}". {self._advice(evidence)} Or else write '
                 f'verdict = "{found}" under [claims."{self.name}"] in {self.entry.file}.'
             )
             return Verdict(False, message, found, expected)
@@ -150,6 +157,15 @@ class PrintedClaim:
             Verdict(is_supported, message, found, "supported", found, known_miss=not is_supported),
             recordings,
         )
+
+    def _advice(self, evidence: Evidence) -> str:
+        if evidence.unmeasured:
+            table, cell = self.cells[evidence.unmeasured[0]]
+            runs = _on_record(table, cell) or (lambda _: ())
+            return f"{cell.name} is not measured. {why_unmeasured(table, cell, runs)}"
+        if any(ONE_SEED in each.weaknesses for each in evidence.margins.values()):
+            return 'One seed settles nothing, so raise the paper\'s "seeds", or --ib-seeds.'
+        return "Check its cells and seeds."
 
 
 def _on_record(table: PrintedTable, cell: Cell) -> Runs | None:

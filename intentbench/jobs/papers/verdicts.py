@@ -42,7 +42,7 @@ def cell_verdict(
     expected = f"{cell.printed:g}" + (f" ± {judged.tolerance:.1f}" if judged.tolerance else "")
     message = f"{cell.name}: measured {measured}, printed {expected}. {judged.note}".strip()
     if judged.measured is None:
-        message += f"\n{_why_unmeasured(table, cell, runs)}"
+        message += f"\n{why_unmeasured(table, cell, runs)}"
         return Verdict(False, message, measured, expected, judged.status)
     misses, status = judged.misses, judged.outcome
     problems = [
@@ -147,7 +147,9 @@ def _unlearnt(table: PrintedTable, cell: JudgedCell, runs: Runs) -> str:
     return problem
 
 
-def _why_unmeasured(table: PrintedTable, cell: Cell, runs: Runs) -> str:
+def why_unmeasured(table: PrintedTable, cell: Cell, runs: Runs) -> str:
+    if cell.metric == TRAINING_MINUTES:
+        return "A time is only cited, since it depends on the hardware."
     for leaf in table.leaves(cell):
         if table.system(leaf) is None:
             return f"No system stands for {cell.system} on {leaf.dataset}. Add one to the paper."

@@ -35,7 +35,7 @@ def margin(points, *weaknesses):
     ("margins", "verdict"),
     [
         ([margin(6), margin(1), margin(1)], "supported"),
-        ([margin(6, ONE_SEED)] * 3, "supported"),
+        ([margin(6), margin(6), margin(6, ONE_SEED)], "partly supported"),
         ([margin(6), margin(6), margin(6, STAND_IN)], "partly supported"),
         ([margin(6), margin(6), margin(6, OTHER_ROWS)], "partly supported"),
         ([margin(6), margin(6)], "partly supported"),
@@ -85,7 +85,8 @@ def trained(claim):
 @pytest.mark.parametrize(
     ("a", "b", "fields", "verdict"),
     [
-        ([90], [60], {}, "supported"),
+        ([90, 90], [60, 60], {}, "supported"),
+        ([90], [60], {}, "partly supported"),
         ([65], [60], {}, "inconclusive"),
         ([60], [90], {}, "inconclusive"),
         ([60], [90], {"systems": RESCORED}, "refuted"),
@@ -94,7 +95,7 @@ def trained(claim):
         ([60, 61, 59], [90, 91, 89], {"model": "stand_in = 'A parrot does.'"}, "inconclusive"),
     ],
 )
-def test_only_the_papers_model_refutes_and_only_beyond_rows_and_seeds(
+def test_only_the_papers_model_settles_a_claim_and_only_beyond_rows_and_seeds(
     claiming, a, b, fields, verdict
 ):
     claim = claiming(a, b, **fields)
@@ -168,14 +169,32 @@ def test_a_run_that_cannot_vouch_for_its_cell_is_no_evidence(claiming):
 def test_a_projects_claim_is_a_case_that_only_support_passes(
     claiming, capsys, a, on_record, outcome
 ):
-    claim = claiming([a], [60], CLAIM + on_record + "\n")
+    claim = claiming([a, a], [60, 60], CLAIM + on_record + "\n")
 
     status = pytest.main(["-m", "benchmark", "--assert=plain", "-k", "claim[easier]"])
 
     out = capsys.readouterr().out
     assert (status, f"1 {outcome}" in out) == (outcome == "failed", True)
+    assert "Measured: 1 of 1 comparison." in " ".join(out.split())
     assert ("Its verdict on record is" in out) is (outcome == "failed")
     assert claim.verdict(trained(claim)).known_miss is (outcome == "xfailed")
+
+
+def test_a_claim_that_lacks_evidence_says_how_to_get_it(claiming):
+    claim = claiming([90], [60])
+
+    assert "ours-a/full/full-accuracy is not measured. No run" in claim.verdict({}).message
+    assert 'raise the paper\'s "seeds"' in claim.verdict(trained(claim)).message
+
+
+@pytest.mark.parametrize("side", ["lower", "minus"])
+def test_a_claim_cannot_compare_two_metrics(publish, side):
+    claim = CLAIM.replace('"b"', '"a"') + "higher.metric = 'accuracy'\n"
+    claim += f"{side}.metric = 'max_mcc'\n" + "lower.metric = 'accuracy'\n" * (side == "minus")
+    printed = {column("a"): 90, column("a", "max_mcc"): 80}
+
+    with pytest.raises(InputError, match=r"easier\] It compares accuracy with max_mcc"):
+        publish(dataset("a", scoring(90)) + claim, printed)
 
 
 @pytest.mark.parametrize(
