@@ -59,7 +59,10 @@ def table(
     if as_json:
         warn_if_given("with --json", format=has_format, grid=layout)
         hidden = () if models else OVER_SEEDS
-        shown = [{k: v for k, v in vars(cell).items() if k not in hidden} for cell in cells]
+        shown = [
+            {k: v for k, v in vars(cell).items() if k not in hidden} | {"outcome": cell.outcome}
+            for cell in cells
+        ]
         print_json({"cells": shown})
     elif layout:
         warn_if_given("with --grid", format=has_format and chosen.value != layout.value)

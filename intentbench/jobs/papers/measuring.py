@@ -47,7 +47,7 @@ class JudgedCell(Cell):
     """A printed cell with its measurement and status.
 
     `measured` is the unrounded mean over `seeds` runs, on the scale of `printed`, and `spread` is
-    their standard deviation.
+    their standard deviation. `stand_in` says that a substitute takes the place of its system.
     """
 
     measured: float | None
@@ -58,6 +58,7 @@ class JudgedCell(Cell):
     note: str = ""
     seeds: int = 0
     spread: float | None = None
+    stand_in: bool = False
 
     @property
     def misses(self) -> bool:
@@ -119,7 +120,9 @@ def table(
         trained = {key: each.trials for key, each in zip(added, evaluations, strict=True)}
         for system, entry in {each.model: each.entry for each in added.values()}.items():
             row = added_row(printed, system, lambda at: trained[at.system, printed.split(at)])
-            cells += [replace(each, note=f"{entry.stand_in} {each.note}".strip()) for each in row]
+            for each in row:
+                note = f"{entry.stand_in} {each.note}".strip()
+                cells.append(replace(each, note=note, stand_in=bool(entry.stand_in)))
     return cells
 
 
@@ -182,6 +185,7 @@ def judge_cell(table: PrintedTable, cell: Cell, runs: Runs | None = None) -> Jud
         corrected=corrected,
         estimated_minutes=table.minutes(cell) if status == "not-run" else None,
         note=" ".join(filter(None, notes)),
+        stand_in=bool(stand_in),
     )
 
 

@@ -11,7 +11,7 @@ from tabulate import LATEX_ESCAPE_RULES, tabulate
 
 from intentbench.jobs.papers.measuring import AddedCell, JudgedCell
 from intentbench.registry.papers import TRAINING_MINUTES
-from intentbench.render.tables import TableFormat, markdown_safe, render, terminal_safe
+from intentbench.render.tables import TableFormat, Value, markdown_safe, render, terminal_safe
 from intentbench.render.text import wrapped
 
 TRAINED = ("reproduced", "differs", "stand-in")
@@ -33,7 +33,7 @@ _LATEX = str.maketrans(
 
 def cells_text(cells: Sequence[JudgedCell], style: TableFormat) -> str:
     if style is not TableFormat.PLAIN:
-        return render(CELL_COLUMNS, list(map(attrgetter(*CELL_COLUMNS), cells)), style)
+        return render(CELL_COLUMNS, _rows(cells, CELL_COLUMNS), style)
     # A table for each metric, under what all its cells share, fits a terminal.
     tables = []
     for metric in dict.fromkeys(cell.metric for cell in cells):
@@ -42,18 +42,23 @@ def cells_text(cells: Sequence[JudgedCell], style: TableFormat) -> str:
         columns = [each for each in CELL_COLUMNS if each not in shared]
         first = alike[0]
         title = "; ".join([first.table, *(f"{each}: {getattr(first, each)}" for each in shared)])
-        tables += [wrapped(title), render(columns, list(map(attrgetter(*columns), alike)))]
+        tables += [wrapped(title), render(columns, _rows(alike, columns))]
     return "\n".join(["\n\n".join(tables), *map(wrapped, _footnotes(cells))])
+
+
+def _rows(cells: Sequence[JudgedCell], columns: Sequence[str]) -> list[tuple[Value, ...]]:
+    fields = ("outcome" if each == "status" else each for each in columns)
+    return list(map(attrgetter(*fields), cells))
 
 
 def _footnotes(cells: Sequence[JudgedCell]) -> list[str]:
     noted: dict[str, list[str]] = {}
-    for cell in cells:
-        if cell.corrected is not None:
-            note = f"{cell.note} It should be {cell.corrected:g}."
-            noted[note] = [f"{cell.system} on {cell.dataset}/{cell.train}"]
-        elif cell.note and cell.measured is not None:
-            noted.setdefault(cell.note, []).append(f"{cell.system} on {cell.dataset}")
+    for cell in filter(_note, cells):
+        # The shortest name under which no other place lacks this note.
+        place, note = cell.place, _note(cell)
+        others = {each.place for each in cells if _note(each) != note} - {place}
+        size = next(n for n in (2, 3, 4) if all(each[:n] != place[:n] for each in others))
+        noted.setdefault(note, []).append(f"{cell.system} on {'/'.join(place[1:size])}")
     lines = [f"{', '.join(dict.fromkeys(places))}: {note}" for note, places in noted.items()]
     if any(cell.measured is not None and cell.status in TRAINED for cell in cells):
         lines.append(
@@ -69,6 +74,12 @@ def _footnotes(cells: Sequence[JudgedCell]) -> list[str]:
     elif any(cell.status == "not-run" and cell.printed is not None for cell in cells):
         lines.append(f"To run the cells that are not run: {command}")
     return ["", *lines] if lines else []
+
+
+def _note(cell: JudgedCell) -> str:
+    if cell.corrected is not None:
+        return f"{cell.note} It should be {cell.corrected:g}."
+    return "" if cell.measured is None else cell.note
 
 
 class GridFormat(StrEnum):
@@ -135,7 +146,7 @@ def _shown(cell: JudgedCell, figure: float, digits: int) -> str:
 def _mark(cell: JudgedCell) -> str:
     if cell.measured is None:
         return "" if _figure(cell) is None else PRINTED
-    return STAND_IN if cell.status == "stand-in" else ""
+    return STAND_IN if cell.stand_in else ""
 
 
 def _legend(cells: Sequence[JudgedCell]) -> list[str]:

@@ -7,8 +7,9 @@ import pytest
 
 import intentbench
 from intentbench.jobs.papers.measuring import AddedCell, JudgedCell
-from intentbench.jobs.papers.wording import GridFormat, grid
-from tests.jobs.papers.paper import column
+from intentbench.jobs.papers.wording import GridFormat, cells_text, grid
+from intentbench.render.tables import TableFormat
+from tests.jobs.papers.paper import column, remark
 from tests.parrot import TRAINING, dataset, scoring
 
 
@@ -106,7 +107,7 @@ def test_the_grid_has_the_best_in_bold_and_says_what_was_not_measured(paper, cli
 def test_names_stay_text_in_a_grid():
     name = "[a]_b & \\c{1}%|*x*<i>\n$"
     cell = JudgedCell(name, name, name, "full", "full", "accuracy", 1.25, 3, "stand-in")
-    cells = [cell, replace(cell, system="b", measured=None, corrected=2)]
+    cells = [replace(cell, stand_in=True), replace(cell, system="b", measured=None, corrected=2)]
     cells.append(AddedCell(**vars(cell) | {"system": "c", "printed": None, "status": "measured"}))
 
     latex, markdown = grid(cells, GridFormat.LATEX), grid(cells, GridFormat.MARKDOWN)
@@ -115,3 +116,23 @@ def test_names_stay_text_in_a_grid():
     assert latex.count(escaped + r"\ensuremath{<}i\ensuremath{>} \$") == 3
     assert r" & \textbf{3.00\ddag{}} \\" + "\nb & 2.00\\dag{} \\\\\nc & \\textbf{3.00} " in latex
     assert markdown.count(r"\[a\]\_b \& \\c{1}%\|\*x\*\<i\> \$") == 3
+
+
+def test_a_stand_in_keeps_its_mark_and_its_miss(publish):
+    entries = "".join(dataset(name, scoring(60)) for name in "abc")
+    printed = {column("a"): 60, column("b"): 90, column("c"): 90}
+    fields = {"model": "stand_in = 'A parrot does.'", "table": remark("c", "corrected = 80")}
+    cells = publish(entries, printed, **fields).train().cells
+
+    assert grid(cells, GridFormat.MARKDOWN).count("60.0‡") == 3
+    for style in TableFormat:
+        assert cells_text(cells, style).count("stand-in differs") == 1
+
+
+def test_a_note_names_no_cell_that_it_is_not_about():
+    cell = JudgedCell("t", "m", "a", "1-shot", "fsid", "accuracy", 9, 3, "differs", note="Low.")
+    cells = [cell, replace(cell, test="gfsid", note="High."), replace(cell, train="5-shot")]
+
+    text = cells_text([*cells, replace(cell, dataset="b")], TableFormat.PLAIN)
+
+    assert "m on a/1-shot/fsid, m on a/5-shot, m on b: Low.\nm on a/1-shot/gfsid: High." in text

@@ -52,7 +52,7 @@ def test_a_damaged_run_is_named_and_does_not_count(publish, cache):
 
 def test_a_run_of_this_machine_takes_the_place_of_the_shipped_one_of_its_seed():
     registry = bundled_registry()
-    run = RecordedRun.read(min(bundled("benchmarks").glob("results/*/*.seed-0.json")))
+    run = RecordedRun.read(bundled("benchmarks") / "results/diet/hwu64.full.full.seed-0.json")
     model, split = run.provenance.model, registry.split_name(run.split)
 
     def seconds():
