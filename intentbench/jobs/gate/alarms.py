@@ -9,10 +9,7 @@ from typing import TypeVar
 
 from intentbench.data.edits import Change, Label
 from intentbench.jobs.gate.evidence import Evidence
-from intentbench.metrics.comparison import (
-    Pair,
-    Tally,
-)
+from intentbench.metrics.comparison import Pair, Tally
 from intentbench.registry.gates import Sensitivity
 
 Item = TypeVar("Item")

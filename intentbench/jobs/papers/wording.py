@@ -1,6 +1,7 @@
 """A table as text: one cell to a line, or in a grid as a paper would print it."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -52,14 +53,8 @@ def _rows(cells: Sequence[JudgedCell], columns: Sequence[str]) -> list[tuple[Val
 
 
 def _footnotes(cells: Sequence[JudgedCell]) -> list[str]:
-    noted: dict[str, list[str]] = {}
-    for cell in filter(_note, cells):
-        # The shortest name under which no other place lacks this note.
-        place, note = cell.place, _note(cell)
-        others = {each.place for each in cells if _note(each) != note} - {place}
-        size = next(n for n in (2, 3, 4) if all(each[:n] != place[:n] for each in others))
-        noted.setdefault(note, []).append(f"{cell.system} on {'/'.join(place[1:size])}")
-    lines = [f"{', '.join(dict.fromkeys(places))}: {note}" for note, places in noted.items()]
+    notes = filter(None, dict.fromkeys(map(_note, cells)))
+    lines = [f"{_cells_with(note, cells)}: {note}" for note in notes]
     if any(cell.measured is not None and cell.status in TRAINED for cell in cells):
         lines.append(
             "The paper's trained rows come from recorded runs. To check that today's code still "
@@ -80,6 +75,18 @@ def _note(cell: JudgedCell) -> str:
     if cell.corrected is not None:
         return f"{cell.note} It should be {cell.corrected:g}."
     return "" if cell.measured is None else cell.note
+
+
+def _cells_with(note: str, cells: Sequence[JudgedCell]) -> str:
+    """Names each cell that has the note, as shortly as it can without naming one that has not."""
+    others = {cell.place for cell in cells if _note(cell) != note}
+    under = Counter(place[:size] for place in others for size in (2, 3, 4))
+    names = []
+    for place in (cell.place for cell in cells if _note(cell) == note):
+        # A place is among the others too if it has a second metric, such as a time.
+        size = next(size for size in (2, 3, 4) if under[place[:size]] == (place in others))
+        names.append(f"{place[0]} on {'/'.join(place[1:size])}")
+    return ", ".join(dict.fromkeys(names))
 
 
 class GridFormat(StrEnum):
